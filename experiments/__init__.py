@@ -1,0 +1,1 @@
+"""Ready experiments. Each file's first line is what `resample-pipeline list` shows."""

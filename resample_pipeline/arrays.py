@@ -1,0 +1,20 @@
+"""Array types, and the block size that keeps work in the processor's cache."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Rows = Ints | slice
+
+BLOCK_CELLS = 2**17
+
+
+def slices(length: int, width: int = 1, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Cuts `length` items of `width` numbers each into runs of about `cells` numbers."""
+    step = max(1, cells // max(1, width))
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))

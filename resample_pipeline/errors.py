@@ -1,0 +1,29 @@
+"""The one kind of error that users see, and help with its wording."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_LISTED = 15
+
+
+class ResampleError(Exception):
+    """A config or its data was refused. The message names the key, the cause and the likely fix."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """A sentence that offers the closest choice, or else all of them."""
+    known = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(str(word).casefold(), known, n=1):
+        return f'Did you mean "{known[close[0]]}"?'
+    return f"Choose from: {listed(known.values())}." if known else "There is none to choose from."
+
+
+def listed(names: Iterable[object]) -> str:
+    """Names joined by commas, cut short where there are many."""
+    words = [str(name) for name in names]
+    rest = f" and {len(words) - MOST_LISTED:,} more" if len(words) > MOST_LISTED else ""
+    return ", ".join(words[:MOST_LISTED]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
