@@ -1,54 +1,148 @@
 """A user's file or data frame, with its columns typed on demand."""
 
 import hashlib
-from functools import cached_property
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats
+from resample_pipeline.data.columns import Cells, Column, marks_shown
+from resample_pipeline.data.dates import days, is_dated, sortable
 from resample_pipeline.data.files import ReadOptions, read_file
-from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.errors import ResampleError, listed, suggest
+
+UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
+DATE_OBJECTS = ("date", "datetime")
+
+Typed = TypeVar("Typed")
 
 
 class Table:
-    def __init__(self, frame: pd.DataFrame, name: str, options: ReadOptions) -> None:
-        self.name, self.options = name, options
-        self.columns = [str(column).strip() for column in frame.columns]
-        self.frame = frame.set_axis(self.columns, axis=1)
-        self.saved_index = [column for column in self.columns if column == "Unnamed: 0"]
+    """Raw cells under clean names. Columns are typed on demand, so an unused one is never refused."""
+
+    def __init__(
+        self, frame: pd.DataFrame, name: str, options: ReadOptions, key: str, path: Path | None = None
+    ) -> None:
+        self.name, self._options, self._path = name, options, path
+        self.columns = [clean(column) or f"Unnamed: {place}" for place, column in enumerate(frame.columns)]
+        self.saved_index = [column for column in self.columns if UNNAMED.fullmatch(column)]
+        if repeated := [f'"{column}"' for column, count in Counter(self.columns).items() if count > 1]:
+            raise ResampleError(f"{key}: {name} has several columns called {listed(repeated)}. Rename them.")
+        if frame.empty:
+            raise ResampleError(f"{key}: {name} has no {'rows of data' if self.columns else 'columns'}.")
+        self.frame = frame.copy(deep=False)
+        self.frame.index = pd.RangeIndex(len(frame))
+        self.frame.columns = pd.Index(self.columns, dtype=object)
+        self._separator = self.frame.attrs.pop("separator", None) if path else None
+        self._columns: dict[str, Column] = {}
+        self._typed: dict[tuple[str, str], Any] = {}
 
     @classmethod
     def from_file(cls, path: Path, options: ReadOptions, key: str = "data.path") -> "Table":
-        return cls(read_file(path, options, key), path.name, options)
+        return cls(read_file(path, options, key), path.name, options, key, path)
 
     @classmethod
     def from_frame(cls, frame: Any, options: ReadOptions) -> "Table":
-        return cls(frame, "the data frame", options)
+        if type(frame).__module__.startswith("polars.dataframe"):
+            frame = frame.to_pandas(use_pyarrow_extension_array=True)
+        if not isinstance(frame, pd.DataFrame):
+            raise ResampleError(f"data: expected a pandas or Polars DataFrame, not {type(frame).__name__}.")
+        return cls(frame, "the data frame", options, "data")
 
     @cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(pd.util.hash_pandas_object(self.frame, index=False).to_numpy().data).hexdigest()
+        """Of the file's bytes, or of the frame's names and values."""
+        if self._path:
+            with self._path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256(repr((self.columns, len(self))).encode())
+        for _, cells in self.frame.items():
+            digest.update(str(cells.dtype).encode())
+            digest.update(buffer_of(cells))
+        return digest.hexdigest()
 
     def __len__(self) -> int:
         return len(self.frame)
 
     def find(self, name: str, key: str) -> str:
-        for column in [name, *self.columns]:
-            if column in self.columns and column.casefold() == name.casefold():
-                return column
-        raise ResampleError(f'{key}: no column "{name}" in {self.name}. {suggest(name, self.columns)}')
+        """The column's real name: the exact one, or else the only one that differs in case or spacing."""
+        if (wanted := clean(name)) in self.columns:
+            return wanted
+        alike = [column for column in self.columns if column.casefold() == wanted.casefold()]
+        if len(alike) > 1:
+            raise ResampleError(
+                f'{key}: "{name}" could be any of {listed(alike)} in {self.name}. Match its case.'
+            )
+        if not alike:
+            raise ResampleError(f'{key}: no column "{name}" in {self.name}. {suggest(name, self.columns)}')
+        return alike[0]
 
     def values(self, name: str, *, levels: bool = False) -> Floats | pd.Categorical:
-        if levels or self.is_text(name):
-            return pd.Categorical(self.frame[name]).rename_categories(str)
-        return self.frame[name].to_numpy(np.float64)
+        """Numbers with NaN for gaps, or sorted levels for text, for booleans, and on request."""
+        if levels:
+            return self.levels(name)
+        if self.is_text(name):
+            return self._once(name, "text", partial(Column.levels, keep_na=False))
+        if is_dated(self._column(name).cells):
+            return self._once(name, "days", lambda column: days(column.cells))
+        return self._once(name, "numbers", Column.checked_numbers)
+
+    def levels(self, name: str) -> pd.Categorical:
+        """Any column as levels. In a text column, NA is then one of them."""
+        return self._once(name, "levels", partial(Column.levels, keep_na=True))
 
     def is_text(self, name: str) -> bool:
-        return self.frame[name].dtype.kind not in "iuf"
+        """Whether `values` gives levels without being asked to."""
+        column = self._column(name)
+        return not is_dated(column.cells) and column.is_text
 
     def times(self, name: str) -> Floats:
-        cells = self.frame[name]
-        return (pd.to_datetime(cells).rank() if self.is_text(name) else cells).to_numpy(np.float64)
+        """Numbers that sort as the times do, with NaN for gaps."""
+        return self._once(name, "times", partial(sortable, date_format=self._options.date_format))
+
+    def _once(self, name: str, kind: str, convert: Callable[[Column], Typed]) -> Typed:
+        if (name, kind) not in self._typed:
+            try:
+                self._typed[name, kind] = convert(self._column(name))
+            except ResampleError as error:
+                raise ResampleError(f'data: column "{name}" of {self.name} {error}') from None
+        typed: Typed = self._typed[name, kind]
+        return typed
+
+    def _column(self, name: str) -> Column:
+        if name not in self._columns:
+            cells = self.frame[name]
+            if cells.dtype == object and pd.api.types.infer_dtype(cells) in DATE_OBJECTS:
+                cells = pd.to_datetime(cells, utc=True)
+            options = self._options
+            self._columns[name] = Column(cells, options.decimal, options.gaps or (), lambda: self._marks)
+        return self._columns[name]
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The decimal marks that the table's numbers and separator speak for."""
+        shown = {mark for _, cells in self.frame.items() for mark in marks_shown(cells)}
+        if self._separator == ",":
+            return shown | {"."}
+        return shown or ({".", ","} if self._separator == ";" else set())
+
+
+def clean(name: object) -> str:
+    """A name with single spaces and composed accents. The levels of a layered header are joined."""
+    text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    return normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
+
+
+def buffer_of(cells: Cells) -> memoryview:
+    if isinstance(cells.dtype, np.dtype) and cells.dtype != object:
+        return np.ascontiguousarray(cells).view(np.uint8).data
+    if cells.dtype == object:
+        cells = cells.astype("string")  # lists and the like have no hash
+    return pd.util.hash_pandas_object(cells, index=False).to_numpy().data
