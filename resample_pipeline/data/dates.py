@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.columns import NUMBER_GAPS, Cells, Column
+from resample_pipeline.data.columns import Cells, Column
 from resample_pipeline.errors import ResampleError
 
 # Formats are for text whose punctuation, but for the clock's, has become single spaces.
@@ -30,10 +30,13 @@ def is_dated(cells: Cells) -> bool:
 def days(cells: Cells) -> Floats:
     """Days since 1970, in universal time where there is a zone; for durations, their length in days."""
     if isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.to_timestamp()
+        cells = pd.Series(cells.dt.to_timestamp())
     if cells.dtype.kind == "M":
         moments = pd.DatetimeIndex(cells)
-        return np.asarray(((moments.tz_convert(None) if moments.tz else moments).to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+        return np.asarray(
+            ((moments.tz_convert(None) if moments.tz else moments).to_numpy() - np.datetime64(0, "D"))
+            / np.timedelta64(1, "D")
+        )
     return np.asarray(pd.to_timedelta(cells).to_numpy() / np.timedelta64(1, "D"))
 
 
@@ -46,7 +49,7 @@ def sortable(column: Column, date_format: str | None) -> Floats:
     """Numbers as they are and dates as days; or ranks, where a float would merge two times."""
     cells = column.cells
     if not is_dated(cells):
-        if date_format or column.is_text or (not column.is_stored and _is_month_dot_year(column.words)):
+        if date_format or column.is_text or (not column.is_stored and _is_month_dot_year(column.words())):
             cells = read_dates(column, date_format)
         elif (np.abs(numbers := column.checked_numbers()) >= 2**53).any():
             return ranks(pd.Series(column.levels(keep_na=False)))
@@ -61,27 +64,31 @@ def _is_month_dot_year(words: Cells) -> bool:
 
 
 def read_dates(column: Column, date_format: str | None) -> Cells:
-    codes, distinct = column.words.mask(column.words.isin(NUMBER_GAPS)).factorize()
-    words = pd.Series(distinct)
+    all_words = column.words()
+    words = all_words.dropna()
+
+    def refuse(wrong: Cells, why: str) -> None:
+        column.refuse(column.by_row(wrong.reindex(all_words.index, fill_value=False)), why)
+
     readings = [_as_stated(words, date_format)] if date_format else _readings(words)
     best = min(readings, key=lambda dates: dates.isna().sum())
-    column.refuse(
-        np.append(best.isna(), False)[codes],
+    refuse(
+        best.isna(),
         f'which does not fit data.read.date_format "{date_format}".'
         if date_format
         else f"which is not a date like the others. Correct it. {SET_FORMAT}",
     )
     for other in readings:
         if other.notna().all():
-            column.refuse(
-                np.append((ranks(other) != ranks(best)) & (other != best), False)[codes],
+            refuse(
+                (other != best) & (ranks(other) != ranks(best)),
                 f"where day, month and year fit in more than one order, and sort differently. {SET_FORMAT}",
             )
     if _span(best) > LONGEST_SHORT_YEARS and not words.str.contains(r"\d{4}").any():
         raise ResampleError(
             "has two-digit years that may lie in either century. Write them with four digits."
         )
-    return pd.Series(best.array.take(codes, allow_fill=True))
+    return pd.Series(column.by_row(best.dt.tz_convert(None).reindex(all_words.index)))
 
 
 def _span(dates: Cells) -> float:

@@ -3,15 +3,17 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from io import StringIO
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import csv as arrow
 
-from resample_pipeline.data.columns import TEXT, Column
+from resample_pipeline.data.columns import TEXT, TEXT_GAPS, Column, marks_shown
 from resample_pipeline.errors import ResampleError, counted
 
 SEPARATORS = [",", ";", "\t", "|"]
@@ -19,11 +21,14 @@ HEAD_ROWS = 100
 HEAD_BYTES = 2**20
 SNIFFED_CHARACTERS = 2**15
 NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+PLAIN = re.compile(r"-?(0|[1-9]\d{0,17})([.,]\d+)?([eE][-+]?\d+)?")
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
-def read_delimited(data: bytes, separator: str | None, header: int | None) -> pd.DataFrame:
-    """The cells of UTF-8 text, as text: what they mean is decided a column at a time."""
+def read_delimited(
+    data: bytes, separator: str | None, header: int | None, decimal: str | None
+) -> pd.DataFrame:
+    """The cells of UTF-8 text. The frame's attribute "marks" holds the decimal marks that it speaks for."""
     head = data[:HEAD_BYTES].decode(errors="ignore")
     lines = list(islice(StringIO(head, newline=""), HEAD_ROWS + (header or 0)))
     delimiter = separator or sniff(lines[(header or 1) - 1 :])
@@ -41,9 +46,28 @@ def read_delimited(data: bytes, separator: str | None, header: int | None) -> pd
     while body and not names[-1].strip() and all(len(row) < len(names) for row in body):
         names.pop()  # or the header alone does
     start = len("".join(lines[: ends[top]]).encode())
-    frame = without_margins(read_rows(data, start, names, delimiter))
-    frame.attrs["separator"] = delimiter
+    first = list(zip_longest(*body, fillvalue=""))[: len(names)]
+    marks = set().union(*map(marks_shown, first), "." if delimiter == "," else "")
+    mark = decimal or max(marks, default=".")
+    # Cells stay text until they are asked for, but a long file's plain numbers are faster read at once.
+    types = {str(place): type_of(cells, mark) for place, cells in enumerate(first) if len(data) > HEAD_BYTES}
+    frame = without_margins(read_rows(data, start, names, delimiter, types, mark))
+    frame.attrs["marks"] = marks or set(".," if delimiter == ";" else "")
     return frame
+
+
+def type_of(cells: Sequence[str], mark: str) -> Any:
+    """Text for all whose spelling may matter: 007, 1.200, or codes that repeat such as 1.10."""
+    words = [cell for cell in cells if cell and cell not in TEXT_GAPS]
+    if not words or not all(map(PLAIN.fullmatch, words)):
+        return pa.large_string()
+    if all(word.lstrip("-").isdigit() for word in words):
+        return pa.int64()
+    return (
+        pa.float64()
+        if marks_shown(words) == {mark} and len(set(words)) > len(words) / 2
+        else pa.large_string()
+    )
 
 
 def sniff(lines: list[str]) -> str:
@@ -65,9 +89,9 @@ def check_separator(names: list[str], body: list[list[str]], delimiter: str) -> 
             raise ResampleError(f"both {delimiter!r} and {other!r} divide its rows. Set data.read.separator.")
 
 
-def read_rows(data: bytes, start: int, names: list[str], delimiter: str) -> pd.DataFrame:
-    from pyarrow import csv as arrow
-
+def read_rows(
+    data: bytes, start: int, names: list[str], delimiter: str, types: dict[str, Any], mark: str
+) -> pd.DataFrame:
     ragged = []
 
     def skip_if_blank(row: Any) -> str:
@@ -80,15 +104,23 @@ def read_rows(data: bytes, start: int, names: list[str], delimiter: str) -> pd.D
     try:
         table = arrow.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:] if start < len(data) else b"\n"),
-            arrow.ReadOptions(column_names=places, block_size=2**22),
-            arrow.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in data, invalid_row_handler=skip_if_blank),
+            arrow.ReadOptions(column_names=places, block_size=HEAD_BYTES),
+            arrow.ParseOptions(
+                delimiter=delimiter, newlines_in_values=b'"' in data, invalid_row_handler=skip_if_blank
+            ),
             arrow.ConvertOptions(
-                column_types=dict.fromkeys(places, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
+                column_types=dict.fromkeys(places, pa.large_string()) | types,
+                null_values=["", *TEXT_GAPS],
+                decimal_point=mark,
             ),
         )
-    except pa.ArrowInvalid:
+    except pa.ArrowInvalid as error:
+        if "invalid UTF8" in str(error):
+            raise ResampleError(
+                "it starts as UTF-8 text but does not stay so. Set data.read.encoding."
+            ) from None
+        if types and not ragged:  # a later cell is not as plain as the first ones
+            return read_rows(data, start, names, delimiter, {}, mark)
         if not ragged:
             raise
         raise ResampleError(
@@ -97,10 +129,12 @@ def read_rows(data: bytes, start: int, names: list[str], delimiter: str) -> pd.D
             "Correct that row, or set data.read.separator or data.read.header."
         ) from None
     # The reader lets a quote that is never closed swallow the rest of the file.
-    last = (len(table) and table[-1][-1].as_py()) or ""
+    last = str(table[-1][-1].as_py()) if len(table) else ""
     if len(lines := last.strip().splitlines()) > 1 and not data[-100:].rstrip().endswith(b'"'):
         raise ResampleError(f"the quote before {lines[0][:80]!r} is never closed.")
-    frame: pd.DataFrame = table.to_pandas(types_mapper=lambda _: TEXT)
+    frame: pd.DataFrame = table.to_pandas(
+        types_mapper=lambda kind: TEXT if kind == "large_string" else pd.ArrowDtype(kind)
+    )
     frame.columns = pd.Index(names)
     return frame
 
@@ -150,8 +184,8 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def is_blank(cells: "pd.Series[Any]") -> Any:
-    text = cells.astype(TEXT)
-    return (text.isna() | text.str.isspace()).to_numpy(bool)
+    gaps = cells.isna() if cells.dtype.kind in "if" else cells.astype(TEXT).fillna("").str.strip() == ""
+    return gaps.to_numpy(bool)
 
 
 def ends_in_totals(frame: pd.DataFrame) -> bool:

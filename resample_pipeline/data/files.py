@@ -1,6 +1,8 @@
 """Reads a file of any supported format into a frame of raw cells."""
 
-from io import StringIO
+import json
+from codecs import BOM_UTF8
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +14,7 @@ from resample_pipeline.errors import ResampleError, listed, suggest
 from resample_pipeline.settings import Count, Name, Names, Settings
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+JUDGED_BYTES = 2**22  # of a longer text, the lines up to here tell the encoding
 
 
 def as_tab(value: Any) -> Any:
@@ -26,6 +29,7 @@ class ReadOptions(Settings):
 
     sheet: Name | None = None
     header: Count | None = None
+    encoding: str | None = None
     separator: Separator | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
@@ -33,7 +37,7 @@ class ReadOptions(Settings):
 
 
 def read_file(path: Path, options: ReadOptions, key: str) -> pd.DataFrame:
-    """The file's cells under its own column names. Those of delimited text are all still text."""
+    """The file's cells under its own column names."""
     try:
         if path.is_dir():
             raise ResampleError("it is a folder, not a file.")
@@ -46,37 +50,34 @@ def read_file(path: Path, options: ReadOptions, key: str) -> pd.DataFrame:
         raise ResampleError(f"{key}: cannot read {path}: {error}".strip()) from error
 
 
-def read_text(path: Path) -> str:
+def read_utf8(path: Path, options: ReadOptions) -> bytes:
     from charset_normalizer import from_bytes
 
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-        # A table is no prose: judged by its symbols or language, a UTF-8 "°C" passes for Windows-1252.
-        match = from_bytes(
-            opened.handle.read(), cp_isolation=ENCODINGS, steps=1, chunk_size=1, language_threshold=2
-        ).best()
-    if match is None or "\0" in (text := str(match)):
+        data: bytes = opened.handle.read()
+    start = data[:cut] if (cut := data.find(b"\n", JUDGED_BYTES)) > 0 else data
+    # A table is no prose: judged by its symbols or language, a UTF-8 "°C" passes for Windows-1252.
+    likely = [options.encoding] if options.encoding else ENCODINGS
+    match = from_bytes(
+        start, steps=1, chunk_size=1, threshold=100, cp_isolation=likely, language_threshold=2
+    ).best()
+    if match is None or "\0" in str(match):
         raise ResampleError(
-            "it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. "
-            f"Other formats are known by the name's ending: {listed(READERS)}."
+            f"it is not text in any of {listed(likely)}. Set data.read.encoding, or give the file "
+            f"the ending of its format: {listed(READERS)}."
         )
-    return text
+    return data.removeprefix(BOM_UTF8) if match.encoding == "utf_8" else data.decode(match.encoding).encode()
 
 
 def read_csv(path: Path, options: ReadOptions) -> pd.DataFrame:
     from resample_pipeline.data.delimited import read_delimited
 
-    return read_delimited(read_text(path).encode(), options.separator, options.header)
+    return read_delimited(read_utf8(path, options), options.separator, options.header, options.decimal)
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
-    return pd.read_json(
-        StringIO(read_text(path)),
-        lines=True,
-        dtype=False,
-        convert_axes=False,
-        convert_dates=False,
-        precise_float=True,
-    )
+    records = [json.loads(line) for line in read_utf8(path, options).splitlines() if line.strip()]
+    return pd.DataFrame(records, dtype=object).infer_objects()
 
 
 def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -86,17 +87,21 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
 
     with CalamineWorkbook.from_path(path) as book:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
         if options.sheet is None:
             visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-            read = {name: book.get_sheet_by_name(name) for name in visible}
+            read = {name: load(name) for name in visible}
             filled = {name: sheet for name, sheet in read.items() if sheet.height > 1} or read
+            filled = {
+                name: sheet for name, sheet in filled.items() if sheet.width > 1
+            } or filled  # less notes
             if len(filled) > 1:
                 raise ResampleError(
                     f"it has several sheets. Set data.read.sheet to one of: {listed(filled)}."
                 )
             [chosen] = filled.values()
         else:
-            chosen = book.get_sheet_by_name(sheet_name(options.sheet, [sheet.name for sheet in sheets]))
+            chosen = load(sheet_name(options.sheet, [sheet.name for sheet in sheets]))
         rows = chosen.to_python(skip_empty_area=False) if chosen.height else []
     top = header_row([[str(cell) for cell in row] for row in rows[:HEAD_ROWS]], options.header)
     # A workbook stores 7 as 7.0, which would show in names and levels.

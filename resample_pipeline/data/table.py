@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.columns import Cells, Column, marks_shown
+from resample_pipeline.data.columns import Cells, Column, as_text, marks_shown
 from resample_pipeline.data.dates import days, is_dated, sortable
 from resample_pipeline.data.files import ReadOptions, read_file
 from resample_pipeline.errors import ResampleError, listed, suggest
@@ -40,7 +40,7 @@ class Table:
         self.frame = frame.copy(deep=False)
         self.frame.index = pd.RangeIndex(len(frame))
         self.frame.columns = pd.Index(self.columns, dtype=object)
-        self._separator = self.frame.attrs.pop("separator", None) if path else None
+        self._file_marks: set[str] | None = self.frame.attrs.pop("marks", None) if path else None
         self._columns: dict[str, Column] = {}
         self._typed: dict[tuple[str, str], Any] = {}
 
@@ -127,11 +127,8 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        """The decimal marks that the table's numbers and separator speak for."""
-        shown = {mark for _, cells in self.frame.items() for mark in marks_shown(cells)}
-        if self._separator == ",":
-            return shown | {"."}
-        return shown or ({".", ","} if self._separator == ";" else set())
+        """The decimal marks that the table speaks for."""
+        return self._file_marks or set().union(*(marks_shown(cells) for _, cells in self.frame.items()))
 
 
 def clean(name: object) -> str:
@@ -143,6 +140,6 @@ def clean(name: object) -> str:
 def buffer_of(cells: Cells) -> memoryview:
     if isinstance(cells.dtype, np.dtype) and cells.dtype != object:
         return np.ascontiguousarray(cells).view(np.uint8).data
-    if cells.dtype == object:
-        cells = cells.astype("string")  # lists and the like have no hash
+    if cells.dtype.kind == "O":
+        cells = as_text(cells)  # lists and the like have no hash
     return pd.util.hash_pandas_object(cells, index=False).to_numpy().data

@@ -1,0 +1,114 @@
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError
+
+GAP = np.nan
+
+
+def table(cells, **options):
+    return Table.from_frame(pd.DataFrame({"x": cells}), ReadOptions(**options))
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        ([" 1.5", "+2", "1e3", ".5"], [1.5, 2, 1000, 0.5]),
+        (["1", "", "NA", "None", ".", None], [1, GAP, GAP, GAP, GAP, GAP]),
+        (["1,5", "2,250", "NA"], [1.5, 2.25, GAP]),
+        (["1,234.5", "2,000"], [1234.5, 2000]),
+        (["1.234,5", "2.000"], [1234.5, 2000]),
+        (["1.234.567", "2.000"], [1234567, 2000]),
+        (["1.234", "2.000"], [1.234, 2]),
+        (["1 234,5", "1'000", "1\u202f000"], [1234.5, 1000, 1000]),
+        (["12,34,567", "5"], [1234567, 5]),
+        (["$1,200.50", "-$3", "($4.00)", "−5"], [1200.5, -3, -4, -5]),
+        (["12,5 %", "50%"], [0.125, 0.5]),
+        ([1.125, "2,5", Decimal("3.125"), None], [1.125, 2.5, 3.125, GAP]),
+        (pd.array([1, None], "Int8"), [1, GAP]),
+        ([None, None], [GAP, GAP]),
+    ],
+)
+def test_numbers(cells, numbers):
+    np.testing.assert_array_equal(table(cells).values("x"), np.array(numbers, float), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1", "2", "12..5"], r'"x" of the data frame has "12\.\.5" in data row 3.*data\.categorical'),
+        (["1", "2", "?", "?", "?"], r'"\?" in data row 3.*data\.read\.gaps'),
+        (["1.5", "2,5", "3.5"], '"2,5" in data row 2'),
+        (["1.5", "2,5"], "among numbers"),
+        (["1", "2", "٣"], '"٣" in data row 3'),
+        (["5%", "6%", "7"], '"7" in data row 3'),
+        (["$5", "€6", "7", "8"], r'"\$5" in data row 1'),
+        (["$5", "€6"], r'"\$5" in data row 1'),
+        ([1, 2, True], '"True" in data row 3'),
+        (["1", "-Inf"], '"-Inf" in data row 2, which is infinite'),
+        ([1, np.inf], '"inf" in data row 2, which is infinite'),
+        (["12", "1,234"], r'"1,234" in data row 2.*data\.read\.decimal'),
+    ],
+)
+def test_doubtful_numbers_are_refused_and_never_text(cells, message):
+    assert not table(cells).is_text("x")
+    with pytest.raises(ResampleError, match=message):
+        table(cells).values("x")
+
+
+@pytest.mark.parametrize("cells", [["1", "?", "-99"], [1.0, GAP, -99.0], [1, -99, -99]])
+def test_the_users_own_gaps(cells):
+    np.testing.assert_array_equal(table(cells, gaps=["?", -99]).values("x"), [1, GAP, GAP])
+
+
+@pytest.mark.parametrize(
+    ("cells", "categories", "codes"),
+    [
+        (["Some", " None", "NA", ""], ["None", "Some"], [1, 0, -1, -1]),
+        (["None", "None"], ["None"], [0, 0]),
+        (["A12", "17B", "204"], ["17B", "204", "A12"], [2, 0, 1]),
+        (["é", "e\u0301"], ["é"], [0, 0]),
+        ([True, False], ["False", "True"], [1, 0]),
+        ([True, None], ["True"], [0, -1]),
+        (["TRUE", "false", "True"], ["False", "True"], [1, 0, 1]),
+        (pd.Categorical([10, 2, None], categories=[10, 5, 2]), ["2", "10"], [1, 0, -1]),
+    ],
+)
+def test_text_gives_levels(cells, categories, codes):
+    levels = table(cells).values("x")
+    assert table(cells).is_text("x")
+    assert (list(levels.categories), list(levels.codes)) == (categories, codes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "categories", "codes"),
+    [
+        ([10.0, 2.0, GAP, 0.5], ["0.5", "2", "10"], [2, 1, -1, 0]),
+        (["10", "2.0", "2", "NA"], ["2", "10"], [1, 0, 0, -1]),
+        (["EU", "NA", ""], ["EU", "NA"], [0, 1, -1]),
+        (["1", "2", "3+", "NA"], ["1", "2", "3+"], [0, 1, 2, -1]),
+        (["007", "7"], ["007", "7"], [0, 1]),
+        (["1.1", "1.10"], ["1.1", "1.10"], [0, 1]),
+        ([2**60 + 1, 2**60], [str(2**60), str(2**60 + 1)], [1, 0]),
+        (pd.array([2**60 + 1, 2**60, None], "Int64"), [str(2**60), str(2**60 + 1)], [1, 0, -1]),
+        ([str(2**60 + 1), str(2**60)], [str(2**60), str(2**60 + 1)], [1, 0]),
+        (np.array([0.1, np.inf], np.float32), ["0.1", "inf"], [0, 1]),
+    ],
+)
+def test_levels_on_request(cells, categories, codes):
+    levels = table(cells).values("x", levels=True)
+    assert (list(levels.categories), list(levels.codes)) == (categories, codes)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(st.lists(st.integers(-(10**12), 10**12), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_any_grouping_and_mark_gives_the_same_numbers(cents, marks):
+    written = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
+    assert list(table(written).values("x")) == [amount / 100 for amount in cents]

@@ -1,0 +1,85 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError
+
+
+def times(cells, **options):
+    return Table.from_frame(pd.DataFrame({"day": cells}), ReadOptions(**options)).times("day")
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        ["9", "10", "10.5"],
+        ["13/01/2024", "02/02/2024", "1/3/2024"],
+        ["12/31/23", "1/2/24", "2/1/24"],
+        ["30.12.23", "02.01.24", "01.02.24"],
+        ["01/01/2024", "01/02/2024", "01/03/2024"],
+        ["2023-12-31", "13/01/2024", "2 Feb 2024", "Friday, March 1st, 2024"],
+        ["1/13/2024 9:00 AM", "1/13/2024 11:00 AM", "1/13/2024 1:00 PM"],
+        ["2024-01-01T12:00+05:00", "2024-01-01T08:00Z"],
+        ["Dec 2023", "Jan 2024", "Sept 2024"],
+        ["2023Q4", "2024-Q1", "Q2 2024"],
+        ["12.2023", "01.2024"],
+        ["9:30", "10:15"],
+        [date(1500, 1, 1), date(2024, 1, 1)],
+        [pd.Timestamp("2024-01-01"), "13/01/2024"],
+        pd.period_range("2023Q4", periods=3, freq="Q"),
+        pd.date_range("2024-01-01", periods=3, freq="ns"),
+        pd.to_timedelta([1, 2], unit="h"),
+        [2**60, 2**60 + 1],
+        [str(2**60), str(2**60 + 1)],
+    ],
+)
+def test_times_sort_as_times(rising):
+    assert (np.diff(times(rising)) > 0).all()
+
+
+def test_gaps_and_equal_times():
+    np.testing.assert_array_equal(times(["1970-01-03", "NA", None, "3 Jan 1970"]), [2, np.nan, np.nan, 2])
+
+
+def test_a_stated_format():
+    assert list(times(["01/02/1970", "02/01/1970"], date_format="%d/%m/%Y")) == [31, 1]
+    assert list(times([1121970, 13011970], date_format="%d%m%Y")) == [334, 12]
+
+
+@pytest.mark.parametrize(
+    ("cells", "date_format", "message"),
+    [
+        (["01/02/2024", "02/01/2024"], None, r"day, month .*data\.read\.date_format"),
+        (["24/01/15", "24/02/03", "24/03/28"], None, r"more than one order"),
+        (["13/01/2024", "01/14/2024"], None, '"01/14/2024" in data row 2'),
+        (["2024-01-01", "2024-02-30"], None, '"2024-02-30" in data row 2'),
+        (["2024-01-01", "today"], None, '"today" in data row 2'),
+        (["spring", "summer"], None, '"spring" in data row 1'),
+        (["31/12/68", "13/01/69"], None, "either century"),
+        (["2024-01-01"], "%d/%m/%Y", "does not fit"),
+        (["2024-01-01"], "%Q", "date_format"),
+    ],
+)
+def test_refusals(cells, date_format, message):
+    with pytest.raises(ResampleError, match=message):
+        times(cells, date_format=date_format)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(
+    st.lists(st.dates(date(1900, 1, 1), date(2100, 1, 1))),
+    st.sampled_from(
+        ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d%b%Y", "%B %d, %Y"]
+    ),
+)
+def test_written_dates_are_days_since_1970(dates, form):
+    dates = [*dates, date(2024, 1, 31)]
+    assert list(times([day.strftime(form) for day in dates])) == [
+        (day - date(1970, 1, 1)).days for day in dates
+    ]
