@@ -4,13 +4,36 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from resample_pipeline.errors import suggest
 
 
 class Settings(BaseModel):
     """A frozen, typed config section that refuses unknown keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
+            for key in given.keys() - cls.model_fields.keys():
+                owner = f"{given['name']} has " if "name" in given and cls.model_fields.get("name") else ""
+                raise ValueError(f'{owner}no key "{key}". {suggest(key, cls.model_fields)}')
+        return given
+
+
+def explain(error: ValidationError, section: tuple[str, ...] = ()) -> str:
+    """The first fault, as the key, the rule and the value received."""
+    fault = error.errors()[0]
+    key = ".".join(str(part) for part in (*section, *fault["loc"]) if not isinstance(part, int)) or "config"
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}"
+    if fault["type"] == "missing":
+        return f"{key}: this key is needed. Set it, as in {key}=VALUE."
+    rule = "should hold keys and values" if fault["type"] in ("model_type", "dict_type") else fault["msg"]
+    return f"{key}: {rule.removeprefix('Input ')}, but is {repr(fault['input'])[:100]}."
 
 
 def as_list(value: Any) -> Any:
@@ -33,3 +56,5 @@ Name = Annotated[str, BeforeValidator(as_text)]
 Names = Annotated[list[Name], BeforeValidator(as_list)]
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
+Repeats = Annotated[int, Field(ge=1, le=100_000)]
+DrawCount = Annotated[int, Field(ge=2, le=10_000_000)]

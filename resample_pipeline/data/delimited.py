@@ -170,7 +170,7 @@ def header_row(rows: list[list[str]], header: int | None) -> int:
 
 
 def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
-    """Drops empty rows, empty columns that have no name, and a last row of totals."""
+    """Drops empty rows, empty columns that have no name, and a last row of totals ("had_totals")."""
     blank = np.arange(len(frame))
     for _, cells in frame.items():
         if len(blank):
@@ -180,7 +180,10 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.loc[
         :, [bool(str(name).strip()) or not is_blank(cells).all() for name, cells in frame.items()]
     ]
-    return frame.iloc[:-1] if ends_in_totals(frame) else frame
+    if ends_in_totals(frame):
+        frame = frame.iloc[:-1]
+        frame.attrs["had_totals"] = True
+    return frame
 
 
 def is_blank(cells: "pd.Series[Any]") -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from resample_pipeline.data.files import ReadOptions, read_file
 from resample_pipeline.errors import ResampleError, listed, suggest
 
 UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
+TOTALS = "The last row of {} holds totals, and is left out."
 DATE_OBJECTS = ("date", "datetime")
 
 Typed = TypeVar("Typed")
@@ -41,6 +43,7 @@ class Table:
         self.frame.index = pd.RangeIndex(len(frame))
         self.frame.columns = pd.Index(self.columns, dtype=object)
         self._file_marks: set[str] | None = self.frame.attrs.pop("marks", None) if path else None
+        self.notes = [TOTALS.format(name)] if path and self.frame.attrs.pop("had_totals", False) else []
         self._columns: dict[str, Column] = {}
         self._typed: dict[tuple[str, str], Any] = {}
 
@@ -106,6 +109,14 @@ class Table:
     def times(self, name: str) -> Floats:
         """Numbers that sort as the times do, with NaN for gaps."""
         return self._once(name, "times", partial(sortable, date_format=self._options.date_format))
+
+    def typed_frame(self) -> pd.DataFrame:
+        """For a user's function: their own frame, or a file's columns typed as far as they can be."""
+        frame = self.frame.copy(deep=False)
+        for name in self.columns if self._path else ():
+            with suppress(ResampleError):
+                frame[name] = frame[name] if is_dated(frame[name]) else self.values(name)
+        return frame
 
     def _once(self, name: str, kind: str, convert: Callable[[Column], Typed]) -> Typed:
         if (name, kind) not in self._typed:

@@ -1,0 +1,77 @@
+"""The rows that a job works on, with each column in its role."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Floats, Ints, Rows
+from resample_pipeline.data.design import Columns, Design
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    positions: Ints  # each row's place in its table, from 0
+    columns: Columns  # raw values: what the design and the statistics read
+    design: Design
+    target: Any = None  # numbers, or for classes their codes; None where there is no target
+    target_name: str = ""
+    classes: tuple[str, ...] = ()
+    positive: int = -1
+    groups: Ints | None = None  # codes from 0, in order of first appearance, so that names change nothing
+    times: Ints | None = None  # ranks from 0
+    weights: Floats | None = None
+    folds: Ints | None = None
+    roles: dict[str, str] = field(default_factory=dict)  # the names of the group and time columns
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(
+            self,
+            positions=self.positions[rows],
+            columns={name: column[rows] for name, column in self.columns.items()},
+            target=take(self.target, rows),
+            groups=None if self.groups is None else in_order_seen(self.groups[rows]),
+            times=None if self.times is None else ranks(self.times[rows]),
+            folds=None if self.folds is None else ranks(self.folds[rows]),
+            weights=take(self.weights, rows),
+        )
+
+    def with_weights(self, weights: Floats) -> Self:
+        return replace(self, weights=weights)
+
+    def feature_columns(self, rows: Rows) -> Columns:
+        return {name: self.columns[name][rows] for name in self.design.columns}
+
+    @cached_property
+    def level_codes(self) -> dict[str, Ints]:
+        """The features that are levels, coded from 0, with -1 for a gap."""
+        return {
+            name: column.codes.astype(np.intp)
+            for name in self.design.columns
+            if isinstance(column := self.columns[name], pd.Categorical)
+        }
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return any(has_gaps(self.columns[name]) for name in self.design.columns)
+
+
+def has_gaps(column: Floats | pd.Categorical) -> bool:
+    return bool(column.isna().any() if isinstance(column, pd.Categorical) else np.isnan(column.sum()))
+
+
+def take(values: Any, rows: Any) -> Any:
+    return None if values is None else values[rows]
+
+
+def in_order_seen(values: Any) -> Ints:
+    return np.asarray(pd.factorize(values)[0])
+
+
+def ranks(values: Any) -> Ints:
+    return np.asarray(pd.factorize(values, sort=True)[0])

@@ -1,0 +1,183 @@
+"""From raw columns to a matrix of features. All that the step learns comes from the rows it is given."""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Floats, Ints, Mask, Rows
+from resample_pipeline.data.bases import NaturalSpline, OrthogonalPolynomials
+from resample_pipeline.data.expressions import Call, Column, Expression
+
+Columns = Mapping[str, Floats | pd.Categorical]
+Transform = Callable[[Floats], Any]
+
+
+def _summary(statistic: Callable[[Floats], Any]) -> Callable[[Floats], Transform]:
+    return lambda x: partial(np.full_like, fill_value=statistic(x))
+
+
+def _standardised(centre: float, spread: float) -> Transform:
+    return lambda x: (x - centre) / (spread or 1)
+
+
+# The formula functions that learn from rows: given a column, each returns the transform to apply to any rows.
+LEARNERS: dict[str, Callable[..., Transform]] = {
+    "center": lambda x: _standardised(x.mean(), 1),
+    "scale": lambda x: _standardised(x.mean(), x.std(ddof=1)),
+    "poly": lambda x, degree: OrthogonalPolynomials(x, int(degree)),
+    "ns": lambda x, df: NaturalSpline(x, int(df)),
+    "mean": _summary(np.mean),
+    "median": _summary(np.median),
+    "sd": _summary(partial(np.std, ddof=1)),
+    "min": _summary(np.min),
+    "max": _summary(np.max),
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    """A model's terms. Each is a product of factors, and a factor is a column or an expression."""
+
+    terms: tuple[tuple[Expression, ...], ...]
+
+    @classmethod
+    def of_columns(cls, names: list[str]) -> Self:
+        return cls(tuple((Expression("data.features", name, Column(name)),) for name in names))
+
+    @cached_property
+    def factors(self) -> list[Expression]:
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for factor in self.factors for name in factor.columns()))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        return all(isinstance(factor.root, Column) for factor in self.factors)
+
+    @cached_property
+    def learns(self) -> bool:
+        """Whether a term depends on centres, scales or knots."""
+        return any(factor.calls(*LEARNERS) for factor in self.factors)
+
+
+@dataclass(frozen=True)
+class Features:
+    x: Floats  # (rows, columns)
+    names: tuple[str, ...]
+    numeric: Mask  # false for the columns that stand for levels
+    groups: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, rows: Rows) -> "Features":
+        return Features(
+            self.x[rows], self.names, self.numeric, None if self.groups is None else self.groups[rows]
+        )
+
+
+class Encoder:
+    """A design with the fills, levels, scales and knots of its training rows.
+
+    A gap in numbers takes the training mean. A gap in levels, or a level that training lacks, takes the
+    training share of every level, which gives it their average effect.
+    """
+
+    def __init__(
+        self, design: Design, training: Columns, *, every_level: bool, scales_of: "Encoder | None" = None
+    ) -> None:
+        self.design, self.every_level = design, every_level
+        self.training = training
+        self.levels = {
+            name: column.categories[_level_counts(column) > 0]
+            for name in design.columns
+            if isinstance(column := training[name], pd.Categorical)
+        }
+        self.transforms: dict[Call, Transform] = scales_of.transforms if scales_of else {}
+
+    def refilled(self, training: Columns) -> Self:
+        """The same columns and scales, with gaps filled from other rows."""
+        other = copy(self)
+        other.training = training
+        return other
+
+    def __call__(self, columns: Columns, rows: int, groups: Ints | None = None) -> Features:
+        blocks = {factor: self._factor(factor, columns, rows) for factor in self.design.factors}
+        names, numeric, vectors = [], [], []
+        margins = {frozenset(), *map(frozenset, self.design.terms)}
+        for term in self.design.terms:
+            # As in R, a factor loses its first level where the rest of its term is in the model.
+            coded = [self._coded(f, blocks[f], frozenset(term) - {f} in margins) for f in term]
+            for parts in product(*(block.items() for block in coded)):
+                names.append(":".join(name for name, _ in parts))
+                numeric.append(not any(self._column_of(factor) in self.levels for factor in term))
+                vectors.append(
+                    parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0)
+                )
+        x = np.array(vectors, dtype=float).reshape(len(vectors), rows).T
+        return Features(x, tuple(names), np.array(numeric, dtype=bool), groups)
+
+    @staticmethod
+    def _column_of(factor: Expression) -> str | None:
+        return factor.root.name if isinstance(factor.root, Column) else None
+
+    def _coded(self, factor: Expression, block: Any, has_margin: bool) -> dict[str, Any]:
+        name = self._column_of(factor)
+        if name not in self.levels:
+            if block.ndim == 1:
+                return {factor.text: block}
+            return {f"{factor.text}[{k}]": vector for k, vector in enumerate(block, 1)}
+        dummies = list(zip(self.levels[name], block, strict=True))
+        if has_margin and not self.every_level:
+            return {f"{factor.text}[T.{level}]": dummy for level, dummy in dummies[1:]}
+        return {f"{factor.text}[{level}]": dummy for level, dummy in dummies}
+
+    def _factor(self, factor: Expression, columns: Columns, rows: int) -> Any:
+        name = self._column_of(factor)
+        if name in self.levels:
+            return self._dummies(name, columns[name])
+        value = factor.evaluate(partial(self._resolve, factor, columns))
+        return value if np.ndim(value) else np.full(rows, value)
+
+    def _resolve(self, factor: Expression, columns: Columns, node: Column | Call) -> Any:
+        if isinstance(node, Column):
+            return self._filled(node.name, columns[node.name])
+        argument, *options = node.arguments
+        x = factor.evaluate(partial(self._resolve, factor, columns), argument)
+        if node.function == "I":
+            return x
+        if not isinstance(x, np.ndarray) or x.ndim != 1 or not np.isfinite(x).all():
+            raise factor.refuse(f"{node.function} needs one column of finite numbers.")
+        if node not in self.transforms:
+            learned_from = factor.evaluate(partial(self._resolve, factor, self.training), argument)
+            self.transforms[node] = LEARNERS[node.function](learned_from, *options)
+        return self.transforms[node](x)
+
+    def _filled(self, name: str, column: Any) -> Any:
+        if name in self.levels or not np.isnan(column.sum()):
+            return column
+        known = np.asarray(self.training[name])
+        known = known[~np.isnan(known)]
+        return np.where(np.isnan(column), known.mean() if len(known) else 0, column)
+
+    def _dummies(self, name: str, column: Any) -> Any:
+        """(levels, rows)"""
+        codes = np.append(self.levels[name].get_indexer(column.categories), -1)[column.codes]
+        dummies = codes == np.arange(len(self.levels[name]))[:, None]
+        if codes.min(initial=0) >= 0:
+            return dummies
+        training: Any = self.training[name]
+        counts = _level_counts(training)[training.categories.get_indexer(self.levels[name])]
+        return np.where(codes < 0, counts[:, None] / max(counts.sum(), 1), dummies)
+
+
+def _level_counts(column: pd.Categorical) -> Ints:
+    return np.bincount(column.codes.astype(np.intp) + 1, minlength=len(column.categories) + 1)[1:]

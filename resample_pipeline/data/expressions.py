@@ -1,0 +1,188 @@
+"""Arithmetic that users write in a config. It is parsed to a small tree, and never run as Python."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.errors import ResampleError, suggest
+
+MOST_CHARACTERS = 2000
+MOST_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str
+    arguments: tuple["Node", ...]
+    text: str = field(default="", compare=False)
+
+
+Node = float | str | Column | Call
+Signatures = Mapping[str, tuple[str, ...]]
+
+
+def expit(value: Any) -> Any:
+    return 1 / (1 + np.exp(-value))
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "log": np.log,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "sin": np.sin,
+    "cos": np.cos,
+    "expit": expit,
+}
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "Add": np.add,
+    "Sub": np.subtract,
+    "Mult": np.multiply,
+    "Div": np.divide,
+    "Mod": np.mod,
+    "Pow": np.power,
+    "USub": np.negative,
+    "UAdd": np.positive,
+}
+COMPARISONS = {
+    name: getattr(operator, name[0].lower() + name[-1].lower()) for name in ["Lt", "LtE", "Gt", "GtE"]
+}
+COMPARISONS |= {"Eq": operator.eq, "NotEq": operator.ne}
+ELEMENTWISE = FUNCTIONS | OPERATORS | COMPARISONS
+
+TOKEN = re.compile(
+    r"""`(?P<quoted>[^`]+)`
+    | "[^"]*" | '[^']*' | \d[\d_.]*(?:[eE][+-]?\d+)?
+    | (?P<name>(?>[^\W\d][\w.]*))(?!\s*(?:\(|=[^=]))
+    | [\w.]+ | \^""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Expression:
+    key: str
+    text: str
+    root: Node
+
+    def refuse(self, cause: str) -> ResampleError:
+        return ResampleError(f'{self.key}: in "{self.text}", {cause}')
+
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(node.name for node in walk(self.root) if isinstance(node, Column)))
+
+    def calls(self, *functions: str) -> list[Call]:
+        return [node for node in walk(self.root) if isinstance(node, Call) and node.function in functions]
+
+    def evaluate(self, resolve: Callable[[Column | Call], Any], node: Node | None = None) -> Any:
+        """Does the arithmetic of `node`, or of the whole, and asks `resolve` for columns and other calls."""
+        node = self.root if node is None else node
+        if isinstance(node, float | str):
+            return node
+        if isinstance(node, Column) or node.function not in ELEMENTWISE:
+            return resolve(node)
+        arguments = [self.evaluate(resolve, argument) for argument in node.arguments]
+        try:
+            with np.errstate(all="ignore"):
+                value = ELEMENTWISE[node.function](*arguments)
+        except TypeError:
+            raise self.refuse(f'"{node.text}" mixes numbers with text or levels.') from None
+        return _undefined_with(value, arguments) if node.function in COMPARISONS else value
+
+
+def _undefined_with(truth: Any, arguments: list[Any]) -> Any:
+    """A comparison as 0 or 1, or NaN where either side is."""
+    value = np.asarray(truth, dtype=float)
+    for argument in arguments:
+        value = np.where(argument != argument, np.nan, value)
+    return value
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    if isinstance(node, Call):
+        for argument in node.arguments:
+            yield from walk(argument)
+
+
+def parse(text: str, key: str, signatures: Signatures, find: Callable[[str, str], str]) -> Expression:
+    """Reads `text`, which may call FUNCTIONS and `signatures`. `find(name, key)` gives a column's real name."""
+    if len(text) > MOST_CHARACTERS:
+        raise ResampleError(f"{key}: {len(text):,} characters is past the limit of {MOST_CHARACTERS:,}.")
+    reader = _Reader(Expression(key, text, 0.0), dict.fromkeys(FUNCTIONS, ("x",)) | dict(signatures), find)
+    source = TOKEN.sub(reader.hide, " ".join(text.splitlines()).strip())
+    try:
+        tree = ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        read = reader.reveal(source[: getattr(error, "offset", None) or None])
+        raise reader.refuse(
+            f'the text after "{read}" is not arithmetic. Check brackets and operators.'
+        ) from None
+    return Expression(key, text, reader.node(tree, 0))
+
+
+class _Reader:
+    """Hides column names from Python's parser, so that `yield`, `Sepal.Length` and `a b` all work."""
+
+    def __init__(self, source: Expression, signatures: Signatures, find: Callable[[str, str], str]) -> None:
+        self.key, self.refuse, self.signatures, self.find = source.key, source.refuse, signatures, find
+        self.names: dict[str, str] = {}
+
+    def hide(self, token: re.Match[str]) -> str:
+        if name := token["quoted"] or token["name"]:
+            self.names[alias := f"_{len(self.names)}_"] = name
+            return alias
+        return "**" if token[0] == "^" else token[0]
+
+    def reveal(self, source: str) -> str:
+        return re.sub(r"_\d+_", lambda alias: self.names.get(alias[0], alias[0]), source).replace("**", "^")
+
+    def node(self, tree: ast.expr, depth: int) -> Node:
+        if depth > MOST_DEPTH:
+            raise self.refuse(f"operations nest deeper than the limit of {MOST_DEPTH}.")
+        match tree:
+            case ast.Constant(value=str(text)):
+                return text
+            case ast.Constant(value=int() | float() as number):
+                return float(str(number))
+            case ast.Name(id=alias) if alias in self.names:
+                return Column(self.find(self.names[alias], self.key))
+            case ast.UnaryOp(op=sign, operand=operand):
+                function, arguments = type(sign).__name__, [operand]
+            case ast.BinOp(left=left, op=sign, right=right):
+                function, arguments = type(sign).__name__, [left, right]
+            case ast.Compare(left=left, ops=[relation], comparators=[right]):
+                function, arguments = type(relation).__name__, [left, right]
+            case ast.Call(func=called):
+                function = self.reveal(ast.unparse(called))
+                arguments = self.arguments(function, tree)
+            case _:
+                function, arguments = "", []
+        inner = tuple(self.node(argument, depth + 1) for argument in arguments)
+        if function not in ELEMENTWISE and function not in self.signatures:
+            raise self.refuse(f"{type(getattr(tree, 'op', tree)).__name__} is not part of plain arithmetic.")
+        return Call(function, inner, self.reveal(ast.unparse(tree)))
+
+    def arguments(self, function: str, call: ast.Call) -> list[ast.expr]:
+        if function not in self.signatures:
+            raise self.refuse(
+                f'"{function}" is not an allowed function. {suggest(function, self.signatures)}'
+            )
+        wanted = self.signatures[function]
+        named = {keyword.arg: keyword.value for keyword in call.keywords}
+        rest = wanted[len(call.args) :]
+        if len(call.args) > len(wanted) or set(named) != set(rest):
+            raise self.refuse(f"{function} is called as {function}({', '.join(wanted)}).")
+        return [*call.args, *(named[name] for name in rest)]

@@ -1,0 +1,147 @@
+"""From a table and its roles to a data set: complete rows, a typed target, groups, times and weights."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Floats, Ints, Rows
+from resample_pipeline.data.dataset import Dataset, has_gaps, in_order_seen, ranks
+from resample_pipeline.data.expressions import Call, Column, Expression
+from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.settings import Task
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError, counted, listed, suggest
+
+MOST_CLASSES = 1000
+
+
+def complete_rows(users: list[tuple[Table, Roles]]) -> tuple[Ints, list[str]]:
+    """The rows of one table with no gap in any column that one of its users needs, and a note of those dropped."""
+    gaps, table = {}, users[0][0]
+    for table, roles in users:
+        for name in roles.complete_columns():
+            if name not in gaps and has_gaps(column := _read(table, roles, name)):
+                gaps[name] = np.asarray(pd.isna(column))
+                if roles.settings.missing == "error":
+                    raise ResampleError(
+                        f'data.missing: "{name}" has {counted(gaps[name].sum(), "gap")} in {table.name}, first in '
+                        f"data row {gaps[name].argmax() + 1}. Fill them, or set data.missing to drop or impute."
+                    )
+    if not gaps:
+        return np.arange(len(table)), []
+    rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
+    counts = listed(f"{name} ({mask.sum():,})" for name, mask in gaps.items())
+    if len(rows) < 2:
+        raise ResampleError(
+            f"data: {table.name} has {counted(len(rows), 'row')} without gaps; they are in {counts}. "
+            "Leave such features out with data.exclude, or set data.missing=impute."
+        )
+    return rows, [f"Dropped {len(table) - len(rows):,} of {len(table):,} rows for gaps in {counts}."]
+
+
+def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -> Dataset:
+    """`model_task` is the one task that the model can do, if it has only one."""
+    settings = roles.settings
+    if len(positions) < 2:
+        raise ResampleError(
+            f"data: {table.name} has {counted(len(positions), 'row')}; resampling needs 2 rows."
+        )
+    rows: Rows = slice(None) if len(positions) == len(table) else positions
+
+    def kept(column: Any) -> Any:
+        is_cut = isinstance(column, pd.Categorical) and len(positions) < len(table)
+        return column[rows].remove_unused_categories() if is_cut else column[rows]
+
+    def feature(name: str) -> Any:
+        dated = name == settings.time and name not in roles.levels
+        return kept(table.times(name) if dated else table.values(name, levels=name in roles.levels))
+
+    target = {}
+    if roles.target:
+        values = roles.target.evaluate(lambda node: _target_part(roles.target, node, feature))
+        target = _typed_target(roles, values, settings.task or model_task, positions)
+    return Dataset(
+        positions=positions,
+        columns={name: feature(name) for name in [*roles.design.columns, *roles.extras]},
+        design=roles.design,
+        groups=in_order_seen(table.levels(settings.group).codes[rows]) if settings.group else None,
+        times=ranks(table.times(settings.time)[rows]) if settings.time else None,
+        weights=_weights(settings.weights, kept(table.values(settings.weights)))
+        if settings.weights
+        else None,
+        folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
+        roles={role: name for role in ("group", "time") if (name := getattr(settings, role))},
+        **target,
+    )
+
+
+def _read(table: Table, roles: Roles, name: str) -> Floats | pd.Categorical:
+    if name == roles.settings.time:
+        return table.times(name)
+    return table.values(name, levels=roles.reads_as_levels(name))
+
+
+def _target_part(target: Any, node: Column | Call, read: Any) -> Any:
+    if isinstance(node, Column):
+        return read(node.name)
+    return target.evaluate(lambda inner: _target_part(target, inner, read), node.arguments[0])
+
+
+def _typed_target(roles: Roles, values: Any, task: Task | None, positions: Ints) -> dict[str, Any]:
+    target: Expression = roles.target  # type: ignore[assignment]
+    if not isinstance(values, pd.Categorical):
+        if not np.isfinite(values).all():
+            raise target.refuse(
+                f"data row {positions[np.isfinite(values).argmin()] + 1} gives no finite number."
+            )
+        binary = values[0] in (0, 1) and np.isin(values, (0, 1)).all()
+        if task == "regression" or (task is None and not binary):
+            return {"target": values, "target_name": target.text}
+        if (values % 1).any() and target.text not in roles.levels:
+            raise target.refuse(
+                "the values are not whole numbers, so they are not classes. "
+                "Choose a model for numbers, such as linear, or list the column in data.categorical."
+            )
+        values = pd.Categorical(values.astype(np.int64)).rename_categories(str)
+    elif task == "regression":
+        if not {level.lower() for level in values.categories} <= {"false", "true"}:
+            raise ResampleError(
+                f'{target.key}: "{target.text}" holds classes ({listed(values.categories)}), and the job predicts '
+                "numbers. Choose a model for classes, such as logistic, knn or forest."
+            )
+        return {
+            "target": 1.0 * (np.char.lower(np.asarray(values, dtype=str)) == "true"),
+            "target_name": target.text,
+        }
+    classes = tuple(values.categories)
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        raise ResampleError(
+            f'{target.key}: "{target.text}" has {len(classes):,} distinct value(s), and classification needs 2 to '
+            f"{MOST_CLASSES:,} classes. For a numeric target, set data.task=regression."
+        )
+    return {
+        "target": values.codes.astype(np.intp),
+        "target_name": target.text,
+        "classes": classes,
+        "positive": _positive(roles.settings.positive, classes),
+    }
+
+
+def _positive(name: str | None, classes: tuple[str, ...]) -> int:
+    if name is None:
+        return len(classes) - 1
+    matches = [k for k, label in enumerate(classes) if label == name] or [
+        k for k, label in enumerate(classes) if label.casefold() == name.casefold()
+    ]
+    if len(matches) != 1:
+        raise ResampleError(f'data.positive: no class "{name}". {suggest(name, classes)}')
+    return matches[0]
+
+
+def _weights(name: str, values: Floats | pd.Categorical) -> Floats:
+    if isinstance(values, pd.Categorical) or values.min() <= 0:
+        raise ResampleError(
+            f'data.weights: "{name}" must hold numbers above 0. Remove the rows that should not count.'
+        )
+    return np.asarray(values / values.mean())

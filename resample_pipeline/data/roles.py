@@ -1,0 +1,97 @@
+"""Which of a table's columns plays which part."""
+
+from dataclasses import dataclass, replace
+
+from resample_pipeline.data.design import Design
+from resample_pipeline.data.expressions import Column, Expression
+from resample_pipeline.data.formula import parse_formula
+from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError, listed
+
+MANY_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Roles:
+    settings: DataSettings  # with the table's own spelling of each name, and the features filled in
+    target: Expression | None
+    design: Design
+    levels: frozenset[str]  # columns to read as levels, whatever they hold
+    folds: str | None
+    notes: list[str]
+    extras: tuple[str, ...] = ()  # columns that statistics and `at` points read
+
+    def also_reading(self, names: list[str]) -> "Roles":
+        return replace(self, extras=tuple(dict.fromkeys(names)))
+
+    def reads_as_levels(self, name: str) -> bool:
+        return name in self.levels or name in (self.settings.group, self.folds)
+
+    def complete_columns(self) -> list[str]:
+        """The columns in which a row may have no gap."""
+        settings = self.settings
+        names = [
+            *(self.target.columns() if self.target else []),
+            *([] if settings.missing == "impute" else self.design.columns),
+            *filter(None, [settings.group, settings.time, settings.weights, self.folds]),
+            *self.extras,
+        ]
+        return list(dict.fromkeys(names))
+
+
+def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Roles:
+    """`folds` names the column of fold labels, if the scheme has one."""
+    single = {
+        key: table.find(name, f"data.{key}")
+        for key in ("target", "group", "time", "weights")
+        if (name := getattr(settings, key))
+    }
+    lists = {
+        key: list(dict.fromkeys(table.find(name, f"data.{key}") for name in names))
+        for key in ("features", "exclude", "categorical")
+        if (names := getattr(settings, key)) is not None
+    }
+    settings = settings.model_copy(update={**single, **lists})
+    folds = folds and table.find(folds, "resampling.column")
+    taken = {*single.values(), *settings.exclude, folds}
+    levels, notes = {*settings.categorical}, list[str]()
+
+    def others() -> list[str]:
+        return _default_features(table, [name for name in table.columns if name not in taken], levels, notes)
+
+    target, design = None, Design(())
+    if settings.formula:
+        formula = parse_formula(settings.formula, table.find, others)
+        target, design = formula.target, formula.design
+        levels.update(formula.categorical)
+    elif settings.target:
+        target = Expression("data.target", settings.target, Column(settings.target))
+        features = others() if settings.features is None else settings.features
+        design = Design.of_columns([name for name in features if name not in settings.exclude])
+        settings = settings.model_copy(update={"features": design.columns})
+    elif settings.features:
+        raise ResampleError("data.target: name the column that data.features should predict.")
+    if target and (both := set(target.columns()) & set(design.columns)):
+        key = "data.formula" if settings.formula else "data.features"
+        raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
+    return Roles(settings, target, design, frozenset(levels), folds, notes)
+
+
+def _default_features(table: Table, names: list[str], levels: set[str], notes: list[str]) -> list[str]:
+    index = [name for name in names if name in table.saved_index]
+    labels = [name for name in names if name not in {*index, *levels} and _names_rows(table, name)]
+    for left_out, what in ((index, "a saved row index"), (labels, "text that names rows")):
+        if left_out:
+            notes.append(
+                f"Left out of the features as {what}: {listed(left_out)}. data.features overrides this."
+            )
+    return [name for name in names if name not in index and name not in labels]
+
+
+def _names_rows(table: Table, name: str) -> bool:
+    if not table.is_text(name):
+        return False
+    column = table.levels(name)
+    distinct, rows = len(column.categories), int(column.notna().sum())
+    return distinct == rows or distinct > max(MANY_LEVELS, rows / 2)

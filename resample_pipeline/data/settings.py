@@ -1,0 +1,63 @@
+"""The `data` section of a config."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.errors import suggest
+from resample_pipeline.settings import Count, Name, Names, Settings
+
+Task = Literal["regression", "classification"]
+
+# Each built-in set's usual target and features. Its rows are builtin/NAME.csv.
+BUILT_IN = {
+    "auto": ("mpg", ["horsepower"]),
+    "titanic": ("Survived", ["Class", "Sex", "Age"]),
+}
+
+
+class DataSettings(Settings):
+    name: str | None = None
+    path: Path | None = None
+    target: Name | None = None
+    features: Names | None = None
+    exclude: Names = []
+    formula: str | None = None
+    categorical: Names = []
+    task: Task | None = None
+    positive: Name | None = None
+    group: Name | None = None
+    time: Name | None = None
+    weights: Name | None = None
+    missing: Literal["drop", "impute", "error"] = "drop"
+    read: ReadOptions = ReadOptions()
+    sample: Count | None = None
+    sha256: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_built_in_roles(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(name := given.get("name"), str):
+            return given
+        if name not in BUILT_IN:
+            raise ValueError(
+                f'no built-in set "{name}". {suggest(name, BUILT_IN)} For a file, set data.path.'
+            )
+        target, features = BUILT_IN[name]
+        if given.get("formula") or given.get("target", target) != target:
+            return given
+        return {"target": target, "features": None if given.get("exclude") else features} | given
+
+    @model_validator(mode="after")
+    def _says_each_thing_once(self) -> Self:
+        if self.name and self.path:
+            raise ValueError("name and path are both set. Keep name for a built-in set, or path for a file.")
+        if self.formula and (self.target or self.features):
+            raise ValueError("formula stands in place of target and features. Remove it, or those two.")
+        return self
+
+    @property
+    def file(self) -> Path | None:
+        return Path(__file__).parent / "builtin" / f"{self.name}.csv" if self.name else self.path

@@ -1,0 +1,36 @@
+"""What a job wants its user to know. Notes from many fits merge into one sentence for each kind."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from resample_pipeline.errors import listed
+
+
+@dataclass
+class Notes:
+    """A kind is a sentence of this package's own, with places for the `{names}` involved and their `{count}`."""
+
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def add(self, kind: str, name: str = "", count: int = 1) -> None:
+        if count:
+            self.counts[kind, name] += int(count)
+
+    def say(self, sentence: str) -> None:
+        """A note that is already whole, and may hold users' text."""
+        self.add(sentence.replace("{", "{{").replace("}", "}}"))
+
+    def merge(self, other: "Notes") -> None:
+        self.counts.update(other.counts)
+
+    def __contains__(self, kind: str) -> bool:
+        return any(kind == known for known, _ in self.counts)
+
+    def sentences(self) -> list[str]:
+        kinds: dict[str, dict[str, int]] = defaultdict(dict)
+        for (kind, name), count in self.counts.items():
+            kinds[kind][name] = count
+        return [
+            kind.format(names=listed(names), count=f"{sum(names.values()):,}")
+            for kind, names in kinds.items()
+        ]

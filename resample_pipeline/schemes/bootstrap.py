@@ -1,0 +1,97 @@
+"""The bootstrap: redraw the units, or keep them and redraw the target around a fit."""
+
+from typing import Annotated, Any, Literal, Protocol, Self
+
+import numpy as np
+from pydantic import Field
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.schemes import drawing
+from resample_pipeline.schemes.base import Scheme, strata
+from resample_pipeline.schemes.block_length import automatic_length
+from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.settings import DrawCount
+
+Kind = Literal["auto", "pairs", "residual", "parametric", "wild", "bayesian", "block", "stationary"]
+IN_TIME = ("block", "stationary")
+AROUND_A_FIT = ("residual", "parametric", "wild")
+
+
+class Fit(Protocol):
+    """All that a scheme needs to know of a fit to draw around it."""
+
+    def fitted_and_residuals(self) -> tuple[Floats, Floats]:
+        """The residuals are divided by √(1 − leverage)."""
+
+    def simulate(self, draws: int, rng: np.random.Generator) -> Any: ...
+
+
+class Bootstrap(Scheme):
+    name: str = "bootstrap"
+    draws: DrawCount = 2000
+    kind: Kind = "auto"
+    length: Annotated[float, Field(ge=1)] | None = None
+    stratify: bool = False
+
+    def structure(self, data: Dataset) -> Structure:
+        if self.kind in IN_TIME and data.times is not None and self.unit != "row":
+            return Structure(len(data), "time", data.groups, data.times)
+        return super().structure(data)
+
+    def resolved(self, data: Dataset) -> Self:
+        super().resolved(data)
+        structure = self.structure(data)
+        in_time = structure.unit == "time"
+        kind = self.kind if self.kind != "auto" else "stationary" if in_time else "pairs"
+        if (kind in IN_TIME or self.length) and not in_time:
+            raise ResampleError(
+                f"{self.name}: blocks and their length are counted in times. Set data.time, and kind to block or "
+                "stationary."
+            )
+        if (in_time and kind not in IN_TIME) or (kind == "residual" and structure.unit == "group"):
+            raise ResampleError(
+                f"{self.name}: kind {kind} would ignore data.{structure.unit}. Use kind "
+                f"{'stationary' if in_time else 'wild or pairs'}, or set unit to row if rows are independent."
+            )
+        if self.stratify and (kind != "pairs" or data.target is None):
+            raise ResampleError(
+                f"{self.name}: stratify draws within the target's classes. It needs kind pairs and a target."
+            )
+        if self.length and self.length >= structure.count:
+            raise ResampleError(
+                f"{self.name}: a length of {self.length:g} must be under the {structure} of the data."
+            )
+        length = self.length or (
+            automatic_length(data, structure, stationary=kind != "block") if in_time else None
+        )
+        return self.model_copy(update={"kind": kind, "length": length})
+
+    def draw(
+        self, data: Dataset, structure: Structure, draws: int, rng: np.random.Generator
+    ) -> drawing.Draws:
+        if self.kind in IN_TIME:
+            return drawing.blocks(
+                structure.count, draws, self.length or 1, rng, stationary=self.kind != "block"
+            )
+        if self.kind == "bayesian":
+            return drawing.dirichlet(structure.count, draws, rng)
+        return drawing.independent(
+            structure.count, draws, structure.unit_strata(strata(data, self.stratify)), rng
+        )
+
+    def targets(self, fit: Fit, structure: Structure, draws: int, rng: np.random.Generator) -> Any:
+        """(draws, rows), for the kinds AROUND_A_FIT."""
+        if self.kind == "parametric":
+            return fit.simulate(draws, rng)
+        fitted, residuals = fit.fitted_and_residuals()
+        if self.kind == "residual":
+            return fitted + rng.choice(residuals - residuals.mean(), (draws, len(fitted)))
+        signs = 2 * rng.integers(2, size=(draws, structure.count), dtype=np.int8) - 1
+        return fitted + structure.spread(signs) * residuals
+
+    def describe(self, data: Dataset) -> str:
+        by = f" by {data.roles['group']}" if self.structure(data).unit == "group" else ""
+        length = f" (length {self.length:g})" if self.length else ""
+        return f"{self.kind} bootstrap{by}{length} × {self.draws:,}"

@@ -1,0 +1,56 @@
+"""Train on a bootstrap draw, and predict the units that it lacks."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.schemes import drawing
+from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.block_length import automatic_length
+from resample_pipeline.schemes.splits import Sets, Splits
+from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.settings import Repeats, as_text
+
+MOST_INNER_DRAWS = 25
+
+
+class OutOfBag(SplitScheme):
+    name: str = "out_of_bag"
+    draws: Repeats = 200
+    estimator: Annotated[Literal["632plus", "632", "oob", "optimism"], BeforeValidator(as_text)] = "632plus"
+    length: Annotated[float, Field(ge=1, le=1e9)] | None = None
+
+    def resolved(self, data: Dataset) -> Self:
+        super().resolved(data)
+        if (structure := self.structure(data)).unit != "time" or self.length:
+            return self
+        return self.model_copy(update={"length": automatic_length(data, structure, stationary=True)})
+
+    def repeat_count(self) -> int:
+        return self.draws
+
+    def is_random(self, data: Dataset) -> bool:
+        return True
+
+    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
+        units, counts = structure.count, np.ones((repeats, structure.count), dtype=np.uint8)
+        # A draw that holds every unit has nothing to predict, and is made again.
+        while len(full := np.flatnonzero(counts.all(axis=1))):
+            if structure.unit == "time":
+                length = min(self.length or 1, units / 2)
+                counts[full] = drawing.blocks(units, len(full), length, rng, stationary=True).counts
+            else:
+                counts[full] = drawing.independent(units, len(full), None, rng).counts
+        drawn = Sets.consecutive(
+            np.repeat(np.tile(np.arange(units), repeats), counts.ravel()), [units] * repeats
+        )
+        held_out = Sets.consecutive(np.nonzero(counts == 0)[1], (counts == 0).sum(axis=1))
+        return Splits(len(data), structure.rows_of(held_out), structure.rows_of(drawn), False, repeats)
+
+    def inner(self, training: Dataset) -> Self:
+        return self.model_copy(update={"draws": min(self.draws, MOST_INNER_DRAWS)})
+
+    def describe(self, data: Dataset) -> str:
+        return f"out-of-bag ({self.estimator}) × {self.draws}"

@@ -1,0 +1,52 @@
+"""Hold out the folds that a column names."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+
+from resample_pipeline.arrays import Ints
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.kfold import KFold
+from resample_pipeline.schemes.splits import Sets, Splits
+from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.settings import Name
+
+
+class Predefined(SplitScheme):
+    shuffles: ClassVar[bool] = False
+
+    name: str = "predefined"
+    column: Name
+
+    def fold_column(self) -> str:
+        return self.column
+
+    @staticmethod
+    def _folds(data: Dataset) -> Ints:
+        return np.asarray(data.folds)
+
+    def resolved(self, data: Dataset) -> Self:
+        structure, folds = self.structure(data), self._folds(data)
+        if folds.max() < 1:
+            raise ResampleError(
+                f'resampling.column: "{self.column}" names one fold, and 2 or more are needed.'
+            )
+        members = structure.members
+        if (folds != structure.spread(folds[members.members[members.starts]])).any():
+            raise ResampleError(
+                f'resampling.column: "{self.column}" puts rows of one {data.roles[structure.unit]} in different '
+                f"folds. Keep each {structure.unit} in one fold or, if that is meant, set resampling.unit=row."
+            )
+        return super().resolved(data)
+
+    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
+        folds = Sets.by_label(self._folds(data))
+        return Splits(len(data), folds, folds)
+
+    def inner(self, training: Dataset) -> SplitScheme:
+        return self if self._folds(training).max() >= 2 else KFold(unit=self.unit).inner(training)
+
+    def describe(self, data: Dataset) -> str:
+        return f'the {self._folds(data).max() + 1} folds of "{self.column}"'

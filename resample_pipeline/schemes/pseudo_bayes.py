@@ -1,0 +1,67 @@
+"""Pseudo-Bayesian simulation: fit once, and draw coefficients from a normal around the fit."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.schemes.base import Scheme
+from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.settings import DrawCount
+
+Covariance = Literal["auto", "model", "hc0", "hc1", "hc2", "hc3", "cr1", "cr3", "hac"]
+UNIT_OF = {
+    "hc0": "row",
+    "hc1": "row",
+    "hc2": "row",
+    "hc3": "row",
+    "cr1": "group",
+    "cr3": "group",
+    "hac": "time",
+}
+
+
+class PseudoBayes(Scheme):
+    name: str = "pseudo_bayes"
+    draws: DrawCount = 2000
+    covariance: Covariance = "auto"
+    lags: Annotated[int, Field(ge=0)] | None = None
+
+    def structure(self, data: Dataset) -> Structure:
+        if self.covariance == "hac" and data.times is not None and self.unit != "row":
+            return Structure(len(data), "time", data.groups, data.times)
+        return super().structure(data)
+
+    def resolved(self, data: Dataset) -> Self:
+        super().resolved(data)
+        structure = self.structure(data)
+        needed = UNIT_OF.get(self.covariance, structure.unit)
+        if needed == "row" != structure.unit:
+            raise ResampleError(
+                f"{self.name}: covariance {self.covariance} would ignore data.{structure.unit}. Leave it at auto, "
+                "or set unit to row if rows are independent."
+            )
+        if needed != structure.unit:
+            raise ResampleError(
+                f"{self.name}: covariance {self.covariance} needs data.{needed}, and unit left at auto."
+            )
+        if self.lags is not None and (structure.unit != "time" or self.lags >= structure.count):
+            raise ResampleError(
+                f"{self.name}: lags needs data.time and covariance hac, and must be under the number of times."
+            )
+        return self
+
+    def deviations(
+        self, root: Floats, freedom: float, draws: int, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """Draws (draws, p) from N(0, root rootᵀ), and the same with the tails of a t of `freedom` degrees."""
+        normal = rng.standard_normal((draws, len(root))) @ root.T
+        return normal, normal if np.isinf(freedom) else normal * np.sqrt(
+            freedom / rng.chisquare(freedom, (draws, 1))
+        )
+
+    def describe(self, data: Dataset) -> str:
+        return f"pseudo-Bayes ({self.covariance} covariance) × {self.draws:,}"

@@ -1,0 +1,76 @@
+"""Train on the past and predict what follows, from an origin that moves forward."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.errors import ResampleError, counted
+from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.splits import Sets, Splits
+from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.settings import Count
+
+MOST_INNER_ORIGINS = 10
+
+
+class TimeSeries(SplitScheme):
+    """Every size is counted in distinct times."""
+
+    shuffles: ClassVar[bool] = False
+
+    name: str = "time_series"
+    unit: Literal["auto"] = "auto"
+    initial: Count | None = None
+    horizon: Count | None = None
+    step: Count | None = None
+    gap: Annotated[int, Field(ge=0)] = 0
+    window: Count | None = None
+
+    def structure(self, data: Dataset) -> Structure:
+        if data.times is None:
+            raise ResampleError("resampling: time_series needs data.time, the column that orders the rows.")
+        return Structure(len(data), "time", data.groups, data.times)
+
+    def _sizes(self, times: int) -> tuple[int, int, int]:
+        horizon = self.horizon or max(times // 10, 1)
+        return self.initial or times // 2, horizon, self.step or horizon
+
+    def resolved(self, data: Dataset) -> Self:
+        super().resolved(data)
+        structure = self.structure(data)
+        initial, horizon, step = self._sizes(structure.count)
+        if initial + self.gap >= structure.count:
+            raise ResampleError(
+                f"resampling.initial: training on {initial} times and skipping {self.gap} leaves none of "
+                f"{structure} to predict. Lower resampling.initial or resampling.gap."
+            )
+        return self.model_copy(update={"initial": initial, "horizon": horizon, "step": step})
+
+    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
+        times = np.arange(structure.count)
+        initial, horizon, step = self._sizes(len(times))
+        origins = np.arange(initial, len(times) - self.gap, step)
+        past = Sets(times, (origins - (self.window or len(times))).clip(0), origins)
+        future = Sets(times, origins + self.gap, (origins + self.gap + horizon).clip(0, len(times)))
+        return Splits(len(data), structure.rows_of(future), structure.rows_of(past), complement=False)
+
+    def inner(self, training: Dataset) -> Self:
+        times = self.structure(training).count
+        initial = times // 2
+        step = max(min(self.step or 1, (times - initial) // 3), (times - initial) // MOST_INNER_ORIGINS, 1)
+        horizon = min(self.horizon or step, times - initial)
+        gap = min(self.gap, times - initial - 1)
+        return self.model_copy(update={"initial": initial, "horizon": horizon, "step": step, "gap": gap})
+
+    def describe(self, data: Dataset) -> str:
+        window = f"a rolling window of {self.window}" if self.window else "an expanding window"
+        return f"forward splits with {window}"
+
+    def question(self, data: Dataset) -> str:
+        reach = counted(self.gap + self._sizes(self.structure(data).count)[1], "time")
+        return (
+            f"the future: up to {reach} ({data.roles['time']}) ahead, from the past alone. Features are taken as "
+            "known at each row's own time, so a hand-made lag of 1 measures one step ahead"
+        )

@@ -1,0 +1,86 @@
+"""The only door from a config to code. Without trust it opens for a few estimator libraries alone."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer
+
+from resample_pipeline.errors import ResampleError, suggest
+
+LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
+# scikit-learn's other modules load files, reach the network or serve its own tests.
+SKLEARN_MODULES = """calibration cluster compose cross_decomposition decomposition discriminant_analysis dummy
+    ensemble feature_selection gaussian_process impute isotonic kernel_approximation kernel_ridge linear_model
+    manifold multiclass naive_bayes neighbors neural_network preprocessing random_projection svm tree""".split()  # noqa: SIM905
+
+
+def is_users(reference: Any) -> bool:
+    """Whether a setting is an object, or a `module:name` that points to one."""
+    if not isinstance(reference, str):
+        return True
+    module, colon, name = reference.partition(":")
+    return bool(colon) and all(part.isidentifier() for part in [*module.split("."), name])
+
+
+def describe(value: Any) -> Any:
+    """A setting as plain data: an object becomes its name or its own description."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {key: describe(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [describe(item) for item in value]
+    if hasattr(value, "__qualname__"):
+        return f"{value.__module__}:{value.__qualname__}"
+    return " ".join(repr(value).split())
+
+
+Code = Annotated[Any, PlainSerializer(describe, when_used="json")]
+
+
+def load_trusted(reference: Any, key: str, *, trust: bool) -> Any:
+    """The object that `module:name` points to. Anything else is returned as it is."""
+    if not isinstance(reference, str) or not is_users(reference):
+        return reference
+    if not trust:
+        raise ResampleError(
+            f'{key}: "{reference}" is your own code, and a config runs none by itself. '
+            "If you trust it, add --trust (trust=True in Python)."
+        )
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return _attribute(*reference.split(":"), key)
+
+
+def load_estimator(path: str, key: str) -> Callable[..., Any]:
+    """An estimator class from one of LIBRARIES, by its public dotted path."""
+    module, _, name = path.rpartition(".")
+    allowed = [f"sklearn.{part}" for part in SKLEARN_MODULES] + list(LIBRARIES[1:])
+    if module not in allowed:
+        hint = (
+            suggest(module, allowed)
+            if module.startswith("sk")
+            else "For your own, write module:name and add --trust."
+        )
+        raise ResampleError(
+            f'{key}: "{path}" is not the full name of an estimator in scikit-learn, XGBoost, LightGBM or '
+            f"CatBoost, such as sklearn.svm.SVR. {hint}"
+        )
+    found = _attribute(module, name, key)
+    if not isinstance(found, type) or not hasattr(found, "fit"):
+        raise ResampleError(f'{key}: "{path}" is not an estimator class.')
+    return found
+
+
+def _attribute(module: str, name: str, key: str) -> Any:
+    try:
+        imported = import_module(module)
+    except Exception as error:
+        raise ResampleError(f'{key}: importing "{module}" failed: {error!r}. Is it installed?') from None
+    if not hasattr(imported, name):
+        public = [known for known in dir(imported) if not known.startswith("_")]
+        raise ResampleError(f'{key}: {module} has no "{name}". {suggest(name, public)}')
+    return getattr(imported, name)
