@@ -1,0 +1,20 @@
+"""Model families: training rows in, predictions for a whole grid out."""
+
+FAMILIES = {
+    "baseline": "models.baseline:Baseline",
+    "linear": "models.linear:Linear",
+    "polynomial": "models.linear:Polynomial",
+    "spline": "models.spline:Spline",
+    "logistic": "models.generalised:Logistic",
+    "poisson": "models.generalised:Poisson",
+    "ridge": "models.ridge:Ridge",
+    "lasso": "models.lasso:Lasso",
+    "knn": "models.knn:Knn",
+    "lda": "models.discriminant:Lda",
+    "qda": "models.discriminant:Qda",
+    "tree": "models.trees:Tree",
+    "forest": "models.trees:Forest",
+    "boosting": "models.trees:Boosting",
+    "mixed": "models.mixed:Mixed",
+    "sklearn": "models.any_estimator:AnyEstimator",
+}

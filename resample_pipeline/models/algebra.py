@@ -1,0 +1,109 @@
+"""Linear algebra on whole stacks of resamples."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, slices
+from resample_pipeline.schemes.splits import Sets, Splits
+
+DEAD_PIVOT = 1e-10
+MOST_TABLE_CELLS = 2**23
+
+
+def whiten(grams: Floats) -> Floats:
+    """The inverse W of each Cholesky factor in a stack (..., p, p), so that G⁻¹ = WᵀW.
+
+    W is lower triangular, so its leading k × k block serves the first k columns alone. A column that earlier
+    ones determine gets a row of zeros. The matrices should be scaled to about the identity.
+    """
+    size = grams.shape[-1]
+    if size <= 1:
+        return 1 / np.sqrt(np.where(grams > DEAD_PIVOT, grams, np.inf))
+    half = size // 2
+    whitener = np.zeros(grams.shape)
+    whitener[..., :half, :half] = top = whiten(grams[..., :half, :half])
+    cross = grams[..., half:, :half] @ top.mT
+    whitener[..., half:, half:] = bottom = whiten(grams[..., half:, half:] - cross @ cross.mT)
+    whitener[..., half:, :half] = -(bottom @ cross @ top)
+    return whitener
+
+
+def solve_whitened(whitener: Floats, right: Floats) -> Floats:
+    """G⁻¹ b for stacks (..., p, p) and (..., p)."""
+    return np.asarray((whitener.mT @ (whitener @ right[..., None]))[..., 0])
+
+
+def blind_spots(whitener: Floats, grams: Floats) -> Floats | None:
+    """I − G⁻G, whose columns span what each matrix cannot see; None if all have full rank."""
+    lost = np.diagonal(whitener, axis1=-2, axis2=-1) == 0
+    if not lost.any():
+        return None
+    return np.asarray((np.eye(grams.shape[-1]) - whitener.mT @ (whitener @ grams)) * lost[..., None, :])
+
+
+class WeightedGrams:
+    """Σ_i w_i z_i z_iᵀ for many rows of weights, as one product with a table of the rows' outer products."""
+
+    def __init__(self, z: Floats) -> None:
+        self.z = z
+        self.left, self.right = np.triu_indices(z.shape[1])
+        self.is_tabled = len(z) * len(self.left) <= MOST_TABLE_CELLS
+
+    def _products(self, rows: slice) -> Floats:
+        z = np.ascontiguousarray(self.z[rows].T)
+        return np.concatenate([z[k] * z[k:] for k in range(len(z))]).T
+
+    @cached_property
+    def _parts(self) -> list[tuple[slice, Floats | None]]:
+        parts = slices(len(self.z), min(max(len(self.left), 32), 512))
+        return [(rows, self._products(rows) if self.is_tabled else None) for rows in parts]
+
+    def __call__(self, weights: Any) -> Floats:
+        """(resamples, rows) to (resamples, p, p)."""
+        size = self.z.shape[1]
+        grams = np.zeros((len(weights), size, size))
+        if len(weights) < (2 if self.is_tabled else size):  # too few to repay making the table
+            for rows in slices(len(self.z), min(size, 64)):
+                for gram, row_weights in zip(grams, weights[:, rows], strict=True):
+                    gram += (self.z[rows].T * row_weights) @ self.z[rows]
+            return grams
+        sums = sum(
+            weights[:, rows].astype(float, copy=False) @ (self._products(rows) if table is None else table)
+            for rows, table in self._parts
+        )
+        grams[:, self.left, self.right] = grams[:, self.right, self.left] = sums
+        return grams
+
+
+class SplitGrams:
+    """The Gram matrix of each split's training rows: the whole one less that of the rows left out."""
+
+    def __init__(self, table: Floats, weights: Floats | None) -> None:
+        self.table = table
+        self.roots = None if weights is None else np.sqrt(weights)[:, None]
+        weighted = table if self.roots is None else table * self.roots
+        self.whole = weighted.T @ weighted
+
+    def __call__(self, splits: Splits) -> tuple[Floats, Floats]:
+        """The Gram matrices (splits, p, p), and the padded held-out rows (splits, most rows, p)."""
+        if splits.is_everything:
+            return self.whole[None], self.table[None]
+        places = splits.listed.padded()
+        listed = self.table.take(places, axis=0)
+        listed[~splits.listed.filled] = 0
+        held_out = (
+            listed if splits.listed is splits.held_out else self.table.take(splits.held_out.padded(), axis=0)
+        )
+        weighted = listed if self.roots is None else listed * self.roots[places]
+        grams = weighted.mT @ weighted
+        return (self.whole - grams if splits.complement else grams), held_out
+
+
+def predict_padded(coefficients: Floats, rows: Floats, held_out: Sets) -> Floats:
+    """(splits, points, p) and (splits, most rows, p) to (points, held-out rows)."""
+    predictions = np.empty((coefficients.shape[1], *rows.shape[:2]))
+    np.matmul(coefficients, rows.mT, out=predictions.transpose(1, 0, 2))
+    flat = predictions.reshape(len(predictions), -1)
+    return flat if held_out.filled.all() else flat.compress(held_out.filled.ravel(), axis=1)

@@ -1,0 +1,48 @@
+"""The model to beat: the training mean, or the classes' shares."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.design import Features
+from resample_pipeline.models.base import Predictor, Shortcut, Training
+from resample_pipeline.models.generalised import class_likelihood
+from resample_pipeline.models.grids import Point
+from resample_pipeline.models.likelihoods import Normal
+from resample_pipeline.models.regression import Regression
+from resample_pipeline.schemes.splits import Splits
+
+
+class Baseline(Regression):
+    uses_features: ClassVar[bool] = False
+
+    name: str = "baseline"
+
+    def likelihood(self, training: Training) -> Normal:
+        return class_likelihood(training) if training.classes else Normal()
+
+    def fit(self, training: Training, point: Point) -> Predictor:
+        mean = np.average(training.outcomes(), axis=0, weights=training.weights)
+
+        def predict(new: Features) -> Floats:
+            return np.tile(mean, (len(new), 1)) if training.classes else np.full(len(new), mean[0])
+
+        return predict
+
+    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut:
+        table = np.vstack([whole.outcomes().T, np.ones(len(whole))]) * (
+            1 if whole.weights is None else whole.weights
+        )
+        totals = table.sum(axis=1, keepdims=True)
+
+        def predict(splits: Splits) -> Floats:
+            sums = 0 if splits.is_everything else splits.listed.segments.sum(table[:, splits.listed.flat])
+            sums = totals - sums if splits.complement else sums
+            means = np.repeat(sums[:-1] / sums[-1], splits.held_out.sizes, axis=1)
+            return means.T[None].clip(0) if whole.classes else means
+
+        return predict
+
+    def cost(self, rows: int, columns: int) -> float:
+        return 5 + rows / 100

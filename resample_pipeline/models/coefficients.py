@@ -1,0 +1,167 @@
+"""A regression family's fit to all rows at one grid point, and what follows from any other coefficients."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.data.design import Features
+from resample_pipeline.models.base import Training, UnfitError
+from resample_pipeline.models.likelihoods import Normal
+from resample_pipeline.models.newton import Newton, Solution
+from resample_pipeline.models.regression import Regression, Rotated
+from resample_pipeline.models.sandwich import ALONE, Influence
+from resample_pipeline.schemes.structure import Structure
+
+
+class Coefficients:
+    """θ lives in the orthogonal basis z, where draws keep their digits. Its quantities are the raw terms'
+    coefficients, then the mean prediction at each `at` point."""
+
+    def __init__(
+        self,
+        family: Regression,
+        whole: Training,
+        rotated: Rotated,
+        size: int,
+        structure: Structure,
+        at: list[Features],
+        classes: tuple[str, ...],
+    ) -> None:
+        basis = rotated.basis
+        self.whole, self.structure, self.z = whole, structure, rotated.z[:, : basis.rank(size)]
+        likelihood: Any = family.likelihood(whole)
+        self.likelihood: Normal = likelihood
+        self.weights = np.ones(len(whole)) if whole.weights is None else whole.weights
+        self.terms, to_terms = basis.terms(size)
+        self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
+        if likelihood.outputs > 1:
+            self.terms = [
+                f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms
+            ]
+        self.at = [basis(point.x)[:, : self.z.shape[1]] for point in at]
+        self.spare = len(whole) - self.z.shape[1]
+        if self.spare < 1:
+            raise UnfitError(
+                "there are no more rows than columns, so nothing measures the noise; model=ridge can fit them"
+            )
+        self.newton, self.targets = Newton(self.z, likelihood), likelihood.encode(whole.target)
+        self.theta, self.mixed = family.estimate(rotated, self.z.shape[1], whole)
+        if self.mixed:  # on decorrelated rows the fit is ordinary least squares
+            table = self.mixed.decorrelated(np.column_stack([self.z, whole.target]))
+            self.newton, self.targets = Newton(table[:, :-1], likelihood), table[None, :, -1]
+        self.influence = Influence(self.newton, whole.weights, structure)
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.newton.means(self.theta[None])
+
+    @cached_property
+    def sigma(self) -> float | None:
+        if not self.likelihood.is_quadratic:
+            return None
+        return float(np.sqrt(self.weights @ np.square(self.targets - self.means)[0, 0] / self.spare))
+
+    @property
+    def r2(self) -> float | None:
+        spread = self.weights @ np.square(self.whole.target - self.theta[0] * self.z[0, 0])
+        return (
+            None
+            if self.sigma is None or self.mixed or not spread
+            else float(1 - self.sigma**2 * self.spare / spread)
+        )
+
+    @cached_property
+    def whitener(self) -> Floats:
+        if self.likelihood.is_quadratic and not self.mixed:  # z is orthogonal
+            return np.eye(len(self.theta))[None] / np.sqrt(self.weights.sum())
+        return self.influence.whitener(self.means, np.ones((1, self.structure.count)))
+
+    @property
+    def model_root(self) -> Floats:
+        """The classical covariance of θ is root rootᵀ."""
+        return np.asarray(self.whitener[0].T * (1 if self.sigma is None else self.sigma))
+
+    @property
+    def model_freedom(self) -> float:
+        if self.mixed:
+            return max(len(self.mixed.sizes) - 1, 1)
+        return self.spare if self.likelihood.is_quadratic else np.inf
+
+    def covariance_root(self, kind: str, lags: int | None) -> tuple[Floats, float]:
+        """A root of θ's covariance, and its degrees of freedom."""
+        if kind == "model":
+            return self.model_root, self.model_freedom
+        values, vectors = np.linalg.eigh(self.influence.covariance(kind, self.targets, self.means, lags))
+        freedom = self.structure.count - 1 if self.structure.unit == "group" else self.model_freedom
+        return (vectors * np.sqrt(values.clip(0))) @ vectors.T, freedom
+
+    def fitted_and_residuals(self) -> tuple[Floats, Floats]:
+        return self.means[0, 0], self._stretched_residuals
+
+    @cached_property
+    def _stretched_residuals(self) -> Floats:
+        room = 1 - self.influence.leverages(self.means, self.whitener)[0][0]
+        return np.asarray((self.targets - self.means)[0, 0] / np.sqrt(np.where(room > ALONE, room, np.inf)))
+
+    def simulate(self, draws: int, rng: np.random.Generator) -> Any:
+        """(draws, rows): targets from the fitted model."""
+        if self.sigma is None:
+            return self.likelihood.simulate(self.means[0], draws, rng)
+        noise = rng.standard_normal((draws, len(self.z)))
+        if self.mixed:
+            noise += rng.normal(0, np.sqrt(self.mixed.ratio), (draws, len(self.mixed.sizes)))[
+                :, self.mixed.codes
+            ]
+        return self.z @ self.theta + self.sigma * noise
+
+    def values(self, solution: Solution, counts: Any = None) -> Floats:
+        """(resamples, quantities), with NaN where a resample cannot estimate one."""
+        values = np.empty((len(solution.theta), len(self.terms) + len(self.at)))
+        values[:, : len(self.terms)] = np.where(
+            solution.misses(self.to_terms), np.nan, solution.theta @ self.to_terms.T
+        )
+        for k, z in enumerate(self.at, len(self.terms)):
+            mean, gradient, _ = self._predict(z, solution.theta, counts, solution.blind is not None)
+            values[:, k] = (
+                mean if gradient is None else np.where(solution.misses(gradient[:, None])[:, 0], np.nan, mean)
+            )
+        return values
+
+    def moves(self, theta: Floats, counts: Any, removed: Any, target: Any = None) -> Floats:
+        """(resamples, units, quantities): each one's move when `removed` of a unit's count goes, per count."""
+        targets = self.targets if target is None else self.likelihood.encode(target)
+        moves = self.influence.moves(targets, self.newton.means(theta), counts, removed)
+        parts = [moves @ self.to_terms.T]
+        for z in self.at:
+            mean, gradient, each = self._predict(z, theta, None if target is not None else counts, True)
+            parts.append(moves @ np.asarray(gradient)[..., None])
+            if len(z) > 1 and target is None:  # the unit also leaves the rows that are averaged over
+                shares = self.structure.sum(self.weights)
+                left = (counts @ shares)[:, None] - removed * shares
+                parts[-1][..., 0] += self.structure.sum((mean[:, None] - each) * self.weights) / left
+        return np.concatenate(parts, axis=2)
+
+    @cached_property
+    def hidden(self) -> Mask:
+        """The quantities that rest on a single unit, so that units' spread says nothing of theirs."""
+        gradients = [self._predict(z, self.theta[None], None, True)[1] for z in self.at]
+        lone = Solution(self.theta[None], self.influence.lone_directions(self.means).T[None])
+        rows = np.vstack([self.to_terms, *gradients])  # type: ignore[list-item]
+        return lone.misses(rows)[0] if np.size(lone.blind) else np.zeros(len(rows), dtype=bool)
+
+    def _predict(
+        self, z: Floats, theta: Floats, counts: Any, slopes: bool
+    ) -> tuple[Floats, Floats | None, Floats]:
+        """The mean prediction over the rows z, its gradient in θ if asked for, and each row's prediction."""
+        weights = self.weights if counts is None else self.structure.spread(counts) * self.weights
+        weights = weights / weights.sum(axis=-1, keepdims=True) if len(z) > 1 else np.ones(1)
+        predictor = (theta.reshape(-1, z.shape[1]) @ z.T).reshape(len(theta), -1, len(z))
+        means = self.likelihood.mean(predictor)
+        each = self.likelihood.response(means, self.whole.positive)
+        gradient = None
+        if slopes:
+            weighted = self.likelihood.response_slopes(means, self.whole.positive) * weights[..., None, :]
+            gradient = (weighted.reshape(-1, len(z)) @ z).reshape(len(theta), -1)
+        return np.vecdot(each, weights), gradient, each

@@ -1,0 +1,138 @@
+"""How a linear predictor becomes a mean, for each kind of target.
+
+Arrays of predictors and means are (..., outputs, rows). There is one output, except for three classes or more.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Ints
+
+
+class Normal:
+    outputs = 1
+    is_quadratic = True
+
+    def encode(self, target: Any) -> Floats:
+        return np.asarray(target)[..., None, :]
+
+    def mean(self, predictor: Floats) -> Floats:
+        """May overwrite `predictor`."""
+        return predictor
+
+    def curvature(self, mean: Floats, first: int, second: int) -> Floats:
+        """The slope of one output's mean in another's predictor: (..., rows)."""
+        return np.ones_like(mean[..., 0, :])
+
+    def predictions(self, mean: Floats) -> Floats:
+        """(..., rows), and then classes if there are any."""
+        return mean[..., 0, :]
+
+    def response(self, mean: Floats, positive: int) -> Floats:
+        """(..., rows): the mean, or the probability of class `positive`."""
+        return mean[..., 0, :]
+
+    def response_slopes(self, mean: Floats, positive: int) -> Floats:
+        """(..., outputs, rows): the slope of `response` in each predictor."""
+        return self.curvature(mean, 0, 0)[..., None, :]
+
+    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Any:
+        """(draws, rows): targets with this mean, where the mean alone settles their distribution."""
+        raise NotImplementedError
+
+    def start(self, target: Floats, weights: Any) -> Floats:
+        """The intercepts from which Newton's method sets out."""
+        return np.zeros(self.outputs)
+
+    def refit(self, z: Floats, target: Any, weights: Floats | None) -> Floats:
+        """scikit-learn's coefficients: (outputs, columns)."""
+        from sklearn.linear_model import LinearRegression
+
+        centre = target.mean() / z[0, 0]  # the first column is constant
+        theta = LinearRegression(fit_intercept=False).fit(z, target - centre * z[:, 0], weights).coef_
+        theta[0] += centre
+        return np.atleast_2d(theta)
+
+
+class Counts(Normal):
+    is_quadratic = False
+
+    def mean(self, predictor: Floats) -> Floats:
+        return np.exp(np.minimum(predictor, 300, out=predictor), out=predictor)
+
+    def curvature(self, mean: Floats, first: int, second: int) -> Floats:
+        return mean[..., 0, :]
+
+    def start(self, target: Floats, weights: Any) -> Floats:
+        return np.log(np.maximum(np.average(target, axis=-1, weights=weights), 1e-300))
+
+    def refit(self, z: Floats, target: Any, weights: Floats | None) -> Floats:
+        from sklearn.linear_model import PoissonRegressor
+
+        scale = target.mean()
+        estimator = PoissonRegressor(alpha=0, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+        theta = estimator.fit(z, target / scale, weights).coef_
+        theta[0] += np.log(scale) / z[0, 0]
+        return np.atleast_2d(theta)
+
+    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Any:
+        return rng.poisson(mean[0], (draws, mean.shape[1])).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Normal):
+    """Log odds of each class in order[1:] against order[0]. Classes not in `order` have probability 0."""
+
+    order: Ints
+    classes: int
+    is_quadratic = False
+
+    @property
+    def outputs(self) -> int:  # type: ignore[override]
+        return len(self.order) - 1
+
+    def encode(self, target: Any) -> Floats:
+        return np.asarray(target[..., None, :] == self.order[1:, None], dtype=float)
+
+    def mean(self, predictor: Floats) -> Floats:
+        if self.outputs == 1:
+            with np.errstate(over="ignore"):
+                odds = np.exp(np.negative(predictor, out=predictor), out=predictor)
+            odds += 1
+            return np.divide(1, odds, out=odds)
+        peak = predictor.max(axis=-2, keepdims=True, initial=0)
+        odds = np.exp(predictor - peak)
+        return np.asarray(odds / (np.exp(-peak) + odds.sum(axis=-2, keepdims=True)))
+
+    def curvature(self, mean: Floats, first: int, second: int) -> Floats:
+        slope = (first == second) - mean[..., second, :]
+        slope *= mean[..., first, :]
+        return slope
+
+    def predictions(self, mean: Floats) -> Floats:
+        probabilities = np.zeros((*mean.shape[:-2], mean.shape[-1], self.classes))
+        probabilities[..., self.order[1:]] = mean.mT
+        probabilities[..., self.order[0]] = (1 - mean.sum(axis=-2)).clip(0)
+        return probabilities
+
+    def response(self, mean: Floats, positive: int) -> Floats:
+        own = np.flatnonzero(self.order[1:] == positive)
+        return mean[..., own[0], :] if len(own) else 1 - mean.sum(axis=-2)
+
+    def response_slopes(self, mean: Floats, positive: int) -> Floats:
+        return np.asarray(
+            self.response(mean, positive)[..., None, :] * ((self.order[1:, None] == positive) - mean)
+        )
+
+    def refit(self, z: Floats, target: Any, weights: Floats | None) -> Floats:
+        from sklearn.linear_model import LogisticRegression
+
+        estimator = LogisticRegression(C=np.inf, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+        theta = estimator.fit(z, np.arange(1, len(self.order)) @ self.encode(target), weights).coef_
+        return np.asarray(theta if self.outputs == 1 else theta[1:] - theta[0])
+
+    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Any:
+        passed = (rng.random((draws, 1, mean.shape[1])) >= mean.cumsum(axis=0)).sum(axis=1)
+        return np.roll(self.order, -1)[passed]

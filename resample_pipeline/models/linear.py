@@ -1,0 +1,109 @@
+"""Least squares: a straight fit, or polynomials of rising degree."""
+
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.design import Features
+from resample_pipeline.data.settings import Task
+from resample_pipeline.models.algebra import SplitGrams, predict_padded, whiten
+from resample_pipeline.models.base import Shortcut, Training
+from resample_pipeline.models.grids import Point
+from resample_pipeline.models.regression import Regression, Rotated
+from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.settings import Settings
+
+MOST_INFLATION = 1e6  # past this growth of a variance, a downdate has lost too many digits
+
+
+class Degree(Settings):
+    degree: Annotated[int, Field(ge=0, le=50)] = 1
+
+
+class Linear(Regression):
+    task: ClassVar[Task | None] = "regression"
+
+    name: str = "linear"
+
+    def path(self, training: Training, points: list[Point], new: Features) -> Floats:
+        rotated, ranks = self.rotated(training, points)
+        theta, _ = self.estimate(rotated, max(ranks), training)
+        return np.asarray((_prefixes(ranks) * theta) @ rotated.basis(new.x).T)
+
+    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+        sizes = [self.size(whole.reference, point) for point in points]
+        return NestedLeastSquares(*self.rotated(whole, points), sizes, whole.weights)
+
+    def cost(self, rows: int, columns: int) -> float:
+        width = self.width(columns)
+        return 10 + width**2 / 10 + rows * width * (1 + width / 50) / 500
+
+
+class Polynomial(Linear):
+    knobs: ClassVar[type[Settings]] = Degree
+    flexibility: ClassVar[str | None] = "degree"
+
+    name: str = "polynomial"
+
+    def default_values(self, whole: Training) -> list[Any]:
+        """Up to 10, while each column has about four rows and some feature has enough distinct values."""
+        numeric = whole.features.x[:5000, whole.features.numeric]
+        distinct = max((len(np.unique(values)) for values in numeric.T), default=1)
+        roomy = [
+            d
+            for d in range(2, min(11, distinct))
+            if 4 * self.size(whole.features, {"degree": d}) <= len(whole)
+        ]
+        return [1, *roomy]
+
+
+def _prefixes(ranks: list[int]) -> Floats:
+    """(points, rank): 1 where a point uses a column, and NaN throughout for a point with none."""
+    return np.where(np.array(ranks)[:, None] > 0, np.arange(max(ranks)) < np.array(ranks)[:, None], np.nan)
+
+
+class NestedLeastSquares:
+    """Every split and every nested model from one orthogonal basis z.
+
+    Leaving out one row, the residual is e / (1 − h), and fits and leverages h are sums over z's leading columns.
+    For other splits, one Cholesky factor of the training rows' Gram matrix serves every model.
+    """
+
+    def __init__(self, rotated: Rotated, ranks: list[int], sizes: list[int], weights: Floats | None) -> None:
+        self.prefixes, self.sizes, self.weights = _prefixes(ranks), np.array(sizes), weights
+        self.centre, self.grams = rotated.centre, SplitGrams(rotated.table, weights)
+        self.total = self.grams.whole[0, 0]
+        self.fits = self.prefixes * self.grams.whole[-1, :-1] / self.total
+
+    def __call__(self, splits: Splits) -> Floats:
+        if splits.leave_one_out:
+            return self._by_leverage(splits)
+        grams, held_out = self.grams(splits)
+        whiteners = whiten(grams[:, :-1, :-1] / self.total)
+        scores = (whiteners @ grams[:, :-1, -1:] / self.total).mT
+        theta = np.zeros((len(splits), len(self.prefixes), grams.shape[1]))
+        theta[..., :-1] = (self.prefixes * scores) @ whiteners
+        theta[..., 0] += self.centre / self.grams.table[0, 0]
+        shaky = (np.einsum("sii->si", whiteners) == 0) | (np.vecdot(whiteners, whiteners) > MOST_INFLATION)
+        theta[(shaky @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = np.nan
+        return predict_padded(theta, held_out, splits.held_out)
+
+    def _by_leverage(self, splits: Splits) -> Floats:
+        rows = splits.held_out.flat
+        table = self.grams.table.take(rows, axis=0)
+        target = table[:, -1].copy()
+        residuals = self.fits @ table[:, :-1].T
+        residuals -= target
+        table *= table
+        room = (self.prefixes / -self.total) @ table[:, :-1].T
+        if self.weights is not None:
+            room *= self.weights[rows]
+        room += 1
+        if not room.min() > 1 / MOST_INFLATION:
+            room[room < 1 / MOST_INFLATION] = np.nan
+        residuals /= room
+        residuals += target + self.centre
+        residuals[self.sizes >= splits.rows] = np.nan
+        return residuals

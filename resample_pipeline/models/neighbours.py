@@ -1,0 +1,80 @@
+"""Means over the K nearest rows, for every K from one search."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from resample_pipeline.arrays import Floats, Ints, slices
+
+TIE = 1e-9  # distances this close, relatively, are equal
+MOST_TREE_COLUMNS = 6
+
+
+def tie_width(distances: Floats, x: Floats) -> Floats:
+    return np.asarray(TIE * distances + 1e-13 * np.abs(x).max(initial=0))
+
+
+class Neighbours:
+    """Equal rows are searched as one place. Rows tied at the K-th distance share the weight that is left."""
+
+    def __init__(self, x: Floats, outcomes: Floats, weights: Floats | None) -> None:
+        x = np.ascontiguousarray(x + 0.0)
+        _, firsts, self.place_of = np.unique(x.view(f"V{x.strides[0]}").ravel(), True, True)
+        self.places = x[firsts]
+        weights = np.ones(len(x)) if weights is None else weights
+        # What each row adds to a neighbourhood: its count, its weight, and its weighted outcomes.
+        self.parts = np.vstack([np.ones(len(x)), weights, weights * outcomes.T])
+        self.totals = np.array([np.bincount(self.place_of, part) for part in self.parts])
+        self.tree = KDTree(self.places) if x.shape[1] <= MOST_TREE_COLUMNS else None
+        self.half_squares = np.vecdot(self.places, self.places) / 2
+
+    def means(self, queries: Floats, ks: Ints, without: Ints | None = None, reach: int = 0) -> Floats:
+        """(ks, queries, outcomes). Each query ignores its row of `without`."""
+        reach = min(reach or int(ks.max()) + 2, len(self.places))
+        means = np.empty((len(ks), len(queries), len(self.totals) - 2))
+        for block in slices(len(queries), max(reach, len(ks)) * len(self.totals)):
+            own = None if without is None else without[block]
+            means[:, block], cut_short = self._means(queries[block], ks, own, reach)
+            if reach < len(self.places) and len(again := np.flatnonzero(cut_short)):
+                own = None if own is None else own[again]
+                means[:, block.start + again] = self.means(queries[block][again], ks, own, 4 * reach)
+        return means
+
+    def _means(self, queries: Floats, ks: Ints, without: Ints | None, reach: int) -> tuple[Floats, Any]:
+        """Also says for which queries a tie may run on past the places searched."""
+        distances, nearest = self._search(queries, reach)
+        totals = self.totals.take(nearest, axis=1)
+        if without is not None:
+            totals -= self.parts[:, without, None] * (nearest == self.place_of[without, None])
+        running = np.zeros((*totals.shape[:2], reach + 1))
+        np.cumsum(totals, axis=2, out=running[..., 1:])
+        # Running totals count only at the edges between runs of tied places. Between edges they are straight in K.
+        is_edge = np.ones(running.shape[1:], dtype=bool)
+        is_edge[:, 1:-1] = np.diff(distances) > tie_width(distances[:, 1:], self.places)
+        edges = np.flatnonzero(is_edge)
+        at_edges = running.reshape(len(running), -1).take(edges, axis=1)
+        stride = len(self.place_of) + 1
+        wanted = np.arange(len(queries))[:, None] * stride + ks
+        after = np.searchsorted(edges // (reach + 1) * stride + at_edges[0], wanted)
+        low, high = at_edges.take(after - 1, axis=1), at_edges.take(after, axis=1)
+        sums = low[1:] + (high[1:] - low[1:]) * ((ks - low[0]) / (high[0] - low[0]))
+        return (sums[1:] / sums[0]).T, edges[after.max(axis=1)] % (reach + 1) == reach
+
+    def _search(self, queries: Floats, reach: int) -> tuple[Floats, Ints]:
+        if self.tree:
+            distances, nearest = self.tree.query(queries, reach)
+            return distances.reshape(-1, reach), nearest.reshape(-1, reach)
+        distances, nearest = np.empty((len(queries), reach)), np.empty((len(queries), reach), dtype=np.intp)
+        for block in slices(len(queries), max(min(len(self.places), 2**14), reach * queries.shape[1])):
+            # A matrix product finds the candidates. Their distances are then measured without its rounding.
+            rough = queries[block] @ self.places.T
+            found = np.subtract(self.half_squares, rough, out=rough).argpartition(reach - 1)[:, :reach]
+            gaps = self.places.take(found, axis=0) - queries[block, None]
+            exact = np.sqrt(np.einsum("qkp,qkp->qk", gaps, gaps))
+            order = exact.argsort()
+            distances[block], nearest[block] = (
+                np.take_along_axis(exact, order, 1),
+                np.take_along_axis(found, order, 1),
+            )
+        return distances, nearest

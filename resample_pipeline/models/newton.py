@@ -1,0 +1,105 @@
+"""Maximum likelihood for a whole block of resamples at once, by Newton's method."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.models.algebra import WeightedGrams, blind_spots, solve_whitened, whiten
+from resample_pipeline.models.likelihoods import Normal
+
+MOST_STEPS = 100
+CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor
+SETTLED = 1e-2  # after a step this small, the Hessian is kept
+OVERSHOT = -0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    theta: Floats  # (resamples, coefficients), output by output
+    blind: Floats | None = None  # (resamples, coefficients, coefficients): spans what each cannot estimate
+
+    def troubled(self) -> Mask:
+        return (
+            np.zeros(len(self.theta), bool) if self.blind is None else np.asarray(self.blind.any(axis=(1, 2)))
+        )
+
+    def misses(self, gradients: Floats) -> Mask:
+        """(resamples, quantities): which quantities, given by their gradients, a resample leaves undetermined."""
+        if self.blind is None:
+            return np.zeros((len(self.theta), gradients.shape[-2]), dtype=bool)
+        blind = self.blind / np.linalg.norm(self.blind, axis=1, keepdims=True).clip(1e-300)
+        return np.asarray(np.abs(gradients @ blind).max(axis=-1) > 1e-4 * np.linalg.norm(gradients, axis=-1))
+
+
+class Newton:
+    """Fits `likelihood` on the columns of z (rows, p), which are orthogonal with mean square 1.
+
+    Under separation the steps never shrink, and the curvature along them fades until `whiten` drops that
+    direction. So separation, like an absent level, shows as a blind spot, and the other directions converge.
+    """
+
+    def __init__(self, z: Floats, likelihood: Normal) -> None:
+        self.z, self.likelihood = z, likelihood
+        self.columns, self.grams = z.T, WeightedGrams(z)
+
+    def means(self, theta: Floats) -> Floats:
+        predictor = theta.reshape(-1, len(self.columns)) @ self.columns
+        return self.likelihood.mean(predictor.reshape(len(theta), self.likelihood.outputs, len(self.z)))
+
+    def hessians(self, means: Floats, weights: Any) -> Floats:
+        outputs, size = self.likelihood.outputs, len(self.columns)
+        blocks = np.empty((len(weights), outputs, size, outputs, size))
+        for first, second in combinations_with_replacement(range(outputs), 2):
+            block = self.grams(weights * self.likelihood.curvature(means, first, second))
+            blocks[:, first, :, second] = blocks[:, second, :, first] = block
+        return blocks.reshape(len(weights), outputs * size, outputs * size)
+
+    def cold(self, targets: Floats, weights: Floats | None) -> Solution:
+        """One fit, from a start that knows nothing of the features."""
+        start = np.zeros((self.likelihood.outputs, len(self.columns)))
+        start[:, 0] = self.likelihood.start(targets, weights) / self.z[0, 0]
+        return self.solve(
+            targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel()
+        )
+
+    def solve(self, targets: Floats, weights: Floats, start: Floats) -> Solution:
+        """`targets` are (outputs, rows), or that for each resample. `weights` are (resamples, rows)."""
+        count, size = len(weights), len(start)
+        if not size:
+            return Solution(np.empty((count, 0)))
+        scale = len(self.z) * max(targets.mean() if self.likelihood.outputs == 1 else 1, 1e-3)
+        theta, steps = np.tile(start, (count, 1)), np.zeros((count, size))
+        hessians, whiteners = np.empty((2, count, size, size))
+        slopes, lengths = np.zeros(count), np.full(count, np.inf)
+        active, means, settled = np.arange(count), self.means(start[None]), False
+        for _ in range(MOST_STEPS):
+            residuals = (targets - means) * weights[:, None]
+            gradients = (residuals.reshape(-1, len(self.z)) @ self.z).reshape(len(active), size) / scale
+            if not settled:
+                hessians[active] = self.hessians(means, weights) / scale
+                whiteners[active] = whiten(hessians[active])
+            last = steps[active]
+            new = solve_whitened(whiteners[active], gradients)
+            # Where the last step went well past the peak, take half of it back and look again.
+            back = ~(np.vecdot(gradients, last) >= OVERSHOT * slopes[active]) & (lengths[active] > SETTLED)
+            theta[active] += np.where(back[:, None], -last / 2, new)
+            steps[active] = np.where(back[:, None], last / 2, new)
+            slopes[active] = np.where(back, slopes[active] / 2, np.vecdot(gradients, new))
+            length = np.where(back, np.inf, np.linalg.norm(new, axis=1))
+            going = ~(length < CONVERGED * (10 if settled else 1))
+            settled = bool(((length < SETTLED) & (length < lengths[active] / 4))[going].all()) and last.any()
+            lengths[active] = length
+            if not going.all():
+                active, weights = active[going], weights[going]
+                targets = targets[going] if targets.ndim == 3 else targets
+            if not len(active):
+                break
+            means = self.means(theta[active])
+        blind = blind_spots(whiteners, hessians)
+        if len(active):
+            blind = np.zeros(hessians.shape) if blind is None else blind
+            blind[active] = np.eye(size)
+        return Solution(theta, blind)

@@ -1,0 +1,131 @@
+"""What ridge and lasso share: standardised features, and a whole path of penalties from one Gram matrix."""
+
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from resample_pipeline.arrays import Floats, Mask, slices
+from resample_pipeline.data.bases import ROUNDING
+from resample_pipeline.data.design import Features
+from resample_pipeline.data.settings import Task
+from resample_pipeline.models.algebra import SplitGrams, predict_padded
+from resample_pipeline.models.base import Family, Predictor, Shortcut, Training
+from resample_pipeline.models.estimators import Fitted, Standardiser
+from resample_pipeline.models.grids import Point
+from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.settings import Settings
+
+LEAST_VARIANCE = 1e-6  # as a share of all rows' variance; below it a downdate has lost too many digits
+
+
+class Alpha(Settings):
+    alpha: Annotated[float, Field(gt=0)] = 1.0
+
+
+class Moments:
+    """The Gram matrix of [1, x, y] for any split. Its means and scales follow from that, with no pass over rows."""
+
+    def __init__(self, training: Training) -> None:
+        x = training.features.x
+        self.origin = np.append(x.mean(axis=0), training.target.mean())
+        table = np.empty((len(x), x.shape[1] + 2))
+        for rows in slices(len(x), x.shape[1], 2**15):
+            np.subtract(x[rows], self.origin[:-1], out=table[rows, 1:-1])
+        table[:, 0], table[:, -1] = 1, training.target - self.origin[-1]
+        self.grams = SplitGrams(table, training.weights)
+        self.variances = centred(self.grams.whole[None])[-1][0]
+        self.varies: Mask = self.variances > np.square(ROUNDING * self.origin[:-1])
+
+
+def centred(grams: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """From Gram matrices of [1, x, y]: sums of weights, means, centred Gram matrices, and the variances of x."""
+    totals = grams[:, 0, 0]
+    means = grams[:, 0, 1:] / totals[:, None]
+    about_means = grams[:, 1:, 1:] - means[:, :, None] * grams[:, None, 0, 1:]
+    return totals, means, about_means, np.einsum("sii->si", about_means)[:, :-1] / totals[:, None]
+
+
+class Penalised(Family):
+    knobs: ClassVar[type[Settings]] = Alpha
+    flexibility: ClassVar[str | None] = "alpha"
+    larger_is_flexible: ClassVar[bool] = False
+    task: ClassVar[Task | None] = "regression"
+    shares_grid: ClassVar[bool] = True
+    holds_gil: ClassVar[bool] = False
+    is_linear: ClassVar[bool] = True
+
+    def estimator(self, alpha: float) -> Any:
+        raise NotImplementedError
+
+    def from_grams(self, grams: Floats, totals: Floats, alphas: Floats) -> Floats:
+        """Coefficients (splits, alphas, p) from the centred Gram matrices of [x, y], and the sums of weights."""
+        raise NotImplementedError
+
+    def from_rows(self, x: Floats, y: Floats, total: float, alphas: Floats) -> Floats:
+        """Coefficients (alphas, p) from centred and weighted rows, of which there are fewer than columns."""
+        raise NotImplementedError
+
+    @staticmethod
+    def standardiser(training: Training) -> Standardiser:
+        return Standardiser(training.reference.x, training.reference_weights)
+
+    def fit(self, training: Training, point: Point) -> Predictor:
+        scaled = self.standardiser(training)
+        fitted = Fitted(self.estimator(point["alpha"]), scaled(training.features.x), training)
+        return lambda new: fitted(scaled(new.x))
+
+    def path(self, training: Training, points: list[Point], new: Features) -> Floats:
+        alphas, x = np.array([point["alpha"] for point in points]), training.features.x
+        if x.shape[1] < len(x):
+            moments: Moments = training.remember("moments", lambda: Moments(training))
+            own_scales = training.reference is training.features
+            scales = (
+                _inverse_sd(moments.variances, moments.varies)
+                if own_scales
+                else self.standardiser(training).scale
+            )
+            theta = self._solve(moments, *centred(moments.grams.whole[None])[:3], scales[None], alphas)[0]
+            return np.asarray(theta[:, :1] + theta[:, 1:-1] @ (new.x - moments.origin[:-1]).T)
+        scaled, weights = (
+            self.standardiser(training),
+            np.ones(len(x)) if training.weights is None else training.weights,
+        )
+        table = np.column_stack([scaled(x), training.target])
+        means = weights @ table / weights.sum()
+        table = (table - means) * np.sqrt(weights)[:, None]
+        slopes = self.from_rows(table[:, :-1], table[:, -1], weights.sum(), alphas)
+        return np.asarray(means[-1] + slopes @ (scaled(new.x) - means[:-1]).T)
+
+    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+        if len(whole.features.names) >= len(whole):
+            return None
+        moments: Moments = whole.remember("moments", lambda: Moments(whole))
+        alphas = np.array([point["alpha"] for point in points])
+
+        def predict(splits: Splits) -> Floats:
+            grams, held_out = moments.grams(splits)
+            totals, means, grams, variances = centred(grams)
+            shaky = (variances < LEAST_VARIANCE * moments.variances) & moments.varies
+            scales = _inverse_sd(moments.variances if leave_one_out else variances, moments.varies & ~shaky)
+            theta = self._solve(moments, totals, means, grams, scales, alphas)
+            theta[shaky.any(axis=1)] = np.nan
+            return predict_padded(theta, held_out, splits.held_out)
+
+        return predict
+
+    def _solve(
+        self, moments: Moments, totals: Floats, means: Floats, grams: Floats, scales: Floats, alphas: Floats
+    ) -> Floats:
+        """(splits, alphas, columns of the moments' table)"""
+        theta = np.zeros((len(grams), len(alphas), means.shape[1] + 1))
+        both = np.pad(scales, [(0, 0), (0, 1)], constant_values=1)
+        theta[..., 1:-1] = (
+            self.from_grams(grams * both[:, None] * both[:, :, None], totals, alphas) * scales[:, None]
+        )
+        theta[..., 0] = moments.origin[-1] + means[:, -1:] - np.vecdot(theta[..., 1:-1], means[:, None, :-1])
+        return theta
+
+
+def _inverse_sd(variances: Floats, varies: Mask) -> Floats:
+    return np.asarray(1 / np.sqrt(np.where(varies, variances, np.inf)))

@@ -1,0 +1,122 @@
+"""What the unpenalised families share: columns, an orthogonal basis for them, and a likelihood."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.design import Features
+from resample_pipeline.errors import listed
+from resample_pipeline.models.base import Family, Predictor, Training, UnfitError
+from resample_pipeline.models.basis import Basis
+from resample_pipeline.models.expansions import Expansion, Powers
+from resample_pipeline.models.grids import Point
+from resample_pipeline.models.likelihoods import Normal
+from resample_pipeline.models.newton import Newton, Solution
+
+ALIASED = "Dropped, in some or all fits, as constant or determined by earlier columns: {names}."
+TOO_WIDE = "{:,} columns are too many for the training rows without a penalty; model=ridge can fit them"
+
+
+@dataclass(frozen=True, eq=False)
+class Rotated:
+    """Training rows in their orthogonal basis."""
+
+    basis: Basis
+    table: Floats  # the basis's columns, then the target less `centre`
+    centre: float
+
+    @property
+    def z(self) -> Floats:
+        return self.table[:, :-1]
+
+
+class Unpenalised(Family):
+    every_level: ClassVar[bool] = False
+
+    def expansion(self, reference: Features, point: Point) -> Expansion:
+        return Powers(reference, point.get("degree", 1))
+
+    def size(self, reference: Features, point: Point) -> int:
+        """The number of columns, the intercept among them."""
+        return Powers.size(reference, point.get(self.flexibility or "", 1))
+
+    def width(self, columns: int) -> int:
+        key = self.flexibility or ""
+        return 2 + columns * int(max(self.grid.get(key, [self.params.get(key, 1)])))
+
+    def rotated(self, training: Training, points: list[Point]) -> tuple[Rotated, list[int]]:
+        """One basis for nested points, and the number of its columns that each uses: 0 if it has too many."""
+        sizes = [self.size(training.reference, point) for point in points]
+        fitting = [size * (size <= len(training)) for size in sizes]
+        if not any(fitting):
+            raise UnfitError(TOO_WIDE.format(min(sizes)))
+        largest = points[fitting.index(max(fitting))]
+        rotated: Rotated = training.remember(repr(largest), lambda: self._rotate(training, largest))
+        return rotated, [rotated.basis.rank(size) for size in fitting]
+
+    def _rotate(self, training: Training, point: Point) -> Rotated:
+        basis = Basis(self.expansion(training.reference, point), training.features.x, training.weights)
+        for name in basis.dropped():
+            training.notes.add(ALIASED, name)
+        table, centre = (
+            np.empty((len(training), basis.rank() + 1)),
+            np.average(training.target, weights=training.weights),
+        )
+        basis(training.features.x, out=table[:, :-1])
+        table[:, -1] = training.target - centre
+        return Rotated(basis, table, centre)
+
+
+class Regression(Unpenalised):
+    """A family whose fit is a vector of coefficients with a covariance."""
+
+    shares_grid: ClassVar[bool] = True
+    holds_gil: ClassVar[bool] = False
+    is_batched: ClassVar[bool] = (
+        True  # whether it is plain maximum likelihood, which blocks of draws can share
+    )
+
+    def likelihood(self, training: Training) -> Normal:
+        return Normal()
+
+    def terms(self, whole: Training, point: Point) -> list[str]:
+        return self.expansion(whole.reference, point).names
+
+    def solve(self, basis: Basis, z: Floats, training: Training) -> Floats:
+        """The plain refit's coefficients: (outputs, rank)."""
+        return self.likelihood(training).refit(z, training.target, training.weights)
+
+    def fit(self, training: Training, point: Point) -> Predictor:
+        rotated, likelihood = self.rotated(training, [point])[0], self.likelihood(training)
+        theta = self.solve(rotated.basis, rotated.z, training)
+        return lambda new: likelihood.predictions(likelihood.mean(theta @ rotated.basis(new.x).T))
+
+    def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, Any]:
+        """The coefficients on the first `rank` columns, and the fitted random effects if there are any."""
+        z = rotated.z[:, :rank]
+        if self.likelihood(whole).is_quadratic:
+            weights = np.ones(len(z)) if whole.weights is None else whole.weights
+            theta = (weights * rotated.table[:, -1]) @ z / weights.sum()
+            theta[0] += rotated.centre / z[0, 0]
+            return theta, None
+        solution = self.maximise(z, whole)
+        if solution.troubled()[0]:
+            raise UnfitError(
+                f"there is separation by {listed(separating_terms(rotated.basis, rank, solution))}. The target is "
+                "predicted perfectly for some rows, so no finite coefficient or standard error exists. Leave that "
+                "out of the features, or merge its rare levels"
+            )
+        return solution.theta[0], None
+
+    def maximise(self, z: Floats, training: Training) -> Solution:
+        likelihood = self.likelihood(training)
+        return Newton(z, likelihood).cold(likelihood.encode(training.target), training.weights)
+
+
+def separating_terms(basis: Basis, rank: int, solution: Solution) -> list[str]:
+    names, to_terms = basis.terms(int(np.flatnonzero(basis.rotation.kept)[rank - 1]) + 1)
+    outputs = solution.theta.shape[1] // rank
+    missed = solution.misses(np.kron(np.eye(outputs), to_terms))[0].reshape(outputs, -1).any(axis=0)
+    return [name for name, lost in zip(names[1:], missed[1:], strict=True) if lost] or names[:1]

@@ -1,0 +1,76 @@
+"""Ridge regression: ‖y − Xβ‖² + α‖β‖² on standardised features."""
+
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.models.base import Shortcut, Training
+from resample_pipeline.models.grids import Point, round_steps
+from resample_pipeline.models.linear import MOST_INFLATION
+from resample_pipeline.models.penalised import Penalised
+from resample_pipeline.schemes.splits import Splits
+
+
+class Ridge(Penalised):
+    name: str = "ridge"
+
+    def default_values(self, whole: Training) -> list[Any]:
+        """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
+        return round_steps(
+            min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4
+        )
+
+    def estimator(self, alpha: float) -> Any:
+        from sklearn.linear_model import Ridge
+
+        return Ridge(alpha, solver="svd")
+
+    def from_grams(self, grams: Floats, totals: Floats, alphas: Floats) -> Floats:
+        """One eigendecomposition serves every α."""
+        values, vectors = np.linalg.eigh(grams[:, :-1, :-1])
+        scores = grams[:, -1:, :-1] @ vectors
+        return np.asarray(scores / (_cleaned(values)[:, None] + alphas[:, None]) @ vectors.mT)
+
+    def from_rows(self, x: Floats, y: Floats, total: float, alphas: Floats) -> Floats:
+        values, vectors = np.linalg.eigh(x @ x.T)
+        return np.asarray(y @ vectors / (_cleaned(values) + alphas[:, None]) @ vectors.T @ x)
+
+    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+        """Leaving out one row, the residual is e / (1 − h), with fits and leverages from one decomposition."""
+        if not leave_one_out:
+            return super().shortcut(whole, points, leave_one_out=False)
+        shares = np.full(len(whole), 1.0) if whole.weights is None else whole.weights
+        x, roots = self.standardiser(whole)(whole.features.x), np.sqrt(shares)
+        x *= roots[:, None]
+        if x.shape[1] < len(x):
+            values, vectors = np.linalg.eigh(x.T @ x)
+            left = x @ (vectors / np.sqrt(_cleaned(values)))
+        else:
+            values, left = np.linalg.eigh(x @ x.T)
+        shrinkage = values / (_cleaned(values) + np.array([[point["alpha"]] for point in points]))
+        middle = np.average(whole.target, weights=shares)
+        fits, total = shrinkage * ((roots * (whole.target - middle)) @ left), shares.sum()
+
+        def predict(splits: Splits) -> Floats:
+            rows = splits.held_out.flat
+            own = left if splits.is_everything else left[rows]
+            fitted = middle + fits @ own.T / roots[rows]
+            if splits.is_everything:
+                return np.asarray(fitted)
+            room = 1 - shares[rows] / total - shrinkage @ np.square(own).T
+            room[room < 1 / MOST_INFLATION] = np.nan
+            return np.asarray(whole.target[rows] - (whole.target[rows] - fitted) / room)
+
+        return predict
+
+    def cost(self, rows: int, columns: int) -> float:
+        points = len(self.grid.get("alpha", [1]))
+        return 30 + min(rows, columns) * columns / 4 + rows * (columns + 4 * points) / 500
+
+
+def _cleaned(eigenvalues: Floats) -> Floats:
+    """Those that are zero to rounding become infinite, so that their directions get no weight."""
+    return np.where(
+        eigenvalues > 1e-14 * eigenvalues.max(axis=-1, keepdims=True, initial=0), eigenvalues, np.inf
+    )

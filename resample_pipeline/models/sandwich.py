@@ -1,0 +1,118 @@
+"""How much each unit moves a fit: the jackknife by one Newton step, and the covariances made of it."""
+
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.models.algebra import whiten
+from resample_pipeline.models.newton import Newton
+from resample_pipeline.schemes.structure import Structure, newey_west
+
+ALONE = 1e-8  # a unit whose leverage is this near 1 determines some direction by itself
+
+
+class Influence:
+    """With H the Hessian, and s_u and H_u a unit's score and share of H, removing it moves θ by −(H − H_u)⁻¹ s_u.
+
+    That is exact for least squares. Means are (resamples, outputs, rows), and counts (resamples, units).
+    """
+
+    def __init__(self, newton: Newton, weights: Floats | None, structure: Structure) -> None:
+        self.newton, self.structure, self.z = newton, structure, newton.z
+        self.weights = np.ones(len(self.z)) if weights is None else weights
+        self.likelihood, self.outputs = newton.likelihood, newton.likelihood.outputs
+        self.is_rank_one = structure.unit == "row" and self.outputs == 1
+
+    @cached_property
+    def _buckets(self) -> list[tuple[Ints, Ints, Floats]]:
+        """Units of like size, padded to one shape: their numbers, their rows and those rows of z."""
+        members, buckets = self.structure.members, []
+        size_classes = np.ceil(np.log2(members.sizes))
+        for size_class in np.unique(size_classes):
+            units = np.flatnonzero(size_classes == size_class)
+            rows = members.take(units).padded()
+            buckets.append((units, rows, self.z[rows] * (rows >= 0)[..., None]))
+        return buckets
+
+    def scores(self, residuals: Floats) -> Floats:
+        """(resamples, units, coefficients)"""
+        weighted = (residuals * self.weights).reshape(-1, len(self.z))
+        scores = np.empty((self.structure.count, len(weighted), self.z.shape[1]))
+        for units, rows, z in self._buckets:
+            scores[units] = weighted.T[rows].mT @ z
+        return scores.reshape(self.structure.count, len(residuals), -1).transpose(1, 0, 2)
+
+    def _unit_hessians(self, means: Floats) -> Floats:
+        """(units, coefficients, coefficients), for one resample."""
+        size = self.z.shape[1]
+        blocks = np.empty((self.structure.count, self.outputs, size, self.outputs, size))
+        for first, second in product(range(self.outputs), repeat=2):
+            curvature = self.weights * self.likelihood.curvature(means, first, second)
+            for units, rows, z in self._buckets:
+                blocks[units, first, :, second] = (z.mT * curvature[rows][:, None]) @ z
+        return blocks.reshape(len(blocks), self.outputs * size, -1)
+
+    @cached_property
+    def _constant_hessians(self) -> Floats:
+        return self._unit_hessians(np.ones((1, len(self.z))))[None]
+
+    def whitener(self, means: Floats, counts: Any) -> Floats:
+        hessians = self.newton.hessians(means, self.structure.spread(counts) * self.weights)
+        scale = np.trace(hessians, axis1=1, axis2=2)[:, None, None].clip(1e-300) / hessians.shape[1]
+        return np.asarray(whiten(hessians / scale) / np.sqrt(scale))
+
+    def leverages(self, means: Floats, whitener: Floats) -> tuple[Floats, Floats]:
+        """Each row's leverage, and its whitened z: (resamples, rows) and (resamples, rows, p). One output only."""
+        white = self.z @ whitener.mT
+        return np.einsum("brp,brp->br", white, white) * self.weights * self.likelihood.curvature(
+            means, 0, 0
+        ), white
+
+    def moves(self, targets: Floats, means: Floats, counts: Any, removed: Any) -> Floats:
+        """(resamples, units, coefficients): θ's move when `removed` of a unit's count goes, per count removed."""
+        whitener = self.whitener(means, counts)
+        if self.is_rank_one:
+            leverages, white = self.leverages(means, whitener)
+            room = 1 - removed * leverages
+            pull = (means - targets)[:, 0] * self.weights / np.where(room > ALONE, room, np.inf)
+            return np.asarray((white @ whitener) * pull[..., None])
+        if self.likelihood.is_quadratic:
+            shares = self._constant_hessians
+        else:
+            shares = np.array([self._unit_hessians(own) for own in means])
+        hessian = (counts[:, None, :] @ shares.reshape(*shares.shape[:2], -1)).reshape(
+            len(means), 1, *shares.shape[2:]
+        )
+        scale = np.trace(hessian, axis1=2, axis2=3)[..., None, None].clip(1e-300) / hessian.shape[-1]
+        rest = (hessian - removed[..., None, None] * shares) / scale + 1e-12 * np.eye(hessian.shape[-1])
+        return np.linalg.solve(rest, self.scores(means - targets)[..., None] / scale)[..., 0]
+
+    def lone_directions(self, means: Floats) -> Floats:
+        """(any, coefficients): the directions that one unit determines alone, so that no jackknife sees them."""
+        whitener = self.whitener(means, np.ones((1, self.structure.count)))
+        if self.is_rank_one:
+            leverages, white = self.leverages(means, whitener)
+            return np.asarray(white[leverages > 1 - ALONE] @ whitener[0])
+        values, vectors = np.linalg.eigh(whitener @ self._unit_hessians(means[0]) @ whitener.mT)
+        return np.asarray(vectors.mT[values > 1 - ALONE] @ whitener[0])
+
+    def covariance(self, kind: str, targets: Floats, means: Floats, lags: int | None) -> Floats:
+        """A sandwich covariance of θ, for the fit to all rows."""
+        rows, units = len(self.z), self.structure.count
+        ones = np.ones((1, units))
+        if kind in ("hc3", "cr3"):
+            moves = self.moves(targets, means, ones, ones)[0]
+            return np.asarray(moves.T @ moves * (1 if kind == "hc3" else (units - 1) / units))
+        whitener = self.whitener(means, ones)[0]
+        plain = self.scores(means - targets)[0] @ whitener.T @ whitener
+        if kind == "hac":
+            return newey_west(plain.T, lags, outer=True)
+        if kind == "hc2":  # half of the leverage correction that hc3 makes
+            crossed = plain.T @ self.moves(targets, means, ones, ones)[0]
+            return np.asarray((crossed + crossed.T) / 2)
+        spare = max(rows - self.z.shape[1], 1)
+        stata = units / (units - 1) * ((rows - 1) / spare if self.likelihood.is_quadratic else 1)
+        return np.asarray(plain.T @ plain * {"hc0": 1, "hc1": rows / spare, "cr1": stata}[kind])
