@@ -1,0 +1,1 @@
+"""Arrays in, frozen values out: metrics, curves, intervals, selection and estimates."""

@@ -1,0 +1,67 @@
+"""The `at` points: the rows as they are, with some features set."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.analysis.statistics import Rows, Summariser, parse_summaries
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Columns
+from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.schemes.structure import Structure
+
+
+def parse_at(
+    point: dict[str, Any], key: str, table: Table, roles: Roles
+) -> dict[str, Expression | float | str]:
+    """Each feature's level, number or expression, under the table's own name for it."""
+    parsed: dict[str, Expression | float | str] = {}
+    for given, value in point.items():
+        name = table.find(given, key)
+        if name not in roles.design.columns:
+            raise ResampleError(
+                f'{key}: "{name}" is not a feature of the model. {suggest(name, roles.design.columns)}'
+            )
+        if name in roles.levels or (table.is_text(name) and name != roles.settings.time):
+            parsed[name] = f"{value:.15g}" if isinstance(value, float) else str(value)
+        else:
+            parsed[name] = (
+                parse_summaries(value, f"{key}.{name}", table.find)
+                if isinstance(value, str)
+                else float(value)
+            )
+    return parsed
+
+
+def at_columns(point: dict[str, Expression | float | str], key: str, data: Dataset) -> Columns:
+    """The features at a point: one row if it sets them all to single values, and otherwise one for each row."""
+    sample = Summariser(
+        Rows(data, Structure(len(data), "row")), np.ones((1, len(data)), np.uint8), lambda _: np.empty(0)
+    )
+    values: dict[str, Any] = {name: data.columns[name] for name in data.design.columns}
+    for name, value in point.items():
+        if isinstance(value, str):
+            levels = values[name].remove_unused_categories().categories
+            matches = [level for level in levels if level == value] or [
+                v for v in levels if v.casefold() == value.casefold()
+            ]
+            if len(matches) != 1:
+                raise ResampleError(f'{key}.{name}: no level "{value}". {suggest(value, levels)}')
+            values[name] = pd.Categorical(matches)
+            continue
+        values[name] = np.ravel(sample(value) if isinstance(value, Expression) else value)
+        if (
+            values[name].dtype.kind != "f"
+            or np.isinf(values[name]).any()
+            or (np.isnan(values[name]).any() and not data.has_gaps)
+        ):
+            raise ResampleError(f"{key}.{name}: the value is not a finite number in every row.")
+    rows = max(map(len, values.values()), default=1)
+    return {
+        name: column if len(column) == rows else column[np.zeros(rows, np.intp)]
+        for name, column in values.items()
+    }

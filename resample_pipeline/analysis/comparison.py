@@ -1,0 +1,150 @@
+"""Paired comparison of runs that met the same rows in the same splits."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.analysis.curves import RowLosses
+from resample_pipeline.analysis.dependence import freedom, standard_errors
+from resample_pipeline.analysis.error_intervals import corrected_error, critical
+from resample_pipeline.analysis.metrics import METRICS, Metric, squared_error
+from resample_pipeline.analysis.selection import bias_corrected
+from resample_pipeline.arrays import Floats
+from resample_pipeline.results import Best, CurvePoint, Member, Run, number
+from resample_pipeline.schemes.base import Purpose, stream
+from resample_pipeline.schemes.splits import Segments
+from resample_pipeline.schemes.structure import Structure
+
+FOLD_FACTS = 5  # the columns of a run's folds table that come before the errors
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    name: str
+    run: Run
+
+    @cached_property
+    def points(self) -> list[CurvePoint]:
+        return [point for point in self.run.curve if point.metric == self.run.curve[0].metric]
+
+    @property
+    def selected(self) -> int:
+        return self.points.index(self.run.selected_points[0])
+
+    @property
+    def metric(self) -> Metric:
+        name = self.points[0].metric
+        return METRICS.get(name) or Metric(
+            name, squared_error, None, is_score=name.endswith("_score"), limits=(-np.inf, np.inf)
+        )
+
+    @property
+    def is_tested(self) -> bool:
+        return bool(self.run.assessment and self.run.assessment.method == "test")
+
+    @property
+    def reported(self) -> Any:
+        """The assessment, or with none the selected point: either has a value and an interval."""
+        return self.run.assessment or self.points[self.selected]
+
+    @property
+    def value(self) -> float:
+        return np.nan if self.reported.value is None else float(self.reported.value)
+
+    def row_losses(self) -> Floats:
+        """(points, rows). With a test set, only the selected point was scored."""
+        return np.asarray(self.run.tables["losses"]().filter(like="point_").to_numpy().T)
+
+    def curve(self) -> Floats:
+        values = [self.value] if self.is_tested else [point.value for point in self.points]
+        return np.asarray(self.metric.loss_of(np.array(values, dtype=float)))
+
+
+def compare(runs: list[Run], names: list[str]) -> tuple[list[Member], Best | None]:
+    """Every run with a curve is listed. `best` is the winner among the first runs that can be paired."""
+    entrants = [Entrant(name, run) for name, run in zip(names, runs, strict=True) if run.selected]
+    pairings = defaultdict(list)
+    for entrant in entrants:
+        pairings[entrant.run.pairing].append(entrant)
+    members = {entrant: Member(entrant.name, number(entrant.value)) for entrant in entrants}
+    best = None
+    for same in pairings.values():
+        if len(same := [entrant for entrant in same if np.isfinite(entrant.value)]) > 1:
+            with np.errstate(all="ignore"):
+                rows, winner = _paired(same)
+            members, best = members | dict(zip(same, rows, strict=True)), best or winner
+    return (list(members.values()) if len(entrants) > 1 else []), best
+
+
+def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
+    metric, config = entrants[0].metric, entrants[0].run.config
+    winner = min(entrants, key=lambda entrant: metric.sign * entrant.value)
+    level = 1 - (1 - config["interval"]["level"]) / (len(entrants) * (len(entrants) - 1) / 2)
+    table = winner.run.tables["losses"]()
+    groups, times, weights = (
+        table[name].to_numpy() if name in table else None for name in ("group", "time", "weight")
+    )
+    in_time = times is not None and (groups is None or config["resampling"]["name"] == "time_series")
+    structure = Structure(
+        len(table), "time" if in_time else "row" if groups is None else "group", groups, times
+    )
+    counts = table["times_held_out"].to_numpy()
+    losses = [entrant.row_losses() for entrant in entrants]
+
+    errors, degrees = _between_splits(entrants, winner)
+    if np.isnan(errors).any():
+        own = np.array(
+            [
+                rows[0 if entrant.is_tested else entrant.selected]
+                for entrant, rows in zip(entrants, losses, strict=True)
+            ]
+        )
+        differences, pool, rows = (
+            own - own[entrants.index(winner)],
+            Segments(np.array([len(table)])),
+            np.arange(len(table)),
+        )
+        errors = standard_errors(
+            differences, pool.mean(differences, weights), rows, weights, pool, structure
+        )[:, 0]
+        middle = metric.loss_of(np.array([(entrant.value + winner.value) / 2 for entrant in entrants]))
+        errors, degrees = metric.report_spread(middle, errors), freedom(structure, rows)
+
+    curve = np.concatenate([entrant.curve() for entrant in entrants])
+    everything = RowLosses(np.arange(len(table)), np.concatenate(losses), counts)
+    rng = stream(config["seeds"][0], Purpose.ASSESSMENT)
+    corrected = bias_corrected(
+        everything, curve, np.zeros(len(curve)), weights, structure, np.arange(len(curve)), "min", rng
+    )
+    shares = (
+        Segments(np.array([len(own) for own in losses])).sum(corrected.chosen)
+        if corrected
+        else [None] * len(entrants)
+    )
+
+    members = []
+    for entrant, error, share in zip(entrants, errors, shares, strict=True):
+        difference, reach = entrant.value - winner.value, critical(level, degrees) * error
+        member = Member(entrant.name, entrant.value, difference, chosen=number(share))
+        members.append(replace(member, ci_low=number(difference - reach), ci_high=number(difference + reach)))
+    value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
+    ends = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
+    return members, Best(winner.name, winner.run.run_id, number(value), *map(number, metric.clip(ends)))
+
+
+def _between_splits(entrants: list[Entrant], winner: Entrant) -> tuple[Floats, float]:
+    """The corrected standard error of each one's difference from the winner. NaN where splits do not serve."""
+    scheme = winner.run.config["resampling"]["name"]
+    if winner.is_tested or scheme in ("loocv", "out_of_bag"):
+        return np.full(len(entrants), np.nan), np.inf
+    values = np.array(
+        [entrant.run.tables["folds"]().iloc[:, FOLD_FACTS + entrant.selected] for entrant in entrants]
+    )
+    folds = winner.run.tables["folds"]()
+    is_random = scheme in ("holdout", "kfold", "group_kfold") and "time" not in winner.run.tables["losses"]()
+    distinct = len(folds) // (1 if is_random else folds["seed"].nunique())
+    ratio = folds["held_out_rows"].mean() / folds["training_rows"].mean()
+    return corrected_error(values - values[entrants.index(winner)], ratio, distinct)

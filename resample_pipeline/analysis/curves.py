@@ -1,0 +1,103 @@
+"""From held-out predictions, a chunk of repeats at a time, to the error at each grid point."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from resample_pipeline.analysis.dependence import standard_errors
+from resample_pipeline.analysis.metrics import Metric, Scored
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.schemes.structure import Structure
+
+MOST_KEPT_LOSSES = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class RowLosses:
+    """Each held-out row's mean loss over the times that it was held out."""
+
+    rows: Ints
+    losses: Floats  # (points, rows)
+    times: Floats
+
+
+@dataclass(eq=False)
+class Curve:
+    """One metric's losses, gathered chunk by chunk. Arrays have a first axis of grid points."""
+
+    metric: Metric
+    structure: Structure
+    keeps_rows: bool = False
+    _repeats: list[Floats] = field(default_factory=list)
+    _errors: list[Floats] = field(default_factory=list)
+    _folds: list[Floats] = field(default_factory=list)
+    _rows: list[tuple[Ints, Floats, Floats | None]] = field(default_factory=list)
+
+    def add(self, scored: Scored) -> None:
+        losses, weights = self.metric.losses(scored), scored.weights
+        self._repeats.append(means := scored.pools.mean(losses, weights))
+        self._errors.append(
+            standard_errors(losses, means, scored.rows, weights, scored.pools, self.structure)
+        )
+        if self.metric.is_mean or len(scored.fits) == len(scored.pools):
+            self._folds.append(scored.fits.mean(losses, weights))
+        elif len(scored.fits) == len(scored.rows):  # one row has no R², AUC or balance of its own
+            self._folds.append(np.full(losses.shape, np.nan))
+        else:
+            self._folds.append(scored.fits.mean(self.metric.losses(scored.by_fit()), weights))
+        if self.keeps_rows:
+            if sum(kept.size for _, kept, _ in self._rows[1:]) > MOST_KEPT_LOSSES:
+                self._rows = [self._row_totals()]
+            # A repeat whose metric is undefined at every point, for want of a class, counts for none of its rows.
+            defined = np.repeat(np.isfinite(means).any(axis=0), scored.pools.sizes)
+            self._rows.append(
+                (scored.rows, losses, None)
+                if defined.all()
+                else (scored.rows[defined], losses[:, defined], None)
+            )
+
+    def _row_totals(self) -> tuple[Ints, Floats, Floats]:
+        size = self.structure.rows
+        totals, times = np.zeros((len(self._repeats[0]), size)), np.zeros(size)
+        for rows, losses, counts in self._rows:
+            times += np.bincount(rows, counts, size)
+            for total, own in zip(totals, losses, strict=True):
+                total += np.bincount(rows, own, size)
+        rows = np.flatnonzero(times)
+        return rows, totals if len(rows) == size else totals[:, rows], times[rows]
+
+    @cached_property
+    def by_row(self) -> RowLosses:
+        rows, totals, times = self._row_totals()
+        return RowLosses(rows, totals / times, times)
+
+    @cached_property
+    def repeats(self) -> Floats:
+        return np.concatenate(self._repeats, axis=1)
+
+    @cached_property
+    def folds(self) -> Floats:
+        return self._folds[0] if len(self._folds) == 1 else np.concatenate(self._folds, axis=1)
+
+    @cached_property
+    def loss(self) -> Floats:
+        return self.average(self.repeats)
+
+    @cached_property
+    def se(self) -> Floats:
+        """Averaged over repeats, since more repeats are not more data."""
+        return mean_where_defined(np.concatenate(self._errors, axis=1))
+
+    def average(self, values: Floats) -> Floats:
+        """Over repeats or folds. Those whose rows give the metric no meaning, for want of a class, are skipped."""
+        return values.mean(axis=1) if self.metric.is_mean else mean_where_defined(values)
+
+
+def mean_where_defined(values: Floats) -> Floats:
+    """Each point's mean over the columns that some point has. A point that lacks one of those has none."""
+    means = values.mean(axis=1)
+    if not np.isfinite(means).any():
+        defined = np.isfinite(values).any(axis=0)
+        means = values[:, defined].sum(axis=1) / (defined.sum() or np.nan)
+    return np.where(np.isfinite(means), means, np.nan)

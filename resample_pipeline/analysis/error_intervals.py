@@ -1,0 +1,90 @@
+"""Intervals for the true error of the model fitted to the rows at hand. Each is (2, points), as reported."""
+
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.analysis.dependence import standard_errors
+from resample_pipeline.analysis.metrics import Metric, Scored
+from resample_pipeline.arrays import Floats
+from resample_pipeline.schemes.structure import Structure
+
+LEAST_SPLITS = 5
+
+
+def critical(level: float, freedom: float = np.inf) -> float:
+    if np.isinf(freedom):
+        return NormalDist().inv_cdf((1 + level) / 2)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + level) / 2))
+
+
+def around(metric: Metric, centre: Any, half_width: Any) -> Floats:
+    return np.asarray(metric.clip(np.array([centre - half_width, centre + half_width])))
+
+
+def wald(
+    metric: Metric, loss: Floats, se: Floats, level: float, freedom: float, rows: int | None, units: int
+) -> Floats:
+    """value ± z · se. An error rate takes Wilson's form, on its `rows` if they are independent and equal.
+
+    Otherwise Wilson's n is the one that would give this `se`, and the number of `units` at a rate of 0 or 1.
+    """
+    z = critical(level, freedom)
+    if metric.name != "error_rate":
+        return around(metric, metric.report(loss), z * metric.report_spread(loss, se))
+    variance = loss * (1 - loss)
+    n = rows or np.where((se > 1e-7) & (variance > 0), variance / np.square(se), units)
+    return around(
+        metric, (loss + z**2 / (2 * n)) / (1 + z**2 / n), z * np.sqrt(variance * n + z**2 / 4) / (n + z**2)
+    )
+
+
+def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tuple[Floats, int]:
+    """Nadeau and Bengio (2003): s √(1/J + n_test / n_train) over `values` (points, splits), and its freedom.
+
+    J counts `distinct` splits at most, since a seed that changes no split adds none.
+    """
+    values = values[:, np.isfinite(values).any(axis=0)]
+    count = min(values.shape[1], distinct)
+    if count < LEAST_SPLITS:
+        return np.full(len(values), np.nan), 1
+    return values.std(axis=1, ddof=1) * np.sqrt(1 / count + test_to_train), count - 1
+
+
+@dataclass(eq=False)
+class NestedInterval:
+    """Bates, Hastie and Tibshirani (2024): how far an inner cross-validation lands from its outer fold's error,
+    less that fold's own noise, is how far cross-validation lands from the truth."""
+
+    metric: Metric
+    structure: Structure
+    k: int
+    parts: list[Floats] = field(default_factory=list)
+
+    def add(self, outer: Scored, inner: Scored) -> None:
+        losses = self.metric.losses(outer)
+        outside = outer.fits.mean(losses, outer.weights)
+        noise = standard_errors(losses, outside, outer.rows, outer.weights, outer.fits, self.structure)
+        inside = inner.pools.mean(self.metric.losses(inner), inner.weights)
+        shares = outer.fits.sum(np.ones(len(outer.rows)) if outer.weights is None else outer.weights)
+        self.parts.append(
+            np.array(np.broadcast_arrays(inside, outside, np.square(inside - outside) - noise**2, shares))
+        )
+
+    def bounds(self, se: Floats, level: float, freedom: float) -> Floats:
+        inside, outside, excess, shares = np.concatenate(self.parts, axis=2)
+        inside, outside, k = inside.mean(axis=1), np.average(outside, axis=1, weights=shares), self.k
+        known = np.isfinite(excess)
+        spread = np.sqrt(((k - 1) / k * np.where(known, excess, 0).sum(axis=1) / known.sum(axis=1)).clip(0))
+        half_width = critical(level, freedom) * spread.clip(se, np.sqrt(k) * se)
+        centre = inside - (1 + (k - 2) / k) * (inside - outside)
+        signs = np.array([[-1], [1]])
+        if self.metric.limits[0] == 0:
+            losses = centre * np.exp(signs * half_width / np.where(centre > 0, centre, np.nan))
+        else:
+            losses = centre + signs * half_width
+        return np.sort(self.metric.clip(self.metric.report(losses)), axis=0)

@@ -1,0 +1,182 @@
+"""Every metric as a loss for each row, where less is better.
+
+A metric that is not a mean gives each row its influence value plus the pooled value. So one formula serves
+every standard error, selection and comparison.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset, take
+from resample_pipeline.data.settings import Task
+from resample_pipeline.schemes.splits import Segments
+
+CLIP = 1e-15
+CLASS_TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    data: Dataset
+    rows: Ints
+    predictions: Floats  # (points, rows), and then classes
+    pools: Segments  # the runs of rows over which one value is wanted
+    fits: Segments  # the runs of rows that one fit scored
+    wants_influence: bool = True  # false where only the pools' values will be read
+
+    @cached_property
+    def target(self) -> Any:
+        return self.data.target[self.rows]
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        return take(self.data.weights, self.rows)  # type: ignore[no-any-return]
+
+    @cached_property
+    def likelihoods(self) -> Floats:
+        """(points, rows): the probability that each row's own class was given."""
+        return self.predictions[:, np.arange(len(self.rows)), self.target]
+
+    def pooled(self, values: Floats) -> Floats:
+        """The mean of each row's pool."""
+        return np.asarray(self.pools.spread(self.pools.mean(values, self.weights)))
+
+    def by_fit(self) -> "Scored":
+        return replace(self, pools=self.fits, wants_influence=False)
+
+
+def squared_error(scored: Scored) -> Floats:
+    errors = scored.predictions - scored.target
+    return np.square(errors, out=errors)  # type: ignore[no-any-return]
+
+
+def absolute_error(scored: Scored) -> Floats:
+    return np.asarray(np.abs(scored.predictions - scored.target))
+
+
+def unexplained_share(scored: Scored) -> Floats:
+    """MSE over the variance of the held-out targets."""
+    errors, spreads = squared_error(scored), np.square(scored.target - scored.pooled(scored.target))
+    variance = scored.pooled(spreads)
+    variance = np.where(variance > np.square(1e-13 * scored.target), variance, np.nan)
+    share = scored.pooled(errors) / variance
+    return np.asarray(share + (errors - share * spreads) / variance)
+
+
+def poisson_deviance(scored: Scored) -> Floats:
+    y, means = scored.target, np.where(scored.predictions >= 0, scored.predictions, np.nan)
+    return np.asarray(2 * (np.where(y > 0, y * np.log(y / means), 0) - y + means))
+
+
+def mistakes(scored: Scored) -> Floats:
+    """A tie between classes costs what a fair draw would."""
+    by_class = np.moveaxis(scored.predictions, -1, 0)
+    best = reduce(np.maximum, by_class) - CLASS_TIE
+    return np.asarray(1 - (scored.likelihoods >= best) / sum((own >= best) * 1.0 for own in by_class))
+
+
+def balanced_mistakes(scored: Scored) -> Floats:
+    """The mean of the classes' error rates, over the classes in the pool."""
+    wrong = mistakes(scored)
+    rates, deviations, present = np.zeros_like(wrong), np.zeros_like(wrong), 0
+    for label in range(len(scored.data.classes)):
+        own = 1.0 * (scored.target == label)
+        share = scored.pooled(own)
+        present, share = present + (share > 0), np.where(share > 0, share, 1)
+        rates += (rate := scored.pooled(wrong * own) / share)
+        deviations += own * (wrong - rate) / share
+    return np.asarray((rates + deviations) / present)
+
+
+def log_loss(scored: Scored) -> Floats:
+    return np.asarray(-np.log(scored.likelihoods.clip(CLIP)))
+
+
+def brier(scored: Scored) -> Floats:
+    """The squared error of the probability; with three classes or more, summed over the classes."""
+    if len(scored.data.classes) == 2:
+        return np.square(1 - scored.likelihoods)
+    return np.asarray(
+        np.einsum("prc,prc->pr", scored.predictions, scored.predictions) - 2 * scored.likelihoods + 1
+    )
+
+
+def misordered_pairs(scored: Scored) -> Floats:
+    """1 − AUC with DeLong's influence values, over pairs that one fit scored. Many classes: each against the rest."""
+    classes = len(scored.data.classes)
+    each = np.array([_misordered(scored, label) for label in (range(classes) if classes > 2 else [1])])
+    return np.asarray(np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0))
+
+
+def _misordered(scored: Scored, label: int) -> Floats:
+    own, fits = scored.target == label, scored.fits
+    weights = np.ones(len(own)) if scored.weights is None else scored.weights
+    rivals = np.where(own, fits.spread(fits.sum(weights * ~own)), fits.spread(fits.sum(weights * own)))
+    lost = np.full(scored.predictions.shape[:2], np.nan)
+    for point in np.flatnonzero(np.isfinite(scored.likelihoods.sum(axis=1))):
+        # One sort ranks every fit's rows. Scores that agree to 12 digits tie.
+        keys = np.rint(scored.predictions[point, :, label] * 2.0**40).astype(np.int64) + (fits.owners << 41)
+        distinct, place = np.unique(keys, return_inverse=True)
+        first, below = distinct.searchsorted(np.arange(len(fits)) << 41)[fits.owners], []
+        for side in (own, ~own):
+            tied = np.bincount(place, weights * side)
+            before = tied.cumsum() - tied
+            below.append((before + tied / 2)[place] - before[first])
+        lost[point] = np.where(own, rivals - below[1], below[0])
+    pairs = scored.pooled(rivals)
+    share = scored.pooled(lost) / pairs
+    return np.asarray(share + 2 * (lost - share * rivals) / pairs)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    losses: Callable[[Scored], Floats]
+    task: Task | None
+    is_mean: bool = True  # whether a row's loss is its own, whatever the pool
+    is_score: bool = False  # reported as 1 − loss
+    is_root: bool = False  # reported as √loss
+    needs_probabilities: bool = False
+    limits: tuple[float, float] = (0, np.inf)  # of the loss
+
+    def report(self, loss: Any) -> Any:
+        return 1 - loss if self.is_score else np.sqrt(np.maximum(loss, 0)) if self.is_root else loss
+
+    def loss_of(self, reported: Any) -> Any:
+        return 1 - reported if self.is_score else np.square(reported) if self.is_root else reported
+
+    def report_spread(self, loss: Any, spread: Any) -> Any:
+        """A standard error or a small difference, on the reported scale, by the delta method."""
+        return np.where(spread == 0, 0, spread / (2 * np.sqrt(loss))) if self.is_root else spread
+
+    def clip(self, reported: Any) -> Any:
+        return np.clip(reported, *sorted(self.report(np.array(self.limits))))
+
+    @property
+    def sign(self) -> int:
+        """1 where a smaller reported value is better, and −1 where a larger one is."""
+        return -1 if self.is_score else 1
+
+
+METRICS = {
+    metric.name: metric
+    for metric in [
+        Metric("mse", squared_error, "regression"),
+        Metric("rmse", squared_error, "regression", is_root=True),
+        Metric("mae", absolute_error, "regression"),
+        Metric("r2", unexplained_share, "regression", is_mean=False, is_score=True),
+        Metric("poisson_deviance", poisson_deviance, "regression"),
+        Metric("error_rate", mistakes, "classification", limits=(0, 1)),
+        Metric("balanced_error", balanced_mistakes, "classification", is_mean=False, limits=(0, 1)),
+        Metric("log_loss", log_loss, "classification", needs_probabilities=True),
+        Metric("brier", brier, "classification", needs_probabilities=True, limits=(0, 2)),
+        Metric(
+            "auc", misordered_pairs, "classification", False, True, needs_probabilities=True, limits=(0, 1)
+        ),
+    ]
+}

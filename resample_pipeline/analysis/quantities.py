@@ -1,0 +1,106 @@
+"""Everything that gets a standard error at one grid point: coefficients, `at` points, then statistics."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.analysis.statistics import SUMMARIES, Rows, Summariser, has_jackknife
+from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.data.expressions import COMPARISONS, Call, Column, Expression, Node
+
+Range = tuple[float, float]
+ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
+RANGES = {
+    "cor": (-1.0, 1.0),
+    **dict.fromkeys(["expit", *COMPARISONS], SHARE),
+    **dict.fromkeys(["var", "sd", "exp", "sqrt", "abs"], POSITIVE),
+}
+
+
+def find_term(name: str, terms: list[str]) -> int | None:
+    """A term's place: by its exact name, or else whatever its case and spaces."""
+    if name in terms:
+        return terms.index(name)
+    loose = ["".join(term.casefold().split()) for term in [name, *terms]]
+    return loose.index(loose[0], 1) - 1 if loose.count(loose[0]) == 2 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Quantities:
+    rows: Rows
+    terms: list[str]
+    at: list[str]
+    statistics: dict[str, Expression | Callable[..., Any]]
+    prediction_range: Range
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.terms, *self.at, *self.statistics]
+
+    @property
+    def kinds(self) -> list[Any]:
+        return (
+            ["coefficient"] * len(self.terms)
+            + ["prediction"] * len(self.at)
+            + ["statistic"] * len(self.statistics)
+        )
+
+    def place(self, call: Call) -> int | None:
+        name = str(call.arguments[0])
+        return len(self.terms) + self.at.index(name) if call.function == "at" else find_term(name, self.terms)
+
+    def evaluate(self, fitted: Floats, counts: Any, removed: Any = None) -> Floats:
+        """Appends the expressions to `fitted` (draws, 1, terms and points). A user's function is left as NaN.
+
+        With `removed`, the middle axis is of units: each value with that much of one unit taken out.
+        """
+        if not self.statistics:
+            return fitted
+
+        def read(call: Call) -> Any:
+            place = self.place(call)
+            return np.full((1, 1), np.nan) if place is None else fitted[..., place]
+
+        summarise = Summariser(self.rows, counts, read, removed)
+        values = np.full((*fitted.shape[:2], fitted.shape[2] + len(self.statistics)), np.nan)
+        values[..., : fitted.shape[2]] = fitted
+        for k, statistic in enumerate(self.statistics.values(), fitted.shape[2]):
+            if isinstance(statistic, Expression) and (removed is None or has_jackknife(statistic)):
+                values[..., k] = summarise(statistic)
+        return values
+
+    @cached_property
+    def reads_rows(self) -> Mask:
+        """Which quantities sum up columns, and so have no classical standard error."""
+        own = [not isinstance(s, Expression) or bool(s.calls(*SUMMARIES)) for s in self.statistics.values()]
+        return np.array([False] * (len(self.terms) + len(self.at)) + own, dtype=bool)
+
+    def ranges(self) -> list[Range]:
+        own = [self._range(s.root) if isinstance(s, Expression) else ANY for s in self.statistics.values()]
+        return [ANY] * len(self.terms) + [self.prediction_range] * len(self.at) + own
+
+    def _range(self, node: Node) -> Range:
+        match node:
+            case float():
+                return node, node
+            case Column(name) if isinstance(column := self.rows.data.columns[name], np.ndarray):
+                return SHARE if np.isin(column, SHARE).all() else POSITIVE if column.min() >= 0 else ANY
+            case Call("at"):
+                return self.prediction_range
+            case Call("mean" | "median" | "quantile" | "min" | "max", (argument, *_)):
+                return self._range(argument)
+            case Call("Add" | "Sub" | "Mult" | "Div" as function, (left, right)):
+                (low, high), other = self._range(left), self._range(right)
+                if function in ("Mult", "Div"):
+                    return POSITIVE if min(low, other[0]) >= 0 else ANY
+                return (
+                    (low + other[0], high + other[1])
+                    if function == "Add"
+                    else (low - other[1], high - other[0])
+                )
+            case Call(function):
+                return RANGES.get(function, ANY)
+        return ANY

@@ -1,0 +1,177 @@
+"""The `statistics` expressions, evaluated for a whole block of draws at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.expressions import Call, Column, Expression, Node, parse, walk
+from resample_pipeline.schemes.structure import Structure
+
+MOMENTS = {"mean": ("x",), "sum": ("x",), "var": ("x",), "sd": ("x",), "cov": ("x", "y"), "cor": ("x", "y")}
+ORDERS = {"median": ("x",), "quantile": ("x", "q"), "min": ("x",), "max": ("x",)}
+SUMMARIES = MOMENTS | ORDERS
+FITTED = {"coef": ("term",), "at": ("name",)}
+
+
+def parse_statistic(text: str, key: str, find: Callable[[str, str], str]) -> Expression:
+    expression = parse_summaries(text, key, find, FITTED)
+    if bare := _bare_columns(expression.root):
+        raise expression.refuse(
+            f'"{bare[0]}" is a whole column. Sum it up, as in mean({bare[0]}), or write coef("{bare[0]}").'
+        )
+    if isinstance(expression.root, str):
+        raise expression.refuse("the value is text, and a statistic is a number.")
+    return expression
+
+
+def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: Any = None) -> Expression:
+    expression = parse(text, key, SUMMARIES | (more or {}), find)
+    for call in expression.calls(*FITTED):
+        if not isinstance(call.arguments[0], str):
+            raise expression.refuse(f'{call.function} takes a name in quotes, as in {call.function}("x").')
+    for call in expression.calls("quantile"):
+        if not isinstance(share := call.arguments[1], float) or not 0 <= share <= 1:
+            raise expression.refuse("quantile takes a number from 0 to 1, as in quantile(x, 0.9).")
+    for call in expression.calls(*SUMMARIES):
+        if not all(map(_bare_columns, call.arguments[: 2 if call.function in ("cov", "cor") else 1])):
+            raise expression.refuse(f'"{call.text}" sums up no column.')
+    return expression
+
+
+def _bare_columns(node: Node) -> list[str]:
+    if isinstance(node, Call):
+        return (
+            []
+            if node.function in SUMMARIES
+            else [name for part in node.arguments for name in _bare_columns(part)]
+        )
+    return [node.name] if isinstance(node, Column) else []
+
+
+def _is_fixed(node: Node) -> bool:
+    """Whether it is the same in every draw."""
+    return not any(isinstance(part, Call) and part.function in SUMMARIES | FITTED for part in walk(node))
+
+
+def has_jackknife(expression: Expression) -> bool:
+    """Whether removing a unit changes it by a closed form."""
+    return all(
+        call.function in MOMENTS and all(map(_is_fixed, call.arguments))
+        for call in expression.calls(*SUMMARIES)
+    )
+
+
+class Rows:
+    """A data set's rows, with a store of what does not change from draw to draw."""
+
+    def __init__(self, data: Dataset, structure: Structure) -> None:
+        self.data, self.structure = data, structure
+        self.weights = np.ones(len(data)) if data.weights is None else data.weights
+        self.sizes = structure.sum(np.array([np.ones(len(data)), self.weights]))
+        self.store: dict[Any, Any] = {}
+
+
+@dataclass(eq=False)
+class Summariser:
+    """Values are (draws, 1). Given `removed` they are (draws, units): each with that much of one unit taken out."""
+
+    rows: Rows
+    counts: Any  # (draws, units)
+    fitted: Callable[[Call], Floats]
+    removed: Floats | None = None
+
+    def __call__(self, expression: Expression, node: Node | None = None) -> Any:
+        def resolve(part: Column | Call) -> Any:
+            if isinstance(part, Column):
+                return self.rows.data.columns[part.name]
+            if part.function in FITTED:
+                return self.fitted(part)
+            return (self._moment if part.function in MOMENTS else self._order)(expression, part)
+
+        return expression.evaluate(resolve, node)
+
+    def _stored(self, expression: Expression, call: Call, make: Callable[..., Any]) -> Any:
+        """What `make` makes of a call's arguments, kept if no draw changes them."""
+        if call in self.rows.store:
+            return self.rows.store[call]
+        arguments = [self(expression, node) for node in call.arguments]
+        if not all(isinstance(argument, np.ndarray | float) for argument in arguments):
+            raise expression.refuse(
+                f'"{call.text}" needs numbers. For the share of a level, write mean(x == "level").'
+            )
+        made = make(*arguments)
+        if all(map(_is_fixed, call.arguments)):
+            self.rows.store[call] = made
+        return made
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.asarray(self.counts, dtype=float)
+
+    def _totals(self, sums: Floats) -> Floats:
+        """(k, draws, 1 or units) from unit sums, which are (k, units) or (k, draws, units)."""
+        totals = (sums @ self._weights.T if sums.ndim == 2 else np.vecdot(sums, self._weights))[..., None]
+        return np.asarray(totals if self.removed is None else totals - self.removed * sums[:, None])
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return self._totals(self.rows.sizes)
+
+    def _moment(self, expression: Expression, call: Call) -> Any:
+        def unit_sums(x: Floats, y: Floats | None = None) -> Any:
+            # Squares are taken about the centre, where they keep their digits.
+            x = x if call.function in ("mean", "sum") else x - x.mean(axis=-1, keepdims=True)
+            y = x if y is None else y - y.mean(axis=-1, keepdims=True)
+            parts = {"mean": [x], "sum": [x], "cor": [x, y, x * y, x * x, y * y]}.get(
+                call.function, [x, y, x * y]
+            )
+            return self.rows.structure.sum(np.array(np.broadcast_arrays(*parts)) * self.rows.weights)
+
+        (count, mass), totals = self._sizes, self._totals(self._stored(expression, call, unit_sums))
+        if call.function in ("mean", "sum"):
+            return totals[0] / (mass if call.function == "mean" else 1)
+        x, y, xy, *squares = totals / mass
+        if call.function == "cor":
+            spread = np.sqrt(_variance(squares[0], x) * _variance(squares[1], y))
+            return ((xy - x * y) / np.where(spread > 0, spread, np.nan)).clip(-1, 1)
+        if call.function == "cov":
+            return (xy - x * y) * count / (count - 1)
+        return (_variance(xy, x) * count / (count - 1)) ** (0.5 if call.function == "sd" else 1)
+
+    def _order(self, expression: Expression, call: Call) -> Any:
+        """R's default quantile, which interpolates between order statistics, read from running counts."""
+
+        def in_order(x: Floats, *_: float) -> tuple[Any, Floats]:
+            order = np.atleast_2d(x).argsort()
+            return order, np.take_along_axis(np.atleast_2d(x), order, 1)
+
+        order, values = self._stored(expression, call, in_order)
+        counts = self.rows.structure.spread(self.counts)
+        if self.rows.data.weights is not None:
+            counts = counts * self.rows.weights
+            counts *= self._sizes[0] / self._sizes[1]
+        counts = counts.take(order[0], axis=1) if len(order) == 1 else np.take_along_axis(counts, order, 1)
+        running = counts.cumsum(axis=1, dtype=float if counts.dtype.kind == "f" else np.int32)
+
+        def past(limits: Any) -> Any:
+            """The first value whose running count is past its limit; NaN if any value is, as those sort last."""
+            limits = np.minimum(limits, running[:, -1:] * (1 - 1e-12)).astype(running.dtype)
+            return (
+                np.take_along_axis(values, (running > limits).argmax(axis=1)[:, None], 1) + 0 * values[:, -1:]
+            )
+
+        if call.function in ("min", "max"):
+            return past(0 if call.function == "min" else running[:, -1:])
+        place = (running[:, -1:] - 1) * (0.5 if call.function == "median" else call.arguments[1])
+        low, high = past(np.floor(place) + 0.5), past(np.floor(place) + 1.5)
+        return low + (high - low) * (place % 1)
+
+
+def _variance(square: Floats, mean: Floats) -> Floats:
+    variance = square - np.square(mean)
+    return np.where(variance <= 1e-13 * square, 0, variance)

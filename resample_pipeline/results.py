@@ -1,0 +1,195 @@
+"""What a run gives back. The terminal, files, plots and MLflow all render these values."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+FORMAT = 1
+Params = dict[str, Any]
+Number = float | None
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    rows: int
+    dropped: int
+    sha256: str
+    name: str
+    target: str | None = None
+    classes: tuple[str, ...] = ()
+    positive: str | None = None
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    params: Params
+    metric: str
+    value: Number
+    se: Number
+    ci_low: Number
+    ci_high: Number
+    interval: str | None
+    fold_mean: Number
+    train: Number
+    truth: Number = None
+    chosen: Number = None
+
+
+@dataclass(slots=True)
+class Replicate:
+    params: Params
+    metric: str
+    seed: int
+    repeat: int
+    value: Number
+
+
+@dataclass(frozen=True)
+class Selected:
+    params: Params
+    rule: str
+    by_rule: dict[str, Params]  # what each rule would pick
+
+
+@dataclass(frozen=True)
+class Assessment:
+    method: str
+    metric: str
+    value: Number
+    ci_low: Number
+    ci_high: Number
+
+
+@dataclass(frozen=True)
+class Fit:
+    params: Params
+    r2: Number
+    sigma: Number
+
+
+@dataclass(frozen=True)
+class Estimate:
+    params: Params
+    term: str
+    kind: Literal["coefficient", "prediction", "statistic"]
+    estimate: Number
+    se: Number = None
+    se_model: Number = None
+    bias: Number = None
+    ci_low: Number = None
+    ci_high: Number = None
+    interval: str | None = None
+    draws: int | None = None
+    p_value: Number = None
+    p_model: Number = None
+    se_error: Number = None  # the Monte Carlo error of `se`
+
+
+@dataclass(frozen=True)
+class Member:
+    member: str
+    value: Number
+    difference: Number = None
+    ci_low: Number = None
+    ci_high: Number = None
+    chosen: Number = None
+
+
+@dataclass(frozen=True)
+class Best:
+    member: str
+    run_id: str | None
+    value: Number
+    ci_low: Number
+    ci_high: Number
+
+
+@dataclass(frozen=True)
+class Run:
+    """One job."""
+
+    config: dict[str, Any]
+    label: str  # what sets it apart from the other jobs of its sweep
+    data: DataSummary
+    run_id: str | None = None
+    status: Literal["done", "reused", "failed"] = "done"
+    error: str | None = None
+    varied: dict[str, str] = field(default_factory=dict)  # the swept keys, with this job's values in words
+    scheme: str = ""  # in words
+    drawing: str | None = None  # the scheme behind the standard errors, in words
+    question: str | None = None  # what the error is the error of
+    pairing: str | None = None  # equal for runs that met the same rows in the same splits
+    curve: list[CurvePoint] = field(default_factory=list)
+    replicates: list[Replicate] = field(default_factory=list)
+    selected: Selected | None = None
+    assessment: Assessment | None = None
+    fits: list[Fit] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)
+    study: list[Any] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Long tables, such as `predictions` and `draws`. Each is built when asked for, and none is in the JSON.
+    tables: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def selected_points(self) -> list[CurvePoint]:
+        """The selected point's row for each metric."""
+        return [point for point in self.curve if self.selected and point.params == self.selected.params]
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """One job or a sweep of them."""
+
+    runs: list[Run]
+    run_id: str | None = None
+    comparison: list[Member] = field(default_factory=list)
+    best: Best | None = None
+    ensemble: list[Any] = field(default_factory=list)
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        return self.frame("curve")
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        return self.frame("estimates")
+
+    def frame(self, table: str) -> pd.DataFrame:
+        """A table of every run, with the job's label and a column for each grid key."""
+        rows = []
+        for run in self.runs:
+            for values in plain(getattr(run, table)):
+                params = values.pop("params")
+                params = {
+                    f"params.{key}" if key in {"job", *values} else key: value
+                    for key, value in params.items()
+                }
+                rows.append({"job": run.label, **params, **values})
+        keys = dict.fromkeys(key for values in rows for key in values)
+        last = [key for key in keys if all(key in values for values in rows) and key != "job"]
+        return pd.DataFrame(rows, columns=[*(key for key in keys if key not in last), *last])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict JSON: what `--json` prints."""
+        return {"format": FORMAT, **plain(self)}
+
+
+def plain(value: Any) -> Any:
+    """Values as JSON has them. A number that is not finite becomes None."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if is_dataclass(value):
+        return {part.name: plain(getattr(value, part.name)) for part in fields(value) if part.compare}
+    return plain(value.item()) if isinstance(value, np.generic) else value
+
+
+def number(value: Any) -> Number:
+    return float(value) if value is not None and math.isfinite(value) else None
