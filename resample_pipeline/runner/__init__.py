@@ -1,0 +1,1 @@
+"""Jobs, and the blocks of work that compute them."""

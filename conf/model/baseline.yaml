@@ -1,0 +1,2 @@
+# The training mean, or the classes' shares
+name: baseline

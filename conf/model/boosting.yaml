@@ -1,0 +1,2 @@
+# Histogram gradient boosting; grid: trees
+name: boosting

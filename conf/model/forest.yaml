@@ -1,0 +1,2 @@
+# A random forest; grid: trees
+name: forest

@@ -1,0 +1,2 @@
+# Nearest neighbours, for numbers or classes; grid: k
+name: knn

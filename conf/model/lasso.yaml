@@ -1,0 +1,2 @@
+# The lasso on standardised features; grid: alpha
+name: lasso

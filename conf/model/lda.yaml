@@ -1,0 +1,2 @@
+# Linear discriminant analysis
+name: lda

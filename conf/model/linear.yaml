@@ -1,0 +1,2 @@
+# Least squares
+name: linear

@@ -1,0 +1,2 @@
+# Logistic regression for two classes or more, unpenalised; grid: degree
+name: logistic

@@ -1,0 +1,2 @@
+# Least squares with a random intercept by data.group
+name: mixed

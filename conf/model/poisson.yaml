@@ -1,0 +1,2 @@
+# Poisson regression for counts
+name: poisson

@@ -1,0 +1,2 @@
+# Least squares on powers of each numeric feature; grid: degree
+name: polynomial

@@ -1,0 +1,2 @@
+# Quadratic discriminant analysis
+name: qda

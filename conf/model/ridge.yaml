@@ -1,0 +1,2 @@
+# Ridge regression on standardised features; grid: alpha
+name: ridge

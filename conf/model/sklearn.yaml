@@ -1,0 +1,2 @@
+# Any estimator, named by model.estimator; grid: any of its parameters
+name: sklearn

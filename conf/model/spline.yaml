@@ -1,0 +1,2 @@
+# Least squares on natural cubic splines; grid: df
+name: spline

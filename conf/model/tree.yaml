@@ -1,0 +1,2 @@
+# One decision tree; grid: leaves
+name: tree

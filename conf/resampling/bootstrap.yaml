@@ -1,0 +1,2 @@
+# Standard errors by redrawing the data; keys: draws, kind, length, stratify
+name: bootstrap

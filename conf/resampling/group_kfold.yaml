@@ -1,0 +1,2 @@
+# K-fold that insists on data.group
+name: group_kfold

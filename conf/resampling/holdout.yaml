@@ -1,0 +1,2 @@
+# Hold out a share of the rows; keys: fraction, repeats, stratify
+name: holdout

@@ -1,0 +1,2 @@
+# K-fold cross-validation; keys: k, repeats, stratify, gap
+name: kfold

@@ -1,0 +1,2 @@
+# Leave one row, group or time out
+name: loocv

@@ -1,0 +1,2 @@
+# Error from bootstrap draws; keys: draws, estimator
+name: out_of_bag

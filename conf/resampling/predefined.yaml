@@ -1,0 +1,2 @@
+# The folds that a column names; key: column
+name: predefined

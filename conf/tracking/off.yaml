@@ -1,0 +1,2 @@
+# Log nothing, store nothing and reuse nothing
+enabled: false

@@ -1,0 +1,132 @@
+"""One job's config, typed. Each default is written once: here, or on the model or scheme that owns the key."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, field_validator, model_validator
+
+from resample_pipeline.analysis.selection import Rule
+from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.models import FAMILIES
+from resample_pipeline.models.base import Family
+from resample_pipeline.models.grids import as_values
+from resample_pipeline.schemes import SCHEMES
+from resample_pipeline.schemes.base import Scheme
+from resample_pipeline.settings import Count, Name, Settings, Share, as_list, explain, registered
+from resample_pipeline.usercode import Code
+
+ErrorInterval = Literal["wald", "corrected_t", "nested"]
+DrawInterval = Literal["percentile", "basic", "normal", "bca", "studentized", "symmetric"]
+Plot = Literal[
+    "auto",
+    "curve",
+    "splits",
+    "fit",
+    "fan",
+    "draws",
+    "coefficients",
+    "table",
+    "boundary",
+    "decomposition",
+    "comparison",
+]
+UNCERTAINTY = {
+    "auto": "config.schema:NoDraws",
+    "none": "config.schema:NoDraws",
+    **{name: SCHEMES[name] for name in ("bootstrap", "pseudo_bayes")},
+}
+# The sections whose `name` chooses a class, and with it their other keys.
+REGISTRIES = {"model": FAMILIES, "resampling": SCHEMES, "uncertainty": UNCERTAINTY}
+
+
+class NoDraws(Settings):
+    name: str = "auto"
+
+
+class AssessmentSettings(Settings):
+    method: Literal["auto", "none", "test", "nested", "bbc"] = "auto"
+    fraction: Share | None = None
+    path: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_one_test_set(self) -> Self:
+        if self.fraction and self.path:
+            raise ValueError("a test set is a fraction or a path. Keep one.")
+        if (self.fraction or self.path) and self.method not in ("auto", "test"):
+            raise ValueError(f"fraction and path belong to the method test, and the method is {self.method}.")
+        return self
+
+    def resolved(self) -> Self:
+        if self.method != "test" and not (self.fraction or self.path):
+            return self
+        return self.model_copy(
+            update={"method": "test", "fraction": None if self.path else self.fraction or 0.2}
+        )
+
+
+class IntervalSettings(Settings):
+    method: Literal["auto", ErrorInterval, DrawInterval] = "auto"
+    level: Share = 0.95
+
+
+class PlotSettings(Settings):
+    show: Annotated[list[Plot], BeforeValidator(as_list)] = ["auto"]
+    panels: str | None = None
+
+
+class TrackingSettings(Settings):
+    enabled: bool = True
+    uri: str | None = None
+    run_name: Name | None = None
+    tags: dict[Name, Name] = {}
+
+
+class ExecutionSettings(Settings):
+    engine: Literal["local", "dask"] = "local"
+    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    address: str | None = None
+    fast: bool = True
+
+
+class Config(Settings):
+    name: Annotated[Name, Field(min_length=1, max_length=200)] | None = None
+    data: DataSettings = DataSettings()
+    model: SerializeAsAny[Family] | None = None
+    resampling: SerializeAsAny[Scheme]
+    uncertainty: SerializeAsAny[Scheme | NoDraws] = NoDraws()
+    seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], BeforeValidator(as_values)] = [0]
+    metrics: Annotated[list[Code], BeforeValidator(as_values)] | None = None
+    select: Rule = "min"
+    assessment: AssessmentSettings = AssessmentSettings()
+    interval: IntervalSettings = IntervalSettings()
+    statistics: dict[Name, Code] = {}
+    at: dict[Name, dict[Name, bool | float | str]] = {}
+    plots: PlotSettings = PlotSettings()
+    tracking: TrackingSettings = TrackingSettings()
+    execution: ExecutionSettings = ExecutionSettings()
+
+    @field_validator(*REGISTRIES, mode="before")
+    @classmethod
+    def _choose_class(cls, section: Any, info: Any) -> Any:
+        if not isinstance(section, dict):
+            return section
+        return section_class(info.field_name, section.get("name")).model_validate(section)
+
+    @classmethod
+    def of(cls, tree: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(tree)
+        except ValidationError as error:
+            raise ResampleError(explain(error)) from None
+
+
+def section_class(section: str, name: Any) -> Any:
+    registry = REGISTRIES[section]
+    if name is None:
+        raise ResampleError(
+            f"{section}.name: say which {section} these settings are for. {suggest('', registry)}"
+        )
+    if not isinstance(name, str) or name not in registry:
+        raise ResampleError(f'{section}: there is no "{name}". {suggest(name, registry)}')
+    return registered(registry, name)

@@ -1,0 +1,128 @@
+"""A job: a config with every default filled in, and the data that it works on."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from resample_pipeline.analysis.metrics import Metric
+from resample_pipeline.arrays import Ints
+from resample_pipeline.config.schema import Config
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Columns
+from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.table import Table
+from resample_pipeline.models.base import Family
+from resample_pipeline.models.model import Model
+from resample_pipeline.results import DataSummary
+from resample_pipeline.schemes.base import Scheme, SplitScheme
+from resample_pipeline.schemes.loocv import LeaveOneOut
+from resample_pipeline.schemes.structure import Structure
+
+
+@dataclass(eq=False)
+class Job:
+    config: Config
+    varied: dict[str, str]
+    table: Table
+    data: Dataset  # less any test set
+    with_test: tuple[Dataset, Ints] | None  # all the rows, and which of them are the test set
+    dropped: int
+    notes: list[str]
+    family: Family | None = None  # with the user's own code loaded, which `config` only names
+    metrics: list[Metric] = field(default_factory=list)
+    statistics: dict[str, Expression | Callable[..., Any]] = field(default_factory=dict)
+    at: dict[str, Columns] = field(default_factory=dict)
+    runs_own_code: bool = False
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.config.resampling
+
+    @property
+    def seed(self) -> int:
+        return self.config.seeds[0]
+
+    @cached_property
+    def structure(self) -> Structure:
+        return self.scheme.structure(self.data)
+
+    @property
+    def leaves_one_row_out(self) -> bool:
+        return isinstance(self.scheme, LeaveOneOut) and self.structure.count == len(self.data)
+
+    @property
+    def drawing(self) -> Scheme | None:
+        """The scheme that gives standard errors, if any does."""
+        scheme = self.config.uncertainty if isinstance(self.scheme, SplitScheme) else self.scheme
+        return scheme if isinstance(scheme, Scheme) else None
+
+    def model_of(self, data: Dataset, *, leave_one_out: bool = False, family: Family | None = None) -> Model:
+        family = family or self.family
+        assert family, "only a job with a target has a model"
+        return Model(family, data, self.seed, fast=self.config.execution.fast, leave_one_out=leave_one_out)
+
+    @cached_property
+    def model(self) -> Model:
+        return self.model_of(self.data, leave_one_out=self.leaves_one_row_out)
+
+    @cached_property
+    def strict_model(self) -> Model:
+        """The model without the exception that leave-one-row-out makes for scales and knots."""
+        return self.model_of(self.data) if self.leaves_one_row_out else self.model
+
+    def release(self) -> None:
+        """Frees the design matrices, which a sweep could not hold for every job."""
+        for name in ("model", "strict_model"):
+            vars(self).pop(name, None)
+
+    @property
+    def label(self) -> str:
+        """What sets the job apart in its sweep, or else its model and scheme."""
+        if not self.varied:
+            return " ".join(part.name for part in (self.family, self.scheme) if part)
+        is_bare = {"data", "model", "resampling", "experiment"}
+        return " ".join(
+            words if key in is_bare else f"{key.rpartition('.')[2]}={words}"
+            for key, words in self.varied.items()
+        )
+
+    def summary(self) -> DataSummary:
+        data = self.data
+        positive = data.classes[data.positive] if data.classes else None
+        name = self.config.data.name or self.table.name
+        rows = len(self.with_test[0] if self.with_test else data)
+        return DataSummary(
+            rows, self.dropped, self.table.sha256, name, data.target_name or None, data.classes, positive
+        )
+
+    def saved_config(self) -> dict[str, Any]:
+        """The config as plain data, with the data's hash. Addresses stay out, as they may hold credentials."""
+        tree = self.config.model_dump(mode="json")
+        tree["data"]["sha256"], tree["tracking"]["uri"], tree["execution"]["address"] = (
+            self.table.sha256,
+            None,
+            None,
+        )
+        return tree
+
+    def pairing(self) -> str:
+        """Equal for jobs that score the same rows in the same splits, by the same metric."""
+        config, data = self.config, self.data
+        test = config.assessment if config.assessment.method == "test" else None
+        seeds = config.seeds if test or config.resampling.is_random(data) else len(config.seeds)
+        facts = (
+            self.table.sha256,
+            data.target_name,
+            data.classes,
+            data.roles,
+            config.data.weights,
+            config.resampling,
+        )
+        rows = data.positions if len(data) < len(self.table) else np.empty(0)
+        return hashlib.sha256(
+            repr((facts, seeds, test, self.metrics[0].name)).encode() + rows.tobytes()
+        ).hexdigest()[:16]

@@ -1,0 +1,89 @@
+"""What a user should be told about a curve."""
+
+from itertools import groupby
+
+import numpy as np
+
+from resample_pipeline.analysis.metrics import Metric
+from resample_pipeline.errors import listed
+from resample_pipeline.models.baseline import Baseline
+from resample_pipeline.models.grids import label
+from resample_pipeline.models.model import Model
+from resample_pipeline.notes import Notes
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.pool import Pool
+from resample_pipeline.runner.tracing import Trace, scored, trace
+from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.splits import Splits
+
+LEAST_VALUES = {"degree": 1, "df": 1, "k": 1, "leaves": 2, "trees": 1}  # there is nothing to try below these
+
+
+def why_undefined(metric: Metric) -> str:
+    reasons = {
+        "r2": "R² needs held-out targets that vary.",
+        "auc": "AUC needs two classes in one held-out set.",
+        "poisson_deviance": "The Poisson deviance needs predictions above 0, which model=poisson gives.",
+    }
+    return reasons.get(metric.name, "It is not a finite number.")
+
+
+def on_curve(job: Job, scheme: SplitScheme, traced: Trace, selected: int, best: int, notes: Notes) -> None:
+    points = job.model.points
+    for why, same in groupby(sorted(traced.unfit.items()), key=lambda item: item[1]):
+        notes.say(f"No value for {listed(label(points[point]) for point, _ in same)}: in some split, {why}.")
+    for name, curve in traced.curves.items():
+        if lacking := [
+            label(points[k]) for k in np.flatnonzero(np.isnan(traced.loss[name])) if k not in traced.unfit
+        ]:
+            notes.say(
+                f"No {name} for {listed(filter(None, lacking)) or 'the model'}. {why_undefined(curve.metric)}"
+            )
+        elif skipped := int(np.isnan(curve.repeats[selected]).sum()):
+            notes.say(
+                f"{name} leaves out {skipped:,} of {len(traced.seeds):,} repeats. {why_undefined(curve.metric)}"
+            )
+    if np.isnan(traced.se[job.metrics[0].name][selected]):
+        notes.say(
+            f"One held-out {job.structure.unit} gives no standard error. Hold out more, or use resampling=kfold."
+        )
+    _on_edge(job.model, traced, best, notes)
+    if job.model.family.uses_features:
+        _on_baseline(job, scheme, traced.loss[job.metrics[0].name][selected], notes)
+
+
+def _on_edge(model: Model, traced: Trace, best: int, notes: Notes) -> None:
+    family = model.family
+    for key, values in family.grid.items():
+        if (
+            len(values) < 2
+            or family.flexibility not in (key, None)
+            or not all(type(v) in (int, float) for v in values)
+        ):
+            continue
+        value = model.points[best][key]
+        if (value == max(values) and not family.levels_off) or (
+            value == min(values) > LEAST_VALUES.get(key, -np.inf)
+        ):
+            side = "larger" if value == max(values) else "smaller"
+            notes.say(
+                f"The best point, {label({key: value})}, is at the edge of the grid. A {side} {key} may do better."
+            )
+
+
+def _on_baseline(job: Job, scheme: SplitScheme, loss: float, notes: Notes) -> None:
+    """Leaving one row out moves the baseline against that very row, so there its fit to all rows stands in."""
+    metric, model = job.metrics[0], Model(Baseline(), job.data, job.seed, fast=True)
+    if job.leaves_one_row_out:
+        splits = Splits.everything(len(job.data))
+        fitted = scored(model, splits, model.predict(splits, 0, job.seed).predictions).by_fit()
+        baseline = fitted.pools.mean(metric.losses(fitted), fitted.weights)[0, 0]
+    else:
+        baseline = trace(model, scheme, job.config.seeds, [metric], Pool(), with_train=False).loss[
+            metric.name
+        ][0]
+    if loss >= baseline - 1e-9 * abs(baseline):
+        notes.say(
+            f"The selected model does not beat baseline, which ignores the features: {metric.name} "
+            f"{metric.report(loss):.4g} against {metric.report(baseline):.4g}."
+        )

@@ -1,0 +1,51 @@
+"""One job, from its data to its Run."""
+
+import warnings
+from typing import Any
+
+from resample_pipeline.notes import Notes
+from resample_pipeline.results import Run
+from resample_pipeline.runner import pictures
+from resample_pipeline.runner.curving import run_curve
+from resample_pipeline.runner.estimating import estimate
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.pool import Pool, quiet_arithmetic
+from resample_pipeline.schemes.base import SplitScheme
+
+SELECTION_AS_GIVEN = (
+    "The standard errors take the selected model as given: they leave out the doubt in selecting it."
+)
+
+
+def run_job(job: Job, pool: Pool) -> Run:
+    notes = Notes()
+    for sentence in job.notes:
+        notes.say(sentence)
+    with quiet_arithmetic(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        fields = _compute(job, pool, notes)
+    for message in sorted(
+        {f"{own.category.__name__} from a fit: {str(own.message).split('. ')[0].strip()}" for own in caught}
+    ):
+        notes.say(" ".join(message.split()))
+    job.release()
+    return Run(
+        job.saved_config(), job.label, job.summary(), varied=job.varied, warnings=notes.sentences(), **fields
+    )
+
+
+def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
+    points = list(range(len(job.model.points))) if job.family else []
+    fields, tables = {"scheme": job.scheme.describe(job.data)}, {}
+    if isinstance(job.scheme, SplitScheme):
+        curved = run_curve(job, job.scheme, pool, notes)
+        notes.add(SELECTION_AS_GIVEN, count=bool(job.drawing) and len(points) > 1)
+        fields, tables, points = fields | curved.fields, curved.tables, [curved.point]
+    if job.config.uncertainty.name != "none" or job.drawing:
+        estimated = estimate(job, points, pool, notes)
+        fields |= {"fits": estimated.fits, "estimates": estimated.estimates}
+        if job.drawing:
+            fields["drawing"], tables["draws"] = job.drawing.describe(job.data), estimated.draws_table
+    if job.family:
+        notes.merge(job.model.whole.notes)
+    return fields | {"tables": tables | pictures.of_fit(job, points)}

@@ -1,0 +1,68 @@
+"""The table behind a job, read once however many jobs use it."""
+
+import hashlib
+from dataclasses import dataclass, field
+from threading import Thread
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError
+
+MANY_CELLS = 100_000
+
+
+@dataclass
+class Sources:
+    frame: Any = None  # stands in for data.path
+    tables: dict[Any, Table] = field(default_factory=dict)
+
+    def table(self, settings: DataSettings) -> Table:
+        if self.frame is None and not settings.file:
+            raise ResampleError(
+                "data: no data are named. Set data.path=FILE and data.target=COLUMN, choose a built-in set with "
+                "data=auto, or try experiment=auto_polynomial."
+            )
+        key = (self.frame is None and settings.file, repr(settings.read))
+        if key not in self.tables:
+            if self.frame is None and settings.file:
+                table = Table.from_file(settings.file, settings.read)
+            else:
+                table = Table.from_frame(self.frame, settings.read)
+            if table.frame.size > MANY_CELLS:  # hashing releases the GIL, so another core can do it meanwhile
+                Thread(target=lambda: table.sha256, daemon=True).start()
+            self.tables[key] = table
+        return self.tables[key]
+
+
+def stacked(first: Table, second: Table, roles: Roles) -> Table:
+    """The columns in use of one table, and below them those of a test file."""
+    columns = {}
+    for name in dict.fromkeys([*roles.complete_columns(), *roles.design.columns]):
+        own = second.find(name, "assessment.path") if name != roles.folds else None
+        if name == roles.settings.time and own:
+            columns[name] = np.concatenate([first.times(name), second.times(own)])
+        elif own and not roles.reads_as_levels(name) and not first.is_text(name):
+            columns[name] = np.concatenate([first.values(name), numbers(second, own, "assessment.path")])
+        else:
+            top = first.levels(name)  # the test rows are in no fold, so any one will do for them
+            columns[name] = union_categoricals(
+                [top, second.levels(own) if own else top.dropna()[[0] * len(second)]]
+            )
+    table = Table.from_frame(pd.DataFrame(columns), ReadOptions())
+    table.name, table.sha256 = first.name, hashlib.sha256((first.sha256 + second.sha256).encode()).hexdigest()
+    return table
+
+
+def numbers(table: Table, name: str, key: str) -> Any:
+    if table.is_text(name):
+        raise ResampleError(
+            f'{key}: "{name}" holds text in {table.name}, and numbers in the data that the model is fitted to.'
+        )
+    return table.values(name)

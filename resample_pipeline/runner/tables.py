@@ -1,0 +1,118 @@
+"""A job's long tables. Each is a function, so that a table which nobody reads costs nothing.
+
+Rows are numbered from 1, as in messages. Grid points are numbered from 0, in the grid's order.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.analysis.curves import Curve
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.models.grids import Point
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.tracing import Trace
+from resample_pipeline.schemes.splits import Splits
+
+Tables = dict[str, Callable[[], pd.DataFrame]]
+MOST_SHOWN_SPLITS, MOST_SHOWN_ROWS = 20, 400
+
+
+def of_curve(job: Job, traced: Trace, selected: int) -> Tables:
+    data, points, (splits, predictions) = job.data, job.model.points, traced.first
+    size = splits.repeat_segments.sizes[0]
+    return {
+        "folds": cache(lambda: _folds(traced, points, job.config.seeds)),
+        "losses": cache(lambda: _losses(data, traced.lead, range(len(points)))),
+        "predictions": lambda: _predictions(
+            data,
+            splits.held_out.flat[:size],
+            splits.held_out.segments.owners[:size],
+            predictions[:, :size],
+            points,
+        ),
+        "splits": lambda: _splits(job, splits),
+    }
+
+
+def of_test_set(job: Job, test: Curve, predictions: Floats, selected: int) -> Tables:
+    """Jobs with a test set are compared on it."""
+    assert job.with_test
+    (data, rows), points = job.with_test, [job.model.points[selected]]
+    return {
+        "losses": cache(lambda: _losses(data, test, [selected])),
+        "test_predictions": lambda: _predictions(
+            data, rows, np.zeros(len(rows), np.intp), predictions, points
+        ),
+    }
+
+
+def _folds(traced: Trace, points: list[Point], seeds: list[int]) -> pd.DataFrame:
+    """One row a split, and for each metric a column for each grid point."""
+    held_out, training = np.concatenate(traced.sizes, axis=1)
+    each = len(held_out) // len(traced.seeds)
+    places = np.arange(len(held_out))
+    columns: dict[str, Any] = {
+        "seed": np.repeat(traced.seeds, each),
+        "repeat": places // each % (len(traced.seeds) // len(seeds)),
+        "fold": places % each,
+        "training_rows": training,
+        "held_out_rows": held_out,
+    }
+    for name, curve in traced.curves.items():
+        columns |= dict(zip(column_names(name, points), curve.metric.report(curve.folds), strict=True))
+    return pd.DataFrame(columns)
+
+
+def column_names(stem: str, points: list[Point]) -> list[str]:
+    return [
+        f"{stem} ({', '.join(f'{key}={value}' for key, value in point.items())})" if point else stem
+        for point in points
+    ]
+
+
+def _losses(data: Dataset, curve: Curve, points: Any) -> pd.DataFrame:
+    """Each held-out row's mean loss by the first metric, with what a comparison needs to know of the row."""
+    by_row, structure = curve.by_row, curve.structure
+    rows = by_row.rows
+    columns: dict[str, Any] = {"row": data.positions[rows] + 1, "times_held_out": by_row.times}
+    known = {"weight": data.weights, "group": structure.groups, "time": structure.times}
+    columns |= {name: values[rows] for name, values in known.items() if values is not None}
+    return pd.DataFrame(
+        columns | {f"point_{point}": own for point, own in zip(points, by_row.losses, strict=True)}
+    )
+
+
+def _predictions(
+    data: Dataset, rows: Ints, folds: Ints, predictions: Floats, points: list[Point]
+) -> pd.DataFrame:
+    """The first repeat's held-out predictions."""
+    observed = (
+        pd.Categorical.from_codes(data.target[rows], pd.Index(data.classes))
+        if data.classes
+        else data.target[rows]
+    )
+    columns: dict[str, Any] = {"row": data.positions[rows] + 1, "fold": folds, "observed": observed}
+    if not data.classes:
+        columns |= dict(zip(column_names("prediction", points), predictions, strict=True))
+    for k in [data.positive] if len(data.classes) == 2 else range(len(data.classes)):
+        columns |= dict(zip(column_names(f"p_{data.classes[k]}", points), predictions[..., k], strict=True))
+    return pd.DataFrame(columns).sort_values("row", kind="stable", ignore_index=True)
+
+
+def _splits(job: Job, splits: Splits) -> pd.DataFrame:
+    """For a picture: some rows, in order of their unit, in the first splits. 0 unused, 1 training, 2 held out."""
+    rows = job.structure.members.flat[
+        np.linspace(0, splits.rows - 1, min(splits.rows, MOST_SHOWN_ROWS)).astype(int)
+    ]
+    spaced = np.unique(np.linspace(0, len(splits) - 1, MOST_SHOWN_SPLITS).astype(int))
+    columns = {}
+    for k in spaced if splits.repeats == 1 else range(min(len(splits), MOST_SHOWN_SPLITS)):
+        parts = np.zeros(splits.rows, np.int8)
+        parts[splits.training(k)], parts[splits.held_out[k]] = 1, 2
+        columns[str(k + 1)] = parts[rows]
+    return pd.DataFrame(columns).rename_axis(job.structure.unit)
