@@ -9,6 +9,8 @@ MOST_LISTED = 15
 class ResampleError(Exception):
     """A config or its data was refused. The message names the key, the cause and the likely fix."""
 
+    status = 2  # the command's exit status
+
 
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A sentence that offers the closest choice, or else all of them."""

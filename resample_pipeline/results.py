@@ -1,12 +1,15 @@
 """What a run gives back. The terminal, files, plots and MLflow all render these values."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+
+from resample_pipeline.config.saving import saved_tree
 
 FORMAT = 1
 Params = dict[str, Any]
@@ -133,6 +136,7 @@ class Run:
     warnings: list[str] = field(default_factory=list)
     # Long tables, such as `predictions` and `draws`. Each is built when asked for, and none is in the JSON.
     tables: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict, repr=False, compare=False)
+    folder: Path | None = field(default=None, repr=False, compare=False)  # where its files already are
 
     @property
     def selected_points(self) -> list[CurvePoint]:
@@ -149,6 +153,25 @@ class Results:
     comparison: list[Member] = field(default_factory=list)
     best: Best | None = None
     ensemble: list[Any] = field(default_factory=list)
+    folder: Path | None = field(default=None, compare=False)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The one config that runs all the jobs again."""
+        return saved_tree([run.config for run in self.runs], [run.varied for run in self.runs])
+
+    def with_runs(self, runs: list[Run]) -> "Results":
+        """The same jobs, now with run ids and folders."""
+        ids = {run.label: run.run_id for run in runs}
+        best = self.best and replace(self.best, run_id=ids.get(self.best.member))
+        own = {"run_id": runs[0].run_id, "folder": runs[0].folder} if len(runs) == 1 else {}
+        return replace(self, runs=runs, best=best, **own)  # type: ignore[arg-type]
+
+    def stored(self, **where: Any) -> "Results":
+        """With a `run_id` or `folder`, which a single job shares."""
+        return replace(
+            self, runs=self.runs if len(self.runs) > 1 else [replace(self.runs[0], **where)], **where
+        )
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -160,17 +183,15 @@ class Results:
 
     def frame(self, table: str) -> pd.DataFrame:
         """A table of every run, with the job's label and a column for each grid key."""
-        rows = []
-        for run in self.runs:
-            for values in plain(getattr(run, table)):
-                params = values.pop("params")
-                params = {
-                    f"params.{key}" if key in {"job", *values} else key: value
-                    for key, value in params.items()
-                }
-                rows.append({"job": run.label, **params, **values})
+        rows = [
+            {"job": run.label} | flat_row(values.pop("params"), values, ["job"])
+            for run in self.runs
+            for values in plain(getattr(run, table))
+        ]
         keys = dict.fromkeys(key for values in rows for key in values)
-        last = [key for key in keys if all(key in values for values in rows) and key != "job"]
+        last = next(
+            ([part.name for part in fields(row)][1:] for run in self.runs for row in getattr(run, table)), []
+        )
         return pd.DataFrame(rows, columns=[*(key for key in keys if key not in last), *last])
 
     def to_dict(self) -> dict[str, Any]:
@@ -189,6 +210,17 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         return {part.name: plain(getattr(value, part.name)) for part in fields(value) if part.compare}
     return plain(value.item()) if isinstance(value, np.generic) else value
+
+
+def flat_row(params: Params, values: dict[str, Any], taken: Iterable[str]) -> dict[str, Any]:
+    """A grid point's keys as columns before `values`. One whose name is in use gets `params.` before it."""
+    taken = {*taken, *values}
+    return {f"params.{key}" if key in taken else key: value for key, value in params.items()} | values
+
+
+def column_name(params: Params, term: str) -> str:
+    """The name of one grid point's column in a wide table, such as `draws` or `predictions`."""
+    return f"{term} ({', '.join(f'{key}={value}' for key, value in params.items())})" if params else term
 
 
 def number(value: Any) -> Number:

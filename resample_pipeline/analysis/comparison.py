@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from resample_pipeline.analysis.curves import RowLosses
 from resample_pipeline.analysis.dependence import freedom, standard_errors
@@ -18,12 +19,9 @@ from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.schemes.splits import Segments
 from resample_pipeline.schemes.structure import Structure
 
-FOLD_FACTS = 5  # the columns of a run's folds table that come before the errors
-
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
-    name: str
     run: Run
 
     @cached_property
@@ -54,6 +52,13 @@ class Entrant:
     def value(self) -> float:
         return np.nan if self.reported.value is None else float(self.reported.value)
 
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        """The selected point's splits, by the first metric."""
+        table = self.run.tables["folds"]()
+        splits = len(table) // len(self.run.curve)
+        return table.iloc[self.selected * splits : (self.selected + 1) * splits].copy()
+
     def row_losses(self) -> Floats:
         """(points, rows). With a test set, only the selected point was scored."""
         return np.asarray(self.run.tables["losses"]().filter(like="point_").to_numpy().T)
@@ -63,13 +68,13 @@ class Entrant:
         return np.asarray(self.metric.loss_of(np.array(values, dtype=float)))
 
 
-def compare(runs: list[Run], names: list[str]) -> tuple[list[Member], Best | None]:
+def compare(runs: list[Run]) -> tuple[list[Member], Best | None]:
     """Every run with a curve is listed. `best` is the winner among the first runs that can be paired."""
-    entrants = [Entrant(name, run) for name, run in zip(names, runs, strict=True) if run.selected]
+    entrants = [Entrant(run) for run in runs if run.selected]
     pairings = defaultdict(list)
     for entrant in entrants:
         pairings[entrant.run.pairing].append(entrant)
-    members = {entrant: Member(entrant.name, number(entrant.value)) for entrant in entrants}
+    members = {entrant: Member(entrant.run.label, number(entrant.value)) for entrant in entrants}
     best = None
     for same in pairings.values():
         if len(same := [entrant for entrant in same if np.isfinite(entrant.value)]) > 1:
@@ -128,11 +133,11 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
     members = []
     for entrant, error, share in zip(entrants, errors, shares, strict=True):
         difference, reach = entrant.value - winner.value, critical(level, degrees) * error
-        member = Member(entrant.name, entrant.value, difference, chosen=number(share))
+        member = Member(entrant.run.label, entrant.value, difference, chosen=number(share))
         members.append(replace(member, ci_low=number(difference - reach), ci_high=number(difference + reach)))
     value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
     ends = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
-    return members, Best(winner.name, winner.run.run_id, number(value), *map(number, metric.clip(ends)))
+    return members, Best(winner.run.label, winner.run.run_id, number(value), *map(number, metric.clip(ends)))
 
 
 def _between_splits(entrants: list[Entrant], winner: Entrant) -> tuple[Floats, float]:
@@ -140,10 +145,7 @@ def _between_splits(entrants: list[Entrant], winner: Entrant) -> tuple[Floats, f
     scheme = winner.run.config["resampling"]["name"]
     if winner.is_tested or scheme in ("loocv", "out_of_bag"):
         return np.full(len(entrants), np.nan), np.inf
-    values = np.array(
-        [entrant.run.tables["folds"]().iloc[:, FOLD_FACTS + entrant.selected] for entrant in entrants]
-    )
-    folds = winner.run.tables["folds"]()
+    values, folds = np.array([entrant.folds["value"] for entrant in entrants]), winner.folds
     is_random = scheme in ("holdout", "kfold", "group_kfold") and "time" not in winner.run.tables["losses"]()
     distinct = len(folds) // (1 if is_random else folds["seed"].nunique())
     ratio = folds["held_out_rows"].mean() / folds["training_rows"].mean()

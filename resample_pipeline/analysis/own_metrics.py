@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
 from resample_pipeline.analysis.metrics import Metric, Scored
+from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
 
 JACKKNIFE_PARTS = 50

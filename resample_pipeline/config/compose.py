@@ -65,8 +65,10 @@ def _plans(steps: list[Step], varied: dict[str, str]) -> list[Plan]:
     plans: dict[str, Plan] = {}
     for tree, options in zip(trees, choices, strict=True):
         config = Config.of(tree)
-        swept = [(step, option) for step, option in zip(steps, options, strict=True) if len(step.options) > 1]
-        words = {".".join(step.key): _words(step, option) for step, option in swept if _holds(tree, step.key)}
+        words: dict[str, str] = {}
+        for step, option in zip(steps, options, strict=True):
+            if len(step.options) > 1 and (step.key == ("job",) or _holds(tree, step.key)):
+                words |= option.varied or {".".join(step.key): _words(step, option)}
         plans.setdefault(repr(config) if count > 1 else "", Plan(config, varied | words))
     return list(plans.values())
 

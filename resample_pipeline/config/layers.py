@@ -24,6 +24,7 @@ class Option:
 
     settings: list[tuple[Key, Any]]
     label: str | None = None
+    varied: dict[str, str] | None = None  # a saved sweep's own words for the job
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,18 @@ class Layers:
 
     def _option(self, key: Key, value: Any, folder: Path) -> Option:
         label = None
+        if key == ("job",) and isinstance(value, dict):  # several sections that vary together
+            sections = dict(value)
+            label, varied = sections.pop("label", None), sections.pop("varied", None)
+            parts = [self._option(tuple(name.split(".")), own, folder) for name, own in sections.items()]
+            varied = (
+                {str(name): str(words) for name, words in varied.items()}
+                if isinstance(varied, dict)
+                else None
+            )
+            return Option(
+                [setting for part in parts for setting in part.settings], label and str(label), varied
+            )
         if len(key) == 1 and key[0] in (*CHOICES, *GROUPS):
             if key == ("tracking",) and isinstance(value, bool):
                 value = {"enabled": value}

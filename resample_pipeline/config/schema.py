@@ -13,7 +13,7 @@ from resample_pipeline.models.base import Family
 from resample_pipeline.models.grids import as_values
 from resample_pipeline.schemes import SCHEMES
 from resample_pipeline.schemes.base import Scheme
-from resample_pipeline.settings import Count, Name, Settings, Share, as_list, explain, registered
+from resample_pipeline.settings import Name, Settings, Share, as_list, explain, registered
 from resample_pipeline.usercode import Code
 
 ErrorInterval = Literal["wald", "corrected_t", "nested"]

@@ -1,5 +1,6 @@
 """From a table and its roles to a data set: complete rows, a typed target, groups, times and weights."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,15 @@ from resample_pipeline.errors import ResampleError, counted, listed, suggest
 MOST_CLASSES = 1000
 
 
-def complete_rows(users: list[tuple[Table, Roles]]) -> tuple[Ints, list[str]]:
-    """The rows of one table with no gap in any column that one of its users needs, and a note of those dropped."""
+@dataclass(frozen=True)
+class Complete:
+    rows: Ints
+    gapped: list[str]  # the columns that cost rows
+    notes: list[str]
+
+
+def complete_rows(users: list[tuple[Table, Roles]]) -> Complete:
+    """The rows of one table with no gap in any column that one of its users needs."""
     gaps, table = {}, users[0][0]
     for table, roles in users:
         for name in roles.complete_columns():
@@ -29,7 +37,7 @@ def complete_rows(users: list[tuple[Table, Roles]]) -> tuple[Ints, list[str]]:
                         f"data row {gaps[name].argmax() + 1}. Fill them, or set data.missing to drop or impute."
                     )
     if not gaps:
-        return np.arange(len(table)), []
+        return Complete(np.arange(len(table)), [], [])
     rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
     counts = listed(f"{name} ({mask.sum():,})" for name, mask in gaps.items())
     if len(rows) < 2:
@@ -37,7 +45,9 @@ def complete_rows(users: list[tuple[Table, Roles]]) -> tuple[Ints, list[str]]:
             f"data: {table.name} has {counted(len(rows), 'row')} without gaps; they are in {counts}. "
             "Leave such features out with data.exclude, or set data.missing=impute."
         )
-    return rows, [f"Dropped {len(table) - len(rows):,} of {len(table):,} rows for gaps in {counts}."]
+    return Complete(
+        rows, list(gaps), [f"Dropped {len(table) - len(rows):,} of {len(table):,} rows for gaps in {counts}."]
+    )
 
 
 def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -> Dataset:

@@ -36,6 +36,7 @@ class Roles:
             *([] if settings.missing == "impute" else self.design.columns),
             *filter(None, [settings.group, settings.time, settings.weights, self.folds]),
             *self.extras,
+            *settings.complete,
         ]
         return list(dict.fromkeys(names))
 
@@ -49,7 +50,7 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     }
     lists = {
         key: list(dict.fromkeys(table.find(name, f"data.{key}") for name in names))
-        for key in ("features", "exclude", "categorical")
+        for key in ("features", "exclude", "categorical", "complete")
         if (names := getattr(settings, key)) is not None
     }
     settings = settings.model_copy(update={**single, **lists})

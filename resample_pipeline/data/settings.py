@@ -32,6 +32,7 @@ class DataSettings(Settings):
     time: Name | None = None
     weights: Name | None = None
     missing: Literal["drop", "impute", "error"] = "drop"
+    complete: Names = []  # further columns in which a gap drops the row
     read: ReadOptions = ReadOptions()
     sample: Count | None = None
     sha256: str | None = None

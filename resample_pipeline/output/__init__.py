@@ -1,0 +1,1 @@
+"""The one result as terminal text, pictures, a report and files."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtr
 
 from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
@@ -13,7 +12,7 @@ from resample_pipeline.arrays import Floats, slices
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import label
 from resample_pipeline.notes import Notes
-from resample_pipeline.results import Estimate, Fit, number
+from resample_pipeline.results import Estimate, Fit, column_name, number
 from resample_pipeline.runner import choices
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.pool import Pool, Task
@@ -41,12 +40,7 @@ DRAWS_A_TASK = 64
 class Estimated:
     fits: list[Fit] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
-    draws: dict[tuple[str, str], Floats] = field(default_factory=dict)  # by grid point and term
-
-    def draws_table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {f"{point} | {term}" if point else term: own for (point, term), own in self.draws.items()}
-        )
+    draws: dict[str, Floats] = field(default_factory=dict)
 
 
 def estimate(job: Job, points: list[int], pool: Pool, notes: Notes) -> Estimated:
@@ -75,7 +69,7 @@ def estimate(job: Job, points: list[int], pool: Pool, notes: Notes) -> Estimated
                 job, sampler, point, rows, method, whole[point], drawn[point], jackknife.get(point), notes
             )
             result.draws |= {
-                (label(params[point]), name): own
+                column_name(params[point], name): own
                 for name, own in zip(quantities.names, drawn[point].values.T, strict=True)
             }
         result.estimates += rows

@@ -83,8 +83,10 @@ class Job:
     def label(self) -> str:
         """What sets the job apart in its sweep, or else its model and scheme."""
         if not self.varied:
-            return " ".join(part.name for part in (self.family, self.scheme) if part)
-        is_bare = {"data", "model", "resampling", "experiment"}
+            return ", ".join(
+                filter(None, [self.family and self.family.name, self.scheme.describe(self.data)])
+            )
+        is_bare = {"data", "model", "resampling", "experiment", "job"}
         return " ".join(
             words if key in is_bare else f"{key.rpartition('.')[2]}={words}"
             for key, words in self.varied.items()
@@ -108,6 +110,24 @@ class Job:
             None,
         )
         return tree
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides the job's result and its record: the content of its data, and not where they are."""
+        tree = self.saved_config()
+        tree["data"]["path"] = tree["assessment"]["path"] = None
+        return tree | {"execution": self.config.execution.fast}
+
+    def may_be_slow(self) -> bool:
+        """False only for work that sizes alone show to take a few seconds at most."""
+        if not self.family or not self.config.execution.fast or self.runs_own_code:
+            return True
+        scheme, columns = (
+            dict(self.scheme),
+            len(self.data.design.terms) + sum(int(own.max()) for own in self.data.level_codes.values()),
+        )
+        fits = scheme.get("draws") or scheme.get("repeats", 1) * scheme.get("k", len(self.data))
+        fits += dict(self.drawing or {}).get("draws", 0)
+        return bool(fits * len(self.config.seeds) * self.family.cost(len(self.data), columns) > 3e6)
 
     def pairing(self) -> str:
         """Equal for jobs that score the same rows in the same splits, by the same metric."""

@@ -24,7 +24,9 @@ def of_fit(job: Job, points: list[int]) -> Tables:
     shown = np.linspace(0, len(data) - 1, min(len(data), MOST_DOTS)).astype(int)
     target = (data.target == data.positive) * 1.0 if data.classes else data.target
     return {
-        "scatter": lambda: pd.DataFrame({"x": np.asarray(data.columns[name])[shown], "y": target[shown]}),
+        "scatter": lambda: pd.DataFrame(
+            {name: np.asarray(data.columns[name])[shown], data.target_name: target[shown]}
+        ),
         "fit": cache(lambda: _fit(job, name, points)),
     }
 

@@ -13,7 +13,7 @@ from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config, NoDraws, section_class
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Expression
-from resample_pipeline.data.loading import complete_rows, load
+from resample_pipeline.data.loading import Complete, complete_rows, load
 from resample_pipeline.data.roles import Roles, assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
@@ -49,9 +49,9 @@ def prepare(plans: list[Plan], frame: Any = None, *, trust: bool = False) -> lis
         users.setdefault(request.table.sha256 if request.test_from else id(request.table), []).append(request)
     jobs, datasets = {}, dict[Any, Dataset]()
     for same in users.values():
-        rows, notes = complete_rows([(request.table, request.roles) for request in same])
+        complete = complete_rows([(request.table, request.roles) for request in same])
         for request in same:
-            jobs[request] = job = _job(request, rows, notes, datasets, frame is not None, trust)
+            jobs[request] = job = _job(request, complete, datasets, frame is not None, trust)
             if len(requests) > 1:
                 job.release()
     return [jobs[request] for request in requests]
@@ -79,12 +79,12 @@ def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
 
 
 def _job(
-    request: Request, rows: Ints, notes: list[str], datasets: dict[Any, Dataset], is_frame: bool, trust: bool
+    request: Request, complete: Complete, datasets: dict[Any, Dataset], is_frame: bool, trust: bool
 ) -> Job:
     config, table, roles = request.plan.config, request.table, request.roles
     checks.check_sections(config, roles)
     family = _with_own_code(config.model, trust) if config.model else None
-    dropped, rows = len(table) - len(rows), _sampled(rows, config, request.test_from)
+    dropped, rows = len(table) - len(complete.rows), _sampled(complete.rows, config, request.test_from)
     task = checks.agreed_task(config, family)
     key = (
         id(table),
@@ -105,7 +105,12 @@ def _job(
     if with_test:
         data = data.take(np.setdiff1d(np.arange(len(data)), with_test[1]))
 
-    settings = {"name": None, "path": None} if is_frame else {}
+    settings: dict[str, Any] = {"name": None, "path": None} if is_frame else {}
+    # A job that loses rows to its siblings' gaps must lose them when it is run alone, too.
+    settings["complete"] = [
+        *roles.settings.complete,
+        *(name for name in complete.gapped if name not in roles.complete_columns()),
+    ]
     if roles.target:
         settings["task"] = "classification" if data.classes else "regression"
         settings["positive"] = data.classes[data.positive] if data.classes else None
@@ -126,9 +131,13 @@ def _job(
         data,
         with_test,
         dropped,
-        [*table.notes, *roles.notes, *notes],
+        [*table.notes, *roles.notes, *complete.notes],
         family,
     )
+    if config.data.sha256 and config.data.sha256 != table.sha256:
+        job.notes.append(
+            f"The data in {table.name} have changed since this config was saved: data.sha256 no longer matches."
+        )
     job.statistics = request.statistics
     job.at = {name: at_columns(point, f"at.{name}", data) for name, point in request.at.items()}
     if family:

@@ -1,8 +1,12 @@
 """One job, from its data to its Run."""
 
 import warnings
+from functools import partial
 from typing import Any
 
+import pandas as pd
+
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run
 from resample_pipeline.runner import pictures
@@ -34,6 +38,21 @@ def run_job(job: Job, pool: Pool) -> Run:
     )
 
 
+def failed_run(job: Job, error: Exception) -> Run:
+    job.release()
+    cause = str(error) if isinstance(error, ResampleError) else f"{type(error).__name__}: {error}"
+    return Run(
+        job.saved_config(),
+        job.label,
+        job.summary(),
+        None,
+        "failed",
+        cause,
+        job.varied,
+        job.scheme.describe(job.data),
+    )
+
+
 def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
     points = list(range(len(job.model.points))) if job.family else []
     fields, tables = {"scheme": job.scheme.describe(job.data)}, {}
@@ -45,7 +64,8 @@ def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
         estimated = estimate(job, points, pool, notes)
         fields |= {"fits": estimated.fits, "estimates": estimated.estimates}
         if job.drawing:
-            fields["drawing"], tables["draws"] = job.drawing.describe(job.data), estimated.draws_table
+            fields["drawing"] = job.drawing.describe(job.data)
+            tables["draws"] = partial(pd.DataFrame, estimated.draws)
     if job.family:
         notes.merge(job.model.whole.notes)
     return fields | {"tables": tables | pictures.of_fit(job, points)}

@@ -14,19 +14,21 @@ from resample_pipeline.analysis.curves import Curve
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.models.grids import Point
+from resample_pipeline.results import column_name, flat_row
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.tracing import Trace
 from resample_pipeline.schemes.splits import Splits
 
 Tables = dict[str, Callable[[], pd.DataFrame]]
-MOST_SHOWN_SPLITS, MOST_SHOWN_ROWS = 20, 400
+FOLD_COLUMNS = ("seed", "repeat", "fold", "training_rows", "held_out_rows", "value")
+MOST_FOLD_ROWS, MOST_SHOWN_SPLITS, MOST_SHOWN_ROWS = 10**6, 20, 400
 
 
 def of_curve(job: Job, traced: Trace, selected: int) -> Tables:
     data, points, (splits, predictions) = job.data, job.model.points, traced.first
     size = splits.repeat_segments.sizes[0]
     return {
-        "folds": cache(lambda: _folds(traced, points, job.config.seeds)),
+        "folds": lambda: _folds(job, traced, points, selected),
         "losses": cache(lambda: _losses(data, traced.lead, range(len(points)))),
         "predictions": lambda: _predictions(
             data,
@@ -51,28 +53,35 @@ def of_test_set(job: Job, test: Curve, predictions: Floats, selected: int) -> Ta
     }
 
 
-def _folds(traced: Trace, points: list[Point], seeds: list[int]) -> pd.DataFrame:
-    """One row a split, and for each metric a column for each grid point."""
+def _folds(job: Job, traced: Trace, points: list[Point], selected: int) -> pd.DataFrame:
+    """By metric, then grid point, then split. A huge leave-one-out keeps the selected point alone."""
     held_out, training = np.concatenate(traced.sizes, axis=1)
-    each = len(held_out) // len(traced.seeds)
-    places = np.arange(len(held_out))
-    columns: dict[str, Any] = {
-        "seed": np.repeat(traced.seeds, each),
-        "repeat": places // each % (len(traced.seeds) // len(seeds)),
-        "fold": places % each,
-        "training_rows": training,
-        "held_out_rows": held_out,
-    }
-    for name, curve in traced.curves.items():
-        columns |= dict(zip(column_names(name, points), curve.metric.report(curve.folds), strict=True))
-    return pd.DataFrame(columns)
-
-
-def column_names(stem: str, points: list[Point]) -> list[str]:
-    return [
-        f"{stem} ({', '.join(f'{key}={value}' for key, value in point.items())})" if point else stem
-        for point in points
-    ]
+    each, places = len(held_out) // len(traced.seeds), np.arange(len(held_out))
+    kept = (
+        [selected]
+        if job.scheme.name == "loocv" and len(places) * len(points) > MOST_FOLD_ROWS
+        else range(len(points))
+    )
+    labels = pd.DataFrame(
+        [flat_row(points[point], {"metric": name}, FOLD_COLUMNS) for name in traced.curves for point in kept]
+    )
+    labels = labels.astype(
+        {name: "category" for name in labels if pd.api.types.is_string_dtype(labels[name])}
+    )
+    splits = (
+        np.repeat(traced.seeds, each),
+        places // each % (len(traced.seeds) // len(job.config.seeds)),
+        places % each,
+        training,
+        held_out,
+    )
+    values = np.concatenate(
+        [curve.metric.report(curve.folds[kept]).ravel() for curve in traced.curves.values()]
+    )
+    columns = dict(zip(FOLD_COLUMNS, [*(np.tile(own, len(labels)) for own in splits), values], strict=True))
+    return (
+        labels.take(np.repeat(np.arange(len(labels)), len(places))).reset_index(drop=True).assign(**columns)
+    )
 
 
 def _losses(data: Dataset, curve: Curve, points: Any) -> pd.DataFrame:
@@ -98,9 +107,14 @@ def _predictions(
     )
     columns: dict[str, Any] = {"row": data.positions[rows] + 1, "fold": folds, "observed": observed}
     if not data.classes:
-        columns |= dict(zip(column_names("prediction", points), predictions, strict=True))
+        columns |= {
+            column_name(point, "prediction"): own for point, own in zip(points, predictions, strict=True)
+        }
     for k in [data.positive] if len(data.classes) == 2 else range(len(data.classes)):
-        columns |= dict(zip(column_names(f"p_{data.classes[k]}", points), predictions[..., k], strict=True))
+        columns |= {
+            column_name(point, f"p_{data.classes[k]}"): own[:, k]
+            for point, own in zip(points, predictions, strict=True)
+        }
     return pd.DataFrame(columns).sort_values("row", kind="stable", ignore_index=True)
 
 

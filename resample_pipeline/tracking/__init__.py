@@ -1,0 +1,1 @@
+"""Runs in MLflow. The only importer of it."""

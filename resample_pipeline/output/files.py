@@ -1,0 +1,143 @@
+"""A result as a folder of files: what `--out` writes, and what MLflow keeps as artifacts."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+
+from resample_pipeline.config.documents import to_yaml
+from resample_pipeline.config.schema import Plot
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.output.provenance import provenance
+from resample_pipeline.results import Results, Run, plain
+
+RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study")
+SWEEP_TABLES = ("comparison", "ensemble")
+# Where each long table goes. Those under details/ serve only comparisons and pictures.
+LONG_TABLES = {
+    **{name: f"{name}.csv" for name in ("folds", "datasets")},
+    **{name: f"{name}.parquet" for name in ("predictions", "test_predictions", "draws")},
+    **{name: f"details/{name}.parquet" for name in ("losses", "splits", "scatter", "fit", "boundary")},
+}
+PICTURE_TABLES = ("splits", "scatter", "fit", "boundary")
+MOST_JOBS_WITH_PICTURES = 6
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_csv(frame: pd.DataFrame, path: Path | Any) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    def inert(cell: Any) -> str:
+        text = str(cell)
+        is_formula = text.startswith(FORMULA_STARTS) and not re.fullmatch(
+            r"[+-]?[\d.,]+([eE][+-]?\d+)?%?", text
+        )
+        return f"'{text}" if is_formula else text
+
+    def column(cells: "pd.Series[Any]") -> Any:
+        if cells.dtype.kind in "biuf":
+            return pa.array(cells, from_pandas=True)
+        codes, distinct = pd.factorize(cells if cells.dtype != object else cells.map(str, na_action="ignore"))
+        return pa.array([*map(inert, distinct), None], pa.string()).take(codes % (len(distinct) + 1))
+
+    csv.write_csv(
+        pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path
+    )
+
+
+def write_details(results: Results, folder: Path, *, pictures: bool) -> None:
+    """All that does not depend on a run id. `results` is one job or a sweep."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.yaml").write_text(to_yaml(results.config), encoding="utf-8")
+    (folder / "provenance.json").write_text(json.dumps(provenance(), indent=1), encoding="utf-8")
+    for name in RUN_TABLES:
+        if any(getattr(run, name) for run in results.runs):
+            write_csv(results.frame(name), folder / f"{name}.csv")
+    for name in SWEEP_TABLES:
+        if rows := getattr(results, name):
+            write_csv(pd.DataFrame(plain(rows)), folder / f"{name}.csv")
+    for name, table in results.runs[0].tables.items() if len(results.runs) == 1 else ():
+        if pictures or name not in PICTURE_TABLES:
+            (path := folder / LONG_TABLES[name]).parent.mkdir(exist_ok=True)
+            write_csv(table(), path) if path.suffix == ".csv" else table().to_parquet(path)
+    if pictures:
+        from resample_pipeline.output.plots import save_pictures
+
+        save_pictures(results, folder)
+
+
+def write_summary(results: Results, folder: Path) -> None:
+    """The report and result.json, which name the run. A folder is whole once it has result.json."""
+    from resample_pipeline.output.report import render
+
+    config, facts = (
+        (folder / name).read_text(encoding="utf-8") for name in ("config.yaml", "provenance.json")
+    )
+    (folder / "report.html").write_text(render(results, folder, config, json.loads(facts)), encoding="utf-8")
+    draft = folder / "result.json.part"
+    draft.write_text(json.dumps(results.to_dict(), ensure_ascii=False), encoding="utf-8")
+    draft.replace(folder / "result.json")
+
+
+def check_out(folder: Path) -> None:
+    """Before any work: the folder can be written to, and nothing of the user's would be overwritten."""
+    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ResampleError(f"--out: {nearest} is not a folder that can be written to.")
+    if (taken := _own_files(folder)) and not (folder / "provenance.json").exists():
+        raise ResampleError(
+            f"--out: {taken[0]} is not an earlier result's, and would be overwritten. Choose another folder."
+        )
+
+
+def _own_files(folder: Path) -> list[Path]:
+    names = ["result.json", "config.yaml", "report.html", *LONG_TABLES.values()]
+    names += [
+        *(f"{name}.csv" for name in (*RUN_TABLES, *SWEEP_TABLES)),
+        *(f"{name}.png" for name in get_args(Plot)),
+    ]
+    return [path for name in names if (path := folder / name).is_file()]
+
+
+def _clear(folder: Path) -> None:
+    """Removes an earlier result's files, and nothing else."""
+    for marker in folder.glob("[0-9]*-*/provenance.json") if (folder / "provenance.json").exists() else ():
+        _clear(marker.parent)
+    for path in [*_own_files(folder), folder / "provenance.json"]:
+        path.unlink(missing_ok=True)
+    for path in (folder / "details", folder):
+        if path.is_dir() and not any(path.iterdir()) and path.absolute() != Path.cwd():
+            path.rmdir()
+
+
+def job_folder(place: int, run: Run, count: int) -> str:
+    name = re.sub(r"[^\w.=-]+", "_", run.label).strip("_.")[:50]
+    return f"{place + 1:0{len(str(count))}}-{name}"
+
+
+def write_out(results: Results, folder: Path) -> None:
+    """Files that tracking has already made are copied, and not drawn again."""
+
+    def write(own: Results, source: Path | None, target: Path, *, pictures: bool) -> None:
+        if source:
+            shutil.copytree(source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("result.json"))
+        else:
+            write_details(own, target, pictures=pictures)
+        write_summary(own, target)
+
+    _clear(folder)
+    count = len(results.runs)
+    write(results, results.folder, folder, pictures=True)
+    for place, run in enumerate(results.runs if count > 1 else ()):
+        write(
+            Results([run], run.run_id),
+            run.folder,
+            folder / job_folder(place, run, count),
+            pictures=count <= MOST_JOBS_WITH_PICTURES,
+        )

@@ -1,0 +1,42 @@
+"""Pictures of a result. Each is drawn from its runs' tables alone, so a stored run draws as a fresh one does."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from resample_pipeline.output.plots import curves, estimates, fits, overviews
+from resample_pipeline.output.plots.style import STYLE
+from resample_pipeline.results import Results
+
+# Each returns None where the result has nothing for it.
+PLOTS: dict[str, Callable[[Results], Figure | None]] = {
+    "curve": curves.curve,
+    "comparison": overviews.comparison,
+    "table": overviews.table,
+    "draws": estimates.draws,
+    "coefficients": estimates.coefficients,
+    "fit": fits.fit,
+    "fan": fits.fan,
+    "splits": overviews.splits,
+}
+
+
+def wanted(results: Results) -> list[str]:
+    show = results.runs[0].config["plots"]["show"]
+    return list(PLOTS) if "auto" in show else [name for name in show if name in PLOTS]
+
+
+def draw(results: Results, name: str) -> Figure | None:
+    with mpl.rc_context(STYLE):
+        return PLOTS[name](results)
+
+
+def save_pictures(results: Results, folder: Path) -> None:
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # such as a letter that the font lacks
+        for name in wanted(results):
+            if figure := draw(results, name):
+                figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 3})

@@ -1,0 +1,127 @@
+"""Draws and intervals of estimates."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from resample_pipeline.analysis.error_intervals import critical
+from resample_pipeline.output import words
+from resample_pipeline.output.plots.style import (
+    GREY,
+    INK,
+    colour,
+    grouped,
+    legend,
+    panel_of,
+    panels,
+    series_of,
+    short,
+)
+from resample_pipeline.results import Estimate, Results, Run, column_name
+
+MOST_HISTOGRAMS, MOST_TERMS, MOST_RUNS = 8, 30, 6
+
+
+def draws(results: Results) -> Figure | None:
+    """A column for each quantity, and a row for each panel of a sweep."""
+    runs = [run for run in results.runs if "draws" in run.tables and words.lead_estimates(run)][:MOST_RUNS]
+    if not runs:
+        return None
+    leading = list(dict.fromkeys(row.term for run in runs for row in words.lead_estimates(run)))[
+        :MOST_HISTOGRAMS
+    ]
+    terms = [
+        term for term in dict.fromkeys(row.term for run in runs for row in run.estimates) if term in leading
+    ]
+    by_panel, names = grouped(runs, panel_of), list(dict.fromkeys(series_of(run, results) for run in runs))
+    if len(by_panel) == 1:
+        figure, axes = panels(len(terms), height=3.2)
+    else:
+        figure = Figure(figsize=(max(6.4, 2.1 * len(terms)), 2.3 * len(by_panel) + 0.4), layout="constrained")
+        axes = list(figure.subplots(len(by_panel), len(terms), squeeze=False, sharex="col").flat)
+    for place, (title, members) in enumerate(by_panel.items()):
+        own = axes[place * len(terms) : (place + 1) * len(terms)]
+        for run in members:
+            table, name = run.tables["draws"](), series_of(run, results)
+            for row in words.lead_estimates(run):
+                if row.term in terms:
+                    values = table[column_name(row.params, row.term)].to_numpy()
+                    _histogram(own[terms.index(row.term)], run, row, values, names.index(name), name)
+        for panel, term in zip(own, terms, strict=True):
+            panel.set(title=short(term) if not place else "", yticks=[])
+            panel.spines["left"].set_visible(False)
+            panel.xaxis.set_major_locator(MaxNLocator(4))
+        own[0].set_ylabel(short(title))
+    legend(figure)
+    return figure
+
+
+def _histogram(axes: Axes, run: Run, row: Estimate, values: np.ndarray, k: int, name: str) -> None:
+    values = values[np.isfinite(values)]
+    low, quarter, three_quarters, high = np.quantile(values, [0.001, 0.25, 0.75, 0.999])
+    reach = 5 * (three_quarters - quarter) or np.inf
+    low, high = max(low, quarter - reach), min(high, three_quarters + reach)
+    margin = max(high - low, abs(high) * 1e-6, 1e-12) / 50
+    counts, edges = np.histogram(values, 40, (low - margin, high + margin))
+    axes.stairs(
+        counts / len(values) / np.diff(edges),
+        edges,
+        fill=True,
+        color=colour(k),
+        alpha=0.4,
+        label=name or "draws",
+    )
+    axes.axvline(row.estimate or 0, color=INK, lw=1.2, label="estimate")
+    bar = {
+        "transform": axes.get_xaxis_transform(),
+        "solid_capstyle": "butt",
+        "label": f"{words.level(run)} interval",
+    }
+    axes.plot([row.ci_low, row.ci_high], [0.03 + 0.05 * k] * 2, color=colour(k), lw=3.5, **bar)
+
+
+def coefficients(results: Results) -> Figure | None:
+    runs = [run for run in results.runs if run.drawing][:MOST_RUNS]
+    rows = [
+        [
+            row
+            for row in words.lead_estimates(run)
+            if row.kind == "coefficient" and not row.term.endswith("Intercept")
+        ]
+        for run in runs
+    ]
+    terms = list(dict.fromkeys(row.term for own in rows for row in own))[:MOST_TERMS]
+    if not terms:
+        return None
+    figure, (axes,) = panels(1, height=1.5 + 0.17 * len(terms) * (1 + max(len(runs), 2) * 0.6))
+    for k, (run, own) in enumerate(zip(runs, rows, strict=True)):
+        own = [row for row in own if row.term in terms]
+        places = np.array([terms.index(row.term) for row in own]) + 0.7 * ((k + 0.5) / len(runs) - 0.5)
+        name = short(run.label) if len(runs) > 1 else f"{words.level(run)} interval"
+        axes.hlines(
+            places,
+            [row.ci_low for row in own],
+            [row.ci_high for row in own],
+            color=colour(k),
+            lw=2.2,
+            label=name,
+        )
+        axes.plot([row.estimate for row in own], places, "o", color=colour(k), ms=5)
+        if len(runs) == 1 and all(row.se_model for row in own):
+            middle, se = np.array([(row.estimate, row.se_model) for row in own], dtype=float).T
+            reach = critical(run.config["interval"]["level"]) * se
+            axes.hlines(
+                places + 0.2,
+                middle - reach,
+                middle + reach,
+                color=GREY,
+                lw=1.2,
+                label="from the classical SE",
+            )
+    axes.axvline(0, color=GREY, lw=0.8, ls=":")
+    axes.set_yticks(range(len(terms)), map(short, terms))
+    axes.set(ylim=(len(terms) - 0.4, -0.6), xlabel="coefficient")
+    axes.grid(axis="x")
+    legend(figure)
+    return figure

@@ -1,0 +1,86 @@
+"""Pictures of a comparison, of the splits, and of a regression table."""
+
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from resample_pipeline.output import sheets
+from resample_pipeline.output.plots.style import COLOURS, GREY, INK, grouped, panels, short
+from resample_pipeline.results import Results
+
+MOST_MEMBERS, MOST_SCHEMES, MOST_TABLE_CELLS = 30, 6, 600
+PARTS = {"unused": "#FFFFFF", "training": "#C5DAEA", "held out": COLOURS[1]}
+
+
+def comparison(results: Results) -> Figure | None:
+    rows = sorted(
+        (row for row in results.comparison if row.difference is not None),
+        key=lambda row: abs(row.difference or 0),
+    )
+    if not (rows := rows[:MOST_MEMBERS]):
+        return None
+    figure, (axes,) = panels(1, height=1.2 + 0.33 * len(rows))
+    for place, row in enumerate(rows):
+        axes.plot([row.ci_low, row.ci_high], [place] * 2, color=COLOURS[0], lw=2.2)
+        axes.plot([row.difference], [place], "o", color=COLOURS[0] if row.difference else INK)
+    axes.axvline(0, color=GREY, lw=0.8, ls=":")
+    axes.set_yticks(range(len(rows)), [short(row.member) for row in rows])
+    metric = next(run.curve[0].metric for run in results.runs if run.curve)
+    axes.set(
+        ylim=(len(rows) - 0.5, -0.5),
+        xlabel=f"{short(metric)} less the best member's, with its paired interval",
+    )
+    axes.grid(axis="x")
+    return figure
+
+
+def splits(results: Results) -> Figure | None:
+    schemes = grouped(
+        (run for run in results.runs if "splits" in run.tables), lambda run: (run.scheme, run.question)
+    )
+    if not (runs := [same[0] for same in schemes.values()][:MOST_SCHEMES]):
+        return None
+    figure, axes = panels(len(runs), height=2.9)
+    for own, run in zip(axes, runs, strict=True):
+        table = run.tables["splits"]()
+        own.imshow(
+            table.T,
+            cmap=ListedColormap(list(PARTS.values())),
+            vmin=0,
+            vmax=2,
+            aspect="auto",
+            interpolation="nearest",
+        )
+        own.hlines([k + 0.5 for k in range(table.shape[1] - 1)], -0.5, len(table) - 0.5, color="white", lw=1)
+        step = -(-table.shape[1] // 10)
+        own.set_yticks(range(0, table.shape[1], step), table.columns[::step])
+        order = "rows" if table.index.name == "row" else f"rows, in order of {table.index.name}"
+        own.set(title=short(run.scheme), xlabel=order, ylabel="split", xticks=[])
+    patches = [Patch(facecolor=tint, edgecolor=GREY, lw=0.4, label=name) for name, tint in PARTS.items()]
+    figure.legend(handles=patches, loc="outside lower center", ncols=3)
+    return figure
+
+
+def table(results: Results) -> Figure | None:
+    run = results.runs[0]
+    is_asked = "table" in run.config["plots"]["show"]
+    if len(results.runs) > 1 or not run.fits or not (is_asked or len(run.fits) > 1):
+        return None
+    sheet = sheets.regression_table(run)
+    lines = [tuple(sheet.columns), *sheet.rows]
+    if len(lines) * len(sheet.columns) > MOST_TABLE_CELLS:
+        return None
+    widths = [0.085 * max(len(short(cell)) for cell in cells) + 0.3 for cells in zip(*lines, strict=True)]
+    figure = Figure(figsize=(max(sum(widths), 4.6) + 0.3, 0.22 * len(lines) + 0.7), layout="constrained")
+    axes = figure.subplots()
+    axes.set(xlim=(0, sum(widths)), ylim=(len(lines) + 0.8, -0.7))
+    axes.set_axis_off()
+    for y, cells in enumerate(lines):
+        for k, cell in enumerate(cells):
+            x, align = (sum(widths[:k]) + widths[k] / 2, "center") if k else (0, "left")
+            axes.text(x, y, short(cell), ha=align, va="center", color=GREY if cell.startswith("(") else INK)
+    axes.hlines(
+        [-0.6, 0.5, len(lines) - 2.5, len(lines) - 0.4], 0, sum(widths), color=INK, lw=[1, 0.6, 0.6, 1]
+    )
+    axes.text(0, len(lines) + 0.4, sheet.caption, va="center", size=8, color=GREY)
+    return figure

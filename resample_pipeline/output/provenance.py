@@ -1,0 +1,41 @@
+"""What made a result: versions, source and git commit."""
+
+import hashlib
+import platform
+import subprocess
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+PACKAGES = ("resample-pipeline", "numpy", "scipy", "pandas", "scikit-learn")
+
+
+def provenance() -> dict[str, Any]:
+    return {"versions": _versions(), "source": _source(), "git_commit": _commit(Path.cwd())}
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
+
+
+@cache
+def _source() -> str:
+    """A hash of this package's code, which in a checkout changes while the version does not."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _commit(folder: Path) -> str | None:
+    """Of the user's project."""
+    try:
+        found = subprocess.run(
+            ["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, check=True, timeout=5
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return found.stdout.strip()

@@ -1,0 +1,170 @@
+"""A result's tables as cells of text, for the terminal and the report to lay out."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from resample_pipeline.models.grids import label
+from resample_pipeline.output.words import figure, figures, lead_estimates, level, p_value, span
+from resample_pipeline.results import Results, Run
+
+STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
+MOST_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    columns: dict[str, list[str]]
+    text: tuple[str, ...] = ()  # the columns that are not numbers
+    strong: list[int] = field(default_factory=list)  # rows to stress
+    caption: str = ""
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
+
+
+def of_run(run: Run) -> list[Sheet]:
+    sheets = [curve(run)] if run.curve else []
+    if run.drawing and len(run.fits) > 1:
+        sheets.append(regression_table(run))
+    return sheets + ([estimates(run)] if run.drawing else [])
+
+
+def of_sweep(results: Results) -> list[Sheet]:
+    drawn = [run for run in results.runs if run.drawing] if len(results.runs) > 1 else []
+    return [
+        *([comparison(results)] if results.comparison else []),
+        *([side_by_side(drawn)] if len(drawn) > 1 else []),
+    ]
+
+
+def _used(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {name: cells for name, cells in columns.items() if any(cell not in ("–", "") for cell in cells)}
+
+
+def _share(value: float | None) -> str:
+    return "–" if value is None else f"{value:.0%}"
+
+
+def curve(run: Run) -> Sheet:
+    assert run.selected
+    metrics = [point.metric for point in run.selected_points]
+    points, picks = run.curve[:: len(metrics)], run.selected.by_rule
+    marks = [
+        [word for rule, word in (("min", "best"), ("one_se", "one SE")) if point.params == picks[rule]]
+        for point in points
+    ]
+    step = -(-len(points) // MOST_ROWS)
+    shown = [k for k in range(len(points)) if marks[k] or k % step == 0 or k == len(points) - 1]
+    rows = [points[k] for k in shown]
+    grid = {
+        f"{key} ": [label({key: row.params[key]}).partition("=")[2] for row in rows] for key in rows[0].params
+    }
+    columns = {
+        metrics[0]: figures([row.value for row in rows], 7 if len(metrics) == 1 else 5),
+        "SE": figures([row.se for row in rows], 3),
+        f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
+        **{
+            name: figures([run.curve[k * len(metrics) + j].value for k in shown])
+            for j, name in enumerate(metrics)
+            if j
+        },
+        "training": figures([row.train for row in rows]),
+        "truth": figures([row.truth for row in rows]),
+        "chosen": [_share(row.chosen) for row in rows],
+        "": [", ".join(marks[k]) if len(points) > 1 else "" for k in shown],
+    }
+    methods = " or ".join(dict.fromkeys(row.interval for row in rows if row.interval))
+    caption = f"Intervals: {methods}. " * bool(methods) + f"{len(rows)} of {len(points)} points. " * (
+        len(rows) < len(points)
+    )
+    strong = [k for k, row in enumerate(rows) if row.params == run.selected.params and len(points) > 1]
+    return Sheet("Held-out error", grid | _used(columns), ("",), strong, caption.strip())
+
+
+def estimates(run: Run) -> Sheet:
+    """Of a grid, the `at` points and statistics, as the regression table has the coefficients."""
+    is_grid = any(row.params != run.estimates[0].params for row in run.estimates)
+    rows = [
+        row
+        for row in run.estimates
+        if not is_grid or row.kind != "coefficient" or row.params == run.estimates[-1].params
+    ]
+    most = max(row.draws or 0 for row in rows)
+    columns = {
+        "point": [label(row.params) if is_grid else "" for row in rows],
+        "term": [row.term for row in rows],
+        "estimate": [figure(row.estimate, 6) for row in rows],
+        "SE": [figure(row.se) for row in rows],
+        "classical SE": [figure(row.se_model) for row in rows],
+        f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
+        "p": [p_value(row.p_value) for row in rows],
+        "bias": [figure(row.bias, 2) for row in rows],
+        "draws": [f"{row.draws or 0:,}" if any(own.draws != most for own in rows) else "" for row in rows],
+    }
+    methods = " or ".join(dict.fromkeys(row.interval for row in rows if row.interval))
+    noise = max((row.se_error / row.se for row in rows if row.se and row.se_error is not None), default=0)
+    caption = f"Intervals: {methods}. Monte Carlo error of each SE: up to {noise:.1%}, from {most:,} draws."
+    return Sheet(
+        f"Estimates, by {run.drawing}", _used(columns), ("point", "term"), caption=caption if methods else ""
+    )
+
+
+def regression_table(run: Run) -> Sheet:
+    """A column for each grid point, with each coefficient above its classical SE."""
+    rows = [row for row in run.estimates if row.kind == "coefficient"]
+    terms = list(dict.fromkeys(row.term for row in reversed(rows)))[::-1]
+    columns = {"term": [*(cell for term in terms for cell in (term, "")), "R²", "residual SE"]}
+    for fit in run.fits:
+        own = {row.term: row for row in rows if row.params == fit.params}
+        cells = [cell for term in terms for cell in (_starred(own[term]) if term in own else ("", ""))]
+        columns[label(fit.params) or "fit"] = [*cells, figure(fit.r2, 3), figure(fit.sigma, 3)]
+    return Sheet(
+        "Regression table",
+        columns,
+        ("term",),
+        caption="Classical SEs in brackets. * p<0.05, ** p<0.01, *** p<0.001.",
+    )
+
+
+def _starred(row: Any) -> tuple[str, str]:
+    def short(value: float | None) -> str:
+        return "–" if value is None else f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
+
+    stars = next((stars for limit, stars in STARS if row.p_model is not None and row.p_model < limit), "")
+    return short(row.estimate) + stars, f"({short(row.se_model)})"
+
+
+def comparison(results: Results) -> Sheet:
+    runs, rows = {run.label: run for run in results.runs if run.selected}, results.comparison
+    metrics = list(dict.fromkeys(run.curve[0].metric for run in runs.values()))
+    picks = [runs[row.member].selected if row.member in runs else None for row in rows]
+    columns = {
+        "member": [row.member for row in rows],
+        "selected": [label(pick.params) if pick else "" for pick in picks],
+        " or ".join(metrics): figures([row.value for row in rows]),
+        "less the best": figures([row.difference for row in rows], 3),
+        "interval of that": [
+            span(row.ci_low, row.ci_high) if row.ci_low != row.ci_high else "–" for row in rows
+        ],
+        "chosen": [_share(row.chosen) for row in rows],
+    }
+    strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]
+    caption = "Intervals are paired, and widened for the number of pairs." if results.best else ""
+    return Sheet("Comparison", _used(columns), ("member", "selected"), strong, caption)
+
+
+def side_by_side(runs: list[Run]) -> Sheet:
+    """Each job's standard errors, term by term."""
+    pairs = [(run, row) for run in runs for row in lead_estimates(run)[: max(1, MOST_ROWS // len(runs))]]
+    terms = list(dict.fromkeys(row.term for _, row in pairs))
+    pairs.sort(key=lambda pair: terms.index(pair[1].term))
+    columns = {
+        "term": [row.term for _, row in pairs],
+        "job": [run.label for run, _ in pairs],
+        "estimate": [figure(row.estimate, 6) for _, row in pairs],
+        "SE": [figure(row.se) for _, row in pairs],
+        f"{level(runs[0])} interval": [span(row.ci_low, row.ci_high) for _, row in pairs],
+    }
+    return Sheet("Estimates side by side", columns, ("term", "job"))

@@ -1,0 +1,127 @@
+"""Results on standard output; warnings, progress and hints on standard error."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from resample_pipeline.errors import counted
+from resample_pipeline.output import sheets, words
+from resample_pipeline.output.sheets import Sheet
+from resample_pipeline.results import Results, Run
+
+MOST_JOBS_IN_FULL = 6
+PATIENCE_SECONDS = 1.0
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def _text(cell: str, style: str = "") -> Text:
+    """Users' text stays text: no markup, and no escape codes."""
+    return Text(CONTROL.sub(" ", cell), style)
+
+
+def say(sentence: str, style: str = "", *, aside: bool = False) -> None:
+    console = Console(stderr=aside)
+    console.print(_text(sentence, style), soft_wrap=not console.is_terminal)
+
+
+def warn(sentence: str) -> None:
+    say(f"Warning: {sentence}", "yellow", aside=True)
+
+
+def show_sheet(sheet: Sheet) -> None:
+    table = Table(
+        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="bold", padding=(0, 0, 0, 1)
+    )
+    for name in sheet.columns:
+        table.add_column(_text(name.strip()), justify="left" if name in sheet.text else "right", no_wrap=True)
+    for k, row in enumerate(sheet.rows):
+        table.add_row(*map(_text, row), style="bold green" if k in sheet.strong else None)
+    say("")
+    Console(width=10_000).print(table)  # a number is never cut to fit the window
+    if sheet.caption:
+        say(sheet.caption, "dim")
+
+
+def show_run(run: Run, *, named: bool) -> None:
+    say(f"{run.label}: " * named + words.setting(run), "bold")
+    if run.question:
+        say(f"Error on {run.question}.", "dim")
+    for sheet in sheets.of_run(run):
+        show_sheet(sheet)
+    say("")
+    say(words.answer(run), "red" if run.error else "bold")
+
+
+def show(results: Results, *, in_full: bool = True) -> None:
+    is_sweep = len(results.runs) > 1
+    for run in results.runs if in_full and len(results.runs) <= MOST_JOBS_IN_FULL else ():
+        show_run(run, named=is_sweep)
+        if is_sweep:
+            say("")
+    for sheet in sheets.of_sweep(results):
+        show_sheet(sheet)
+    if is_sweep or results.comparison:
+        say("")
+        say(words.sweep_answer(results), "bold")
+
+
+def show_warnings(results: Results) -> None:
+    for sentence in words.warnings(results):
+        warn(sentence)
+    for run in results.runs:
+        if run.error:
+            say(f"Failed: {run.label}: {run.error}", "red", aside=True)
+
+
+def show_next_steps(results: Results, out: Path | None, *, quiet: bool) -> None:
+    if reused := sum(run.status == "reused" for run in results.runs):
+        say(
+            f"Reused {reused} of {counted(len(results.runs), 'job')} from earlier runs. --force computes them afresh.",
+            aside=True,
+        )
+    if quiet:
+        return
+    if out:
+        say(f"Files are in {out}; start with {out / 'report.html'}.", aside=True)
+    if results.run_id:
+        say(f"Logged to MLflow as run {results.run_id}. Next:", aside=True)
+        say("  resample-pipeline ui                  curves, reports and comparisons", "dim", aside=True)
+        say(
+            f"  resample-pipeline reproduce {results.run_id[:8]}  run it afresh and check the numbers",
+            "dim",
+            aside=True,
+        )
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Shows itself only on a terminal, and only once the work has proved long."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, start = bar.add_task("", total=1), time.monotonic()
+
+    def advance(stage: str, done: float) -> None:
+        if bar.console.is_terminal and time.monotonic() - start > PATIENCE_SECONDS:
+            if bar.tasks[0].description != (stage := CONTROL.sub(" ", stage)):
+                bar.reset(task, description=stage)
+            bar.update(task, completed=done)
+            bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,146 @@
+"""Numbers and answers in words, the same in the terminal and in the report."""
+
+import math
+from typing import Any
+
+from resample_pipeline.errors import counted, listed
+from resample_pipeline.models.grids import label
+from resample_pipeline.results import Estimate, Number, Results, Run
+
+METHODS = {
+    "nested": "with the selection repeated inside each training set",
+    "bbc": "corrected for the selection by bootstrap",
+    "test": "on the test set",
+}
+MOST_NAMED_FEATURES = 6
+
+
+def figure(value: Number, digits: int = 4) -> str:
+    return "–" if value is None else figures([value], digits)[0]
+
+
+def figures(values: list[Number], digits: int = 4) -> list[str]:
+    """Numbers with one count of decimals, which gives a typical one `digits` significant digits."""
+    sizes = sorted(abs(value) for value in values if value)
+    power = math.floor(math.log10(sizes[len(sizes) // 2])) if sizes else 0
+    form = f",.{max(digits - 1 - power, 0)}f" if -5 < power < 9 else f".{digits - 1}e"
+    return [
+        "–" if value is None else format(value + 0.0, form if abs(value) < 1e12 else ".3e")
+        for value in values
+    ]
+
+
+def span(low: Number, high: Number) -> str:
+    if low is None or high is None:
+        return "–"
+    # Enough digits to tell the two ends apart.
+    extra = math.log10(max(abs(low), abs(high)) / (high - low)) if high > low else 0
+    return " to ".join(figures([low, high], min(3 + max(round(extra), 1), 12)))
+
+
+def p_value(value: Number) -> str:
+    return "–" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def level(run: Run) -> str:
+    return f"{100 * run.config['interval']['level']:g}%"
+
+
+def model_name(run: Run) -> str:
+    model = run.config["model"] or {}
+    return str(model.get("estimator", model.get("name", ""))).partition("(")[0].rpartition(".")[2]
+
+
+def setting(run: Run) -> str:
+    """The data, what is predicted from what, and the scheme."""
+    data, summary = run.config["data"], run.data
+    rows = counted(summary.rows, "row") + (f", {summary.dropped:,} dropped" if summary.dropped else "")
+    features = data["features"] or []
+    named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
+    formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
+    positive = summary.positive and f"positive class {summary.positive}"
+    return " · ".join(
+        filter(None, [f"{summary.name} ({rows})", formula, positive, model_name(run), run.scheme])
+    )
+
+
+def _with_interval(run: Run, value: Number, holder: Any) -> str:
+    interval = (
+        f" ({level(run)} interval {span(holder.ci_low, holder.ci_high)})" if holder.ci_low is not None else ""
+    )
+    return figure(value) + interval
+
+
+def answer(run: Run) -> str:
+    if run.error:
+        return f"The job failed: {run.error}"
+    if not run.selected:
+        return _estimate_answer(run)
+    point, assessment = run.selected_points[0], run.assessment
+    is_grid = len(run.curve) > len(run.selected_points)
+    rule = " as the simplest within one SE of the best" if run.selected.rule == "one_se" else ""
+    chosen = f"Selected {label(run.selected.params)}{rule}. " if is_grid else ""
+    if not assessment:
+        flattered = ", which the selection flatters" if is_grid else ""
+        return f"{chosen}Its held-out {point.metric} is {_with_interval(run, point.value, point)}{flattered}."
+    how = f", {METHODS[assessment.method]}" if assessment.method in METHODS else ""
+    return f"{chosen}The {assessment.metric} to report is {_with_interval(run, assessment.value, assessment)}{how}."
+
+
+def lead_estimates(run: Run) -> list[Estimate]:
+    """The last grid point's quantities, those that the user named first and the intercept last."""
+    own = [row for row in run.estimates if row.params == run.estimates[-1].params and row.se is not None]
+    return sorted(
+        own, key=lambda row: (row.kind != "statistic", row.kind != "prediction", row.term == "Intercept")
+    )
+
+
+def _estimate_answer(run: Run) -> str:
+    if not (rows := lead_estimates(run)):
+        return "No quantity has a standard error; the warnings say why."
+    row = rows[0]
+    subject = {"coefficient": "The coefficient of ", "prediction": "The prediction at ", "statistic": ""}[
+        row.kind
+    ]
+    where = f" ({label(row.params)})" if run.estimates[0].params != row.params else ""
+    return f"{subject}{row.term}{where} is {_with_interval(run, row.estimate, row)}, with standard error {figure(row.se)}."
+
+
+def sweep_answer(results: Results) -> str:
+    failed = sum(run.status == "failed" for run in results.runs)
+    failures = f" {failed:,} of {counted(len(results.runs), 'job')} failed." if failed else ""
+    if best := results.best:
+        run = next((run for run in results.runs if run.label == best.member), results.runs[0])
+        close = [row.member for row in results.comparison if row.member != best.member and _may_tie(row)]
+        rivals = (
+            f"These data cannot tell it from {listed(close)}."
+            if close
+            else "It is clearly ahead of the rest."
+        )
+        value = _with_interval(run, best.value, best)
+        return f"Best: {best.member}. Allowing for that choice, its {run.curve[0].metric} is {value}. {rivals}{failures}"
+    if results.comparison:
+        return (
+            f"The jobs differ in their data or splits, so their errors are listed and not paired.{failures}"
+        )
+    return f"{counted(len(results.runs), 'job')}, side by side.{failures}"
+
+
+def _may_tie(row: Any) -> bool:
+    return row.difference is not None and (row.ci_low is None or row.ci_low <= 0 <= row.ci_high)
+
+
+def headline(results: Results) -> str:
+    return answer(results.runs[0]) if len(results.runs) == 1 else sweep_answer(results)
+
+
+def warnings(results: Results) -> list[str]:
+    """Each warning once, with the jobs that gave it unless all did."""
+    jobs: dict[str, list[str]] = {}
+    for run in results.runs:
+        for sentence in run.warnings:
+            jobs.setdefault(sentence, []).append(run.label)
+    return [
+        sentence if len(own) == len(results.runs) else f"{listed(own)}: {sentence}"
+        for sentence, own in jobs.items()
+    ]

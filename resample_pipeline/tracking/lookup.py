@@ -1,0 +1,87 @@
+"""Finding stored runs by the names that users give them."""
+
+import re
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from resample_pipeline.errors import ResampleError, listed
+from resample_pipeline.output.stored import read_results
+from resample_pipeline.results import Results
+from resample_pipeline.tracking.location import Location
+
+if TYPE_CHECKING:
+    from resample_pipeline.tracking.store import Store
+
+
+def existing_store(uri: str | None = None) -> "Store":
+    location = Location.of(uri)
+    if location.database and not location.database.exists():
+        raise ResampleError(
+            f"There are no runs yet: {location} does not exist. Go to the project's folder, or make one with "
+            "`resample-pipeline run experiment=auto_polynomial`."
+        )
+    from resample_pipeline.tracking.store import Store
+
+    return Store(location)
+
+
+def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool = False) -> Results:
+    """`name` is an --out folder or a file in it, `last`, or a run id or its start."""
+    path = Path(name)
+    if path.exists():
+        return read_results(path if path.is_dir() else path.parent)
+    if not re.fullmatch(r"last|[0-9a-f]{1,32}", str(name)):
+        raise ResampleError(f'"{name}" is not a run. Give a run id or its start, `last`, or an --out folder.')
+    store = existing_store(uri)
+    results = read_results(store.folder(_find_run(store, str(name))))
+    if not with_tables or len(results.runs) == 1:
+        return results
+    jobs = [store.get(run.run_id) if run.run_id else None for run in results.runs]
+    own = [read_results(store.folder(job)).runs[0].tables if job else {} for job in jobs]
+    return replace(
+        results, runs=[replace(run, tables=tables) for run, tables in zip(results.runs, own, strict=True)]
+    )
+
+
+def _find_run(store: "Store", name: str) -> Any:
+    if name == "last":
+        ended = (
+            run
+            for run in store.runs()
+            if "resample.answer" in run.data.tags and "mlflow.parentRunId" not in run.data.tags
+        )
+        matches = list(islice(ended, 1))
+    else:
+        matches = list(
+            filter(
+                None,
+                [store.get(name)] if len(name) == 32 else store.runs(f"attributes.run_id LIKE '{name}%'"),
+            )
+        )
+    if len(matches) > 1:
+        raise ResampleError(
+            f'"{name}" starts several run ids: {listed(run.info.run_id[:12] for run in matches)}. Type more of it.'
+        )
+    if not matches:
+        raise ResampleError(
+            f'There is no run "{name}" in {store.location}. `resample-pipeline list runs` shows them.'
+        )
+    return matches[0]
+
+
+def latest_runs(count: int, uri: str | None = None) -> list[dict[str, Any]]:
+    store = existing_store(uri)
+    return [
+        {
+            "run_id": run.info.run_id,
+            "parent": run.data.tags.get("mlflow.parentRunId"),
+            "started": run.info.start_time,
+            "experiment": run.data.params.get("name", ""),
+            "name": run.info.run_name,
+            "status": run.info.status.lower(),
+            "answer": run.data.tags.get("resample.answer", ""),
+        }
+        for run in islice(store.runs(), count)
+    ]
