@@ -20,9 +20,7 @@ FAILED, INTERRUPTED = 1, 130
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 trust = click.option("--trust", is_flag=True, help="Let the config name your own code, as module:name.")
-out = click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the result's files here."
-)
+out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the result's files here.")
 
 
 def config_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -86,11 +84,7 @@ def show(words: tuple[str, ...], config_dir: Path | None, as_json: bool, trust: 
     configs, varied = [job.saved_config() for job in jobs], [job.varied for job in jobs]
     if as_json:
         _print_json(
-            {
-                "jobs": [
-                    {"label": job.label, "config": config} for job, config in zip(jobs, configs, strict=True)
-                ]
-            }
+            {"jobs": [{"label": job.label, "config": config} for job, config in zip(jobs, configs, strict=True)]}
         )
         return
     labels = "".join(f"#   {' '.join(job.label.split())}\n" for job in jobs)
@@ -134,9 +128,7 @@ def _jobs(words: tuple[str, ...], config_dir: Path | None, trust: bool) -> "list
         ),
         None,
     )
-    return prepare(
-        compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust
-    )
+    return prepare(compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust)
 
 
 def _run(jobs: "list[Job]", out: Path | None, *, force: bool, quiet: bool) -> "Results":
@@ -165,9 +157,7 @@ def main() -> None:
     try:
         status = commands.main(prog_name="resample-pipeline", standalone_mode=False)
     except ResampleError as error:
-        click.echo(
-            "Error: " + "".join(letter if letter.isprintable() else " " for letter in str(error)), err=True
-        )
+        click.echo("Error: " + "".join(letter if letter.isprintable() else " " for letter in str(error)), err=True)
         status = error.status
     except click.ClickException as error:
         error.show()

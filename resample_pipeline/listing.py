@@ -36,14 +36,10 @@ def listing(group: str | None, config_dir: Path | None) -> tuple[Any, str]:
     if group in ("runs", "run"):
         return _runs()
     if group and ALIASES.get(group, group) not in GROUPS:
-        raise ResampleError(
-            f'list: there is no group "{group}". {suggest(group, [*GROUPS, *ALIASES, "runs"])}'
-        )
+        raise ResampleError(f'list: there is no group "{group}". {suggest(group, [*GROUPS, *ALIASES, "runs"])}')
     catalogue = Catalogue((Path(),), config_dir)
     found = {
-        own: METRICS
-        if own == "metrics"
-        else {name: summary(path) for name, path in catalogue.entries(own).items()}
+        own: METRICS if own == "metrics" else {name: summary(path) for name, path in catalogue.entries(own).items()}
         for own in ([ALIASES.get(group, group)] if group else GROUPS)
     }
     width = max(len(name) for entries in found.values() for name in entries)

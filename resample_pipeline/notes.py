@@ -30,7 +30,4 @@ class Notes:
         kinds: dict[str, dict[str, int]] = defaultdict(dict)
         for (kind, name), count in self.counts.items():
             kinds[kind][name] = count
-        return [
-            kind.format(names=listed(names), count=f"{sum(names.values()):,}")
-            for kind, names in kinds.items()
-        ]
+        return [kind.format(names=listed(names), count=f"{sum(names.values()):,}") for kind, names in kinds.items()]

@@ -169,9 +169,7 @@ class Results:
 
     def stored(self, **where: Any) -> "Results":
         """With a `run_id` or `folder`, which a single job shares."""
-        return replace(
-            self, runs=self.runs if len(self.runs) > 1 else [replace(self.runs[0], **where)], **where
-        )
+        return replace(self, runs=self.runs if len(self.runs) > 1 else [replace(self.runs[0], **where)], **where)
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -189,9 +187,7 @@ class Results:
             for values in plain(getattr(run, table))
         ]
         keys = dict.fromkeys(key for values in rows for key in values)
-        last = next(
-            ([part.name for part in fields(row)][1:] for run in self.runs for row in getattr(run, table)), []
-        )
+        last = next(([part.name for part in fields(row)][1:] for run in self.runs for row in getattr(run, table)), [])
         return pd.DataFrame(rows, columns=[*(key for key in keys if key not in last), *last])
 
     def to_dict(self) -> dict[str, Any]:

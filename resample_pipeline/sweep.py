@@ -44,9 +44,7 @@ class Sweep(ExitStack):
             (job.config.tracking.enabled, job.config.tracking.uri) != (tracking.enabled, tracking.uri)
             for job in self.jobs
         ):
-            raise ResampleError(
-                "tracking: the jobs of one sweep go to one store. Run the sweep once for each."
-            )
+            raise ResampleError("tracking: the jobs of one sweep go to one store. Run the sweep once for each.")
         if not tracking.enabled:
             return None
         from resample_pipeline.tracking.location import Location
@@ -92,9 +90,7 @@ class Sweep(ExitStack):
             or not (stored := self.recorder.finished(self._keys[place]))
         ):
             return None
-        return replace(
-            stored.runs[0], status="reused", label=job.label, varied=job.varied, config=job.saved_config()
-        )
+        return replace(stored.runs[0], status="reused", label=job.label, varied=job.varied, config=job.saved_config())
 
     def _computed(self, place: int, progress: Progress | None) -> Run:
         """One failed job does not stop a sweep. A single job that is refused leaves no run."""
@@ -124,9 +120,7 @@ class Sweep(ExitStack):
 
         if len(self.jobs) == 1:
             return Ticket(key)
-        return Ticket(
-            key, self._sweep_key, sweep_name(self.jobs[0].config.tracking.run_name, self.jobs[0].varied)
-        )
+        return Ticket(key, self._sweep_key, sweep_name(self.jobs[0].config.tracking.run_name, self.jobs[0].varied))
 
     @cached_property
     def _sweep_key(self) -> str:
@@ -141,9 +135,7 @@ class Sweep(ExitStack):
             if run.status != "reused":
                 ticket = self._ticket(None if self.jobs[place].runs_own_code else self._keys[place])
                 pictures = len(self.jobs) <= MOST_JOBS_WITH_PICTURES
-                self.runs[place] = self.recorder.keep(Results([run]), ticket, place, pictures=pictures).runs[
-                    0
-                ]
+                self.runs[place] = self.recorder.keep(Results([run]), ticket, place, pictures=pictures).runs[0]
 
     def keep(self, results: Results) -> Results:
         """Logs and writes what is not yet kept, and returns the results with their run ids."""

@@ -52,7 +52,8 @@ def load_trusted(reference: Any, key: str, *, trust: bool) -> Any:
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    return _attribute(*reference.split(":"), key)
+    module, _, name = reference.partition(":")
+    return _attribute(module, name, key)
 
 
 def load_estimator(path: str, key: str) -> Callable[..., Any]:
@@ -61,9 +62,7 @@ def load_estimator(path: str, key: str) -> Callable[..., Any]:
     allowed = [f"sklearn.{part}" for part in SKLEARN_MODULES] + list(LIBRARIES[1:])
     if module not in allowed:
         hint = (
-            suggest(module, allowed)
-            if module.startswith("sk")
-            else "For your own, write module:name and add --trust."
+            suggest(module, allowed) if module.startswith("sk") else "For your own, write module:name and add --trust."
         )
         raise ResampleError(
             f'{key}: "{path}" is not the full name of an estimator in scikit-learn, XGBoost, LightGBM or '

@@ -15,24 +15,18 @@ from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.schemes.structure import Structure
 
 
-def parse_at(
-    point: dict[str, Any], key: str, table: Table, roles: Roles
-) -> dict[str, Expression | float | str]:
+def parse_at(point: dict[str, Any], key: str, table: Table, roles: Roles) -> dict[str, Expression | float | str]:
     """Each feature's level, number or expression, under the table's own name for it."""
     parsed: dict[str, Expression | float | str] = {}
     for given, value in point.items():
         name = table.find(given, key)
         if name not in roles.design.columns:
-            raise ResampleError(
-                f'{key}: "{name}" is not a feature of the model. {suggest(name, roles.design.columns)}'
-            )
+            raise ResampleError(f'{key}: "{name}" is not a feature of the model. {suggest(name, roles.design.columns)}')
         if name in roles.levels or (table.is_text(name) and name != roles.settings.time):
             parsed[name] = f"{value:.15g}" if isinstance(value, float) else str(value)
         else:
             parsed[name] = (
-                parse_summaries(value, f"{key}.{name}", table.find)
-                if isinstance(value, str)
-                else float(value)
+                parse_summaries(value, f"{key}.{name}", table.find) if isinstance(value, str) else float(value)
             )
     return parsed
 
@@ -61,7 +55,4 @@ def at_columns(point: dict[str, Expression | float | str], key: str, data: Datas
         ):
             raise ResampleError(f"{key}.{name}: the value is not a finite number in every row.")
     rows = max(map(len, values.values()), default=1)
-    return {
-        name: column if len(column) == rows else column[np.zeros(rows, np.intp)]
-        for name, column in values.items()
-    }
+    return {name: column if len(column) == rows else column[np.zeros(rows, np.intp)] for name, column in values.items()}

@@ -89,32 +89,23 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
     winner = min(entrants, key=lambda entrant: metric.sign * entrant.value)
     level = 1 - (1 - config["interval"]["level"]) / (len(entrants) * (len(entrants) - 1) / 2)
     table = winner.run.tables["losses"]()
-    groups, times, weights = (
-        table[name].to_numpy() if name in table else None for name in ("group", "time", "weight")
-    )
+    groups, times, weights = (table[name].to_numpy() if name in table else None for name in ("group", "time", "weight"))
     in_time = times is not None and (groups is None or config["resampling"]["name"] == "time_series")
-    structure = Structure(
-        len(table), "time" if in_time else "row" if groups is None else "group", groups, times
-    )
+    structure = Structure(len(table), "time" if in_time else "row" if groups is None else "group", groups, times)
     counts = table["times_held_out"].to_numpy()
     losses = [entrant.row_losses() for entrant in entrants]
 
     errors, degrees = _between_splits(entrants, winner)
     if np.isnan(errors).any():
         own = np.array(
-            [
-                rows[0 if entrant.is_tested else entrant.selected]
-                for entrant, rows in zip(entrants, losses, strict=True)
-            ]
+            [rows[0 if entrant.is_tested else entrant.selected] for entrant, rows in zip(entrants, losses, strict=True)]
         )
         differences, pool, rows = (
             own - own[entrants.index(winner)],
             Segments(np.array([len(table)])),
             np.arange(len(table)),
         )
-        errors = standard_errors(
-            differences, pool.mean(differences, weights), rows, weights, pool, structure
-        )[:, 0]
+        errors = standard_errors(differences, pool.mean(differences, weights), rows, weights, pool, structure)[:, 0]
         middle = metric.loss_of(np.array([(entrant.value + winner.value) / 2 for entrant in entrants]))
         errors, degrees = metric.report_spread(middle, errors), freedom(structure, rows)
 
@@ -125,9 +116,7 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
         everything, curve, np.zeros(len(curve)), weights, structure, np.arange(len(curve)), "min", rng
     )
     shares = (
-        Segments(np.array([len(own) for own in losses])).sum(corrected.chosen)
-        if corrected
-        else [None] * len(entrants)
+        Segments(np.array([len(own) for own in losses])).sum(corrected.chosen) if corrected else [None] * len(entrants)
     )
 
     members = []

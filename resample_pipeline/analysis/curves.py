@@ -37,9 +37,7 @@ class Curve:
     def add(self, scored: Scored) -> None:
         losses, weights = self.metric.losses(scored), scored.weights
         self._repeats.append(means := scored.pools.mean(losses, weights))
-        self._errors.append(
-            standard_errors(losses, means, scored.rows, weights, scored.pools, self.structure)
-        )
+        self._errors.append(standard_errors(losses, means, scored.rows, weights, scored.pools, self.structure))
         if self.metric.is_mean or len(scored.fits) == len(scored.pools):
             self._folds.append(scored.fits.mean(losses, weights))
         elif len(scored.fits) == len(scored.rows):  # one row has no R², AUC or balance of its own
@@ -52,9 +50,7 @@ class Curve:
             # A repeat whose metric is undefined at every point, for want of a class, counts for none of its rows.
             defined = np.repeat(np.isfinite(means).any(axis=0), scored.pools.sizes)
             self._rows.append(
-                (scored.rows, losses, None)
-                if defined.all()
-                else (scored.rows[defined], losses[:, defined], None)
+                (scored.rows, losses, None) if defined.all() else (scored.rows[defined], losses[:, defined], None)
             )
 
     def _row_totals(self) -> tuple[Ints, Floats, Floats]:

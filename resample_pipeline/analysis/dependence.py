@@ -15,7 +15,7 @@ def standard_errors(
     """(points, pools), from `losses` (points, rows) and their `means` (points, pools). NaN for a single unit."""
     if structure.unit == "row" and weights is None:
         squares = pools.sum_of_squares(losses) - pools.sizes * np.square(means)
-        return np.sqrt(squares.clip(0) / pools.sizes / np.where(pools.sizes > 1, pools.sizes - 1, np.nan))
+        return np.asarray(np.sqrt(squares.clip(0) / pools.sizes / np.where(pools.sizes > 1, pools.sizes - 1, np.nan)))
     deviations = losses - pools.spread(means)
     if weights is not None:
         deviations *= weights / pools.spread(pools.mean(weights))
@@ -33,9 +33,7 @@ def standard_errors(
 
 
 def _between(sums: Floats, pools: Segments) -> Floats:
-    return np.asarray(
-        pools.sum_of_squares(sums) * pools.sizes / np.where(pools.sizes > 1, pools.sizes - 1, np.nan)
-    )
+    return np.asarray(pools.sum_of_squares(sums) * pools.sizes / np.where(pools.sizes > 1, pools.sizes - 1, np.nan))
 
 
 def _unit_sums(values: Floats, labels: Ints, pools: Segments) -> tuple[Floats, Segments]:

@@ -66,9 +66,7 @@ class Distribution:
     def interval(self, method: str, level: float) -> tuple[str, float, float, float]:
         """The method that served, the two ends, and the p-value for 0: the least α whose interval leaves 0 out."""
         least = min(1 / (len(self.draws) + 1), 1 - level) / 2
-        alphas = np.union1d(
-            np.geomspace(least, 1, P_VALUE_STEPS), np.append(np.linspace(0.05, 1, 191), 1 - level)
-        )
+        alphas = np.union1d(np.geomspace(least, 1, P_VALUE_STEPS), np.append(np.linspace(0.05, 1, 191), 1 - level))
         own = alphas.searchsorted(1 - level)
         bounds = self.bounds(method, alphas)
         if not np.isfinite(bounds[:, own]).all():

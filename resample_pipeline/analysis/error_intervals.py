@@ -38,9 +38,7 @@ def wald(
         return around(metric, metric.report(loss), z * metric.report_spread(loss, se))
     variance = loss * (1 - loss)
     n = rows or np.where((se > 1e-7) & (variance > 0), variance / np.square(se), units)
-    return around(
-        metric, (loss + z**2 / (2 * n)) / (1 + z**2 / n), z * np.sqrt(variance * n + z**2 / 4) / (n + z**2)
-    )
+    return around(metric, (loss + z**2 / (2 * n)) / (1 + z**2 / n), z * np.sqrt(variance * n + z**2 / 4) / (n + z**2))
 
 
 def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tuple[Floats, int]:

@@ -83,7 +83,7 @@ def mistakes(scored: Scored) -> Floats:
 def balanced_mistakes(scored: Scored) -> Floats:
     """The mean of the classes' error rates, over the classes in the pool."""
     wrong = mistakes(scored)
-    rates, deviations, present = np.zeros_like(wrong), np.zeros_like(wrong), 0
+    rates, deviations, present = np.zeros_like(wrong), np.zeros_like(wrong), np.zeros(1)
     for label in range(len(scored.data.classes)):
         own = 1.0 * (scored.target == label)
         share = scored.pooled(own)
@@ -101,9 +101,7 @@ def brier(scored: Scored) -> Floats:
     """The squared error of the probability; with three classes or more, summed over the classes."""
     if len(scored.data.classes) == 2:
         return np.square(1 - scored.likelihoods)
-    return np.asarray(
-        np.einsum("prc,prc->pr", scored.predictions, scored.predictions) - 2 * scored.likelihoods + 1
-    )
+    return np.asarray(np.einsum("prc,prc->pr", scored.predictions, scored.predictions) - 2 * scored.likelihoods + 1)
 
 
 def misordered_pairs(scored: Scored) -> Floats:
@@ -175,8 +173,6 @@ METRICS = {
         Metric("balanced_error", balanced_mistakes, "classification", is_mean=False, limits=(0, 1)),
         Metric("log_loss", log_loss, "classification", needs_probabilities=True),
         Metric("brier", brier, "classification", needs_probabilities=True, limits=(0, 2)),
-        Metric(
-            "auc", misordered_pairs, "classification", False, True, needs_probabilities=True, limits=(0, 1)
-        ),
+        Metric("auc", misordered_pairs, "classification", False, True, needs_probabilities=True, limits=(0, 1)),
     ]
 }

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.analysis.metrics import Metric, Scored
-from resample_pipeline.arrays import Floats, slices
+from resample_pipeline.arrays import Floats, Ints, slices
 
 PAIRS = 2**18
 
@@ -17,12 +17,9 @@ def point_632(apparent: Floats, left_out: Floats) -> Floats:
 def point_632_plus(apparent: Floats, left_out: Floats, no_information: Floats) -> Floats:
     """Efron and Tibshirani (1997): leans further to the left-out error, the more the fit has overfitted."""
     capped = np.minimum(left_out, no_information)
-    overfit = np.where(no_information > apparent, (capped - apparent) / (no_information - apparent), 0).clip(
-        0, 1
-    )
-    return point_632(apparent, left_out) + (capped - apparent) * 0.368 * 0.632 * overfit / (
-        1 - 0.368 * overfit
-    )
+    overfit = np.where(no_information > apparent, (capped - apparent) / (no_information - apparent), 0).clip(0, 1)
+    extra: Floats = (capped - apparent) * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
+    return point_632(apparent, left_out) + extra
 
 
 def no_information_loss(metric: Metric, fitted: Scored, rng: np.random.Generator) -> Floats:
@@ -34,15 +31,13 @@ def no_information_loss(metric: Metric, fitted: Scored, rng: np.random.Generator
     for block in slices(shifts, fitted.predictions.size):
         others = order[(np.arange(rows) + np.arange(block.start, block.stop)[:, None]) % rows].ravel()
         pools = replace(fitted.pools, sizes=np.full(block.stop - block.start, rows))
-        unpaired = Scored(
-            data, np.resize(fitted.rows, len(others)), fitted.predictions[:, others], pools, pools, False
-        )
+        unpaired = Scored(data, np.resize(fitted.rows, len(others)), fitted.predictions[:, others], pools, pools, False)
         shares = weights[unpaired.rows] * weights[others]
         total, mass = total + metric.losses(unpaired) @ shares, mass + shares.sum()
     return total / mass
 
 
-def optimism(metric: Metric, every_row: Scored, counts: Floats) -> Floats:
+def optimism(metric: Metric, every_row: Scored, counts: Ints) -> Floats:
     """(points, draws): each draw's error on all rows less that on its own. `counts` are (draws, rows)."""
     losses = metric.losses(every_row).reshape(-1, *counts.shape)
     weights = np.ones(counts.shape[1]) if every_row.data.weights is None else every_row.data.weights

@@ -25,14 +25,10 @@ def own_metric(function: Callable[..., Any]) -> Metric:
     is_score = name.endswith("_score")
     wants_probabilities = bool(PROBABILITY_NAMES & set(inspect.signature(function).parameters))
     losses = partial(_losses, function, name.strip("<>"), is_score, wants_probabilities)
-    return Metric(
-        name.strip("<>"), losses, None, False, is_score, False, wants_probabilities, (-np.inf, np.inf)
-    )
+    return Metric(name.strip("<>"), losses, None, False, is_score, False, wants_probabilities, (-np.inf, np.inf))
 
 
-def _losses(
-    function: Callable[..., Any], name: str, is_score: bool, probabilities: bool, scored: Scored
-) -> Floats:
+def _losses(function: Callable[..., Any], name: str, is_score: bool, probabilities: bool, scored: Scored) -> Floats:
     data, observed, predicted = scored.data, scored.target, scored.predictions
     if data.classes:
         labels = np.array(data.classes)
@@ -44,24 +40,20 @@ def _losses(
             observed, predicted = 1 * (scored.target == data.positive), predicted[..., data.positive]
 
     def call(point: int, rows: Any) -> Any:
-        takes_weights = (
-            scored.weights is not None and "sample_weight" in inspect.signature(function).parameters
-        )
+        takes_weights = scored.weights is not None and "sample_weight" in inspect.signature(function).parameters
         options = {"sample_weight": np.asarray(scored.weights)[rows]} if takes_weights else {}
         try:
             value = np.asarray(function(observed[rows], predicted[point, rows], **options), dtype=float)
         except Exception as error:
             raise ResampleError(f"metrics: {name} failed with {error!r}.") from error
-        if value.shape not in ((), rows.shape) or (
-            not value.ndim and scored.weights is not None and not options
-        ):
+        if value.shape not in ((), rows.shape) or (not value.ndim and scored.weights is not None and not options):
             raise ResampleError(
                 f"metrics: {name} must return a loss for each row, or one number that heeds sample_weight."
             )
         return value
 
-    losses = np.full(predicted.shape[:2], np.nan)
-    for point in np.flatnonzero(np.isfinite(scored.predictions.reshape(len(losses), -1).sum(axis=1))):
+    losses: Floats = np.full(predicted.shape[:2], np.nan)
+    for point in np.flatnonzero(np.isfinite(scored.predictions.reshape(len(losses), -1).sum(axis=1))).tolist():
         for pool in scored.pools.slices():
             rows = np.arange(pool.start, pool.stop)
             losses[point, pool] = value = call(point, rows)
@@ -74,9 +66,7 @@ def _influence(scored: Scored, rows: Any, value_of: Callable[[Any], Any]) -> Flo
     """A jackknife over parts of whole groups or times. Each part's influence is carried by its first row."""
     data = scored.data
     units = next(
-        labels[scored.rows[rows]]
-        for labels in (data.groups, data.times, data.positions)
-        if labels is not None
+        labels[scored.rows[rows]] for labels in (data.groups, data.times, data.positions) if labels is not None
     )
     units = np.unique(units, return_inverse=True)[1]
     count = min(JACKKNIFE_PARTS, units.max() + 1)
@@ -87,8 +77,4 @@ def _influence(scored: Scored, rows: Any, value_of: Callable[[Any], Any]) -> Flo
         left_out = np.array([value_of(rows[parts != part]) for part in range(count)])
         firsts = np.unique(parts, return_index=True)[1]
         influence[firsts] = (left_out.mean() - left_out) * len(rows) * np.sqrt((count - 1) / count)
-    return (
-        influence
-        if scored.weights is None
-        else influence * scored.weights[rows].mean() / scored.weights[rows]
-    )
+    return influence if scored.weights is None else influence * scored.weights[rows].mean() / scored.weights[rows]

@@ -42,11 +42,7 @@ class Quantities:
 
     @property
     def kinds(self) -> list[Any]:
-        return (
-            ["coefficient"] * len(self.terms)
-            + ["prediction"] * len(self.at)
-            + ["statistic"] * len(self.statistics)
-        )
+        return ["coefficient"] * len(self.terms) + ["prediction"] * len(self.at) + ["statistic"] * len(self.statistics)
 
     def place(self, call: Call) -> int | None:
         name = str(call.arguments[0])
@@ -96,11 +92,7 @@ class Quantities:
                 (low, high), other = self._range(left), self._range(right)
                 if function in ("Mult", "Div"):
                     return POSITIVE if min(low, other[0]) >= 0 else ANY
-                return (
-                    (low + other[0], high + other[1])
-                    if function == "Add"
-                    else (low - other[1], high - other[0])
-                )
+                return (low + other[0], high + other[1]) if function == "Add" else (low - other[1], high - other[0])
             case Call(function):
                 return RANGES.get(function, ANY)
         return ANY

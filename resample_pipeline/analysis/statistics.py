@@ -45,11 +45,7 @@ def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: 
 
 def _bare_columns(node: Node) -> list[str]:
     if isinstance(node, Call):
-        return (
-            []
-            if node.function in SUMMARIES
-            else [name for part in node.arguments for name in _bare_columns(part)]
-        )
+        return [] if node.function in SUMMARIES else [name for part in node.arguments for name in _bare_columns(part)]
     return [node.name] if isinstance(node, Column) else []
 
 
@@ -61,8 +57,7 @@ def _is_fixed(node: Node) -> bool:
 def has_jackknife(expression: Expression) -> bool:
     """Whether removing a unit changes it by a closed form."""
     return all(
-        call.function in MOMENTS and all(map(_is_fixed, call.arguments))
-        for call in expression.calls(*SUMMARIES)
+        call.function in MOMENTS and all(map(_is_fixed, call.arguments)) for call in expression.calls(*SUMMARIES)
     )
 
 
@@ -101,9 +96,7 @@ class Summariser:
             return self.rows.store[call]
         arguments = [self(expression, node) for node in call.arguments]
         if not all(isinstance(argument, np.ndarray | float) for argument in arguments):
-            raise expression.refuse(
-                f'"{call.text}" needs numbers. For the share of a level, write mean(x == "level").'
-            )
+            raise expression.refuse(f'"{call.text}" needs numbers. For the share of a level, write mean(x == "level").')
         made = make(*arguments)
         if all(map(_is_fixed, call.arguments)):
             self.rows.store[call] = made
@@ -127,9 +120,7 @@ class Summariser:
             # Squares are taken about the centre, where they keep their digits.
             x = x if call.function in ("mean", "sum") else x - x.mean(axis=-1, keepdims=True)
             y = x if y is None else y - y.mean(axis=-1, keepdims=True)
-            parts = {"mean": [x], "sum": [x], "cor": [x, y, x * y, x * x, y * y]}.get(
-                call.function, [x, y, x * y]
-            )
+            parts = {"mean": [x], "sum": [x], "cor": [x, y, x * y, x * x, y * y]}.get(call.function, [x, y, x * y])
             return self.rows.structure.sum(np.array(np.broadcast_arrays(*parts)) * self.rows.weights)
 
         (count, mass), totals = self._sizes, self._totals(self._stored(expression, call, unit_sums))
@@ -161,9 +152,7 @@ class Summariser:
         def past(limits: Any) -> Any:
             """The first value whose running count is past its limit; NaN if any value is, as those sort last."""
             limits = np.minimum(limits, running[:, -1:] * (1 - 1e-12)).astype(running.dtype)
-            return (
-                np.take_along_axis(values, (running > limits).argmax(axis=1)[:, None], 1) + 0 * values[:, -1:]
-            )
+            return np.take_along_axis(values, (running > limits).argmax(axis=1)[:, None], 1) + 0 * values[:, -1:]
 
         if call.function in ("min", "max"):
             return past(0 if call.function == "min" else running[:, -1:])

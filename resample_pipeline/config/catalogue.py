@@ -42,6 +42,4 @@ def _entries(folders: list[Path]) -> dict[str, Path]:
 def summary(path: Path) -> str:
     """A file's opening comment line."""
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return next(
-        (line.lstrip("# ") for line in lines[:2] if line.startswith("#") and "@package" not in line), ""
-    )
+    return next((line.lstrip("# ") for line in lines[:2] if line.startswith("#") and "@package" not in line), "")

@@ -32,14 +32,14 @@ class Plan:
 def compose(source: Source, overrides: Sequence[str] = (), config_dir: Path | None = None) -> list[Plan]:
     """Later wins: defaults, experiment, file, command line."""
     if isinstance(source, str) and re.match(r"~\w|[+\w.]+=", source) and not Path(source).is_file():
-        source, overrides = None, [source, *overrides]
+        overrides, source = [source, *overrides], None
     parsed = [parse_override(text) for text in overrides]
     file = Path(source).expanduser() if isinstance(source, str | Path) else None
     experiments = [name for override in parsed if override.key == "experiment" for name in override.values]
     plans = []
-    for experiment in experiments or [None]:
+    for experiment in experiments or [""]:
         layers = Layers(Catalogue((file.parent, Path()) if file else (Path(),), config_dir))
-        if experiment is not None:
+        if experiment:
             layers.add_file(layers.catalogue.find("experiment", experiment))
         if file:
             layers.add_file(file)
@@ -56,9 +56,7 @@ def compose(source: Source, overrides: Sequence[str] = (), config_dir: Path | No
 
 def _plans(steps: list[Step], varied: dict[str, str]) -> list[Plan]:
     if (count := math.prod(len(step.options) for step in steps)) > MOST_JOBS:
-        raise ResampleError(
-            f"sweep: {count:,} jobs or more is past the limit of {MOST_JOBS:,}. Sweep fewer values."
-        )
+        raise ResampleError(f"sweep: {count:,} jobs or more is past the limit of {MOST_JOBS:,}. Sweep fewer values.")
     choices = list(product(*(step.options for step in steps)))
     trees = [_with_default_scheme(_interpolated(_apply(steps, options))) for options in choices]
     _share_out(trees)
@@ -129,15 +127,11 @@ def _interpolated(tree: Tree) -> Tree:
 
     for reference in re.findall(r"(?<!\\)\$\{([^}]*)", text.replace("\\\\\\\\", "")):
         if not re.fullmatch(r"[\w.\[\]-]+", reference):
-            raise ResampleError(
-                f'"${{{reference}}}": a config may refer only to its own keys, as in ${{data.target}}.'
-            )
+            raise ResampleError(f'"${{{reference}}}": a config may refer only to its own keys, as in ${{data.target}}.')
     if text.count("${") > MOST_REFERENCES:
         raise ResampleError(f"config: more than {MOST_REFERENCES} uses of ${{...}} is past the limit.")
     try:
-        filled: Any = OmegaConf.to_container(
-            OmegaConf.create(tree, flags={"allow_objects": True}), resolve=True
-        )
+        filled: Any = OmegaConf.to_container(OmegaConf.create(tree, flags={"allow_objects": True}), resolve=True)
     except OmegaConfBaseException as error:
         raise ResampleError(
             f"{error.full_key}: {str(error).splitlines()[0]}. Only keys that are set can be used."
@@ -151,13 +145,7 @@ def _with_default_scheme(tree: Tree) -> Tree:
         data = data if isinstance(data, dict) else {}
         has_target = any(data.get(key) for key in ("target", "formula", "name", "simulate"))
         in_time = data.get("time") and scheme.get("unit") != "row"
-        name = (
-            "bootstrap"
-            if tree.get("statistics") and not has_target
-            else "time_series"
-            if in_time
-            else "kfold"
-        )
+        name = "bootstrap" if tree.get("statistics") and not has_target else "time_series" if in_time else "kfold"
         tree["resampling"] = {"name": name, **scheme}
     return {key: value for key, value in tree.items() if not (key in CHOICES and value == {})}
 
@@ -196,11 +184,9 @@ def _words(step: Step, option: Option) -> str:
     if name and sum(((*step.key, "name"), name) in other.settings for other in step.options) == 1:
         return str(name)
     shared = {
-        key[-1]
-        for key, value in option.settings
-        if all((key, value) in other.settings for other in step.options)
+        key[-1] for key, value in option.settings if all((key, value) in other.settings for other in step.options)
     }
-    differing = ", ".join(
-        f"{key}={describe(value)}" for key, value in own.items() if key not in shared
-    ).replace("'", "")
+    differing = ", ".join(f"{key}={describe(value)}" for key, value in own.items() if key not in shared).replace(
+        "'", ""
+    )
     return f"{name}({differing})" if name else differing

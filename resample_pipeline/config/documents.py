@@ -14,7 +14,8 @@ MOST_DEPTH = 20
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         if path.stat().st_size > MOST_BYTES:
@@ -46,9 +47,7 @@ def checked_copy(tree: Mapping[str, Any], source: str) -> dict[str, Any]:
         nonlocal seen
         seen += 1
         if seen > MOST_VALUES or depth > MOST_DEPTH:
-            raise ResampleError(
-                f"{source}: a config is limited to {MOST_VALUES:,} values, nested {MOST_DEPTH} deep."
-            )
+            raise ResampleError(f"{source}: a config is limited to {MOST_VALUES:,} values, nested {MOST_DEPTH} deep.")
         if isinstance(value, Mapping):
             return {str(key): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple):

@@ -61,17 +61,13 @@ class Layers:
         for entry in defaults[:own]:
             self._add_default(entry, folder)
         plain = [Override(key, [value]) for key, value in tree.items()]
-        self.add_overrides(
-            [*plain, *(Override(f"sweep.{key}", [values]) for key, values in sweep.items())], folder
-        )
+        self.add_overrides([*plain, *(Override(f"sweep.{key}", [values]) for key, values in sweep.items())], folder)
         for entry in defaults[own + 1 :]:
             self._add_default(entry, folder)
 
     def _add_default(self, entry: Any, folder: Path) -> None:
         if not isinstance(entry, dict):
-            self.add_file(
-                next((p for p in [folder / f"{entry}.yml"] if p.exists()), folder / f"{entry}.yaml")
-            )
+            self.add_file(next((p for p in [folder / f"{entry}.yml"] if p.exists()), folder / f"{entry}.yaml"))
             return
         for words, name in entry.items():
             refuse_hydra_key(group := words.split()[-1].lstrip("/"))
@@ -92,9 +88,7 @@ class Layers:
                     self.steps = [step for step in self.steps if len(step.options) == 1]
                     continue
                 key = key[:1] if key[1:] == ("name",) and key[0] in CHOICES else key
-                step = Step(
-                    key, [self._option(key, value, folder) for value in values or [DEFAULT]], self.count
-                )
+                step = Step(key, [self._option(key, value, folder) for value in values or [DEFAULT]], self.count)
                 self.steps = [earlier for earlier in self.steps if not _ends(step, earlier)] + [step]
 
     def _option(self, key: Key, value: Any, folder: Path) -> Option:
@@ -103,14 +97,8 @@ class Layers:
             sections = dict(value)
             label, varied = sections.pop("label", None), sections.pop("varied", None)
             parts = [self._option(tuple(name.split(".")), own, folder) for name, own in sections.items()]
-            varied = (
-                {str(name): str(words) for name, words in varied.items()}
-                if isinstance(varied, dict)
-                else None
-            )
-            return Option(
-                [setting for part in parts for setting in part.settings], label and str(label), varied
-            )
+            varied = {str(name): str(words) for name, words in varied.items()} if isinstance(varied, dict) else None
+            return Option([setting for part in parts for setting in part.settings], label and str(label), varied)
         if len(key) == 1 and key[0] in (*CHOICES, *GROUPS):
             if key == ("tracking",) and isinstance(value, bool):
                 value = {"enabled": value}
@@ -123,9 +111,7 @@ class Layers:
                 value = {"name": value}
         elif len(key) == 1 and key[0] in SHORTHANDS and isinstance(value, str | int):
             value = {SHORTHANDS[key[0]]: value}
-        settings = [
-            (own, _anchored(item, folder) if own in PATHS else item) for own, item in _leaves(key, value)
-        ]
+        settings = [(own, _anchored(item, folder) if own in PATHS else item) for own, item in _leaves(key, value)]
         return Option(settings, None if label is None else str(label))
 
     def _group(self, group: str, name: str, folder: Path) -> tuple[dict[str, Any], Path, str | None]:
@@ -157,9 +143,7 @@ def _axes(override: Override) -> Iterator[tuple[Key, list[Any]]]:
         except ValueError as error:
             raise ResampleError(f"{override.key}: {error}") from None
         if values in ([], None):
-            raise ResampleError(
-                f"{override.key}: the list is empty. Give at least one value, or remove the key."
-            )
+            raise ResampleError(f"{override.key}: the list is empty. Give at least one value, or remove the key.")
         yield from _axes(
             Override(override.key.removeprefix("sweep."), values if isinstance(values, list) else [values])
         )
@@ -176,11 +160,7 @@ def _leaves(key: Key, value: Any) -> Iterator[tuple[Key, Any]]:
 
 
 def _anchored(path: Any, folder: Path) -> Any:
-    return (
-        str((folder / Path(path).expanduser()).absolute())
-        if isinstance(path, str) and path[:2] != "${"
-        else path
-    )
+    return str((folder / Path(path).expanduser()).absolute()) if isinstance(path, str) and path[:2] != "${" else path
 
 
 def _ends(step: Step, earlier: Step) -> bool:

@@ -12,9 +12,7 @@ LIST_KEYS = re.compile(
     r"(seeds|metrics|data\.(features|exclude|categorical|read\.gaps)|model\.(steps|grid\..+)|plots\.show)"
 )
 # A comma in these is part of the text, and never makes a sweep.
-TEXT_KEYS = re.compile(
-    r"data\.(formula|read\.(separator|decimal|date_format))|statistics\..+|tracking\.(uri|run_name)"
-)
+TEXT_KEYS = re.compile(r"data\.(formula|read\.(separator|decimal|date_format))|statistics\..+|tracking\.(uri|run_name)")
 HYDRA_COUNTERPARTS = {
     "run": "--out DIR",
     "sweep": "--out DIR",
@@ -36,9 +34,7 @@ class Override:
 def refuse_hydra_key(key: str) -> None:
     head, _, rest = key.replace("/", ".").partition(".")
     if head == "hydra":
-        counterpart = HYDRA_COUNTERPARTS.get(
-            rest.partition(".")[0], "--out for files, and execution for workers"
-        )
+        counterpart = HYDRA_COUNTERPARTS.get(rest.partition(".")[0], "--out for files, and execution for workers")
         raise ResampleError(f"{key}: Hydra's own settings have no effect here. Use {counterpart}.")
 
 
@@ -89,11 +85,7 @@ def _values(key: str, typed: str) -> list[Any]:
 def _as_typed(key: str, typed: str) -> list[Any]:
     """What Hydra's grammar has no room for: accents, brackets and the like, in names or lists of them."""
     if typed.startswith("{") or typed.count("[") != typed.count("]"):
-        raise ResampleError(
-            f'{key}: "{typed}" cannot be read. Close each bracket, and put quotes round odd names.'
-        )
+        raise ResampleError(f'{key}: "{typed}" cannot be read. Close each bracket, and put quotes round odd names.')
     is_list = typed.startswith("[") and typed.endswith("]")
-    names = [
-        name.strip().strip("'\"") for name in re.split(r",(?![^()]*\))", typed[1:-1] if is_list else typed)
-    ]
+    names = [name.strip().strip("'\"") for name in re.split(r",(?![^()]*\))", typed[1:-1] if is_list else typed)]
     return [names] if is_list else names

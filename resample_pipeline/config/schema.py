@@ -60,9 +60,7 @@ class AssessmentSettings(Settings):
     def resolved(self) -> Self:
         if self.method != "test" and not (self.fraction or self.path):
             return self
-        return self.model_copy(
-            update={"method": "test", "fraction": None if self.path else self.fraction or 0.2}
-        )
+        return self.model_copy(update={"method": "test", "fraction": None if self.path else self.fraction or 0.2})
 
 
 class IntervalSettings(Settings):
@@ -124,9 +122,7 @@ class Config(Settings):
 def section_class(section: str, name: Any) -> Any:
     registry = REGISTRIES[section]
     if name is None:
-        raise ResampleError(
-            f"{section}.name: say which {section} these settings are for. {suggest('', registry)}"
-        )
+        raise ResampleError(f"{section}.name: say which {section} these settings are for. {suggest('', registry)}")
     if not isinstance(name, str) or name not in registry:
         raise ResampleError(f'{section}: there is no "{name}". {suggest(name, registry)}')
     return registered(registry, name)

@@ -158,9 +158,7 @@ class Column:
     def refuse(self, rows: Mask, why: str) -> None:
         if rows.any():
             row = int(rows.argmax())
-            raise ResampleError(
-                f'has "{str(self.cells.iloc[row]).strip()[:80]}" in data row {row + 1}, {why}'
-            )
+            raise ResampleError(f'has "{str(self.cells.iloc[row]).strip()[:80]}" in data row {row + 1}, {why}')
 
     def levels(self, *, keep_na: bool) -> pd.Categorical:
         """With `keep_na`, words such as NA are levels of a text column."""
@@ -184,9 +182,7 @@ def labelled(words: list[str], numbers: Floats) -> tuple[list[str], Any]:
     # Codes such as 007, or 1.10 beside 1.1, say more than their numbers do.
     spellings = Counter(numbers)
     labels = [
-        word
-        if word.lstrip("-").isdigit() or (spellings[number] > 1 and not number.is_integer())
-        else label(number)
+        word if word.lstrip("-").isdigit() or (spellings[number] > 1 and not number.is_integer()) else label(number)
         for word, number in zip(words, numbers, strict=True)
     ]
     return labels, categories(word for _, word in sorted(zip(numbers, labels, strict=True)))

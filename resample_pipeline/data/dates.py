@@ -85,9 +85,7 @@ def read_dates(column: Column, date_format: str | None) -> Cells:
                 f"where day, month and year fit in more than one order, and sort differently. {SET_FORMAT}",
             )
     if _span(best) > LONGEST_SHORT_YEARS and not words.str.contains(r"\d{4}").any():
-        raise ResampleError(
-            "has two-digit years that may lie in either century. Write them with four digits."
-        )
+        raise ResampleError("has two-digit years that may lie in either century. Write them with four digits.")
     return pd.Series(column.by_row(best.dt.tz_convert(None).reindex(all_words.index)))
 
 
@@ -118,9 +116,7 @@ def _readings(words: Cells) -> list[Cells]:
     words = words.str.replace(r"(\d)(st|nd|rd|th)\b", r"\1", regex=True)
     for quarter, start in enumerate(["jan", "apr", "jul", "oct"], 1):
         words = words.str.replace(f"q{quarter}", f" {start} ")
-    words = words.str.replace(r"(\d)([a-z])", r"\1 \2", regex=True).str.replace(
-        r"([a-z])(\d)", r"\1 \2", regex=True
-    )
+    words = words.str.replace(r"(\d)([a-z])", r"\1 \2", regex=True).str.replace(r"([a-z])(\d)", r"\1 \2", regex=True)
     words = words.str.replace("[-/.,\\s\xa0\u202f]+", " ", regex=True).str.strip()
     words = words.str.replace(r"(:\d\d:\d\d) (\d+)$", r"\1.\2", regex=True)
     day, month, year = (_fill(dates, words, [*PLAIN, *forms]) for forms in ORDERS.values())

@@ -25,9 +25,7 @@ PLAIN = re.compile(r"-?(0|[1-9]\d{0,17})([.,]\d+)?([eE][-+]?\d+)?")
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
-def read_delimited(
-    data: bytes, separator: str | None, header: int | None, decimal: str | None
-) -> pd.DataFrame:
+def read_delimited(data: bytes, separator: str | None, header: int | None, decimal: str | None) -> pd.DataFrame:
     """The cells of UTF-8 text. The frame's attribute "marks" holds the decimal marks that it speaks for."""
     head = data[:HEAD_BYTES].decode(errors="ignore")
     lines = list(islice(StringIO(head, newline=""), HEAD_ROWS + (header or 0)))
@@ -63,11 +61,7 @@ def type_of(cells: Sequence[str], mark: str) -> Any:
         return pa.large_string()
     if all(word.lstrip("-").isdigit() for word in words):
         return pa.int64()
-    return (
-        pa.float64()
-        if marks_shown(words) == {mark} and len(set(words)) > len(words) / 2
-        else pa.large_string()
-    )
+    return pa.float64() if marks_shown(words) == {mark} and len(set(words)) > len(words) / 2 else pa.large_string()
 
 
 def sniff(lines: list[str]) -> str:
@@ -105,9 +99,7 @@ def read_rows(
         table = arrow.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:] if start < len(data) else b"\n"),
             arrow.ReadOptions(column_names=places, block_size=HEAD_BYTES),
-            arrow.ParseOptions(
-                delimiter=delimiter, newlines_in_values=b'"' in data, invalid_row_handler=skip_if_blank
-            ),
+            arrow.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in data, invalid_row_handler=skip_if_blank),
             arrow.ConvertOptions(
                 column_types=dict.fromkeys(places, pa.large_string()) | types,
                 null_values=["", *TEXT_GAPS],
@@ -116,9 +108,7 @@ def read_rows(
         )
     except pa.ArrowInvalid as error:
         if "invalid UTF8" in str(error):
-            raise ResampleError(
-                "it starts as UTF-8 text but does not stay so. Set data.read.encoding."
-            ) from None
+            raise ResampleError("it starts as UTF-8 text but does not stay so. Set data.read.encoding.") from None
         if types and not ragged:  # a later cell is not as plain as the first ones
             return read_rows(data, start, names, delimiter, {}, mark)
         if not ragged:
@@ -177,9 +167,7 @@ def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
             blank = blank[is_blank(cells.iloc[blank] if len(blank) < len(frame) else cells)]
     if len(blank):
         frame = frame.iloc[np.delete(np.arange(len(frame)), blank)]
-    frame = frame.loc[
-        :, [bool(str(name).strip()) or not is_blank(cells).all() for name, cells in frame.items()]
-    ]
+    frame = frame.loc[:, [bool(str(name).strip()) or not is_blank(cells).all() for name, cells in frame.items()]]
     if ends_in_totals(frame):
         frame = frame.iloc[:-1]
         frame.attrs["had_totals"] = True

@@ -79,9 +79,7 @@ class Features:
         return len(self.x)
 
     def take(self, rows: Rows) -> "Features":
-        return Features(
-            self.x[rows], self.names, self.numeric, None if self.groups is None else self.groups[rows]
-        )
+        return Features(self.x[rows], self.names, self.numeric, None if self.groups is None else self.groups[rows])
 
 
 class Encoder:
@@ -119,9 +117,7 @@ class Encoder:
             for parts in product(*(block.items() for block in coded)):
                 names.append(":".join(name for name, _ in parts))
                 numeric.append(not any(self._column_of(factor) in self.levels for factor in term))
-                vectors.append(
-                    parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0)
-                )
+                vectors.append(parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0))
         x = np.array(vectors, dtype=float).reshape(len(vectors), rows).T
         return Features(x, tuple(names), np.array(numeric, dtype=bool), groups)
 

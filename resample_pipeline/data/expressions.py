@@ -56,9 +56,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "USub": np.negative,
     "UAdd": np.positive,
 }
-COMPARISONS = {
-    name: getattr(operator, name[0].lower() + name[-1].lower()) for name in ["Lt", "LtE", "Gt", "GtE"]
-}
+COMPARISONS = {name: getattr(operator, name[0].lower() + name[-1].lower()) for name in ["Lt", "LtE", "Gt", "GtE"]}
 COMPARISONS |= {"Eq": operator.eq, "NotEq": operator.ne}
 ELEMENTWISE = FUNCTIONS | OPERATORS | COMPARISONS
 
@@ -127,9 +125,7 @@ def parse(text: str, key: str, signatures: Signatures, find: Callable[[str, str]
         tree = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         read = reader.reveal(source[: getattr(error, "offset", None) or None])
-        raise reader.refuse(
-            f'the text after "{read}" is not arithmetic. Check brackets and operators.'
-        ) from None
+        raise reader.refuse(f'the text after "{read}" is not arithmetic. Check brackets and operators.') from None
     return Expression(key, text, reader.node(tree, 0))
 
 
@@ -177,9 +173,7 @@ class _Reader:
 
     def arguments(self, function: str, call: ast.Call) -> list[ast.expr]:
         if function not in self.signatures:
-            raise self.refuse(
-                f'"{function}" is not an allowed function. {suggest(function, self.signatures)}'
-            )
+            raise self.refuse(f'"{function}" is not an allowed function. {suggest(function, self.signatures)}')
         wanted = self.signatures[function]
         named = {keyword.arg: keyword.value for keyword in call.keywords}
         rest = wanted[len(call.args) :]

@@ -58,9 +58,7 @@ def read_utf8(path: Path, options: ReadOptions) -> bytes:
     start = data[:cut] if (cut := data.find(b"\n", JUDGED_BYTES)) > 0 else data
     # A table is no prose: judged by its symbols or language, a UTF-8 "°C" passes for Windows-1252.
     likely = [options.encoding] if options.encoding else ENCODINGS
-    match = from_bytes(
-        start, steps=1, chunk_size=1, threshold=100, cp_isolation=likely, language_threshold=2
-    ).best()
+    match = from_bytes(start, steps=1, chunk_size=1, threshold=100, cp_isolation=likely, language_threshold=2).best()
     if match is None or "\0" in str(match):
         raise ResampleError(
             f"it is not text in any of {listed(likely)}. Set data.read.encoding, or give the file "
@@ -92,13 +90,9 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
             visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
             read = {name: load(name) for name in visible}
             filled = {name: sheet for name, sheet in read.items() if sheet.height > 1} or read
-            filled = {
-                name: sheet for name, sheet in filled.items() if sheet.width > 1
-            } or filled  # less notes
+            filled = {name: sheet for name, sheet in filled.items() if sheet.width > 1} or filled  # less notes
             if len(filled) > 1:
-                raise ResampleError(
-                    f"it has several sheets. Set data.read.sheet to one of: {listed(filled)}."
-                )
+                raise ResampleError(f"it has several sheets. Set data.read.sheet to one of: {listed(filled)}.")
             [chosen] = filled.values()
         else:
             chosen = load(sheet_name(options.sheet, [sheet.name for sheet in sheets]))
@@ -106,8 +100,7 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     top = header_row([[str(cell) for cell in row] for row in rows[:HEAD_ROWS]], options.header)
     # A workbook stores 7 as 7.0, which would show in names and levels.
     names, *body = (
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in rows[top:]
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows[top:]
     )
     frame = pd.DataFrame(body, columns=[str(name) for name in names], dtype=object)
     return without_margins(frame.mask(frame == "")).infer_objects()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from resample_pipeline.data.design import LEARNERS, Design
-from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Column, Expression, parse
+from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Column, Expression, Signatures, parse
 from resample_pipeline.errors import ResampleError
 
 KEY = "data.formula"
@@ -49,7 +49,7 @@ def parse_formula(text: str, find: Callable[[str, str], str], others: Callable[[
 
     categorical: list[str] = []
 
-    def read(factor: Any, signatures: dict[str, tuple[str, ...]]) -> Expression:
+    def read(factor: Any, signatures: Signatures) -> Expression:
         if factor.eval_method.value == "lookup":
             return Expression(KEY, name := find(factor.expr, KEY), Column(name))
         expression = parse(factor.expr, KEY, signatures, find)
@@ -91,9 +91,7 @@ def _with_powers(text: str, refuse: Callable[[str], ResampleError]) -> str:
             if in_call.pop() and power and not any(in_call):
                 raise refuse("raises a function to a power. Write that inside I(), as in I(log(x)^2).")
             if power and not any(in_call) and int(power[1]) > 3:
-                raise refuse(
-                    "crosses terms to an order past the limit of 3. For a power, write I((a + b)^4)."
-                )
+                raise refuse("crosses terms to an order past the limit of 3. For a power, write I((a + b)^4).")
         return token[0]
 
     rewritten = TOKEN.sub(rewrite, text)

@@ -54,9 +54,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
     """`model_task` is the one task that the model can do, if it has only one."""
     settings = roles.settings
     if len(positions) < 2:
-        raise ResampleError(
-            f"data: {table.name} has {counted(len(positions), 'row')}; resampling needs 2 rows."
-        )
+        raise ResampleError(f"data: {table.name} has {counted(len(positions), 'row')}; resampling needs 2 rows.")
     rows: Rows = slice(None) if len(positions) == len(table) else positions
 
     def kept(column: Any) -> Any:
@@ -77,9 +75,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
         design=roles.design,
         groups=in_order_seen(table.levels(settings.group).codes[rows]) if settings.group else None,
         times=ranks(table.times(settings.time)[rows]) if settings.time else None,
-        weights=_weights(settings.weights, kept(table.values(settings.weights)))
-        if settings.weights
-        else None,
+        weights=_weights(settings.weights, kept(table.values(settings.weights))) if settings.weights else None,
         folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
         roles={role: name for role in ("group", "time") if (name := getattr(settings, role))},
         **target,
@@ -102,9 +98,7 @@ def _typed_target(roles: Roles, values: Any, task: Task | None, positions: Ints)
     target: Expression = roles.target  # type: ignore[assignment]
     if not isinstance(values, pd.Categorical):
         if not np.isfinite(values).all():
-            raise target.refuse(
-                f"data row {positions[np.isfinite(values).argmin()] + 1} gives no finite number."
-            )
+            raise target.refuse(f"data row {positions[np.isfinite(values).argmin()] + 1} gives no finite number.")
         binary = values[0] in (0, 1) and np.isin(values, (0, 1)).all()
         if task == "regression" or (task is None and not binary):
             return {"target": values, "target_name": target.text}
@@ -151,7 +145,5 @@ def _positive(name: str | None, classes: tuple[str, ...]) -> int:
 
 def _weights(name: str, values: Floats | pd.Categorical) -> Floats:
     if isinstance(values, pd.Categorical) or values.min() <= 0:
-        raise ResampleError(
-            f'data.weights: "{name}" must hold numbers above 0. Remove the rows that should not count.'
-        )
+        raise ResampleError(f'data.weights: "{name}" must hold numbers above 0. Remove the rows that should not count.')
     return np.asarray(values / values.mean())

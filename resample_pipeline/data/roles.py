@@ -84,9 +84,7 @@ def _default_features(table: Table, names: list[str], levels: set[str], notes: l
     labels = [name for name in names if name not in {*index, *levels} and _names_rows(table, name)]
     for left_out, what in ((index, "a saved row index"), (labels, "text that names rows")):
         if left_out:
-            notes.append(
-                f"Left out of the features as {what}: {listed(left_out)}. data.features overrides this."
-            )
+            notes.append(f"Left out of the features as {what}: {listed(left_out)}. data.features overrides this.")
     return [name for name in names if name not in index and name not in labels]
 
 

@@ -43,9 +43,7 @@ class DataSettings(Settings):
         if not isinstance(given, dict) or not isinstance(name := given.get("name"), str):
             return given
         if name not in BUILT_IN:
-            raise ValueError(
-                f'no built-in set "{name}". {suggest(name, BUILT_IN)} For a file, set data.path.'
-            )
+            raise ValueError(f'no built-in set "{name}". {suggest(name, BUILT_IN)} For a file, set data.path.')
         target, features = BUILT_IN[name]
         if given.get("formula") or given.get("target", target) != target:
             return given

@@ -80,9 +80,7 @@ class Table:
             return wanted
         alike = [column for column in self.columns if column.casefold() == wanted.casefold()]
         if len(alike) > 1:
-            raise ResampleError(
-                f'{key}: "{name}" could be any of {listed(alike)} in {self.name}. Match its case.'
-            )
+            raise ResampleError(f'{key}: "{name}" could be any of {listed(alike)} in {self.name}. Match its case.')
         if not alike:
             raise ResampleError(f'{key}: no column "{name}" in {self.name}. {suggest(name, self.columns)}')
         return alike[0]

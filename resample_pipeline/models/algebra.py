@@ -93,9 +93,7 @@ class SplitGrams:
         places = splits.listed.padded()
         listed = self.table.take(places, axis=0)
         listed[~splits.listed.filled] = 0
-        held_out = (
-            listed if splits.listed is splits.held_out else self.table.take(splits.held_out.padded(), axis=0)
-        )
+        held_out = listed if splits.listed is splits.held_out else self.table.take(splits.held_out.padded(), axis=0)
         weighted = listed if self.roots is None else listed * self.roots[places]
         grams = weighted.mT @ weighted
         return (self.whole - grams if splits.complement else grams), held_out

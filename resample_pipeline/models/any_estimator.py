@@ -40,9 +40,7 @@ def check_parameters(family: Family, known: Iterable[Any]) -> None:
     for section in ("grid", "params"):
         for key in getattr(family, section):
             if key not in known:
-                raise ResampleError(
-                    f'model.{section}: the estimator has no parameter "{key}". {suggest(key, known)}'
-                )
+                raise ResampleError(f'model.{section}: the estimator has no parameter "{key}". {suggest(key, known)}')
 
 
 class AnyEstimator(Family):
@@ -76,42 +74,30 @@ class AnyEstimator(Family):
     def check(self, data: Dataset) -> None:
         last = self._pipeline()[-1]
         if data.weights is not None and not has_fit_parameter(last, "sample_weight"):
-            raise ResampleError(
-                f"data.weights: {type(last).__name__} cannot take weights. Choose a model that can."
-            )
+            raise ResampleError(f"data.weights: {type(last).__name__} cannot take weights. Choose a model that can.")
 
     def gives_probabilities(self) -> bool:
-        return hasattr(
-            self._configured(self.params | {k: v[0] for k, v in self.grid.items()}, 0), "predict_proba"
-        )
+        return hasattr(self._configured(self.params | {k: v[0] for k, v in self.grid.items()}, 0), "predict_proba")
 
     def resolved(self, whole: Training) -> Self:
         pipeline = self._pipeline()
         # CatBoost lists only the parameters that have been set.
         if not type(pipeline[-1]).__module__.startswith("catboost"):
-            check_parameters(
-                self, [*pipeline[-1].get_params(), *(key for key in pipeline.get_params() if "__" in key)]
-            )
+            check_parameters(self, [*pipeline[-1].get_params(), *(key for key in pipeline.get_params() if "__" in key)])
         if unsafe := [key for key in [*self.grid, *self.params] if any(word in key for word in UNSAFE_WORDS)]:
-            raise ResampleError(
-                f'model: "{unsafe[0]}" reaches outside the data. Set it on an estimator of your own.'
-            )
+            raise ResampleError(f'model: "{unsafe[0]}" reaches outside the data. Set it on an estimator of your own.')
         return super().resolved(whole)
 
     def _configured(self, point: Point, seed: int) -> Pipeline:
         pipeline = self._pipeline()
         known, last = pipeline.get_params(), pipeline.steps[-1][0]
         unseeded = [key for key, value in known.items() if key.endswith("random_state") and value is None]
-        named = {
-            key if "__" in key and key in known else f"{last}__{key}": value for key, value in point.items()
-        }
+        named = {key if "__" in key and key in known else f"{last}__{key}": value for key, value in point.items()}
         return pipeline.set_params(**dict.fromkeys(unseeded, seed) | clone(named, safe=False))
 
     def fit(self, training: Training, point: Point) -> Predictor:
         pipeline, neutral = self._configured(point, training.seed), NeutralColumns(training.features)
-        fitted = Fitted(
-            pipeline, neutral(training.features), training, f"{pipeline.steps[-1][0]}__sample_weight"
-        )
+        fitted = Fitted(pipeline, neutral(training.features), training, f"{pipeline.steps[-1][0]}__sample_weight")
         return lambda new: fitted(neutral(new))
 
 
@@ -120,6 +106,4 @@ def _instance(given: Any, key: str) -> Any:
     try:
         return clone(made if hasattr(made, "fit") and not isinstance(made, type) else made())
     except TypeError as error:
-        raise ResampleError(
-            f"{key}: {given} is not an estimator that can be made as it is: {error}"
-        ) from None
+        raise ResampleError(f"{key}: {given} is not an estimator that can be made as it is: {error}") from None

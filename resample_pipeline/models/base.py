@@ -51,7 +51,7 @@ class Training:
 
     def outcomes(self) -> Floats:
         """(rows, 1) numbers, or (rows, classes) indicators."""
-        return np.eye(self.classes)[self.target] if self.classes else self.target[:, None]
+        return np.asarray(np.eye(self.classes)[self.target] if self.classes else self.target[:, None])
 
 
 class Family(Settings):
@@ -70,9 +70,7 @@ class Family(Settings):
     holds_gil: ClassVar[bool] = True
     uses_features: ClassVar[bool] = True
     is_linear: ClassVar[bool] = False  # whether coefficients can be read off its predictions
-    levels_off: ClassVar[bool] = (
-        False  # whether more flexibility can only help, so that the grid's end is no news
-    )
+    levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that the grid's end is no news
 
     name: str
     grid: dict[str, Values] = {}
@@ -83,9 +81,7 @@ class Family(Settings):
         crossed(self.grid)
         if both := self.grid.keys() & self.params.keys():
             raise ValueError(f'"{min(both)}" is in both grid and params. Keep one.')
-        grid = {
-            key: [self._knob("grid", key, value) for value in values] for key, values in self.grid.items()
-        }
+        grid = {key: [self._knob("grid", key, value) for value in values] for key, values in self.grid.items()}
         self.grid.update({key: list({repr(v): v for v in values}.values()) for key, values in grid.items()})
         self.params.update({key: self._knob("params", key, value) for key, value in self.params.items()})
         return self

@@ -1,6 +1,6 @@
 """The model to beat: the training mean, or the classes' shares."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,13 +31,11 @@ class Baseline(Regression):
         return predict
 
     def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut:
-        table = np.vstack([whole.outcomes().T, np.ones(len(whole))]) * (
-            1 if whole.weights is None else whole.weights
-        )
+        table = np.vstack([whole.outcomes().T, np.ones(len(whole))]) * (1 if whole.weights is None else whole.weights)
         totals = table.sum(axis=1, keepdims=True)
 
         def predict(splits: Splits) -> Floats:
-            sums = 0 if splits.is_everything else splits.listed.segments.sum(table[:, splits.listed.flat])
+            sums: Any = 0 if splits.is_everything else splits.listed.segments.sum(table[:, splits.listed.flat])
             sums = totals - sums if splits.complement else sums
             means = np.repeat(sums[:-1] / sums[-1], splits.held_out.sizes, axis=1)
             return means.T[None].clip(0) if whole.classes else means

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -33,7 +34,7 @@ class Rotation:
                 yield columns(x[rows]) if weights is None else columns(x[rows]) * np.sqrt(weights[rows])
 
         total = len(x) if weights is None else weights.sum()
-        gram = sum(block @ block.T for block in blocks()) / total
+        gram = reduce(np.add, (block @ block.T for block in blocks())) / total
         lengths = np.sqrt(np.diag(gram))
         lengths = np.where(lengths > NOTHING, lengths, 1)
         whitener = whiten(gram / np.outer(lengths, lengths))

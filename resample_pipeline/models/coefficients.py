@@ -1,5 +1,6 @@
 """A regression family's fit to all rows at one grid point, and what follows from any other coefficients."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -37,9 +38,7 @@ class Coefficients:
         self.terms, to_terms = basis.terms(size)
         self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
         if likelihood.outputs > 1:
-            self.terms = [
-                f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms
-            ]
+            self.terms = [f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms]
         self.at = [basis(point.x)[:, : self.z.shape[1]] for point in at]
         self.spare = len(whole) - self.z.shape[1]
         if self.spare < 1:
@@ -67,15 +66,13 @@ class Coefficients:
     def r2(self) -> float | None:
         spread = self.weights @ np.square(self.whole.target - self.theta[0] * self.z[0, 0])
         return (
-            None
-            if self.sigma is None or self.mixed or not spread
-            else float(1 - self.sigma**2 * self.spare / spread)
+            None if self.sigma is None or self.mixed or not spread else float(1 - self.sigma**2 * self.spare / spread)
         )
 
     @cached_property
     def whitener(self) -> Floats:
         if self.likelihood.is_quadratic and not self.mixed:  # z is orthogonal
-            return np.eye(len(self.theta))[None] / np.sqrt(self.weights.sum())
+            return np.eye(len(self.theta))[None] / math.sqrt(self.weights.sum())
         return self.influence.whitener(self.means, np.ones((1, self.structure.count)))
 
     @property
@@ -111,9 +108,7 @@ class Coefficients:
             return self.likelihood.simulate(self.means[0], draws, rng)
         noise = rng.standard_normal((draws, len(self.z)))
         if self.mixed:
-            noise += rng.normal(0, np.sqrt(self.mixed.ratio), (draws, len(self.mixed.sizes)))[
-                :, self.mixed.codes
-            ]
+            noise += rng.normal(0, np.sqrt(self.mixed.ratio), (draws, len(self.mixed.sizes)))[:, self.mixed.codes]
         return self.z @ self.theta + self.sigma * noise
 
     def values(self, solution: Solution, counts: Any = None) -> Floats:
@@ -147,13 +142,13 @@ class Coefficients:
     def hidden(self) -> Mask:
         """The quantities that rest on a single unit, so that units' spread says nothing of theirs."""
         gradients = [self._predict(z, self.theta[None], None, True)[1] for z in self.at]
-        lone = Solution(self.theta[None], self.influence.lone_directions(self.means).T[None])
+        lone = self.influence.lone_directions(self.means)
         rows = np.vstack([self.to_terms, *gradients])  # type: ignore[list-item]
-        return lone.misses(rows)[0] if np.size(lone.blind) else np.zeros(len(rows), dtype=bool)
+        return (
+            Solution(self.theta[None], lone.T[None]).misses(rows)[0] if len(lone) else np.zeros(len(rows), dtype=bool)
+        )
 
-    def _predict(
-        self, z: Floats, theta: Floats, counts: Any, slopes: bool
-    ) -> tuple[Floats, Floats | None, Floats]:
+    def _predict(self, z: Floats, theta: Floats, counts: Any, slopes: bool) -> tuple[Floats, Floats | None, Floats]:
         """The mean prediction over the rows z, its gradient in θ if asked for, and each row's prediction."""
         weights = self.weights if counts is None else self.structure.spread(counts) * self.weights
         weights = weights / weights.sum(axis=-1, keepdims=True) if len(z) > 1 else np.ones(1)

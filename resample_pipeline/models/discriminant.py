@@ -25,9 +25,7 @@ class Lda(Unpenalised):
 
     def check(self, data: Dataset) -> None:
         if data.weights is not None:
-            raise ResampleError(
-                f"data.weights: {self.name} cannot take weights. Use model=logistic, which can."
-            )
+            raise ResampleError(f"data.weights: {self.name} cannot take weights. Use model=logistic, which can.")
 
     def estimator(self, z: Floats, target: Any) -> Any:
         means = np.array([z[target == label].mean(axis=0) for label in np.unique(target)])
@@ -52,12 +50,8 @@ class Qda(Lda):
     name: str = "qda"
 
     def estimator(self, z: Floats, target: Any) -> Any:
-        if any(
-            _is_flat(own - own.mean(axis=0)) for own in (z[target == label] for label in np.unique(target))
-        ):
-            raise UnfitError(
-                "a class has too few rows, or too little spread, for its own covariance; try model=lda"
-            )
+        if any(_is_flat(own - own.mean(axis=0)) for own in (z[target == label] for label in np.unique(target))):
+            raise UnfitError("a class has too few rows, or too little spread, for its own covariance; try model=lda")
         return QuadraticDiscriminantAnalysis(tol=0)
 
 

@@ -14,9 +14,7 @@ from resample_pipeline.models.base import Training, UnfitError
 class Fitted:
     """An estimator fitted to `x`. A class that the training rows lack has probability 0."""
 
-    def __init__(
-        self, estimator: Any, x: Floats, training: Training, weights_key: str = "sample_weight"
-    ) -> None:
+    def __init__(self, estimator: Any, x: Floats, training: Training, weights_key: str = "sample_weight") -> None:
         self.estimator, self.classes = estimator, training.classes
         target = training.target
         if self.classes:
@@ -75,9 +73,7 @@ class Standardiser:
     def __init__(self, x: Floats, weights: Floats | None = None) -> None:
         self.centre = np.average(x, axis=0, weights=weights)
         spread = np.sqrt(np.average(np.square(x - self.centre), axis=0, weights=weights))
-        self.scale = np.divide(
-            1, spread, out=np.zeros_like(spread), where=spread > ROUNDING * np.abs(self.centre)
-        )
+        self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > ROUNDING * np.abs(self.centre))
 
     def __call__(self, x: Floats) -> Floats:
         return np.asarray((x - self.centre) * self.scale)

@@ -26,17 +26,13 @@ class Powers:
     def __init__(self, reference: Features, degree: int) -> None:
         x = reference.x[:, : None if degree else 0]
         self.centre, spread = x.mean(axis=0), np.ptp(x, axis=0)
-        self.scale = np.divide(
-            1, spread, out=np.zeros_like(spread), where=spread > ROUNDING * np.abs(self.centre)
-        )
-        curved = np.flatnonzero(reference.numeric) if degree > 1 else []
+        self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > ROUNDING * np.abs(self.centre))
+        curved = np.flatnonzero(reference.numeric & (degree > 1))
         self.curves = {int(column): NewtonBasis.learn(x[:, column], degree) for column in curved}
         terms = [(-1, 0), *((column, 1) for column in range(x.shape[1]))]
         terms += [(column, power) for power in range(2, degree + 1) for column in self.curves]
         self.sources = np.array([column for column, _ in terms])
-        self.names = [
-            _power_name(reference.names[column], power) if power else "Intercept" for column, power in terms
-        ]
+        self.names = [_power_name(reference.names[column], power) if power else "Intercept" for column, power in terms]
 
     @staticmethod
     def size(features: Features, degree: int) -> int:
@@ -58,7 +54,7 @@ class Powers:
         matrix[0, straight], matrix[straight, straight] = -self.centre * self.scale, self.scale
         for column, curve in self.curves.items():
             own = np.flatnonzero(self.sources == column)
-            matrix[np.ix_([0, *own], own[1:])] = curve.powers()[:, 1:]
+            matrix[np.ix_(np.append(0, own), own[1:])] = curve.powers()[:, 1:]
         return matrix
 
 
@@ -81,9 +77,7 @@ class Splines:
         self.sources, self.names = np.array([column for column, _ in terms]), [name for _, name in terms]
 
     def __call__(self, x: Floats) -> Floats:
-        blocks = (
-            spline(values) if spline else values for spline, values in zip(self.splines, x.T, strict=True)
-        )
+        blocks = (spline(values) if spline else values for spline, values in zip(self.splines, x.T, strict=True))
         return np.vstack([np.ones(len(x)), *blocks])
 
     def to_raw(self) -> Floats:

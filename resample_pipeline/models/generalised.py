@@ -28,9 +28,7 @@ SEPARATION = (
 def class_likelihood(training: Training) -> Classes:
     """With two classes the odds are the positive one's. With more, the first is the reference."""
     present = np.flatnonzero(np.bincount(training.target))
-    return Classes(
-        present[::-1] if training.classes == 2 and training.positive == 0 else present, training.classes
-    )
+    return Classes(present[::-1] if training.classes == 2 and training.positive == 0 else present, training.classes)
 
 
 class Generalised(Regression):

@@ -22,17 +22,13 @@ def spelled_out(value: Any) -> Any:
     try:
         numbers = [float(part) for part in call[2].split(",")]
         if call[1] == "range":
-            start, stop, step = (
-                [0, *numbers, 1] if len(numbers) == 1 else [*numbers, 1][: max(3, len(numbers))]
-            )
+            start, stop, step = [0, *numbers, 1] if len(numbers) == 1 else [*numbers, 1][: max(3, len(numbers))]
             count = math.ceil(round((stop - start) / step, 9))
         else:
             start, stop, count = numbers  # type: ignore[assignment]
             step = (stop - start) / max(int(count) - 1, 1)
     except (ValueError, ArithmeticError):
-        raise ValueError(
-            f'"{value}" should look like range(1, 60), range(0, 1, 0.1) or logspace(-3, 3, 20).'
-        ) from None
+        raise ValueError(f'"{value}" should look like range(1, 60), range(0, 1, 0.1) or logspace(-3, 3, 20).') from None
     if count > MOST_POINTS:
         raise ValueError(f'"{value}" has {int(count):,} values, past the limit of {MOST_POINTS:,}.')
     values = [start + k * step for k in range(int(count))]

@@ -60,9 +60,7 @@ class Knn(Family):
         if point["k"] > len(training):
             raise UnfitError("k is above the number of training rows")
         place = _space(training, point["scale"])
-        fitted = TiedNeighbours(point["k"]).fit(
-            place(training.features), training.outcomes(), training.weights
-        )
+        fitted = TiedNeighbours(point["k"]).fit(place(training.features), training.outcomes(), training.weights)
         return lambda new: fitted.predict(place(new))[:, slice(None) if training.classes else 0]
 
     def path(self, training: Training, points: list[Point], new: Features) -> Floats:
@@ -80,7 +78,7 @@ class Knn(Family):
         return predict
 
     def cost(self, rows: int, columns: int) -> float:
-        return 400 + rows * (max(self.grid.get("k", [5])) + columns + rows / 20) / 50
+        return 400 + rows * (int(max(self.grid.get("k", [5]))) + columns + rows / 20) / 50
 
 
 def _space(training: Training, scale: bool) -> Callable[[Features], Floats]:

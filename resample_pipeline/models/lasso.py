@@ -30,9 +30,7 @@ class Lasso(Penalised):
         for gram, total in zip(grams, totals, strict=True):
             # Given the Gram matrix, the solver reads nothing from the rows but their number and ‖y‖.
             rows, length = np.empty((1, len(gram) - 1), order="F"), np.sqrt(np.maximum(gram[-1, -1:], 0))
-            paths.append(
-                _path(rows, length, alphas * total, precompute=gram[:-1, :-1].copy(), Xy=gram[-1, :-1].copy())
-            )
+            paths.append(_path(rows, length, alphas * total, precompute=gram[:-1, :-1].copy(), Xy=gram[-1, :-1].copy()))
         return np.array(paths)
 
     def from_rows(self, x: Floats, y: Floats, total: float, alphas: Floats) -> Floats:

@@ -122,9 +122,7 @@ class Classes(Normal):
         return mean[..., own[0], :] if len(own) else 1 - mean.sum(axis=-2)
 
     def response_slopes(self, mean: Floats, positive: int) -> Floats:
-        return np.asarray(
-            self.response(mean, positive)[..., None, :] * ((self.order[1:, None] == positive) - mean)
-        )
+        return np.asarray(self.response(mean, positive)[..., None, :] * ((self.order[1:, None] == positive) - mean))
 
     def refit(self, z: Floats, target: Any, weights: Floats | None) -> Floats:
         from sklearn.linear_model import LogisticRegression

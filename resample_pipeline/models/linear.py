@@ -51,11 +51,7 @@ class Polynomial(Linear):
         """Up to 10, while each column has about four rows and some feature has enough distinct values."""
         numeric = whole.features.x[:5000, whole.features.numeric]
         distinct = max((len(np.unique(values)) for values in numeric.T), default=1)
-        roomy = [
-            d
-            for d in range(2, min(11, distinct))
-            if 4 * self.size(whole.features, {"degree": d}) <= len(whole)
-        ]
+        roomy = [d for d in range(2, min(11, distinct)) if 4 * self.size(whole.features, {"degree": d}) <= len(whole)]
         return [1, *roomy]
 
 
@@ -94,7 +90,7 @@ class NestedLeastSquares:
         rows = splits.held_out.flat
         table = self.grams.table.take(rows, axis=0)
         target = table[:, -1].copy()
-        residuals = self.fits @ table[:, :-1].T
+        residuals: Floats = self.fits @ table[:, :-1].T
         residuals -= target
         table *= table
         room = (self.prefixes / -self.total) @ table[:, :-1].T

@@ -33,9 +33,7 @@ class RandomIntercept:
             raise UnfitError("there are no more training rows than columns; model=ridge can fit them")
         rough = np.linalg.lstsq(z, y)[0]
         table = np.column_stack([z, y - z @ rough])
-        self.means = (
-            np.column_stack([np.bincount(self.codes, column) for column in table.T]) / self.sizes[:, None]
-        )
+        self.means = np.column_stack([np.bincount(self.codes, column) for column in table.T]) / self.sizes[:, None]
         table -= self.means[self.codes]
         self.within = table.T @ table
         if not self._solve(LOG_RATIOS[0]) < -1e-8 * len(z):
@@ -68,9 +66,7 @@ class RandomIntercept:
     def decorrelated(self, table: Floats) -> Floats:
         """Rows (rows, any) on which ordinary least squares is this fit."""
         means = np.column_stack([np.bincount(self.codes, column) for column in table.T]) / self.sizes[:, None]
-        return np.asarray(
-            table - (means * (1 - 1 / np.sqrt(1 + self.sizes * self.ratio))[:, None])[self.codes]
-        )
+        return np.asarray(table - (means * (1 - 1 / np.sqrt(1 + self.sizes * self.ratio))[:, None])[self.codes])
 
 
 class Mixed(Regression):
@@ -82,9 +78,7 @@ class Mixed(Regression):
 
     def check(self, data: Dataset) -> None:
         if data.groups is None:
-            raise ResampleError(
-                "model: mixed gives each group an intercept. Set data.group, or use model=linear."
-            )
+            raise ResampleError("model: mixed gives each group an intercept. Set data.group, or use model=linear.")
         if data.weights is not None:
             raise ResampleError("data.weights: mixed cannot take weights. Use model=linear, which can.")
 
@@ -93,7 +87,7 @@ class Mixed(Regression):
         return RandomIntercept().fit(z, training.target, np.asarray(training.features.groups))
 
     def solve(self, basis: Basis, z: Floats, training: Training) -> Floats:
-        return self.estimator(z, training).theta[None]
+        return np.atleast_2d(self.estimator(z, training).theta)
 
     def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, RandomIntercept]:
         fitted = self.estimator(rotated.z, whole)

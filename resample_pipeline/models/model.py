@@ -17,8 +17,12 @@ from resample_pipeline.models.grids import Point, crossed
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.splits import Splits
 
-UNSEEN_LEVEL = "{count} held-out prediction(s) met a level of {names} that their training rows lack, and took the average effect."
-UNSEEN_CLASS = "{count} held-out prediction(s) were for a class that their training rows lack, and gave it probability 0."
+UNSEEN_LEVEL = (
+    "{count} held-out prediction(s) met a level of {names} that their training rows lack, and took the average effect."
+)
+UNSEEN_CLASS = (
+    "{count} held-out prediction(s) were for a class that their training rows lack, and gave it probability 0."
+)
 SPLITS_A_REFIT_BLOCK = 32
 
 
@@ -35,9 +39,7 @@ class Model:
     Under `leave_one_out`, scales and knots come once from the features of all rows.
     """
 
-    def __init__(
-        self, family: Family, data: Dataset, seed: int, *, fast: bool, leave_one_out: bool = False
-    ) -> None:
+    def __init__(self, family: Family, data: Dataset, seed: int, *, fast: bool, leave_one_out: bool = False) -> None:
         self.data = data if family.uses_features else replace(data, design=Design(()))
         self.fast, self.leave_one_out = fast, leave_one_out
         self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level)
@@ -47,9 +49,7 @@ class Model:
         self.family = family.resolved(self.whole)
         self.points = crossed(self.family.grid)
 
-    def training(
-        self, features: Features, target: Any, weights: Floats | None, seed: int, notes: Notes
-    ) -> Training:
+    def training(self, features: Features, target: Any, weights: Floats | None, seed: int, notes: Notes) -> Training:
         classes, positive = len(self.data.classes), self.data.positive
         return Training(features, target, weights, features, weights, classes, positive, seed, notes)
 
@@ -78,9 +78,7 @@ class Model:
 
     def terms(self) -> list[str]:
         """The names of the coefficients, over the whole grid."""
-        names = (
-            self.family.terms(self.whole, point) for point in self.settings(list(range(len(self.points))))
-        )
+        names = (self.family.terms(self.whole, point) for point in self.settings(list(range(len(self.points)))))
         terms = list(dict.fromkeys(name for own in names for name in own))
         classes = self.data.classes[1:] if len(self.data.classes) > 2 else ()
         return [f"{label}: {term}" for label in classes for term in terms] or terms
@@ -101,10 +99,7 @@ class Model:
 
     @cached_property
     def shortcuts(self) -> list[Shortcut | None]:
-        return [
-            self._shortcut(strand) if self.fast and self.has_fixed_features else None
-            for strand in self.strands
-        ]
+        return [self._shortcut(strand) if self.fast and self.has_fixed_features else None for strand in self.strands]
 
     def _shortcut(self, strand: list[int]) -> Shortcut | None:
         with suppress(UnfitError):
@@ -140,7 +135,7 @@ class Model:
             return answer
         folds = splits.held_out.segments
         missing = folds.sum(~np.isfinite(answer.predictions.reshape(*shape[:2], -1)).all(axis=2) * 1) > 0
-        for k in np.flatnonzero(missing.any(axis=0)):
+        for k in np.flatnonzero(missing.any(axis=0)).tolist():
             wanted = [j for j in np.flatnonzero(missing[:, k]) if points[j] not in answer.unfit]
             if wanted:
                 training, new = self.split(splits.training(k), splits.held_out[k], seed, answer.notes)
@@ -209,7 +204,4 @@ def _absent(labels: Ints, totals: Ints, splits: Splits) -> Any:
     """For each held-out row, whether its split trains on no row of its label. Plain False if none can."""
     if splits.complement and totals[totals > 0].min() > splits.listed.sizes.max():
         return False
-    return (
-        splits.training_counts(labels, totals)[splits.held_out.segments.owners, labels[splits.held_out.flat]]
-        == 0
-    )
+    return splits.training_counts(labels, totals)[splits.held_out.segments.owners, labels[splits.held_out.flat]] == 0

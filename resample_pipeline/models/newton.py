@@ -22,9 +22,7 @@ class Solution:
     blind: Floats | None = None  # (resamples, coefficients, coefficients): spans what each cannot estimate
 
     def troubled(self) -> Mask:
-        return (
-            np.zeros(len(self.theta), bool) if self.blind is None else np.asarray(self.blind.any(axis=(1, 2)))
-        )
+        return np.zeros(len(self.theta), bool) if self.blind is None else np.asarray(self.blind.any(axis=(1, 2)))
 
     def misses(self, gradients: Floats) -> Mask:
         """(resamples, quantities): which quantities, given by their gradients, a resample leaves undetermined."""
@@ -61,9 +59,7 @@ class Newton:
         """One fit, from a start that knows nothing of the features."""
         start = np.zeros((self.likelihood.outputs, len(self.columns)))
         start[:, 0] = self.likelihood.start(targets, weights) / self.z[0, 0]
-        return self.solve(
-            targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel()
-        )
+        return self.solve(targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel())
 
     def solve(self, targets: Floats, weights: Floats, start: Floats) -> Solution:
         """`targets` are (outputs, rows), or that for each resample. `weights` are (resamples, rows)."""
@@ -90,7 +86,7 @@ class Newton:
             slopes[active] = np.where(back, slopes[active] / 2, np.vecdot(gradients, new))
             length = np.where(back, np.inf, np.linalg.norm(new, axis=1))
             going = ~(length < CONVERGED * (10 if settled else 1))
-            settled = bool(((length < SETTLED) & (length < lengths[active] / 4))[going].all()) and last.any()
+            settled = bool(last.any() and ((length < SETTLED) & (length < lengths[active] / 4))[going].all())
             lengths[active] = length
             if not going.all():
                 active, weights = active[going], weights[going]

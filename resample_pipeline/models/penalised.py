@@ -80,11 +80,7 @@ class Penalised(Family):
         if x.shape[1] < len(x):
             moments: Moments = training.remember("moments", lambda: Moments(training))
             own_scales = training.reference is training.features
-            scales = (
-                _inverse_sd(moments.variances, moments.varies)
-                if own_scales
-                else self.standardiser(training).scale
-            )
+            scales = _inverse_sd(moments.variances, moments.varies) if own_scales else self.standardiser(training).scale
             theta = self._solve(moments, *centred(moments.grams.whole[None])[:3], scales[None], alphas)[0]
             return np.asarray(theta[:, :1] + theta[:, 1:-1] @ (new.x - moments.origin[:-1]).T)
         scaled, weights = (
@@ -120,9 +116,7 @@ class Penalised(Family):
         """(splits, alphas, columns of the moments' table)"""
         theta = np.zeros((len(grams), len(alphas), means.shape[1] + 1))
         both = np.pad(scales, [(0, 0), (0, 1)], constant_values=1)
-        theta[..., 1:-1] = (
-            self.from_grams(grams * both[:, None] * both[:, :, None], totals, alphas) * scales[:, None]
-        )
+        theta[..., 1:-1] = self.from_grams(grams * both[:, None] * both[:, :, None], totals, alphas) * scales[:, None]
         theta[..., 0] = moments.origin[-1] + means[:, -1:] - np.vecdot(theta[..., 1:-1], means[:, None, :-1])
         return theta
 

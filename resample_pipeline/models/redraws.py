@@ -30,9 +30,7 @@ class Refit:
     theta: Floats | None = None
 
 
-def drawn_training(
-    model: Model, structure: Structure, draws: Draws, k: int, seed: int
-) -> tuple[Ints, Training]:
+def drawn_training(model: Model, structure: Structure, draws: Draws, k: int, seed: int) -> tuple[Ints, Training]:
     """Draw k as training rows. Levels and a formula's scales stay those of all rows; gaps are filled afresh."""
     data, units = model.data, structure.members.take(draws.picks(k))
     rows, weights = units.flat, take(data.weights, units.flat)
@@ -69,20 +67,14 @@ class AnyRedraws:
             else np.empty((len(self.points), 0))
         )
         return {
-            point: (self.terms, own)
-            for point, own in zip(self.points, values, strict=True)
-            if point not in self.unfit
+            point: (self.terms, own) for point, own in zip(self.points, values, strict=True) if point not in self.unfit
         }
 
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
         values = np.empty((len(self.points), len(draws), len(self.terms) + len(self.bounds) - 1))
         for k in range(len(draws) if values.size else 0):
             values[:, k] = self._values(*drawn_training(self.model, self.structure, draws, k, seed), {})
-        return {
-            point: Refit(own)
-            for point, own in zip(self.points, values, strict=True)
-            if point not in self.unfit
-        }
+        return {point: Refit(own) for point, own in zip(self.points, values, strict=True) if point not in self.unfit}
 
     def _values(self, rows: Rows, training: Training, unfit: dict[int, str]) -> Floats:
         predictions = self.model.refit(training, self.points, self.new, unfit)
@@ -114,16 +106,12 @@ class RegressionRedraws:
                 if (size := family.size(whole.reference, settings)) > len(whole):
                     raise UnfitError(TOO_WIDE.format(size))
                 self.rotated, _ = family.rotated(whole, strand)
-                self.fits[point] = Coefficients(
-                    family, whole, self.rotated, size, structure, at, model.data.classes
-                )
+                self.fits[point] = Coefficients(family, whole, self.rotated, size, structure, at, model.data.classes)
             except UnfitError as error:
                 self.unfit[point] = str(error)
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
-        return {
-            point: (fit.terms, fit.values(Solution(fit.theta[None]))[0]) for point, fit in self.fits.items()
-        }
+        return {point: (fit.terms, fit.values(Solution(fit.theta[None]))[0]) for point, fit in self.fits.items()}
 
     @cached_property
     def _grams(self) -> WeightedGrams:
@@ -137,9 +125,7 @@ class RegressionRedraws:
         for point, parts in self._solutions(draws, seed):
             fit = self.fits[point]
             values = [fit.values(solution, draws.counts[block]) for block, solution in parts]
-            refits[point] = Refit(
-                np.concatenate(values), np.concatenate([solution.theta for _, solution in parts])
-            )
+            refits[point] = Refit(np.concatenate(values), np.concatenate([solution.theta for _, solution in parts]))
         return refits
 
     def _solutions(self, draws: Draws, seed: int) -> Iterator[tuple[int, list[tuple[slice, Solution]]]]:
@@ -153,14 +139,10 @@ class RegressionRedraws:
                 solutions = [fit.newton.solve(fit.targets, own, fit.theta) for own in weights]
                 yield point, list(zip(blocks, solutions, strict=True))
             else:
-                trainings = (
-                    drawn_training(self.model, self.structure, draws, k, seed)[1] for k in range(len(draws))
-                )
+                trainings = (drawn_training(self.model, self.structure, draws, k, seed)[1] for k in range(len(draws)))
                 yield point, [(slice(k, k + 1), self._plain(fit, own)) for k, own in enumerate(trainings)]
 
-    def _least_squares(
-        self, draws: Draws, blocks: list[slice]
-    ) -> Iterator[tuple[int, list[tuple[slice, Solution]]]]:
+    def _least_squares(self, draws: Draws, blocks: list[slice]) -> Iterator[tuple[int, list[tuple[slice, Solution]]]]:
         """Counts times the rows' outer products give every Gram matrix, and one factor serves every degree."""
         grams = self._grams(self.structure.spread(draws.counts)) / self.structure.rows
         whiteners = whiten(grams[:, :-1, :-1])
@@ -176,9 +158,7 @@ class RegressionRedraws:
         """The fits to (draws, rows) of new targets on the same rows."""
         fit = self.fits[point]
         if not self.is_batched:
-            solutions = [
-                self._plain(fit, replace(fit.whole, target=target, notes=Notes())) for target in targets
-            ]
+            solutions = [self._plain(fit, replace(fit.whole, target=target, notes=Notes())) for target in targets]
         elif fit.likelihood.is_quadratic:
             solutions = [Solution((targets * fit.weights) @ fit.z / fit.weights.sum())]
         else:
@@ -201,6 +181,4 @@ class RegressionRedraws:
             theta = self.family.solve(self.rotated.basis, z @ seen.matrix, training) @ seen.matrix.T
         except UnfitError:
             return Solution(np.full((1, len(fit.theta)), np.nan))
-        return Solution(
-            theta.reshape(1, -1), np.kron(np.eye(outputs), seen.null)[None] if seen.null.size else None
-        )
+        return Solution(theta.reshape(1, -1), np.kron(np.eye(outputs), seen.null)[None] if seen.null.size else None)

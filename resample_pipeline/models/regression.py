@@ -74,9 +74,7 @@ class Regression(Unpenalised):
 
     shares_grid: ClassVar[bool] = True
     holds_gil: ClassVar[bool] = False
-    is_batched: ClassVar[bool] = (
-        True  # whether it is plain maximum likelihood, which blocks of draws can share
-    )
+    is_batched: ClassVar[bool] = True  # whether it is plain maximum likelihood, which blocks of draws can share
 
     def likelihood(self, training: Training) -> Normal:
         return Normal()

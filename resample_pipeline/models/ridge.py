@@ -17,9 +17,7 @@ class Ridge(Penalised):
 
     def default_values(self, whole: Training) -> list[Any]:
         """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
-        return round_steps(
-            min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4
-        )
+        return round_steps(min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4)
 
     def estimator(self, alpha: float) -> Any:
         from sklearn.linear_model import Ridge
@@ -71,6 +69,4 @@ class Ridge(Penalised):
 
 def _cleaned(eigenvalues: Floats) -> Floats:
     """Those that are zero to rounding become infinite, so that their directions get no weight."""
-    return np.where(
-        eigenvalues > 1e-14 * eigenvalues.max(axis=-1, keepdims=True, initial=0), eigenvalues, np.inf
-    )
+    return np.where(eigenvalues > 1e-14 * eigenvalues.max(axis=-1, keepdims=True, initial=0), eigenvalues, np.inf)

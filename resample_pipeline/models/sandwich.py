@@ -29,7 +29,7 @@ class Influence:
     @cached_property
     def _buckets(self) -> list[tuple[Ints, Ints, Floats]]:
         """Units of like size, padded to one shape: their numbers, their rows and those rows of z."""
-        members, buckets = self.structure.members, []
+        members, buckets = self.structure.members, list[tuple[Ints, Ints, Floats]]()
         size_classes = np.ceil(np.log2(members.sizes))
         for size_class in np.unique(size_classes):
             units = np.flatnonzero(size_classes == size_class)
@@ -67,9 +67,7 @@ class Influence:
     def leverages(self, means: Floats, whitener: Floats) -> tuple[Floats, Floats]:
         """Each row's leverage, and its whitened z: (resamples, rows) and (resamples, rows, p). One output only."""
         white = self.z @ whitener.mT
-        return np.einsum("brp,brp->br", white, white) * self.weights * self.likelihood.curvature(
-            means, 0, 0
-        ), white
+        return np.einsum("brp,brp->br", white, white) * self.weights * self.likelihood.curvature(means, 0, 0), white
 
     def moves(self, targets: Floats, means: Floats, counts: Any, removed: Any) -> Floats:
         """(resamples, units, coefficients): θ's move when `removed` of a unit's count goes, per count removed."""
@@ -83,9 +81,7 @@ class Influence:
             shares = self._constant_hessians
         else:
             shares = np.array([self._unit_hessians(own) for own in means])
-        hessian = (counts[:, None, :] @ shares.reshape(*shares.shape[:2], -1)).reshape(
-            len(means), 1, *shares.shape[2:]
-        )
+        hessian = (counts[:, None, :] @ shares.reshape(*shares.shape[:2], -1)).reshape(len(means), 1, *shares.shape[2:])
         scale = np.trace(hessian, axis1=2, axis2=3)[..., None, None].clip(1e-300) / hessian.shape[-1]
         rest = (hessian - removed[..., None, None] * shares) / scale + 1e-12 * np.eye(hessian.shape[-1])
         return np.linalg.solve(rest, self.scores(means - targets)[..., None] / scale)[..., 0]

@@ -48,12 +48,8 @@ class Grown(Family):
         return super().resolved(whole)
 
     def _grow(self, training: Training, point: Point) -> tuple[Fitted, NeutralColumns]:
-        settings = {
-            self.size_parameter if key == self.flexibility else key: value for key, value in point.items()
-        }
-        estimator = self.estimators[bool(training.classes)](
-            **{"random_state": training.seed} | self.fixed | settings
-        )
+        settings = {self.size_parameter if key == self.flexibility else key: value for key, value in point.items()}
+        estimator = self.estimators[bool(training.classes)](**{"random_state": training.seed} | self.fixed | settings)
         neutral = NeutralColumns(training.features)
         return Fitted(estimator, neutral(training.features), training), neutral
 

@@ -35,9 +35,7 @@ def write_csv(frame: pd.DataFrame, path: Path | Any) -> None:
 
     def inert(cell: Any) -> str:
         text = str(cell)
-        is_formula = text.startswith(FORMULA_STARTS) and not re.fullmatch(
-            r"[+-]?[\d.,]+([eE][+-]?\d+)?%?", text
-        )
+        is_formula = text.startswith(FORMULA_STARTS) and not re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?", text)
         return f"'{text}" if is_formula else text
 
     def column(cells: "pd.Series[Any]") -> Any:
@@ -46,9 +44,7 @@ def write_csv(frame: pd.DataFrame, path: Path | Any) -> None:
         codes, distinct = pd.factorize(cells if cells.dtype != object else cells.map(str, na_action="ignore"))
         return pa.array([*map(inert, distinct), None], pa.string()).take(codes % (len(distinct) + 1))
 
-    csv.write_csv(
-        pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path
-    )
+    csv.write_csv(pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path)
 
 
 def write_details(results: Results, folder: Path, *, pictures: bool) -> None:
@@ -76,9 +72,7 @@ def write_summary(results: Results, folder: Path) -> None:
     """The report and result.json, which name the run. A folder is whole once it has result.json."""
     from resample_pipeline.output.report import render
 
-    config, facts = (
-        (folder / name).read_text(encoding="utf-8") for name in ("config.yaml", "provenance.json")
-    )
+    config, facts = ((folder / name).read_text(encoding="utf-8") for name in ("config.yaml", "provenance.json"))
     (folder / "report.html").write_text(render(results, folder, config, json.loads(facts)), encoding="utf-8")
     draft = folder / "result.json.part"
     draft.write_text(json.dumps(results.to_dict(), ensure_ascii=False), encoding="utf-8")

@@ -36,9 +36,7 @@ def render(results: Results, folder: Path, config: str, provenance: dict[str, An
     return _template().render(
         results=results,
         runs=results.runs if len(results.runs) <= MOST_JOBS_IN_FULL else [],
-        pictures={
-            title: b64encode(path.read_bytes()).decode() for title, path in paths.items() if path.exists()
-        },
+        pictures={title: b64encode(path.read_bytes()).decode() for title, path in paths.items() if path.exists()},
         words=words,
         sheets=sheets,
         config=config,

@@ -58,17 +58,13 @@ def curve(run: Run) -> Sheet:
     step = -(-len(points) // MOST_ROWS)
     shown = [k for k in range(len(points)) if marks[k] or k % step == 0 or k == len(points) - 1]
     rows = [points[k] for k in shown]
-    grid = {
-        f"{key} ": [label({key: row.params[key]}).partition("=")[2] for row in rows] for key in rows[0].params
-    }
+    grid = {f"{key} ": [label({key: row.params[key]}).partition("=")[2] for row in rows] for key in rows[0].params}
     columns = {
         metrics[0]: figures([row.value for row in rows], 7 if len(metrics) == 1 else 5),
         "SE": figures([row.se for row in rows], 3),
         f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
         **{
-            name: figures([run.curve[k * len(metrics) + j].value for k in shown])
-            for j, name in enumerate(metrics)
-            if j
+            name: figures([run.curve[k * len(metrics) + j].value for k in shown]) for j, name in enumerate(metrics) if j
         },
         "training": figures([row.train for row in rows]),
         "truth": figures([row.truth for row in rows]),
@@ -106,9 +102,7 @@ def estimates(run: Run) -> Sheet:
     methods = " or ".join(dict.fromkeys(row.interval for row in rows if row.interval))
     noise = max((row.se_error / row.se for row in rows if row.se and row.se_error is not None), default=0)
     caption = f"Intervals: {methods}. Monte Carlo error of each SE: up to {noise:.1%}, from {most:,} draws."
-    return Sheet(
-        f"Estimates, by {run.drawing}", _used(columns), ("point", "term"), caption=caption if methods else ""
-    )
+    return Sheet(f"Estimates, by {run.drawing}", _used(columns), ("point", "term"), caption=caption if methods else "")
 
 
 def regression_table(run: Run) -> Sheet:
@@ -145,9 +139,7 @@ def comparison(results: Results) -> Sheet:
         "selected": [label(pick.params) if pick else "" for pick in picks],
         " or ".join(metrics): figures([row.value for row in rows]),
         "less the best": figures([row.difference for row in rows], 3),
-        "interval of that": [
-            span(row.ci_low, row.ci_high) if row.ci_low != row.ci_high else "–" for row in rows
-        ],
+        "interval of that": [span(row.ci_low, row.ci_high) if row.ci_low != row.ci_high else "–" for row in rows],
         "chosen": [_share(row.chosen) for row in rows],
     }
     strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]

@@ -37,9 +37,7 @@ def warn(sentence: str) -> None:
 
 
 def show_sheet(sheet: Sheet) -> None:
-    table = Table(
-        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="bold", padding=(0, 0, 0, 1)
-    )
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="bold", padding=(0, 0, 0, 1))
     for name in sheet.columns:
         table.add_column(_text(name.strip()), justify="left" if name in sheet.text else "right", no_wrap=True)
     for k, row in enumerate(sheet.rows):

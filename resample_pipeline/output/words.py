@@ -24,10 +24,7 @@ def figures(values: list[Number], digits: int = 4) -> list[str]:
     sizes = sorted(abs(value) for value in values if value)
     power = math.floor(math.log10(sizes[len(sizes) // 2])) if sizes else 0
     form = f",.{max(digits - 1 - power, 0)}f" if -5 < power < 9 else f".{digits - 1}e"
-    return [
-        "–" if value is None else format(value + 0.0, form if abs(value) < 1e12 else ".3e")
-        for value in values
-    ]
+    return ["–" if value is None else format(value + 0.0, form if abs(value) < 1e12 else ".3e") for value in values]
 
 
 def span(low: Number, high: Number) -> str:
@@ -59,15 +56,11 @@ def setting(run: Run) -> str:
     named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
     positive = summary.positive and f"positive class {summary.positive}"
-    return " · ".join(
-        filter(None, [f"{summary.name} ({rows})", formula, positive, model_name(run), run.scheme])
-    )
+    return " · ".join(filter(None, [f"{summary.name} ({rows})", formula, positive, model_name(run), run.scheme]))
 
 
 def _with_interval(run: Run, value: Number, holder: Any) -> str:
-    interval = (
-        f" ({level(run)} interval {span(holder.ci_low, holder.ci_high)})" if holder.ci_low is not None else ""
-    )
+    interval = f" ({level(run)} interval {span(holder.ci_low, holder.ci_high)})" if holder.ci_low is not None else ""
     return figure(value) + interval
 
 
@@ -90,20 +83,18 @@ def answer(run: Run) -> str:
 def lead_estimates(run: Run) -> list[Estimate]:
     """The last grid point's quantities, those that the user named first and the intercept last."""
     own = [row for row in run.estimates if row.params == run.estimates[-1].params and row.se is not None]
-    return sorted(
-        own, key=lambda row: (row.kind != "statistic", row.kind != "prediction", row.term == "Intercept")
-    )
+    return sorted(own, key=lambda row: (row.kind != "statistic", row.kind != "prediction", row.term == "Intercept"))
 
 
 def _estimate_answer(run: Run) -> str:
     if not (rows := lead_estimates(run)):
         return "No quantity has a standard error; the warnings say why."
     row = rows[0]
-    subject = {"coefficient": "The coefficient of ", "prediction": "The prediction at ", "statistic": ""}[
-        row.kind
-    ]
+    subject = {"coefficient": "The coefficient of ", "prediction": "The prediction at ", "statistic": ""}[row.kind]
     where = f" ({label(row.params)})" if run.estimates[0].params != row.params else ""
-    return f"{subject}{row.term}{where} is {_with_interval(run, row.estimate, row)}, with standard error {figure(row.se)}."
+    return (
+        f"{subject}{row.term}{where} is {_with_interval(run, row.estimate, row)}, with standard error {figure(row.se)}."
+    )
 
 
 def sweep_answer(results: Results) -> str:
@@ -112,17 +103,13 @@ def sweep_answer(results: Results) -> str:
     if best := results.best:
         run = next((run for run in results.runs if run.label == best.member), results.runs[0])
         close = [row.member for row in results.comparison if row.member != best.member and _may_tie(row)]
-        rivals = (
-            f"These data cannot tell it from {listed(close)}."
-            if close
-            else "It is clearly ahead of the rest."
-        )
+        rivals = f"These data cannot tell it from {listed(close)}." if close else "It is clearly ahead of the rest."
         value = _with_interval(run, best.value, best)
-        return f"Best: {best.member}. Allowing for that choice, its {run.curve[0].metric} is {value}. {rivals}{failures}"
-    if results.comparison:
         return (
-            f"The jobs differ in their data or splits, so their errors are listed and not paired.{failures}"
+            f"Best: {best.member}. Allowing for that choice, its {run.curve[0].metric} is {value}. {rivals}{failures}"
         )
+    if results.comparison:
+        return f"The jobs differ in their data or splits, so their errors are listed and not paired.{failures}"
     return f"{counted(len(results.runs), 'job')}, side by side.{failures}"
 
 
@@ -141,6 +128,5 @@ def warnings(results: Results) -> list[str]:
         for sentence in run.warnings:
             jobs.setdefault(sentence, []).append(run.label)
     return [
-        sentence if len(own) == len(results.runs) else f"{listed(own)}: {sentence}"
-        for sentence, own in jobs.items()
+        sentence if len(own) == len(results.runs) else f"{listed(own)}: {sentence}" for sentence, own in jobs.items()
     ]

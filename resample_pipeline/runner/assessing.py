@@ -35,9 +35,7 @@ class Outer:
         first = next(scheme.splits(job.data, job.seed))
         size = len(first) // first.repeats
         if size > MOST_OUTER_SPLITS and scheme.name == "time_series":
-            return cls(
-                [(job.seed, first.take(np.linspace(0, size - 1, MOST_OUTER_SPLITS).round().astype(int)))]
-            )
+            return cls([(job.seed, first.take(np.linspace(0, size - 1, MOST_OUTER_SPLITS).round().astype(int)))])
         if size > MOST_OUTER_SPLITS or isinstance(scheme, OutOfBag):
             size = min(10, job.structure.count)
             scheme = KFold(
@@ -51,8 +49,7 @@ class Outer:
             for seed in job.config.seeds if scheme.is_random(job.data) else [job.seed]:
                 for splits in scheme.splits(job.data, seed):
                     yield from (
-                        (seed, splits.take(slice(start, start + size)))
-                        for start in range(0, len(splits), size)
+                        (seed, splits.take(slice(start, start + size))) for start in range(0, len(splits), size)
                     )
 
         return cls(list(islice(repeats(), max(1, min(MOST_OUTER_SPLITS // size, 20)))))
@@ -91,9 +88,7 @@ def _select_and_predict(job: Job, outer_model: Model, split: Splits, seed: int) 
         loss = se = np.full(len(outer_model.points), np.nan)
     point = int(select(loss, se, outer_model.simplest_first, job.config.select))
     strand = outer_model.strand_of(point)
-    predictions = outer_model.predict(split, strand, seed).predictions[
-        outer_model.strands[strand].index(point)
-    ]
+    predictions = outer_model.predict(split, strand, seed).predictions[outer_model.strands[strand].index(point)]
     return np.asarray(predictions if np.isfinite(loss[point]) else predictions * np.nan)
 
 

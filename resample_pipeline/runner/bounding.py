@@ -53,9 +53,7 @@ def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
         if job.config.interval.method == "auto":
             value = metric.report(loss)
             serves &= (
-                (ends[0] < value)
-                & (value < ends[1])
-                & ((name != "error_rate") | (loss * len(rows) >= FEW_ERRORS))
+                (ends[0] < value) & (value < ends[1]) & ((name != "error_rate") | (loss * len(rows) >= FEW_ERRORS))
             )
         result[name] = Bounds(np.where(serves, ends, plain), [method if own else "wald" for own in serves])
     return result
@@ -67,9 +65,7 @@ def wald(job: Job, curve: Curve, loss: Floats, se: Floats, rows: Ints) -> Floats
     is_simple = structure.unit == "row" and job.data.weights is None
     units = len(rows) if structure.labels is None else len(np.unique(structure.labels[rows]))
     level, degrees = job.config.interval.level, freedom(structure, rows)
-    return error_intervals.wald(
-        curve.metric, loss, se, level, degrees, len(rows) if is_simple else None, units
-    )
+    return error_intervals.wald(curve.metric, loss, se, level, degrees, len(rows) if is_simple else None, units)
 
 
 def _nested(job: Job, pool: Pool) -> dict[str, NestedInterval]:
@@ -80,9 +76,7 @@ def _nested(job: Job, pool: Pool) -> dict[str, NestedInterval]:
     inners = [InnerFolds.of(splits) for splits in outers]
     pieces = [splits for outer, inner in zip(outers, inners, strict=True) for splits in (outer, inner.pairs)]
     total = sum(map(len, pieces))
-    answers = predict(
-        model, (Chunk(splits, job.seed, len(splits) / total) for splits in pieces), pool, "intervals"
-    )
+    answers = predict(model, (Chunk(splits, job.seed, len(splits) / total) for splits in pieces), pool, "intervals")
     for outer, inner in zip(outers, inners, strict=True):
         outside, paired = scored(model, outer, next(answers)[1].predictions), next(answers)[1].predictions
         places = inner.inner.flat

@@ -39,9 +39,7 @@ def check_sections(config: Config, roles: Roles) -> None:
             f"uncertainty: this follows a split scheme, and {scheme} gives standard errors itself. Remove it."
         )
     if not is_split and config.assessment.resolved().method not in ("auto", "none"):
-        raise ResampleError(
-            f"assessment: {scheme} selects no model. Use resampling=kfold with uncertainty={scheme}."
-        )
+        raise ResampleError(f"assessment: {scheme} selects no model. Use resampling=kfold with uncertainty={scheme}.")
     if is_split and config.uncertainty.name == "none" and (config.at or config.statistics):
         raise ResampleError(
             "uncertainty: none leaves out the at points and statistics that are set. Use uncertainty=auto."
@@ -61,9 +59,7 @@ def agreed_task(config: Config, family: Family | None) -> Task | None:
 def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
     structure, is_test = scheme.structure(data), np.isin(np.arange(len(data)), test_rows)
     if not len(test_rows) or (~is_test).sum() < 2:
-        raise ResampleError(
-            "assessment.path: too few rows are left without gaps, in the data or in the test file."
-        )
+        raise ResampleError("assessment.path: too few rows are left without gaps, in the data or in the test file.")
     labels = structure.labels
     if labels is not None and structure.unit == "group" and np.isin(labels[is_test], labels[~is_test]).any():
         raise ResampleError(
@@ -83,14 +79,11 @@ def check_size(job: Job, family: Family) -> None:
     columns = sum(np.prod([float(widths.get(factor.columns()[0], 1)) for factor in term]) for term in terms)
     dummies = columns - len(terms)
     if dummies > MOST_COLUMNS or columns * len(data) > MOST_CELLS:
-        cause = (
-            f'"{max(widths, key=widths.__getitem__)}" has {max(widths.values()):,} levels, so '
-            if dummies
-            else ""
-        )
+        cause = f'"{max(widths, key=widths.__getitem__)}" has {max(widths.values()):,} levels, so ' if dummies else ""
         raise ResampleError(
             f"data.features: {cause}the design is {len(data):,} rows by {columns:,.0f} columns, past the limit of "
-            f"{MOST_COLUMNS:,} columns for levels and {MOST_CELLS:,} numbers. Use data.exclude, data.group or data.sample."
+            f"{MOST_COLUMNS:,} columns for levels and {MOST_CELLS:,} numbers. Use data.exclude, data.group or "
+            "data.sample."
         )
 
 
@@ -126,7 +119,8 @@ def _check_curve(job: Job, scheme: SplitScheme) -> None:
         if metric.task not in (task, None):
             fitting = listed(name for name, own in METRICS.items() if own.task == task)
             raise ResampleError(
-                f'metrics: {metric.name} is for {metric.task}, and "{data.target_name}" is read for {task}. Use {fitting}, or set data.task.'
+                f'metrics: {metric.name} is for {metric.task}, and "{data.target_name}" is read for {task}. Use '
+                f"{fitting}, or set data.task."
             )
         if metric.needs_probabilities and metric.name != "auc" and not family.gives_probabilities():
             raise ResampleError(
@@ -153,14 +147,16 @@ def _check_curve(job: Job, scheme: SplitScheme) -> None:
         )
     if method == "nested" and not choices.nested_folds(job):
         raise ResampleError(
-            "interval.method: nested serves kfold (k of 3 or more) and loocv, on 6 units or more and never in time. Use auto."
+            "interval.method: nested serves kfold (k of 3 or more) and loocv, on 6 units or more and never in time. "
+            "Use auto."
         )
     if method == "corrected_t":
         first = next(scheme.splits(data, job.seed))
         count = len(first) // first.repeats * (repeats if scheme.is_random(data) else 1)
         if isinstance(scheme, OutOfBag) or count < LEAST_SPLITS:
             raise ResampleError(
-                f"interval.method: corrected_t needs {LEAST_SPLITS} splits or more, without copies of rows. Raise resampling.repeats, or use wald."
+                f"interval.method: corrected_t needs {LEAST_SPLITS} splits or more, without copies of rows. Raise "
+                "resampling.repeats, or use wald."
             )
 
 
@@ -177,12 +173,7 @@ def _check_draws(job: Job, scheme: Scheme) -> None:
         raise ResampleError(
             f"bootstrap: kind {kind} is for least squares, and not {family.name}. Use kind pairs or parametric."
         )
-    if (
-        family
-        and kind == "parametric"
-        and scheme.structure(job.data).unit == "group"
-        and family.name != "mixed"
-    ):
+    if family and kind == "parametric" and scheme.structure(job.data).unit == "group" and family.name != "mixed":
         raise ResampleError(
             "bootstrap: kind parametric would ignore data.group. Use kind pairs or wild, or model=mixed."
         )
@@ -206,7 +197,8 @@ def _check_draws(job: Job, scheme: Scheme) -> None:
             _check_names(job, statistic)
         if keeps_rows and not (isinstance(statistic, Expression) and statistic.calls(*FITTED)):
             raise ResampleError(
-                f"statistics.{name}: {kind} keeps the rows as they are, so this would never vary. Use the pairs bootstrap."
+                f"statistics.{name}: {kind} keeps the rows as they are, so this would never vary. Use the pairs "
+                "bootstrap."
             )
         if kind == "bayesian" and not isinstance(statistic, Expression):
             raise ResampleError(
@@ -219,19 +211,16 @@ def _check_draws(job: Job, scheme: Scheme) -> None:
     )
     if dict(scheme)["draws"] * len(job.config.seeds) * quantities > MOST_CELLS:
         raise ResampleError(
-            f"{scheme.name}: so many draws of {quantities:,} quantities is past the limit on a job's memory. Lower draws."
+            f"{scheme.name}: so many draws of {quantities:,} quantities is past the limit on a job's memory. Lower "
+            "draws."
         )
 
 
 def _check_names(job: Job, statistic: Expression) -> None:
     for call in statistic.calls("at"):
         if call.arguments[0] not in job.at:
-            raise statistic.refuse(
-                f"{call.text} names no point under at. {suggest(call.arguments[0], job.at)}"
-            )
+            raise statistic.refuse(f"{call.text} names no point under at. {suggest(call.arguments[0], job.at)}")
     terms = job.model.terms() if job.family and statistic.calls("coef") else []
     for call in statistic.calls("coef"):
         if find_term(str(call.arguments[0]), terms) is None:
-            raise statistic.refuse(
-                f"{call.text} names no term of the model. Its terms are: {listed(terms) or 'none'}."
-            )
+            raise statistic.refuse(f"{call.text} names no term of the model. Its terms are: {listed(terms) or 'none'}.")

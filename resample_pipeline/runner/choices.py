@@ -29,9 +29,7 @@ MOST_SYMMETRIC_UNITS = 500
 def choose_metrics(job: Job, given: list[Any]) -> list[Metric]:
     data, gives_probabilities = job.data, job.model.family.gives_probabilities()
     if not given:
-        is_rare = len(data.classes) == 2 and np.bincount(data.target, minlength=2).min() < RARE_CLASS * len(
-            data
-        )
+        is_rare = len(data.classes) == 2 and np.bincount(data.target, minlength=2).min() < RARE_CLASS * len(data)
         given = ["error_rate"] if data.classes else ["mse"]
         if is_rare and gives_probabilities:
             given = ["brier", "error_rate"] if has_no_pairs(job) else ["brier", "auc", "error_rate"]
@@ -73,8 +71,7 @@ def split_cost(job: Job) -> float:
     cost = model.family.cost(len(data), len(model.features.names))
     # Gaps, a formula's scales and rare levels make each split learn its own features.
     rare = any(
-        (counts[counts > 0] < 4).any()
-        for counts in (np.bincount(codes + 1) for codes in data.level_codes.values())
+        (counts[counts > 0] < 4).any() for counts in (np.bincount(codes + 1) for codes in data.level_codes.values())
     )
     return cost + 1500 * (data.has_gaps or data.design.learns or rare)
 
@@ -84,9 +81,7 @@ def nested_folds(job: Job) -> KFold | None:
     k = min(getattr(job.scheme, "k", 10), 10, job.structure.count // 2)
     if not isinstance(job.scheme, KFold | LeaveOneOut) or job.structure.times is not None or k < 3:
         return None
-    return KFold(
-        k=k, repeats=NESTED_REPEATS, unit=job.scheme.unit, stratify=getattr(job.scheme, "stratify", None)
-    )
+    return KFold(k=k, repeats=NESTED_REPEATS, unit=job.scheme.unit, stratify=getattr(job.scheme, "stratify", None))
 
 
 def error_interval(job: Job, held_out_sizes: Any, is_separated: bool) -> str:

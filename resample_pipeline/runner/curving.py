@@ -32,12 +32,8 @@ def run_curve(job: Job, scheme: SplitScheme, pool: Pool, notes: Notes) -> Curved
     loss, se = traced.loss[lead.name], traced.se[lead.name]
     if np.isnan(loss).all():
         if traced.unfit:
-            raise ResampleError(
-                f"model: {model.family.name} cannot be fitted: {next(iter(traced.unfit.values()))}."
-            )
-        raise ResampleError(
-            f"metrics: {lead.name} is undefined on these held-out rows. {remarks.why_undefined(lead)}"
-        )
+            raise ResampleError(f"model: {model.family.name} cannot be fitted: {next(iter(traced.unfit.values()))}.")
+        raise ResampleError(f"metrics: {lead.name} is undefined on these held-out rows. {remarks.why_undefined(lead)}")
     by_rule = {rule: int(select(loss, se, model.simplest_first, rule)) for rule in get_args(Rule)}
     point = by_rule[job.config.select]
     notes.merge(traced.notes)
@@ -89,13 +85,7 @@ def _assess(
     method, loss, stretch = "none", own, 1.0
     if len(job.model.points) > 1:
         outer, first = assessing.Outer.of(job, scheme), traced.first[0]
-        inner = (
-            25
-            if scheme.name == "out_of_bag"
-            else 10
-            if job.leaves_one_row_out
-            else len(first) // first.repeats + 1
-        )
+        inner = 25 if scheme.name == "out_of_bag" else 10 if job.leaves_one_row_out else len(first) // first.repeats + 1
         if choices.assessment(job, len(outer) * inner) == "nested":
             curve = assessing.nested(job, outer, pool)
             if np.isfinite(curve.loss[0]):
@@ -109,9 +99,7 @@ def _assess(
         if method == "none" and corrected:
             method, loss = "bbc", corrected.loss
         elif method == "none":
-            notes.say(
-                "One held-out unit cannot show how much selection flatters the error, so none is assessed."
-            )
+            notes.say("One held-out unit cannot show how much selection flatters the error, so none is assessed.")
             return None
     ends = metric.report(loss) + stretch * (interval.ends[:, point] - metric.report(own))
     return _assessment(method, traced.lead, loss, ends if method != "none" else interval.ends[:, point])
@@ -119,14 +107,10 @@ def _assess(
 
 def _assessment(method: str, curve: Curve, loss: float, ends: Floats) -> Assessment:
     metric = curve.metric
-    return Assessment(
-        method, metric.name, number(metric.clip(metric.report(loss))), *map(number, metric.clip(ends))
-    )
+    return Assessment(method, metric.name, number(metric.clip(metric.report(loss))), *map(number, metric.clip(ends)))
 
 
-def _curve_rows(
-    job: Job, traced: Trace, intervals: dict[str, Bounds], corrected: Corrected | None
-) -> list[CurvePoint]:
+def _curve_rows(job: Job, traced: Trace, intervals: dict[str, Bounds], corrected: Corrected | None) -> list[CurvePoint]:
     columns = {}
     for name, curve in traced.curves.items():
         metric, loss = curve.metric, traced.loss[name]
@@ -139,9 +123,7 @@ def _curve_rows(
             value, se, low, high, fold_mean, train = map(number, columns[name][point])
             method = None if low is None else intervals[name].methods[point]
             chosen = float(corrected.chosen[point]) if corrected else None
-            rows.append(
-                CurvePoint(params, name, value, se, low, high, method, fold_mean, train, chosen=chosen)
-            )
+            rows.append(CurvePoint(params, name, value, se, low, high, method, fold_mean, train, chosen=chosen))
     return rows
 
 

@@ -49,9 +49,7 @@ def estimate(job: Job, points: list[int], pool: Pool, notes: Notes) -> Estimated
     sampler = Sampler(job, model, points, scheme or Scheme(name="none"), job.at, job.statistics)
     params = model.points if model else [{}]
     if scheme and not sampler.quantities:
-        raise ResampleError(
-            f"model: {job.model.family.name} cannot be fitted: {next(iter(sampler.unfit.values()))}."
-        )
+        raise ResampleError(f"model: {job.model.family.name} cannot be fitted: {next(iter(sampler.unfit.values()))}.")
     for point, why in sampler.unfit.items() if scheme else ():
         notes.say(f"No estimates for {label(params[point])}: {why}.")
     method = choices.draw_interval(job, scheme) if scheme else ""
@@ -107,9 +105,7 @@ def _joined(parts: list[dict[int, Block]]) -> dict[int, Block]:
         return None if arrays[0] is None else np.concatenate(arrays)
 
     return {
-        point: Block(
-            *(join([getattr(part[point], name) for part in parts]) for name in vars(parts[0][point]))
-        )
+        point: Block(*(join([getattr(part[point], name) for part in parts]) for name in vars(parts[0][point])))
         for point in parts[0]
     }
 
@@ -139,9 +135,7 @@ def _classical(sampler: Sampler, point: int, values: Floats, params: dict[str, A
     )
     if fit := sampler.fits.get(point):
         if len(values) > len(fit.terms):
-            up, down = (
-                sampler.at_coefficients(point, fit.theta + step * fit.model_root.T) for step in (1e-3, -1e-3)
-            )
+            up, down = (sampler.at_coefficients(point, fit.theta + step * fit.model_root.T) for step in (1e-3, -1e-3))
             se = np.where(quantities.reads_rows, np.nan, np.linalg.norm(up - down, axis=0) / 2e-3)
         se[: len(fit.terms)] = np.linalg.norm(fit.to_terms @ fit.model_root, axis=1)
         p_values = 2 * stdtr(min(fit.model_freedom, 1e12), -np.abs(values / se))

@@ -83,13 +83,10 @@ class Job:
     def label(self) -> str:
         """What sets the job apart in its sweep, or else its model and scheme."""
         if not self.varied:
-            return ", ".join(
-                filter(None, [self.family and self.family.name, self.scheme.describe(self.data)])
-            )
+            return ", ".join(filter(None, [self.family.name if self.family else "", self.scheme.describe(self.data)]))
         is_bare = {"data", "model", "resampling", "experiment", "job"}
         return " ".join(
-            words if key in is_bare else f"{key.rpartition('.')[2]}={words}"
-            for key, words in self.varied.items()
+            words if key in is_bare else f"{key.rpartition('.')[2]}={words}" for key, words in self.varied.items()
         )
 
     def summary(self) -> DataSummary:
@@ -143,6 +140,6 @@ class Job:
             config.resampling,
         )
         rows = data.positions if len(data) < len(self.table) else np.empty(0)
-        return hashlib.sha256(
-            repr((facts, seeds, test, self.metrics[0].name)).encode() + rows.tobytes()
-        ).hexdigest()[:16]
+        return hashlib.sha256(repr((facts, seeds, test, self.metrics[0].name)).encode() + rows.tobytes()).hexdigest()[
+            :16
+        ]

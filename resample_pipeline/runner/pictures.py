@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.data.design import Columns
 from resample_pipeline.runner.estimating import draw
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.pool import Pool, quiet_arithmetic
@@ -24,9 +25,7 @@ def of_fit(job: Job, points: list[int]) -> Tables:
     shown = np.linspace(0, len(data) - 1, min(len(data), MOST_DOTS)).astype(int)
     target = (data.target == data.positive) * 1.0 if data.classes else data.target
     return {
-        "scatter": lambda: pd.DataFrame(
-            {name: np.asarray(data.columns[name])[shown], data.target_name: target[shown]}
-        ),
+        "scatter": lambda: pd.DataFrame({name: np.asarray(data.columns[name])[shown], data.target_name: target[shown]}),
         "fit": cache(lambda: _fit(job, name, points)),
     }
 
@@ -35,7 +34,7 @@ def _fit(job: Job, name: str, points: list[int]) -> pd.DataFrame:
     """The fit at each grid point along the feature, with a pointwise band and some draws where there are draws."""
     values = np.asarray(job.data.columns[name])
     steps = np.linspace(np.nanmin(values), np.nanmax(values), STEPS)
-    at = {str(k): {name: steps[k : k + 1]} for k in range(STEPS)}
+    at: dict[str, Columns] = {str(k): {name: steps[k : k + 1]} for k in range(STEPS)}
     tail, parts = (1 - job.config.interval.level) / 2, []
     with quiet_arithmetic():
         sampler = Sampler(job, job.model_of(job.data), points, job.drawing or Scheme(name="none"), at, {})

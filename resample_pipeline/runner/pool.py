@@ -77,9 +77,7 @@ class Pool:
                 self.progress(stage, done)
             yield task, result
 
-    def results(
-        self, work: Callable[..., Any], tasks: Iterator[Task], holds_gil: bool
-    ) -> Iterator[tuple[Task, Any]]:
+    def results(self, work: Callable[..., Any], tasks: Iterator[Task], holds_gil: bool) -> Iterator[tuple[Task, Any]]:
         first = list(islice(tasks, 2))
         tasks = chain(first, tasks)
         if self.workers == 1 or len(first) < 2:
@@ -100,11 +98,7 @@ class Pool:
         try:
             while True:
                 spent = time.perf_counter() - start
-                is_long = (
-                    holds_gil
-                    and spent > PROBE_SECONDS
-                    and spent * (1 - done) > WORTH_PROCESSES_SECONDS * done
-                )
+                is_long = holds_gil and spent > PROBE_SECONDS and spent * (1 - done) > WORTH_PROCESSES_SECONDS * done
                 room = 0 if is_long else self.workers * (1 if holds_gil and not done else 3) - len(pending)
                 pending.extend((task, threads.submit(work, *task.arguments)) for task in islice(tasks, room))
                 if not pending:

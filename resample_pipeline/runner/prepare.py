@@ -69,18 +69,14 @@ def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
     roles = assign_roles(table, config.data, config.resampling.fold_column())
     at = {name: parse_at(point, f"at.{name}", table, roles) for name, point in config.at.items()}
     parts = [*statistics.values(), *(value for point in at.values() for value in point.values())]
-    roles = roles.also_reading(
-        [name for part in parts if isinstance(part, Expression) for name in part.columns()]
-    )
+    roles = roles.also_reading([name for part in parts if isinstance(part, Expression) for name in part.columns()])
     if not config.assessment.path:
         return Request(plan, table, None, roles, statistics, at)
     test = Table.from_file(config.assessment.path, config.data.read, "assessment.path")
     return Request(plan, stacked(table, test, roles), len(table), roles, statistics, at)
 
 
-def _job(
-    request: Request, complete: Complete, datasets: dict[Any, Dataset], is_frame: bool, trust: bool
-) -> Job:
+def _job(request: Request, complete: Complete, datasets: dict[Any, Dataset], is_frame: bool, trust: bool) -> Job:
     config, table, roles = request.plan.config, request.table, request.roles
     checks.check_sections(config, roles)
     family = _with_own_code(config.model, trust) if config.model else None
@@ -99,9 +95,7 @@ def _job(
         name = "logistic" if data.classes else "linear"
         family = section_class("model", name)()
     config = config.model_copy(update={"assessment": config.assessment.resolved()})
-    with_test = (
-        (data, _test_rows(data, config, request.test_from)) if config.assessment.method == "test" else None
-    )
+    with_test = (data, _test_rows(data, config, request.test_from)) if config.assessment.method == "test" else None
     if with_test:
         data = data.take(np.setdiff1d(np.arange(len(data)), with_test[1]))
 
@@ -116,9 +110,7 @@ def _job(
         settings["positive"] = data.classes[data.positive] if data.classes else None
     config = config.model_copy(
         update={
-            "name": config.name
-            or config.data.name
-            or (Path(table.name).stem if not is_frame else "resample-pipeline"),
+            "name": config.name or config.data.name or (Path(table.name).stem if not is_frame else "resample-pipeline"),
             "data": roles.settings.model_copy(update=settings),
             "resampling": config.resampling.resolved(data),
             "uncertainty": _uncertainty(config, data),
@@ -147,13 +139,11 @@ def _job(
         job.metrics = choose_metrics(
             job, [load_trusted(given, "metrics", trust=trust) for given in config.metrics or []]
         )
-        named = (config.model or family).model_copy(
-            update={"grid": job.family.grid, "params": job.family.params}
-        )
+        named = (config.model or family).model_copy(update={"grid": job.family.grid, "params": job.family.params})
         filled = {"model": named, "metrics": config.metrics or [metric.name for metric in job.metrics]}
         if isinstance(job.drawing, PseudoBayes):
-            key = "resampling" if job.drawing is job.scheme else "uncertainty"
-            filled[key] = job.drawing.model_copy(update={"covariance": choose_covariance(job, job.drawing)})
+            section = "resampling" if job.drawing is job.scheme else "uncertainty"
+            filled[section] = job.drawing.model_copy(update={"covariance": choose_covariance(job, job.drawing)})
         job.config = config.model_copy(update=filled)
     job.runs_own_code = _runs_own_code(config)
     checks.check_job(job)
@@ -184,9 +174,7 @@ def _runs_own_code(config: Config) -> bool:
         *(config.metrics or []),
         *config.statistics.values(),
     ]
-    return any(map(is_users, named)) or any(
-        callable(value) or hasattr(value, "get_params") for value in values
-    )
+    return any(map(is_users, named)) or any(callable(value) or hasattr(value, "get_params") for value in values)
 
 
 def _sampled(rows: Ints, config: Config, test_from: int | None) -> Ints:
@@ -194,9 +182,7 @@ def _sampled(rows: Ints, config: Config, test_from: int | None) -> Ints:
         return rows
     own = rows[rows < (test_from or np.inf)]
     if size > len(own):
-        raise ResampleError(
-            f"data.sample: {size:,} rows are asked for, and the data have {len(own):,}. Lower it."
-        )
+        raise ResampleError(f"data.sample: {size:,} rows are asked for, and the data have {len(own):,}. Lower it.")
     return np.append(
         np.sort(stream(config.seeds[0], Purpose.SAMPLE).choice(own, size, replace=False)), rows[len(own) :]
     )
@@ -209,19 +195,13 @@ def _test_rows(data: Dataset, config: Config, test_from: int | None) -> Ints:
         return rows
     holdout = Holdout(fraction=config.assessment.fraction, unit=config.resampling.unit)
     return np.sort(
-        holdout.draw(
-            data, config.resampling.structure(data), 1, stream(config.seeds[0], Purpose.TEST_SET)
-        ).held_out[0]
+        holdout.draw(data, config.resampling.structure(data), 1, stream(config.seeds[0], Purpose.TEST_SET)).held_out[0]
     )
 
 
 def _uncertainty(config: Config, data: Dataset) -> Scheme | NoDraws:
     scheme = config.uncertainty
-    if (
-        scheme.name == "auto"
-        and isinstance(config.resampling, SplitScheme)
-        and (config.at or config.statistics)
-    ):
+    if scheme.name == "auto" and isinstance(config.resampling, SplitScheme) and (config.at or config.statistics):
         scheme = section_class("uncertainty", "bootstrap")()
     if isinstance(scheme, NoDraws):
         return scheme

@@ -33,20 +33,12 @@ def on_curve(job: Job, scheme: SplitScheme, traced: Trace, selected: int, best: 
     for why, same in groupby(sorted(traced.unfit.items()), key=lambda item: item[1]):
         notes.say(f"No value for {listed(label(points[point]) for point, _ in same)}: in some split, {why}.")
     for name, curve in traced.curves.items():
-        if lacking := [
-            label(points[k]) for k in np.flatnonzero(np.isnan(traced.loss[name])) if k not in traced.unfit
-        ]:
-            notes.say(
-                f"No {name} for {listed(filter(None, lacking)) or 'the model'}. {why_undefined(curve.metric)}"
-            )
+        if lacking := [label(points[k]) for k in np.flatnonzero(np.isnan(traced.loss[name])) if k not in traced.unfit]:
+            notes.say(f"No {name} for {listed(filter(None, lacking)) or 'the model'}. {why_undefined(curve.metric)}")
         elif skipped := int(np.isnan(curve.repeats[selected]).sum()):
-            notes.say(
-                f"{name} leaves out {skipped:,} of {len(traced.seeds):,} repeats. {why_undefined(curve.metric)}"
-            )
+            notes.say(f"{name} leaves out {skipped:,} of {len(traced.seeds):,} repeats. {why_undefined(curve.metric)}")
     if np.isnan(traced.se[job.metrics[0].name][selected]):
-        notes.say(
-            f"One held-out {job.structure.unit} gives no standard error. Hold out more, or use resampling=kfold."
-        )
+        notes.say(f"One held-out {job.structure.unit} gives no standard error. Hold out more, or use resampling=kfold.")
     _on_edge(job.model, traced, best, notes)
     if job.model.family.uses_features:
         _on_baseline(job, scheme, traced.loss[job.metrics[0].name][selected], notes)
@@ -55,16 +47,10 @@ def on_curve(job: Job, scheme: SplitScheme, traced: Trace, selected: int, best: 
 def _on_edge(model: Model, traced: Trace, best: int, notes: Notes) -> None:
     family = model.family
     for key, values in family.grid.items():
-        if (
-            len(values) < 2
-            or family.flexibility not in (key, None)
-            or not all(type(v) in (int, float) for v in values)
-        ):
+        if len(values) < 2 or family.flexibility not in (key, None) or not all(type(v) in (int, float) for v in values):
             continue
         value = model.points[best][key]
-        if (value == max(values) and not family.levels_off) or (
-            value == min(values) > LEAST_VALUES.get(key, -np.inf)
-        ):
+        if (value == max(values) and not family.levels_off) or (value == min(values) > LEAST_VALUES.get(key, -np.inf)):
             side = "larger" if value == max(values) else "smaller"
             notes.say(
                 f"The best point, {label({key: value})}, is at the edge of the grid. A {side} {key} may do better."
@@ -79,9 +65,7 @@ def _on_baseline(job: Job, scheme: SplitScheme, loss: float, notes: Notes) -> No
         fitted = scored(model, splits, model.predict(splits, 0, job.seed).predictions).by_fit()
         baseline = fitted.pools.mean(metric.losses(fitted), fitted.weights)[0, 0]
     else:
-        baseline = trace(model, scheme, job.config.seeds, [metric], Pool(), with_train=False).loss[
-            metric.name
-        ][0]
+        baseline = trace(model, scheme, job.config.seeds, [metric], Pool(), with_train=False).loss[metric.name][0]
     if loss >= baseline - 1e-9 * abs(baseline):
         notes.say(
             f"The selected model does not beat baseline, which ignores the features: {metric.name} "

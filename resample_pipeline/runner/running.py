@@ -16,9 +16,7 @@ from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.pool import Pool, quiet_arithmetic
 from resample_pipeline.schemes.base import SplitScheme
 
-SELECTION_AS_GIVEN = (
-    "The standard errors take the selected model as given: they leave out the doubt in selecting it."
-)
+SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
 
 
 def run_job(job: Job, pool: Pool) -> Run:
@@ -33,9 +31,7 @@ def run_job(job: Job, pool: Pool) -> Run:
     ):
         notes.say(" ".join(message.split()))
     job.release()
-    return Run(
-        job.saved_config(), job.label, job.summary(), varied=job.varied, warnings=notes.sentences(), **fields
-    )
+    return Run(job.saved_config(), job.label, job.summary(), varied=job.varied, warnings=notes.sentences(), **fields)
 
 
 def failed_run(job: Job, error: Exception) -> Run:

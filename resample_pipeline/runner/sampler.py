@@ -47,11 +47,9 @@ class Sampler:
     ) -> None:
         self.data, self.scheme, self.structure = job.data, scheme, scheme.structure(job.data)
         self.functions = {
-            k: own
-            for k, own in enumerate(statistics.values(), -len(statistics))
-            if not isinstance(own, Expression)
+            k: own for k, own in enumerate(statistics.values(), -len(statistics)) if not isinstance(own, Expression)
         }
-        self.frame = job.table.typed_frame().iloc[job.data.positions] if self.functions else None
+        self.frame: Any = job.table.typed_frame().iloc[job.data.positions] if self.functions else None
         self.whole = Draws(np.ones((1, self.structure.count), np.uint8))
         self.redraws = _redraws(model, points, self, at) if model else []
         fitted = {point: own for redraws in self.redraws for point, own in redraws.estimates().items()}
@@ -60,19 +58,13 @@ class Sampler:
         self.unfit = {point: why for redraws in self.redraws for point, why in redraws.unfit.items()}
         # The jackknife has a closed form where the fit is plain maximum likelihood on fixed features.
         self.has_moves = bool(
-            model
-            and isinstance(model.family, Regression)
-            and model.family.is_batched
-            and not model.data.has_gaps
+            model and isinstance(model.family, Regression) and model.family.is_batched and not model.data.has_gaps
         )
-        self.holds_gil = bool(self.functions) or any(
-            not getattr(own, "is_batched", False) for own in self.redraws
-        )
+        self.holds_gil = bool(self.functions) or any(not getattr(own, "is_batched", False) for own in self.redraws)
         limits = SHARE if job.data.classes else POSITIVE if model and model.family.name == "poisson" else ANY
         rows = Rows(job.data, self.structure)
         self.quantities = {
-            point: Quantities(rows, terms, list(at), statistics, limits)
-            for point, (terms, _) in fitted.items()
+            point: Quantities(rows, terms, list(at), statistics, limits) for point, (terms, _) in fitted.items()
         }
         self.fitted = {
             point: Refit(own[None], self.fits[point].theta[None] if point in self.fits else None)
@@ -112,19 +104,13 @@ class Sampler:
             return self.on(draws, seed, with_errors)
         for redraws in self.redraws:
             for point, fit in redraws.fits.items():
-                targets = np.vstack(
-                    [scheme.targets(fit, self.structure, size, rng) for size, rng in streams()]
-                )
+                targets = np.vstack([scheme.targets(fit, self.structure, size, rng) for size, rng in streams()])
                 rows = Draws(np.broadcast_to(self.whole.counts, (len(targets), self.structure.count)))
-                blocks[point] = self._block(
-                    point, redraws.retarget(point, targets), rows, {}, with_errors, targets
-                )
+                blocks[point] = self._block(point, redraws.retarget(point, targets), rows, {}, with_errors, targets)
         return blocks
 
     def on(self, draws: Draws, seed: int, with_errors: bool) -> dict[int, Block]:
-        refits = {
-            point: refit for redraws in self.redraws for point, refit in redraws.refit(draws, seed).items()
-        }
+        refits = {point: refit for redraws in self.redraws for point, refit in redraws.refit(draws, seed).items()}
         refits = refits if self.redraws else {0: Refit(np.empty((len(draws), 0)))}
         own = self._call_functions(draws)
         return {point: self._block(point, refit, draws, own, with_errors) for point, refit in refits.items()}
@@ -142,10 +128,7 @@ class Sampler:
         if point not in self.fits:
             return np.zeros(len(quantities.names), dtype=bool)
         fitted = self.fits[point].hidden
-        calls = [
-            own.calls(*FITTED) if isinstance(own, Expression) else []
-            for own in quantities.statistics.values()
-        ]
+        calls = [own.calls(*FITTED) if isinstance(own, Expression) else [] for own in quantities.statistics.values()]
         places = [[place for place in map(quantities.place, own) if place is not None] for own in calls]
         return np.append(fitted, np.array([fitted[own].any() for own in places], dtype=bool))
 
@@ -174,22 +157,16 @@ class Sampler:
             * values.shape[1]
             * (1 if self.structure.unit == "row" else max(refit.values.shape[1], 1)),
         )
-        errors = [
-            self._errors(point, refit, values, draws, block, targets) for block in slices(len(draws), width)
-        ]
+        errors = [self._errors(point, refit, values, draws, block, targets) for block in slices(len(draws), width)]
         return Block(values, np.concatenate(errors))
 
-    def _errors(
-        self, point: int, refit: Refit, values: Floats, draws: Draws, block: slice, targets: Any
-    ) -> Floats:
+    def _errors(self, point: int, refit: Refit, values: Floats, draws: Draws, block: slice, targets: Any) -> Floats:
         """The jackknife SE within each draw of `block`. NaN for a quantity with no closed form."""
         counts, fitted = draws.counts[block].astype(float), refit.values[block]
         removed = np.minimum(counts, 1)
         if self.has_moves and refit.theta is not None:
             theta = np.nan_to_num(refit.theta[block])
-            moves = self.fits[point].moves(
-                theta, counts, removed, None if targets is None else targets[block]
-            )
+            moves = self.fits[point].moves(theta, counts, removed, None if targets is None else targets[block])
         else:
             moves = np.full((*counts.shape, fitted.shape[1]), np.nan)
         if self.quantities[point].statistics:
@@ -198,9 +175,7 @@ class Sampler:
             moves = (left_out - values[block, None]) / removed[..., None]
         if self.structure.unit != "time":
             return jackknife_se(moves, counts)
-        in_order = np.array(
-            [own[draws.picks(k)] if draws.runs else own for k, own in enumerate(moves, block.start)]
-        )
+        in_order = np.array([own[draws.picks(k)] if draws.runs else own for k, own in enumerate(moves, block.start)])
         return serial_se(in_order)
 
     def _call_functions(self, draws: Draws, *, strict: bool = False) -> dict[int, Floats]:

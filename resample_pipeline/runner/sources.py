@@ -43,7 +43,7 @@ class Sources:
 
 def stacked(first: Table, second: Table, roles: Roles) -> Table:
     """The columns in use of one table, and below them those of a test file."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for name in dict.fromkeys([*roles.complete_columns(), *roles.design.columns]):
         own = second.find(name, "assessment.path") if name != roles.folds else None
         if name == roles.settings.time and own:
@@ -52,9 +52,7 @@ def stacked(first: Table, second: Table, roles: Roles) -> Table:
             columns[name] = np.concatenate([first.values(name), numbers(second, own, "assessment.path")])
         else:
             top = first.levels(name)  # the test rows are in no fold, so any one will do for them
-            columns[name] = union_categoricals(
-                [top, second.levels(own) if own else top.dropna()[[0] * len(second)]]
-            )
+            columns[name] = union_categoricals([top, second.levels(own) if own else top.dropna()[[0] * len(second)]])
     table = Table.from_frame(pd.DataFrame(columns), ReadOptions())
     table.name, table.sha256 = first.name, hashlib.sha256((first.sha256 + second.sha256).encode()).hexdigest()
     return table

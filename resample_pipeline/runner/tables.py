@@ -47,9 +47,7 @@ def of_test_set(job: Job, test: Curve, predictions: Floats, selected: int) -> Ta
     (data, rows), points = job.with_test, [job.model.points[selected]]
     return {
         "losses": cache(lambda: _losses(data, test, [selected])),
-        "test_predictions": lambda: _predictions(
-            data, rows, np.zeros(len(rows), np.intp), predictions, points
-        ),
+        "test_predictions": lambda: _predictions(data, rows, np.zeros(len(rows), np.intp), predictions, points),
     }
 
 
@@ -58,16 +56,12 @@ def _folds(job: Job, traced: Trace, points: list[Point], selected: int) -> pd.Da
     held_out, training = np.concatenate(traced.sizes, axis=1)
     each, places = len(held_out) // len(traced.seeds), np.arange(len(held_out))
     kept = (
-        [selected]
-        if job.scheme.name == "loocv" and len(places) * len(points) > MOST_FOLD_ROWS
-        else range(len(points))
+        [selected] if job.scheme.name == "loocv" and len(places) * len(points) > MOST_FOLD_ROWS else range(len(points))
     )
     labels = pd.DataFrame(
         [flat_row(points[point], {"metric": name}, FOLD_COLUMNS) for name in traced.curves for point in kept]
     )
-    labels = labels.astype(
-        {name: "category" for name in labels if pd.api.types.is_string_dtype(labels[name])}
-    )
+    labels = labels.astype({name: "category" for name in labels if pd.api.types.is_string_dtype(labels[name])})
     splits = (
         np.repeat(traced.seeds, each),
         places // each % (len(traced.seeds) // len(job.config.seeds)),
@@ -75,13 +69,9 @@ def _folds(job: Job, traced: Trace, points: list[Point], selected: int) -> pd.Da
         training,
         held_out,
     )
-    values = np.concatenate(
-        [curve.metric.report(curve.folds[kept]).ravel() for curve in traced.curves.values()]
-    )
+    values = np.concatenate([curve.metric.report(curve.folds[kept]).ravel() for curve in traced.curves.values()])
     columns = dict(zip(FOLD_COLUMNS, [*(np.tile(own, len(labels)) for own in splits), values], strict=True))
-    return (
-        labels.take(np.repeat(np.arange(len(labels)), len(places))).reset_index(drop=True).assign(**columns)
-    )
+    return labels.take(np.repeat(np.arange(len(labels)), len(places))).reset_index(drop=True).assign(**columns)
 
 
 def _losses(data: Dataset, curve: Curve, points: Any) -> pd.DataFrame:
@@ -91,25 +81,17 @@ def _losses(data: Dataset, curve: Curve, points: Any) -> pd.DataFrame:
     columns: dict[str, Any] = {"row": data.positions[rows] + 1, "times_held_out": by_row.times}
     known = {"weight": data.weights, "group": structure.groups, "time": structure.times}
     columns |= {name: values[rows] for name, values in known.items() if values is not None}
-    return pd.DataFrame(
-        columns | {f"point_{point}": own for point, own in zip(points, by_row.losses, strict=True)}
-    )
+    return pd.DataFrame(columns | {f"point_{point}": own for point, own in zip(points, by_row.losses, strict=True)})
 
 
-def _predictions(
-    data: Dataset, rows: Ints, folds: Ints, predictions: Floats, points: list[Point]
-) -> pd.DataFrame:
+def _predictions(data: Dataset, rows: Ints, folds: Ints, predictions: Floats, points: list[Point]) -> pd.DataFrame:
     """The first repeat's held-out predictions."""
     observed = (
-        pd.Categorical.from_codes(data.target[rows], pd.Index(data.classes))
-        if data.classes
-        else data.target[rows]
+        pd.Categorical.from_codes(data.target[rows], pd.Index(data.classes)) if data.classes else data.target[rows]
     )
     columns: dict[str, Any] = {"row": data.positions[rows] + 1, "fold": folds, "observed": observed}
     if not data.classes:
-        columns |= {
-            column_name(point, "prediction"): own for point, own in zip(points, predictions, strict=True)
-        }
+        columns |= {column_name(point, "prediction"): own for point, own in zip(points, predictions, strict=True)}
     for k in [data.positive] if len(data.classes) == 2 else range(len(data.classes)):
         columns |= {
             column_name(point, f"p_{data.classes[k]}"): own[:, k]
@@ -120,9 +102,7 @@ def _predictions(
 
 def _splits(job: Job, splits: Splits) -> pd.DataFrame:
     """For a picture: some rows, in order of their unit, in the first splits. 0 unused, 1 training, 2 held out."""
-    rows = job.structure.members.flat[
-        np.linspace(0, splits.rows - 1, min(splits.rows, MOST_SHOWN_ROWS)).astype(int)
-    ]
+    rows = job.structure.members.flat[np.linspace(0, splits.rows - 1, min(splits.rows, MOST_SHOWN_ROWS)).astype(int)]
     spaced = np.unique(np.linspace(0, len(splits) - 1, MOST_SHOWN_SPLITS).astype(int))
     columns = {}
     for k in spaced if splits.repeats == 1 else range(min(len(splits), MOST_SHOWN_SPLITS)):

@@ -18,7 +18,9 @@ from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 from resample_pipeline.schemes.out_of_bag import OutOfBag
 from resample_pipeline.schemes.splits import Segments, Sets, Splits
 
-CLIPPED = "log_loss clipped {count} held-out probabilities at 1e-15, so its size there is arbitrary. brier needs no clip."
+CLIPPED = (
+    "log_loss clipped {count} held-out probabilities at 1e-15, so its size there is arbitrary. brier needs no clip."
+)
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,14 @@ class Chunk:
     share: float  # of the stage's work
 
 
-def predict(
-    model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str = ""
-) -> Iterator[tuple[Chunk, Answer]]:
+def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str = "") -> Iterator[tuple[Chunk, Answer]]:
     """Cuts each chunk into blocks for the pool, and joins their answers."""
 
     def tasks() -> Iterator[Task]:
         for chunk in chunks:
             count = len(chunk.splits)
             blocks = [
-                (strand, block)
-                for strand in range(len(model.strands))
-                for block in model.blocks(chunk.splits, strand)
+                (strand, block) for strand in range(len(model.strands)) for block in model.blocks(chunk.splits, strand)
             ]
             for strand, block in blocks:
                 splits, is_last = chunk.splits.take(block), (strand, block) == blocks[-1]
@@ -51,9 +49,7 @@ def predict(
         chunk, block, is_only, is_last = task.tag
         if not is_only:
             bounds = chunk.splits.held_out.segments.bounds
-            joined = joined or Answer(
-                np.empty((len(model.points), bounds[-1], *answer.predictions.shape[2:]))
-            )
+            joined = joined or Answer(np.empty((len(model.points), bounds[-1], *answer.predictions.shape[2:])))
             rows = slice(bounds[block.start], bounds[block.start] + answer.predictions.shape[1])
             joined.predictions[model.strands[task.arguments[1]], rows] = answer.predictions
             joined.notes.merge(answer.notes)
@@ -64,9 +60,7 @@ def predict(
 
 
 def scored(model: Model, splits: Splits, predictions: Floats) -> Scored:
-    return Scored(
-        model.data, splits.held_out.flat, predictions, splits.repeat_segments, splits.held_out.segments
-    )
+    return Scored(model.data, splits.held_out.flat, predictions, splits.repeat_segments, splits.held_out.segments)
 
 
 @dataclass(eq=False)
@@ -100,15 +94,11 @@ def trace(
 ) -> Trace:
     data, structure = model.data, scheme.structure(model.data)
     estimator = scheme.estimator if isinstance(scheme, OutOfBag) else None
-    result = Trace(
-        {m.name: Curve(m, structure, keeps_rows=bool(estimator) or m is metrics[0]) for m in metrics}
-    )
+    result = Trace({m.name: Curve(m, structure, keeps_rows=bool(estimator) or m is metrics[0]) for m in metrics})
     everything = [Chunk(Splits.everything(len(data)), seeds[0], 0.05)] if with_train or estimator else []
     unit_share = 0.95 / len(seeds) / scheme.repeat_count()
     chunks = (
-        Chunk(splits, seed, unit_share * splits.repeats)
-        for seed in seeds
-        for splits in scheme.splits(data, seed)
+        Chunk(splits, seed, unit_share * splits.repeats) for seed in seeds for splits in scheme.splits(data, seed)
     )
     if estimator == "optimism":
         chunks = (Chunk(_on_every_row(chunk.splits), chunk.seed, chunk.share) for chunk in chunks)
@@ -118,9 +108,7 @@ def trace(
         result.notes.merge(answer.notes)
         if splits.is_everything:
             fitted = held_out.by_fit()
-            result.train = {
-                m.name: fitted.pools.mean(m.losses(fitted), fitted.weights)[:, 0] for m in metrics
-            }
+            result.train = {m.name: fitted.pools.mean(m.losses(fitted), fitted.weights)[:, 0] for m in metrics}
             continue
         if estimator == "optimism":
             counts = splits.training_counts()
@@ -149,13 +137,11 @@ def _add(result: Trace, splits: Splits, seed: int, held_out: Scored, unfit: dict
     for curve in result.curves.values():
         curve.add(held_out)
     if "log_loss" in result.curves:
-        result.notes.add(CLIPPED, count=np.sum(held_out.likelihoods < CLIP))
+        result.notes.add(CLIPPED, count=int(np.count_nonzero(held_out.likelihoods < CLIP)))
 
 
 def _on_every_row(splits: Splits) -> Splits:
-    every_row = Sets(
-        np.arange(splits.rows), np.zeros(len(splits), np.intp), np.full(len(splits), splits.rows)
-    )
+    every_row = Sets(np.arange(splits.rows), np.zeros(len(splits), np.intp), np.full(len(splits), splits.rows))
     return Splits(splits.rows, every_row, splits.listed, False, splits.repeats)
 
 

@@ -95,9 +95,7 @@ class SplitScheme(Scheme):
         if self.structure(data).unit == "group":
             return f"new groups: no {group} is on both sides of a split"
         if self.structure(data).unit == "time":
-            return (
-                f"the past: held-out times ({time}) are predicted from earlier and later ones, not forecast"
-            )
+            return f"the past: held-out times ({time}) are predicted from earlier and later ones, not forecast"
         if group:
             return f"new rows of known groups: the same {group} is on both sides of a split"
         return f"the past: rows are treated as independent, whatever their {time}" if time else "new rows"

@@ -60,26 +60,16 @@ class Bootstrap(Scheme):
                 f"{self.name}: stratify draws within the target's classes. It needs kind pairs and a target."
             )
         if self.length and self.length >= structure.count:
-            raise ResampleError(
-                f"{self.name}: a length of {self.length:g} must be under the {structure} of the data."
-            )
-        length = self.length or (
-            automatic_length(data, structure, stationary=kind != "block") if in_time else None
-        )
+            raise ResampleError(f"{self.name}: a length of {self.length:g} must be under the {structure} of the data.")
+        length = self.length or (automatic_length(data, structure, stationary=kind != "block") if in_time else None)
         return self.model_copy(update={"kind": kind, "length": length})
 
-    def draw(
-        self, data: Dataset, structure: Structure, draws: int, rng: np.random.Generator
-    ) -> drawing.Draws:
+    def draw(self, data: Dataset, structure: Structure, draws: int, rng: np.random.Generator) -> drawing.Draws:
         if self.kind in IN_TIME:
-            return drawing.blocks(
-                structure.count, draws, self.length or 1, rng, stationary=self.kind != "block"
-            )
+            return drawing.blocks(structure.count, draws, self.length or 1, rng, stationary=self.kind != "block")
         if self.kind == "bayesian":
             return drawing.dirichlet(structure.count, draws, rng)
-        return drawing.independent(
-            structure.count, draws, structure.unit_strata(strata(data, self.stratify)), rng
-        )
+        return drawing.independent(structure.count, draws, structure.unit_strata(strata(data, self.stratify)), rng)
 
     def targets(self, fit: Fit, structure: Structure, draws: int, rng: np.random.Generator) -> Any:
         """(draws, rows), for the kinds AROUND_A_FIT."""

@@ -21,9 +21,7 @@ class Draws:
 
     @classmethod
     def join(cls, parts: list["Draws"]) -> "Draws":
-        return cls(
-            np.concatenate([part.counts for part in parts]), [run for part in parts for run in part.runs]
-        )
+        return cls(np.concatenate([part.counts for part in parts]), [run for part in parts for run in part.runs])
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -81,9 +79,7 @@ def _poisson_table(rate: float) -> tuple[Any, Floats]:
     """The count for each 16-bit number, and the distribution that settles the few marked UNDECIDED."""
     cells = np.array([math.exp(-rate) * rate**count / math.factorial(count) for count in range(25)]) * 2**16
     table = np.repeat(np.arange(25, dtype=np.uint8), cells.astype(int))
-    return np.pad(table, (0, 2**16 - len(table)), constant_values=UNDECIDED), np.cumsum(cells % 1) / sum(
-        cells % 1
-    )
+    return np.pad(table, (0, 2**16 - len(table)), constant_values=UNDECIDED), np.cumsum(cells % 1) / sum(cells % 1)
 
 
 def dirichlet(units: int, draws: int, rng: np.random.Generator) -> Draws:
@@ -114,6 +110,4 @@ def blocks(units: int, draws: int, length: float, rng: np.random.Generator, *, s
     changes[:, 0] = wraps.sum(axis=1)
     np.add.at(changes.ravel(), (starts + rows).ravel(), np.int8(1))
     np.add.at(changes.ravel(), (starts + lengths - units * wraps + rows).ravel(), np.int8(-1))
-    return Draws(
-        changes.cumsum(axis=1, dtype=np.int8).view(np.uint8), list(zip(starts, lengths, strict=True))
-    )
+    return Draws(changes.cumsum(axis=1, dtype=np.int8).view(np.uint8), list(zip(starts, lengths, strict=True)))

@@ -32,9 +32,7 @@ class KFold(SplitScheme):
                 f"Set resampling.k={structure.count} or less, or use resampling=loocv."
             )
         if self.gap and structure.unit != "time":
-            raise ResampleError(
-                "resampling.gap: a gap is counted in times, and these folds are not cut by data.time."
-            )
+            raise ResampleError("resampling.gap: a gap is counted in times, and these folds are not cut by data.time.")
         if self.gap > self._widest_gap(structure):
             raise ResampleError(
                 f"resampling.gap: {self.gap} on each side of a fold leaves none of {structure} to train on. "
@@ -72,9 +70,7 @@ class KFold(SplitScheme):
         )
         return Splits(structure.rows, structure.rows_of(folds), structure.rows_of(wider))
 
-    def _balanced(
-        self, structure: Structure, strata: Ints | None, repeats: int, rng: np.random.Generator
-    ) -> Splits:
+    def _balanced(self, structure: Structure, strata: Ints | None, repeats: int, rng: np.random.Generator) -> Splits:
         """Puts each group, roughly largest first, in the fold that most lacks its rows and classes."""
         structure = structure.bundles(max(MOST_BALANCED_GROUPS, self.k), rng)
         sizes = structure.members.sizes

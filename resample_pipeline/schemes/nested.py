@@ -26,9 +26,7 @@ class InnerFolds:
         bounds = halves.segments.bounds
         held_out = Sets(halves.flat, bounds[:-1:2], bounds[2::2])
         order = [2 * unordered[min(i, j), max(i, j)] + (j > i) for i, j in permutations(range(k), 2)]
-        inner = Sets(np.arange(bounds[-1]), bounds[:-1], bounds[1:]).take(
-            (order + len(order) * repeats).ravel()
-        )
+        inner = Sets(np.arange(bounds[-1]), bounds[:-1], bounds[1:]).take((order + len(order) * repeats).ravel())
         return cls(
             Splits(splits.rows, held_out, held_out),
             inner,

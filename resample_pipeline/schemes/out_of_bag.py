@@ -43,9 +43,7 @@ class OutOfBag(SplitScheme):
                 counts[full] = drawing.blocks(units, len(full), length, rng, stationary=True).counts
             else:
                 counts[full] = drawing.independent(units, len(full), None, rng).counts
-        drawn = Sets.consecutive(
-            np.repeat(np.tile(np.arange(units), repeats), counts.ravel()), [units] * repeats
-        )
+        drawn = Sets.consecutive(np.repeat(np.tile(np.arange(units), repeats), counts.ravel()), [units] * repeats)
         held_out = Sets.consecutive(np.nonzero(counts == 0)[1], (counts == 0).sum(axis=1))
         return Splits(len(data), structure.rows_of(held_out), structure.rows_of(drawn), False, repeats)
 

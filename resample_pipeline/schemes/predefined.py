@@ -30,9 +30,7 @@ class Predefined(SplitScheme):
     def resolved(self, data: Dataset) -> Self:
         structure, folds = self.structure(data), self._folds(data)
         if folds.max() < 1:
-            raise ResampleError(
-                f'resampling.column: "{self.column}" names one fold, and 2 or more are needed.'
-            )
+            raise ResampleError(f'resampling.column: "{self.column}" names one fold, and 2 or more are needed.')
         members = structure.members
         if (folds != structure.spread(folds[members.members[members.starts]])).any():
             raise ResampleError(

@@ -54,14 +54,10 @@ class PseudoBayes(Scheme):
             )
         return self
 
-    def deviations(
-        self, root: Floats, freedom: float, draws: int, rng: np.random.Generator
-    ) -> tuple[Floats, Floats]:
+    def deviations(self, root: Floats, freedom: float, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Draws (draws, p) from N(0, root rootᵀ), and the same with the tails of a t of `freedom` degrees."""
         normal = rng.standard_normal((draws, len(root))) @ root.T
-        return normal, normal if np.isinf(freedom) else normal * np.sqrt(
-            freedom / rng.chisquare(freedom, (draws, 1))
-        )
+        return normal, normal if np.isinf(freedom) else normal * np.sqrt(freedom / rng.chisquare(freedom, (draws, 1)))
 
     def describe(self, data: Dataset) -> str:
         return f"pseudo-Bayes ({self.covariance} covariance) × {self.draws:,}"

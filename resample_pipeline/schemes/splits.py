@@ -35,9 +35,7 @@ class Segments:
         return np.add.reduceat(values, self.bounds[:-1], axis=-1)
 
     def sum_of_squares(self, values: Floats) -> Floats:
-        return np.asarray(
-            np.vecdot(values, values)[..., None] if len(self) == 1 else self.sum(np.square(values))
-        )
+        return np.asarray(np.vecdot(values, values)[..., None] if len(self) == 1 else self.sum(np.square(values)))
 
     def mean(self, values: Floats, weights: Floats | None = None) -> Floats:
         if weights is not None:

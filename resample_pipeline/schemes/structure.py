@@ -46,9 +46,7 @@ class Structure:
     def of_rows(self, rows: Ints) -> "Structure":
         """The structure of some rows alone."""
         groups = None if self.groups is None else in_order_seen(self.groups[rows])
-        return Structure(
-            len(rows), self.unit, groups, None if self.times is None else ranks(self.times[rows])
-        )
+        return Structure(len(rows), self.unit, groups, None if self.times is None else ranks(self.times[rows]))
 
     def rows_of(self, units: Sets) -> Sets:
         if self.labels is None:

@@ -31,14 +31,9 @@ class Entry:
 
 def safe_keys(names: Iterable[str]) -> dict[str, str]:
     """MLflow refuses most symbols in a key. Names that would then collide get a hash of their own."""
-    keys = {
-        name: re.sub(r"[^\w. -]|\.(?=\.)|^\.", "_", name)[:MOST_KEY_LETTERS].strip() or "_" for name in names
-    }
+    keys = {name: re.sub(r"[^\w. -]|\.(?=\.)|^\.", "_", name)[:MOST_KEY_LETTERS].strip() or "_" for name in names}
     uses = Counter(keys.values())
-    return {
-        name: key if uses[key] == 1 or key == name else f"{key}-{_short_hash(name)}"
-        for name, key in keys.items()
-    }
+    return {name: key if uses[key] == 1 or key == name else f"{key}-{_short_hash(name)}" for name, key in keys.items()}
 
 
 def _short_hash(text: str) -> str:
@@ -59,9 +54,7 @@ def run_name(results: Results) -> str:
 
 def entry_of(results: Results, provenance: dict[str, Any]) -> Entry:
     first, is_sweep = results.runs[0], len(results.runs) > 1
-    config = {
-        key: value for key, value in results.config.items() if key not in ("sweep", "tracking", "plots")
-    }
+    config = {key: value for key, value in results.config.items() if key not in ("sweep", "tracking", "plots")}
     params = dict(_flattened(config))
     if first.selected and not is_sweep:
         params |= {
@@ -78,15 +71,10 @@ def entry_of(results: Results, provenance: dict[str, Any]) -> Entry:
         "resample.answer": words.headline(results),
     }
     series = _sweep_series(results) if is_sweep else _job_series(first)
-    metrics = [
-        (key, float(value), step) for key, value, step in series if value is not None and math.isfinite(value)
-    ]
-    sources = {
-        (run.data.name, run.data.sha256): run.config["data"]["path"] or run.data.name for run in results.runs
-    }
+    metrics = [(key, float(value), step) for key, value, step in series if value is not None and math.isfinite(value)]
+    sources = {(run.data.name, run.data.sha256): run.config["data"]["path"] or run.data.name for run in results.runs}
     datasets = [
-        (name[:500], digest[:32], "local", json.dumps({"uri": path}))
-        for (name, digest), path in sources.items()
+        (name[:500], digest[:32], "local", json.dumps({"uri": path})) for (name, digest), path in sources.items()
     ]
     status = "FAILED" if any(run.status == "failed" for run in results.runs) else "FINISHED"
     return Entry(status, _as_text(params), metrics, _as_text(tags), datasets)
@@ -99,9 +87,7 @@ def _as_text(values: dict[str, Any]) -> dict[str, str]:
         for name, value in values.items()
     }
     return {
-        keys[name]: text[name][:MOST_VALUE_LETTERS]
-        for name, value in values.items()
-        if value not in (None, "", [])
+        keys[name]: text[name][:MOST_VALUE_LETTERS] for name, value in values.items() if value not in (None, "", [])
     }
 
 
@@ -129,35 +115,24 @@ def _job_series(run: Run) -> Series:
     grid = (run.config["model"] or {}).get("grid", {})
     points = crossed(grid)
     varying = [key for key, values in grid.items() if len(values) > 1] or list(grid)
-    is_whole = len(varying) == 1 and all(
-        type(value) is int and 0 <= value < 2**53 for value in grid[varying[0]]
-    )
+    is_whole = len(varying) == 1 and all(type(value) is int and 0 <= value < 2**53 for value in grid[varying[0]])
     steps = {repr(point): point[varying[0]] if is_whole else place for place, point in enumerate(points)}
     for key, name in safe_keys(grid).items():
-        for point in (
-            points if all(type(value) in (int, float) for value in grid[key]) and not run.error else ()
-        ):
+        for point in points if all(type(value) in (int, float) for value in grid[key]) and not run.error else ():
             yield f"grid/{name}", point[key], steps[repr(point)]
     metrics = safe_keys(point.metric for point in run.selected_points)
-    for point in run.curve:
-        for stem, value in (
-            ("curve", point.value),
-            ("curve_se", point.se),
-            ("train", point.train),
-            ("truth", point.truth),
-        ):
-            yield f"{stem}/{metrics[point.metric]}", value, steps[repr(point.params)]
-    for point in run.selected_points:
-        yield f"selected/{metrics[point.metric]}", point.value, 0
-        yield f"selected_se/{metrics[point.metric]}", point.se, 0
+    for own in run.curve:
+        for stem, value in (("curve", own.value), ("curve_se", own.se), ("train", own.train), ("truth", own.truth)):
+            yield f"{stem}/{metrics[own.metric]}", value, steps[repr(own.params)]
+    for own in run.selected_points:
+        yield f"selected/{metrics[own.metric]}", own.value, 0
+        yield f"selected_se/{metrics[own.metric]}", own.se, 0
     if run.assessment:
         yield f"assessed/{metrics[run.assessment.metric]}", run.assessment.value, 0
     named_first = sorted(run.estimates, key=lambda row: row.kind == "coefficient")
     terms = safe_keys(list(dict.fromkeys(row.term for row in named_first))[:MOST_TERMS])
     for row in run.estimates:
         for stem, value in (
-            (("estimate", row.estimate), ("se", row.se), ("se_model", row.se_model))
-            if row.term in terms
-            else ()
+            (("estimate", row.estimate), ("se", row.se), ("se_model", row.se_model)) if row.term in terms else ()
         ):
             yield f"{stem}/{terms[row.term]}", value, steps[repr(row.params)]

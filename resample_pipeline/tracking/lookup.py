@@ -40,9 +40,7 @@ def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool 
         return results
     jobs = [store.get(run.run_id) if run.run_id else None for run in results.runs]
     own = [read_results(store.folder(job)).runs[0].tables if job else {} for job in jobs]
-    return replace(
-        results, runs=[replace(run, tables=tables) for run, tables in zip(results.runs, own, strict=True)]
-    )
+    return replace(results, runs=[replace(run, tables=tables) for run, tables in zip(results.runs, own, strict=True)])
 
 
 def _find_run(store: "Store", name: str) -> Any:
@@ -65,9 +63,7 @@ def _find_run(store: "Store", name: str) -> Any:
             f'"{name}" starts several run ids: {listed(run.info.run_id[:12] for run in matches)}. Type more of it.'
         )
     if not matches:
-        raise ResampleError(
-            f'There is no run "{name}" in {store.location}. `resample-pipeline list runs` shows them.'
-        )
+        raise ResampleError(f'There is no run "{name}" in {store.location}. `resample-pipeline list runs` shows them.')
     return matches[0]
 
 

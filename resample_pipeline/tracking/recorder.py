@@ -60,9 +60,7 @@ class Recorder:
             (self.location.home.parent / ".gitignore").write_text("*\n")
             self._lock.acquire()
         except (OSError, ResampleError) as error:
-            cause = (
-                error if isinstance(error, ResampleError) else f"tracking: runs cannot be kept here: {error}."
-            )
+            cause = error if isinstance(error, ResampleError) else f"tracking: runs cannot be kept here: {error}."
             raise ResampleError(f"{cause} Mend that, or run with tracking=off.") from None
         for left in sorted(path for path in self.outbox.parent.iterdir() if path.is_dir()):
             with suppress(Timeout), FileLock(left.with_suffix(".lock"), timeout=0):
@@ -80,11 +78,7 @@ class Recorder:
     def finished(self, key: str) -> Results | None:
         """The stored result with this key, if the store still has it whole."""
         with suppress(ResampleError):
-            if (
-                (run_id := self._indexed(key))
-                and (run := self.store.get(run_id))
-                and run.info.status == "FINISHED"
-            ):
+            if (run_id := self._indexed(key)) and (run := self.store.get(run_id)) and run.info.status == "FINISHED":
                 return read_results(self.store.folder(run))
         return None
 
@@ -100,11 +94,7 @@ class Recorder:
         if self.is_down:
             return results
         try:
-            run_id = (
-                ticket.run_id
-                if ticket.run_id and self.store.get(ticket.run_id)
-                else self._start(results, ticket)
-            )
+            run_id = ticket.run_id if ticket.run_id and self.store.get(ticket.run_id) else self._start(results, ticket)
             _write(folder.with_suffix(".json"), json.dumps(asdict(replace(ticket, run_id=run_id))))
             write_summary(logged := results.stored(run_id=run_id), folder)
             if ticket.key:
@@ -113,9 +103,7 @@ class Recorder:
             self.store.finish(run_id, entry_of(logged, provenance), folder)
         except ResampleError as error:
             self.is_down = True
-            self.warn(
-                f"{error} The results are kept in {self.outbox.parent}, and the next run here will log them."
-            )
+            self.warn(f"{error} The results are kept in {self.outbox.parent}, and the next run here will log them.")
             return results
         folder.with_suffix(".json").unlink()
         self._parents = {key: parent for key, parent in self._parents.items() if parent != run_id}

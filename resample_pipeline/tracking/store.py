@@ -61,12 +61,8 @@ class Store:
             raise
         except Exception as error:
             cause = self.location.scrubbed(" ".join(str(error).split()))
-            cause = (
-                "it does not answer" if re.search("Max retries|timed out|Connection", cause) else cause[:300]
-            )
-            raise StoreError(
-                f"tracking: the MLflow store at {self.location} cannot be used: {cause}."
-            ) from None
+            cause = "it does not answer" if re.search("Max retries|timed out|Connection", cause) else cause[:300]
+            raise StoreError(f"tracking: the MLflow store at {self.location} cannot be used: {cause}.") from None
         finally:
             for name in added:
                 os.environ.pop(name, None)
@@ -82,9 +78,7 @@ class Store:
             if not (found := self.client.get_experiment_by_name(own)):
                 root = self.location.database and embedded.artifact_root(self.location.database)
                 with suppress(MlflowException):  # another process may just have made it
-                    self.client.create_experiment(
-                        own, root, {"mlflow.experimentKind": "custom_model_development"}
-                    )
+                    self.client.create_experiment(own, root, {"mlflow.experimentKind": "custom_model_development"})
                 found = self.client.get_experiment_by_name(own)
             if not found:
                 raise StoreError(
@@ -96,9 +90,7 @@ class Store:
 
     def start(self, experiment: str, name: str, tags: dict[str, str]) -> str:
         with self._calling():
-            return str(
-                self.client.create_run(self._experiment(experiment), tags=tags, run_name=name).info.run_id
-            )
+            return str(self.client.create_run(self._experiment(experiment), tags=tags, run_name=name).info.run_id)
 
     def finish(self, run_id: str, entry: Entry, folder: Path) -> None:
         """The run's status is set last, so that a finished run is a whole one."""

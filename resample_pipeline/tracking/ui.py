@@ -49,9 +49,7 @@ def serve(port: int | None, announce: Callable[[str], None]) -> None:
                 announce(f"http://{HOST}:{port}{page}")
                 server.wait()
             log.seek(0)
-            raise ResampleError(
-                f"ui: MLflow's server stopped. It said: {store.location.scrubbed(log.read())[-500:]}"
-            )
+            raise ResampleError(f"ui: MLflow's server stopped. It said: {store.location.scrubbed(log.read())[-500:]}")
         finally:
             server.terminate()
 

@@ -74,12 +74,8 @@ def test_refusals(cells, date_format, message):
 @settings(derandomize=True, deadline=None, max_examples=40, database=None)
 @given(
     st.lists(st.dates(date(1900, 1, 1), date(2100, 1, 1))),
-    st.sampled_from(
-        ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d%b%Y", "%B %d, %Y"]
-    ),
+    st.sampled_from(["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d%b%Y", "%B %d, %Y"]),
 )
 def test_written_dates_are_days_since_1970(dates, form):
     dates = [*dates, date(2024, 1, 31)]
-    assert list(times([day.strftime(form) for day in dates])) == [
-        (day - date(1970, 1, 1)).days for day in dates
-    ]
+    assert list(times([day.strftime(form) for day in dates])) == [(day - date(1970, 1, 1)).days for day in dates]

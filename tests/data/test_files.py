@@ -183,17 +183,13 @@ def test_a_named_index_in_parquet_is_a_column(tmp_path):
 
 def test_value_labels_are_levels(tmp_path):
     labels = {"sex": {1: "male", 2: "female"}}
-    pyreadstat.write_sav(
-        pd.DataFrame({"sex": [1, 2, None]}), tmp_path / "t.sav", variable_value_labels=labels
-    )
+    pyreadstat.write_sav(pd.DataFrame({"sex": [1, 2, None]}), tmp_path / "t.sav", variable_value_labels=labels)
     assert contents(Table.from_file(tmp_path / "t.sav", ReadOptions())) == {"sex": ["male", "female", None]}
 
 
 WRITERS = {
     "t.csv": lambda frame, path: frame.to_csv(path, index=False),
-    "european.csv": lambda frame, path: frame.to_csv(
-        path, index=False, sep=";", decimal=",", encoding="cp1252"
-    ),
+    "european.csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", decimal=",", encoding="cp1252"),
     "t.tsv": lambda frame, path: frame.to_csv(path, index=False, sep="\t", encoding="utf-16", na_rep="NA"),
     **{f"t.csv.{end}": lambda frame, path: frame.to_csv(path, index=False) for end in ["gz", "xz", "zip"]},
     "t.xlsx": lambda frame, path: frame.to_excel(path, index=False),
@@ -214,9 +210,7 @@ ROWS = st.tuples(
 @settings(derandomize=True, deadline=None, max_examples=6, database=None)
 @given(rows=st.lists(ROWS, max_size=8))
 def test_a_table_reads_back_the_same(tmp_path_factory, name, rows):
-    columns = dict(
-        zip(["n", "price", "word"], map(list, zip((1, 0.5, "a"), *rows, strict=True)), strict=True)
-    )
+    columns = dict(zip(["n", "price", "word"], map(list, zip((1, 0.5, "a"), *rows, strict=True)), strict=True))
     path = tmp_path_factory.getbasetemp() / name
     WRITERS[name](pd.DataFrame(columns), path)
     assert contents(Table.from_file(path, ReadOptions())) == columns

@@ -14,6 +14,7 @@ from resample_pipeline.output.plots.style import (
     INK,
     MOST_PANELS,
     colour,
+    column,
     grouped,
     legend,
     panel_of,
@@ -51,13 +52,7 @@ def grid_axis(axes: Axes, key: str, values: list[Any]) -> None:
 
 
 def along(values: list[Any]) -> list[Any]:
-    return (
-        values if all(type(value) in (int, float) for value in values) else [short(value) for value in values]
-    )
-
-
-def column(rows: list[Any], name: str) -> Any:
-    return np.array([getattr(row, name) for row in rows], dtype=float)
+    return values if all(type(value) in (int, float) for value in values) else [short(value) for value in values]
 
 
 def curve(results: Results) -> Figure | None:
@@ -78,12 +73,8 @@ def curve(results: Results) -> Figure | None:
         else:
             own.margins(x=0.5 / len(members))
             own.grid(axis="y")
-            own.tick_params(
-                axis="x", labelrotation=30 * (len(members) > 3), labelbottom=len(members) <= 2 * MOST_LINES
-            )
-        own.set_title(
-            short(title or (members[0].scheme if len({run.scheme for run in members}) == 1 else ""))
-        )
+            own.tick_params(axis="x", labelrotation=30 * (len(members) > 3), labelbottom=len(members) <= 2 * MOST_LINES)
+        own.set_title(short(title or (members[0].scheme if len({run.scheme for run in members}) == 1 else "")))
         if own.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             own.set_ylabel(f"held-out {short(runs[0].curve[0].metric)}")
     _frame(axes[0], runs)
@@ -102,16 +93,12 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
     )
     is_alone = company == len(lines) == 1
     for k, (rest, points) in enumerate(lines.items()):
-        points = sorted(
-            points, key=lambda point: point.params[key] if type(point.params[key]) in (int, float) else 0
-        )
+        points = sorted(points, key=lambda point: point.params[key] if type(point.params[key]) in (int, float) else 0)
         x, own = (
             along([point.params[key] for point in points]),
             colour(k) if company == 1 < len(lines) else tint,
         )
-        title = (
-            None if name is None or len(lines) > MOST_LINES else f"{name} {short(rest)}".strip() or "held out"
-        )
+        title = None if name is None or len(lines) > MOST_LINES else f"{name} {short(rest)}".strip() or "held out"
         axes.plot(
             x,
             column(points, "value"),
@@ -133,9 +120,7 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
                 label=band,
             )
         if points[0].truth is not None:
-            axes.plot(
-                x, column(points, "truth"), color=INK, lw=1.4, ls=(0, (1, 1.5)), label="true error", zorder=4
-            )
+            axes.plot(x, column(points, "truth"), color=INK, lw=1.4, ls=(0, (1, 1.5)), label="true error", zorder=4)
         if is_alone:
             axes.plot(x, column(points, "train"), color=GREY, lw=1.2, ls="--", label="training")
             _replicates(axes, run, points, x, own)
@@ -145,14 +130,12 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
             point = next(point for point in _points(run) if point.params == run.selected.by_rule[rule])
             place = along([own.params[key] for own in [point, *run.curve]])[0]
             axes.plot(
-                [place], [point.value], marker, ms=9, mfc="none", mec=INK, mew=1.2, label=word, zorder=5
+                [place], column([point], "value"), marker, ms=9, mfc="none", mec=INK, mew=1.2, label=word, zorder=5
             )
 
 
 def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Any], tint: str) -> None:
-    by_point = grouped(
-        (row for row in run.replicates if row.metric == points[0].metric), lambda row: repr(row.params)
-    )
+    by_point = grouped((row for row in run.replicates if row.metric == points[0].metric), lambda row: repr(row.params))
     values = np.array([column(by_point[repr(point.params)][:MOST_REPLICATES], "value") for point in points])
     if values.shape[1] > 1 and run.config["resampling"]["name"] != "out_of_bag":
         axes.plot(x, values, color=tint, lw=0.6, alpha=0.4, zorder=1.5)[0].set_label("single repeats")
@@ -161,19 +144,20 @@ def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Any], ti
 def _dot(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: int) -> None:
     point, place = run.selected_points[0], short(name or run.label)
     axes.plot([place] * 2, [*column([point], "ci_low"), *column([point], "ci_high")], color=tint, lw=2)
-    axes.plot([place], [point.value], "o", color=tint)
+    axes.plot([place], column([point], "value"), "o", color=tint)
     if point.truth is not None:
-        axes.plot([place], [point.truth], "D", color=INK, ms=5, label="true error")
+        axes.plot([place], column([point], "truth"), "D", color=INK, ms=5, label="true error")
     else:
-        axes.plot([place], [point.train], "x", color=GREY, label="training")
+        axes.plot([place], column([point], "train"), "x", color=GREY, label="training")
 
 
 def _frame(axes: Axes, runs: list[Run]) -> None:
-    """Keeps a few wild points from flattening all the rest."""
-    values = np.concatenate([column(_points(run), "value") for run in runs])
-    chosen = [run.selected_points[0] for run in runs]
+    """Frames the curves and the selected points' intervals, and lets a few wild points run off the edge."""
+    points, chosen = [point for run in runs for point in _points(run)], [run.selected_points[0] for run in runs]
+    values = np.concatenate([column(points, name) for name in ("value", "train", "truth")])
     ends = np.concatenate([column(chosen, name) for name in ("value", "ci_low", "ci_high", "truth")])
-    low, high = np.nanmin([*ends, np.nanquantile(values, 0.25)]), np.nanmax([*ends, np.nanmedian(values)])
-    bottom, top = axes.get_ylim()
-    if high > low:
-        axes.set_ylim(max(bottom, low - 4 * (high - low)), min(top, high + 4 * (high - low)))
+    low, high = np.nanmin([*ends, np.nanquantile(values, 0.1)]), np.nanmax([*ends, np.nanquantile(values, 0.75)])
+    bottom, top = np.nanmin([low, *values]), np.nanmax([high, *values])
+    bottom, top = max(bottom, low - 4 * (high - low)), min(top, high + 4 * (high - low))
+    if top > bottom:
+        axes.set_ylim(bottom - 0.08 * (top - bottom), top + 0.15 * (top - bottom))

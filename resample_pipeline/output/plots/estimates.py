@@ -1,5 +1,7 @@
 """Draws and intervals of estimates."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,6 +13,7 @@ from resample_pipeline.output.plots.style import (
     GREY,
     INK,
     colour,
+    column,
     grouped,
     legend,
     panel_of,
@@ -28,12 +31,8 @@ def draws(results: Results) -> Figure | None:
     runs = [run for run in results.runs if "draws" in run.tables and words.lead_estimates(run)][:MOST_RUNS]
     if not runs:
         return None
-    leading = list(dict.fromkeys(row.term for run in runs for row in words.lead_estimates(run)))[
-        :MOST_HISTOGRAMS
-    ]
-    terms = [
-        term for term in dict.fromkeys(row.term for run in runs for row in run.estimates) if term in leading
-    ]
+    leading = list(dict.fromkeys(row.term for run in runs for row in words.lead_estimates(run)))[:MOST_HISTOGRAMS]
+    terms = [term for term in dict.fromkeys(row.term for run in runs for row in run.estimates) if term in leading]
     by_panel, names = grouped(runs, panel_of), list(dict.fromkeys(series_of(run, results) for run in runs))
     if len(by_panel) == 1:
         figure, axes = panels(len(terms), height=3.2)
@@ -73,22 +72,18 @@ def _histogram(axes: Axes, run: Run, row: Estimate, values: np.ndarray, k: int, 
         label=name or "draws",
     )
     axes.axvline(row.estimate or 0, color=INK, lw=1.2, label="estimate")
-    bar = {
+    bar: dict[str, Any] = {
         "transform": axes.get_xaxis_transform(),
         "solid_capstyle": "butt",
         "label": f"{words.level(run)} interval",
     }
-    axes.plot([row.ci_low, row.ci_high], [0.03 + 0.05 * k] * 2, color=colour(k), lw=3.5, **bar)
+    axes.plot(np.array([row.ci_low, row.ci_high], dtype=float), [0.03 + 0.05 * k] * 2, color=colour(k), lw=3.5, **bar)
 
 
 def coefficients(results: Results) -> Figure | None:
     runs = [run for run in results.runs if run.drawing][:MOST_RUNS]
     rows = [
-        [
-            row
-            for row in words.lead_estimates(run)
-            if row.kind == "coefficient" and not row.term.endswith("Intercept")
-        ]
+        [row for row in words.lead_estimates(run) if row.kind == "coefficient" and not row.term.endswith("Intercept")]
         for run in runs
     ]
     terms = list(dict.fromkeys(row.term for own in rows for row in own))[:MOST_TERMS]
@@ -101,15 +96,15 @@ def coefficients(results: Results) -> Figure | None:
         name = short(run.label) if len(runs) > 1 else f"{words.level(run)} interval"
         axes.hlines(
             places,
-            [row.ci_low for row in own],
-            [row.ci_high for row in own],
+            column(own, "ci_low"),
+            column(own, "ci_high"),
             color=colour(k),
             lw=2.2,
             label=name,
         )
-        axes.plot([row.estimate for row in own], places, "o", color=colour(k), ms=5)
+        axes.plot(column(own, "estimate"), places, "o", color=colour(k), ms=5)
         if len(runs) == 1 and all(row.se_model for row in own):
-            middle, se = np.array([(row.estimate, row.se_model) for row in own], dtype=float).T
+            middle, se = column(own, "estimate"), column(own, "se_model")
             reach = critical(run.config["interval"]["level"]) * se
             axes.hlines(
                 places + 0.2,

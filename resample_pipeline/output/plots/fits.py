@@ -37,8 +37,8 @@ def fan(results: Results) -> Figure | None:
 def _curves(results: Results, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]:
     for run in runs:
         points = crossed(run.config["model"]["grid"])
-        for point, table in run.tables["fit"]().groupby("point"):
-            yield f"{series_of(run, results)} {label(points[point])}".strip() or "fit", run, table  # type: ignore[call-overload]
+        for _, table in run.tables["fit"]().groupby("point"):
+            yield f"{series_of(run, results)} {label(points[table['point'].iloc[0]])}".strip() or "fit", run, table
 
 
 def _over_data(results: Results, *, fan: bool) -> Figure | None:

@@ -1,5 +1,6 @@
 """Pictures of a comparison, of the splits, and of a regression table."""
 
+import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -21,8 +22,8 @@ def comparison(results: Results) -> Figure | None:
         return None
     figure, (axes,) = panels(1, height=1.2 + 0.33 * len(rows))
     for place, row in enumerate(rows):
-        axes.plot([row.ci_low, row.ci_high], [place] * 2, color=COLOURS[0], lw=2.2)
-        axes.plot([row.difference], [place], "o", color=COLOURS[0] if row.difference else INK)
+        axes.plot(np.array([row.ci_low, row.ci_high], dtype=float), [place] * 2, color=COLOURS[0], lw=2.2)
+        axes.plot([row.difference or 0], [place], "o", color=COLOURS[0] if row.difference else INK)
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.set_yticks(range(len(rows)), [short(row.member) for row in rows])
     metric = next(run.curve[0].metric for run in results.runs if run.curve)
@@ -35,9 +36,7 @@ def comparison(results: Results) -> Figure | None:
 
 
 def splits(results: Results) -> Figure | None:
-    schemes = grouped(
-        (run for run in results.runs if "splits" in run.tables), lambda run: (run.scheme, run.question)
-    )
+    schemes = grouped((run for run in results.runs if "splits" in run.tables), lambda run: (run.scheme, run.question))
     if not (runs := [same[0] for same in schemes.values()][:MOST_SCHEMES]):
         return None
     figure, axes = panels(len(runs), height=2.9)
@@ -79,8 +78,6 @@ def table(results: Results) -> Figure | None:
         for k, cell in enumerate(cells):
             x, align = (sum(widths[:k]) + widths[k] / 2, "center") if k else (0, "left")
             axes.text(x, y, short(cell), ha=align, va="center", color=GREY if cell.startswith("(") else INK)
-    axes.hlines(
-        [-0.6, 0.5, len(lines) - 2.5, len(lines) - 0.4], 0, sum(widths), color=INK, lw=[1, 0.6, 0.6, 1]
-    )
+    axes.hlines([-0.6, 0.5, len(lines) - 2.5, len(lines) - 0.4], 0, sum(widths), color=INK, lw=[1, 0.6, 0.6, 1])
     axes.text(0, len(lines) + 0.4, sheet.caption, va="center", size=8, color=GREY)
     return figure

@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from resample_pipeline.arrays import Floats
 from resample_pipeline.results import Results, Run
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
@@ -37,6 +39,11 @@ def colour(k: int) -> str:
     return COLOURS[k % len(COLOURS)]
 
 
+def column(rows: Iterable[Any], name: str) -> Floats:
+    """One field of some rows, with NaN for None."""
+    return np.array([getattr(row, name) for row in rows], dtype=float)
+
+
 def short(name: object) -> str:
     text = " ".join(str(name).split())
     return text if len(text) <= MOST_LETTERS else text[: MOST_LETTERS - 1] + "…"
@@ -45,9 +52,7 @@ def short(name: object) -> str:
 def panels(count: int, *, height: float = 3.6, across: int = 3, **shared: Any) -> tuple[Figure, list[Axes]]:
     columns = min(count, across) if count != 4 or across < 3 else 2
     rows = math.ceil(count / columns)
-    figure = Figure(
-        figsize=(max(6.4, 3.5 * columns), height * rows * (0.85 if rows > 1 else 1)), layout="constrained"
-    )
+    figure = Figure(figsize=(max(6.4, 3.5 * columns), height * rows * (0.85 if rows > 1 else 1)), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in axes[count:]:
         spare.remove()
@@ -57,9 +62,7 @@ def panels(count: int, *, height: float = 3.6, across: int = 3, **shared: Any) -
 def legend(figure: Figure) -> None:
     """One legend below all the panels."""
     entries = {
-        name: handle
-        for axes in figure.axes
-        for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
+        name: handle for axes in figure.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if len(entries) > 1:
         columns = max(1, min(len(entries), int(figure.get_figwidth() * 13 // (max(map(len, entries)) + 7))))
