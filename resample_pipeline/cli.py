@@ -107,6 +107,19 @@ def list_(group: str | None, config_dir: Path | None, as_json: bool) -> None:
 
 
 @commands.command()
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
+@click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
+@click.option("--out", type=click.Path(path_type=Path), default="experiment.yaml", metavar="FILE", show_default=True)
+def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None:
+    """Write a short commented config for a data file."""
+    from resample_pipeline.starter import write_starter
+
+    for line in write_starter(data, target, overrides, out):
+        click.echo(line)
+
+
+@commands.command()
 @click.option("--port", type=click.IntRange(1, 65535), help="By default 5000, or another if that is taken.")
 def ui(port: int | None) -> None:
     """Open the MLflow UI on this folder's runs."""

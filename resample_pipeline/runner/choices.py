@@ -89,10 +89,11 @@ def error_interval(job: Job, held_out_sizes: Any, is_separated: bool) -> str:
         return job.config.interval.method
     if isinstance(job.scheme, OutOfBag) or has_many_units(job):
         return "wald"
-    folds, is_builtin = nested_folds(job), all(metric.task for metric in job.metrics)
-    if folds and is_builtin and not is_separated and job.structure.count >= LEAST_NESTED_UNITS:
-        if folds.repeats * folds.k * (folds.k + 1) / 2 * split_cost(job) <= BUDGET_MICROSECONDS:
-            return "nested"
+    folds = nested_folds(job)
+    refits = folds.repeats * folds.k * (folds.k + 1) / 2 if folds else np.inf
+    is_quick = refits * split_cost(job) <= BUDGET_MICROSECONDS and all(metric.task for metric in job.metrics)
+    if is_quick and not is_separated and job.structure.count >= LEAST_NESTED_UNITS:
+        return "nested"
     splits = len(held_out_sizes) // (1 if job.scheme.is_random(job.data) else len(job.config.seeds))
     # It centres on the mean of the splits, which strays from the value where their sizes differ much.
     is_even = held_out_sizes.std() <= held_out_sizes.mean() / 2

@@ -46,6 +46,7 @@ def run_curve(job: Job, scheme: SplitScheme, pool: Pool, notes: Notes) -> Curved
             traced.lead.by_row, loss, se, job.data.weights, job.structure, order, job.config.select, rng
         )
     long_tables = tables.of_curve(job, traced, point)
+    assessment: Assessment | None
     if job.with_test:
         test, predictions = assessing.on_test_set(job, point, notes)
         long_tables |= tables.of_test_set(job, test, predictions, point)
@@ -114,9 +115,9 @@ def _curve_rows(job: Job, traced: Trace, intervals: dict[str, Bounds], corrected
     columns = {}
     for name, curve in traced.curves.items():
         metric, loss = curve.metric, traced.loss[name]
-        fold_mean = np.where(np.isnan(loss), np.nan, curve.average(metric.report(curve.folds)))
-        values = [metric.report(loss), metric.report_spread(loss, traced.se[name]), *intervals[name].ends]
-        columns[name] = np.transpose([*values, fold_mean, metric.report(traced.train[name])]).tolist()
+        of_folds = np.where(np.isnan(loss), np.nan, curve.average(metric.report(curve.folds)))
+        shown = [metric.report(loss), metric.report_spread(loss, traced.se[name]), *intervals[name].ends]
+        columns[name] = np.transpose([*shown, of_folds, metric.report(traced.train[name])]).tolist()
     rows = []
     for point, params in enumerate(job.model.points):
         for name in traced.curves:

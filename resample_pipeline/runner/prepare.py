@@ -161,16 +161,13 @@ def _with_own_code(family: Family, trust: bool) -> Family:
 
 def _runs_own_code(config: Config) -> bool:
     model = dict(config.model or {})
-    code = [
-        *filter(None, [model.get("estimator") is not None and [model["estimator"]]]),
-        model.get("steps", []),
-    ]
+    estimators = [model["estimator"], *model["steps"]] if "estimator" in model else []
     values = [
         *model.get("params", {}).values(),
         *(value for own in model.get("grid", {}).values() for value in own),
     ]
     named = [
-        *(part for parts in code for part in parts),
+        *estimators,
         *(config.metrics or []),
         *config.statistics.values(),
     ]

@@ -51,7 +51,8 @@ def failed_run(job: Job, error: Exception) -> Run:
 
 def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
     points = list(range(len(job.model.points))) if job.family else []
-    fields, tables = {"scheme": job.scheme.describe(job.data)}, {}
+    fields: dict[str, Any] = {"scheme": job.scheme.describe(job.data)}
+    tables: dict[str, Any] = {}
     if isinstance(job.scheme, SplitScheme):
         curved = run_curve(job, job.scheme, pool, notes)
         notes.add(SELECTION_AS_GIVEN, count=bool(job.drawing) and len(points) > 1)

@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.tracking import embedded
@@ -76,7 +78,7 @@ class Store:
                 break
             own = name if number == 1 else f"{name} ({number})"
             if not (found := self.client.get_experiment_by_name(own)):
-                root = self.location.database and embedded.artifact_root(self.location.database)
+                root = embedded.artifact_root(self.location.database) if self.location.database else None
                 with suppress(MlflowException):  # another process may just have made it
                     self.client.create_experiment(own, root, {"mlflow.experimentKind": "custom_model_development"})
                 found = self.client.get_experiment_by_name(own)
@@ -122,10 +124,8 @@ class Store:
 
     def folder(self, run: Run) -> Path:
         """The run's artifacts, as local files."""
-        from mlflow.utils.file_utils import local_file_uri_to_path
-
         if run.info.artifact_uri.startswith(("file:", "/")):
-            return Path(local_file_uri_to_path(run.info.artifact_uri))
+            return Path(url2pathname(urlparse(run.info.artifact_uri).path))
         _downloads.append(download := TemporaryDirectory())
         with self._calling():
             return Path(self.client.download_artifacts(run.info.run_id, "", download.name))
