@@ -1,13 +1,19 @@
-"""The Python interface."""
+"""The Python interface. A refusal raises ResampleError, and warnings go through `warnings`."""
 
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from resample_pipeline.config.compose import Source, compose
 from resample_pipeline.results import Results
+from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.prepare import prepare
 from resample_pipeline.sweep import Sweep
+
+if TYPE_CHECKING:
+    from resample_pipeline.reproducing import Reproduction
 
 
 def run(
@@ -22,8 +28,60 @@ def run(
     """Runs a config, which is a YAML file's path or a mapping, with overrides such as "resampling.k=5".
 
     `data` is a DataFrame to use in place of data.path. `out` is a folder for the files. `force` computes
-    jobs that could be reused, and `trust` lets the config name your own code. A refusal raises ResampleError.
+    jobs that could be reused, and `trust` lets the config name your own code.
     """
-    jobs = prepare(compose(config, overrides, Path(config_dir) if config_dir else None), data, trust=trust)
-    with Sweep(jobs, warnings.warn, Path(out) if out else None, force) as sweep:
+    return _finish(prepare(compose(config, overrides, _path(config_dir)), data, trust=trust), out, force)
+
+
+def reproduce(
+    run: str | Path,
+    *overrides: str,
+    data: Any = None,
+    out: str | Path | None = None,
+    trust: bool = False,
+    uri: str | None = None,
+) -> "Reproduction":
+    """Computes a run afresh, and says whether its data and numbers are the same.
+
+    `run` is a run id or its start, "last", an `out` folder, or a saved config. `uri` names the store that has it.
+    `data` is the DataFrame that the run was made from, if it was.
+    """
+    from resample_pipeline.reproducing import Original
+
+    original = Original.find(run, overrides, uri, has_frame=data is not None)
+    return original.judge(_finish(prepare(original.plans, data, trust=trust), out, force=True))
+
+
+def compare(*runs: str | Path, uri: str | None = None) -> Results:
+    """Pairs stored runs, each a run id, "last" or an `out` folder. The answer is in `comparison` and `best`."""
+    from resample_pipeline.comparing import compare_stored
+
+    return compare_stored(runs, uri)
+
+
+def predict(
+    run: str | Path,
+    new: Any,
+    *overrides: str,
+    data: Any = None,
+    out: str | Path | None = None,
+    trust: bool = False,
+    uri: str | None = None,
+) -> pd.DataFrame:
+    """The columns of `new`, a file or a DataFrame, with `prediction` and, for classes, each `p_CLASS`.
+
+    The run's selected model is fitted again to all its rows. If they have moved, say where with "data.path=FILE".
+    If the run was made from a DataFrame, pass that as `data`.
+    """
+    from resample_pipeline.predicting import predict_stored
+
+    return predict_stored(run, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust)
+
+
+def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Results:
+    with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
         return sweep.keep(sweep.compute())
+
+
+def _path(given: str | Path | None) -> Path | None:
+    return Path(given).expanduser() if given else None

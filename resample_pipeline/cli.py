@@ -1,26 +1,26 @@
 """The command line. Each command imports what it needs, so that `--help` and `list` answer at once."""
 
+import gc
 import io
 import json
 import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from resample_pipeline.errors import ResampleError, counted
+from resample_pipeline.errors import ResampleError
 
-if TYPE_CHECKING:
-    from resample_pipeline.results import Results
-    from resample_pipeline.runner.job import Job
-
-FAILED, INTERRUPTED = 1, 130
+INTERRUPTED = 130
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 trust = click.option("--trust", is_flag=True, help="Let the config name your own code, as module:name.")
 out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the result's files here.")
+uri = click.option("--uri", help="The MLflow store, if it is not MLFLOW_TRACKING_URI or ./mlflow.db.")
+overrides = click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
 
 
 def config_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -55,9 +55,7 @@ def commands() -> None:
 @config_arguments
 @out
 @click.option("--force", is_flag=True, help="Compute jobs afresh, even if they are stored.")
-def run(
-    words: tuple[str, ...], config_dir: Path | None, as_json: bool, trust: bool, out: Path | None, force: bool
-) -> int:
+def run(**given: Any) -> int:
     """Run a config, and log it to MLflow.
 
     An override is key=value, and a comma list makes a sweep.
@@ -67,43 +65,31 @@ def run(
       resample-pipeline run data=auto model=polynomial,spline resampling=holdout,loocv
       resample-pipeline run study.yaml 'seeds=[1,2,3]'
     """
-    results = _run(_jobs(words, config_dir, trust), out, force=force, quiet=as_json)
-    if as_json:
-        _print_json(results.to_dict())
-    return FAILED if any(own.status == "failed" for own in results.runs) else 0
+    from resample_pipeline.commands import run
+
+    return run(**given)
 
 
 @commands.command()
 @config_arguments
-def show(words: tuple[str, ...], config_dir: Path | None, as_json: bool, trust: bool) -> None:
+def show(**given: Any) -> int:
     """Print the resolved config and its jobs. Runs nothing."""
-    from resample_pipeline.config.documents import to_yaml
-    from resample_pipeline.config.saving import saved_tree
+    from resample_pipeline.commands import show
 
-    jobs = _jobs(words, config_dir, trust)
-    configs, varied = [job.saved_config() for job in jobs], [job.varied for job in jobs]
-    if as_json:
-        _print_json(
-            {"jobs": [{"label": job.label, "config": config} for job, config in zip(jobs, configs, strict=True)]}
-        )
-        return
-    labels = "".join(f"#   {' '.join(job.label.split())}\n" for job in jobs)
-    click.echo(f"# {counted(len(jobs), 'job')}:\n{labels}{to_yaml(saved_tree(configs, varied))}", nl=False)
+    return show(**given)
 
 
 @commands.command("list")
 @click.argument("group", required=False)
 @click.option("--config-dir", type=click.Path(exists=True, file_okay=False, path_type=Path), hidden=True)
 @as_json
-def list_(group: str | None, config_dir: Path | None, as_json: bool) -> None:
+@uri
+def list_(group: str | None, config_dir: Path | None, as_json: bool, uri: str | None) -> None:
     """List data sets, models, schemes, metrics, experiments or runs."""
     from resample_pipeline.listing import listing
 
-    found, text = listing(group, config_dir)
-    if as_json:
-        _print_json(found)
-    else:
-        click.echo(text)
+    found, text = listing(group, config_dir, uri)
+    click.echo(json.dumps(found) if as_json else text)
 
 
 @commands.command()
@@ -121,61 +107,86 @@ def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None
 
 @commands.command()
 @click.option("--port", type=click.IntRange(1, 65535), help="By default 5000, or another if that is taken.")
-def ui(port: int | None) -> None:
+@uri
+def ui(port: int | None, uri: str | None) -> None:
     """Open the MLflow UI on this folder's runs."""
     from resample_pipeline.tracking.ui import serve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server stops too
-    serve(port, lambda link: click.echo(f"The runs are at {link}"))
+    serve(port, uri, lambda links: click.echo("\n".join(f"{name + ':':8}{link}" for name, link in links.items())))
 
 
-def _jobs(words: tuple[str, ...], config_dir: Path | None, trust: bool) -> "list[Job]":
-    from resample_pipeline.config.compose import compose
-    from resample_pipeline.runner.prepare import prepare
+@commands.command()
+@click.argument("run")
+@overrides
+@as_json
+@trust
+@out
+@uri
+def reproduce(**given: Any) -> int:
+    """Run it afresh, and say whether the numbers agree.
 
-    file = next(
-        (
-            word
-            for word in words
-            if word.lower().endswith((".yaml", ".yml")) and ("=" not in word or Path(word).is_file())
-        ),
-        None,
-    )
-    return prepare(compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust)
+    RUN is a run id or its start, `last`, an --out folder, or a saved config. The exit status is 1 if the data or
+    the numbers have changed.
+    """
+    from resample_pipeline.commands import reproduce
 
-
-def _run(jobs: "list[Job]", out: Path | None, *, force: bool, quiet: bool) -> "Results":
-    from resample_pipeline.output import terminal
-    from resample_pipeline.sweep import Sweep
-
-    with Sweep(jobs, terminal.warn, out, force) as sweep:
-        with terminal.progress_bar() as progress:
-            results = sweep.compute(progress)
-        if not quiet:
-            terminal.show(results)
-        terminal.show_warnings(results)
-        results = sweep.keep(results)
-    terminal.show_next_steps(results, out, quiet=quiet)
-    return results
+    return reproduce(**given)
 
 
-def _print_json(value: Any) -> None:
-    click.echo(json.dumps(value, allow_nan=False))
+@commands.command()
+@click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
+@as_json
+@uri
+def compare(**given: Any) -> int:
+    """Compare stored runs, paired on their held-out rows.
+
+    A RUN is a run id or its start, `last`, or an --out folder. A sweep stands for its jobs.
+    """
+    from resample_pipeline.commands import compare
+
+    return compare(**given)
+
+
+@commands.command()
+@click.argument("run")
+@click.argument("data", type=click.Path(path_type=Path))
+@overrides
+@as_json
+@trust
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="A .csv or .parquet file to write.")
+@uri
+def predict(**given: Any) -> int:
+    """Apply a run's selected model to the rows of a file.
+
+    RUN is a run id or its start, `last`, or an --out folder. The model is fitted again to all the run's rows;
+    if those have moved, say where with data.path=FILE.
+    """
+    from resample_pipeline.commands import predict
+
+    return predict(**given)
+
+
+def status_of(arguments: list[str] | None = None) -> int:
+    try:
+        return commands.main(arguments, prog_name="resample-pipeline", standalone_mode=False) or 0
+    except ResampleError as error:
+        click.echo("Error: " + "".join(letter if letter.isprintable() else " " for letter in str(error)), err=True)
+        return error.status
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Interrupted.", err=True)
+        return INTERRUPTED
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a narrow encoding must not lose a result
-    try:
-        status = commands.main(prog_name="resample-pipeline", standalone_mode=False)
-    except ResampleError as error:
-        click.echo("Error: " + "".join(letter if letter.isprintable() else " " for letter in str(error)), err=True)
-        status = error.status
-    except click.ClickException as error:
-        error.show()
-        status = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        click.echo("Interrupted.", err=True)
-        status = INTERRUPTED
-    sys.exit(status or 0)
+    # The libraries' imports make a million objects, which the collector would otherwise walk again and again.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    status = status_of()
+    gc.freeze()
+    sys.exit(status)

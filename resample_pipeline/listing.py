@@ -31,10 +31,10 @@ ALIASES = {
 MOST_RUNS = 50
 
 
-def listing(group: str | None, config_dir: Path | None) -> tuple[Any, str]:
+def listing(group: str | None, config_dir: Path | None, uri: str | None = None) -> tuple[Any, str]:
     """As data, and as text."""
     if group in ("runs", "run"):
-        return _runs()
+        return _runs(uri)
     if group and ALIASES.get(group, group) not in GROUPS:
         raise ResampleError(f'list: there is no group "{group}". {suggest(group, [*GROUPS, *ALIASES, "runs"])}')
     catalogue = Catalogue((Path(),), config_dir)
@@ -50,12 +50,12 @@ def listing(group: str | None, config_dir: Path | None) -> tuple[Any, str]:
     return found, "\n\n".join(blocks)
 
 
-def _runs() -> tuple[Any, str]:
+def _runs(uri: str | None) -> tuple[Any, str]:
     from resample_pipeline.tracking.location import Location
     from resample_pipeline.tracking.lookup import latest_runs
 
-    database = Location.of(None).database
-    runs = latest_runs(MOST_RUNS) if not database or database.exists() else []
+    database = Location.of(uri).database
+    runs = latest_runs(MOST_RUNS, uri) if not database or database.exists() else []
     starts = {run["run_id"]: run["started"] for run in runs}
     runs.sort(key=lambda run: (-starts.get(run["parent"], run["started"]), run["started"]))
     width = max((len(run["name"]) + 2 * bool(run["parent"]) for run in runs), default=0)

@@ -4,15 +4,17 @@ import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
+from uuid import uuid4
 
 import pandas as pd
 
 from resample_pipeline.config.documents import to_yaml
 from resample_pipeline.config.schema import Plot
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.output.provenance import provenance
+from resample_pipeline.output.provenance import provenance, read_provenance
 from resample_pipeline.results import Results, Run, plain
 
 RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study")
@@ -47,36 +49,50 @@ def write_csv(frame: pd.DataFrame, path: Path | Any) -> None:
     csv.write_csv(pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path)
 
 
-def write_details(results: Results, folder: Path, *, pictures: bool) -> None:
-    """All that does not depend on a run id. `results` is one job or a sweep."""
+def write_record(results: Results, folder: Path, *, pictures: bool) -> None:
+    """What only the run itself can give. `results` is one job or a sweep."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "config.yaml").write_text(to_yaml(results.config), encoding="utf-8")
     (folder / "provenance.json").write_text(json.dumps(provenance(), indent=1), encoding="utf-8")
+    for name, table in results.runs[0].tables.items() if len(results.runs) == 1 else ():
+        if pictures or name not in PICTURE_TABLES:
+            (path := folder / LONG_TABLES[name]).parent.mkdir(exist_ok=True)
+            write_csv(table(), path) if path.suffix == ".csv" else table().to_parquet(path)
+
+
+def write_views(results: Results, folder: Path, *, pictures: bool) -> None:
+    """What can be made from the record. Pictures that the folder already has are not drawn again."""
+    from resample_pipeline.output.report import render
+
+    config = to_yaml(results.config)
+    (folder / "config.yaml").write_text(config, encoding="utf-8")
     for name in RUN_TABLES:
         if any(getattr(run, name) for run in results.runs):
             write_csv(results.frame(name), folder / f"{name}.csv")
     for name in SWEEP_TABLES:
         if rows := getattr(results, name):
             write_csv(pd.DataFrame(plain(rows)), folder / f"{name}.csv")
-    for name, table in results.runs[0].tables.items() if len(results.runs) == 1 else ():
-        if pictures or name not in PICTURE_TABLES:
-            (path := folder / LONG_TABLES[name]).parent.mkdir(exist_ok=True)
-            write_csv(table(), path) if path.suffix == ".csv" else table().to_parquet(path)
-    if pictures:
+    if pictures and not (folder / "report.html").exists():
         from resample_pipeline.output.plots import save_pictures
 
         save_pictures(results, folder)
+    write_whole(folder / "report.html", render(results, folder, config, read_provenance(folder)))
+    write_json(results, folder)
 
 
-def write_summary(results: Results, folder: Path) -> None:
-    """The report and result.json, which name the run. A folder is whole once it has result.json."""
-    from resample_pipeline.output.report import render
+def write_json(results: Results, folder: Path) -> None:
+    """A folder holds a result once it has result.json."""
+    write_whole(folder / "result.json", json.dumps(results.to_dict(), ensure_ascii=False))
 
-    config, facts = ((folder / name).read_text(encoding="utf-8") for name in ("config.yaml", "provenance.json"))
-    (folder / "report.html").write_text(render(results, folder, config, json.loads(facts)), encoding="utf-8")
-    draft = folder / "result.json.part"
-    draft.write_text(json.dumps(results.to_dict(), ensure_ascii=False), encoding="utf-8")
-    draft.replace(folder / "result.json")
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader meets the old text or the new, and never a part."""
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_name(f".{uuid4().hex}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def check_out(folder: Path) -> None:
@@ -103,11 +119,12 @@ def _clear(folder: Path) -> None:
     """Removes an earlier result's files, and nothing else."""
     for marker in folder.glob("[0-9]*-*/provenance.json") if (folder / "provenance.json").exists() else ():
         _clear(marker.parent)
+        with suppress(OSError):
+            marker.parent.rmdir()
     for path in [*_own_files(folder), folder / "provenance.json"]:
         path.unlink(missing_ok=True)
-    for path in (folder / "details", folder):
-        if path.is_dir() and not any(path.iterdir()) and path.absolute() != Path.cwd():
-            path.rmdir()
+    with suppress(OSError):
+        (folder / "details").rmdir()
 
 
 def job_folder(place: int, run: Run, count: int) -> str:
@@ -122,12 +139,13 @@ def write_out(results: Results, folder: Path) -> None:
         if source:
             shutil.copytree(source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("result.json"))
         else:
-            write_details(own, target, pictures=pictures)
-        write_summary(own, target)
+            write_record(own, target, pictures=pictures)
+        write_views(own, target, pictures=pictures)
 
     _clear(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "provenance.json").touch()  # marks the folder as a result's, should the writing be cut short
     count = len(results.runs)
-    write(results, results.folder, folder, pictures=True)
     for place, run in enumerate(results.runs if count > 1 else ()):
         write(
             Results([run], run.run_id),
@@ -135,3 +153,4 @@ def write_out(results: Results, folder: Path) -> None:
             folder / job_folder(place, run, count),
             pictures=count <= MOST_JOBS_WITH_PICTURES,
         )
+    write(results, results.folder, folder, pictures=True)

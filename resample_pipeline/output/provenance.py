@@ -1,6 +1,7 @@
 """What made a result: versions, source and git commit."""
 
 import hashlib
+import json
 import platform
 import subprocess
 from functools import cache
@@ -13,6 +14,15 @@ PACKAGES = ("resample-pipeline", "numpy", "scipy", "pandas", "scikit-learn")
 
 def provenance() -> dict[str, Any]:
     return {"versions": _versions(), "source": _source(), "git_commit": _commit(Path.cwd())}
+
+
+def read_provenance(folder: Path) -> dict[str, Any]:
+    """Of a stored result. It is unknown where the file is missing or damaged."""
+    unknown: dict[str, Any] = {"versions": {}, "source": None, "git_commit": None}
+    try:
+        return unknown | dict(json.loads((folder / "provenance.json").read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError):
+        return unknown
 
 
 @cache

@@ -19,12 +19,16 @@ from resample_pipeline.results import Results, Run
 
 MOST_JOBS_IN_FULL = 6
 PATIENCE_SECONDS = 1.0
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def printable(text: str) -> str:
+    return CONTROL.sub(" ", text)
 
 
 def _text(cell: str, style: str = "") -> Text:
     """Users' text stays text: no markup, and no escape codes."""
-    return Text(CONTROL.sub(" ", cell), style)
+    return Text(printable(cell), style)
 
 
 def say(sentence: str, style: str = "", *, aside: bool = False) -> None:
@@ -62,7 +66,7 @@ def show(results: Results, *, in_full: bool = True) -> None:
     is_sweep = len(results.runs) > 1
     for run in results.runs if in_full and len(results.runs) <= MOST_JOBS_IN_FULL else ():
         show_run(run, named=is_sweep)
-        if is_sweep:
+        if is_sweep and run is not results.runs[-1]:
             say("")
     for sheet in sheets.of_sweep(results):
         show_sheet(sheet)
@@ -79,24 +83,31 @@ def show_warnings(results: Results) -> None:
             say(f"Failed: {run.label}: {run.error}", "red", aside=True)
 
 
-def show_next_steps(results: Results, out: Path | None, *, quiet: bool) -> None:
+def show_reuse(results: Results, resumed: int) -> None:
+    jobs = counted(len(results.runs), "job")
     if reused := sum(run.status == "reused" for run in results.runs):
-        say(
-            f"Reused {reused} of {counted(len(results.runs), 'job')} from earlier runs. --force computes them afresh.",
-            aside=True,
-        )
-    if quiet:
-        return
+        say(f"Reused {reused:,} of {jobs} from earlier runs. --force computes them afresh.", aside=True)
+    if resumed:
+        say(f"Resumed {resumed:,} of {jobs} from where an earlier run stopped. --force starts afresh.", aside=True)
+
+
+def show_places(results: Results, out: Path | None) -> None:
+    if out or results.run_id:
+        say("", aside=True)
     if out:
         say(f"Files are in {out}; start with {out / 'report.html'}.", aside=True)
     if results.run_id:
-        say(f"Logged to MLflow as run {results.run_id}. Next:", aside=True)
-        say("  resample-pipeline ui                  curves, reports and comparisons", "dim", aside=True)
-        say(
-            f"  resample-pipeline reproduce {results.run_id[:8]}  run it afresh and check the numbers",
-            "dim",
-            aside=True,
-        )
+        say(f"It is run {results.run_id} in MLflow.", aside=True)
+
+
+def show_next_steps(results: Results, store_option: str) -> None:
+    run = str(results.run_id)[:8]
+    steps = {"ui": "curves, reports and comparisons", f"reproduce {run}": "run it afresh and check the numbers"}
+    if results.best or (len(results.runs) == 1 and results.runs[0].selected):
+        steps[f"predict {run} FILE"] = "apply the selected model to new rows"
+    width = max(map(len, steps)) + len(store_option)
+    for command, purpose in steps.items():
+        say(f"  resample-pipeline {command + store_option:{width}}  {purpose}", "dim", aside=True)
 
 
 @contextmanager
@@ -113,7 +124,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
     def advance(stage: str, done: float) -> None:
         if bar.console.is_terminal and time.monotonic() - start > PATIENCE_SECONDS:
-            if bar.tasks[0].description != (stage := CONTROL.sub(" ", stage)):
+            if bar.tasks[0].description != (stage := printable(stage)):
                 bar.reset(task, description=stage)
             bar.update(task, completed=done)
             bar.start()

@@ -8,13 +8,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
+
+if TYPE_CHECKING:
+    from resample_pipeline.runner.journal import Journal
 
 PROBE_SECONDS = 0.3
 WORTH_PROCESSES_SECONDS = 3.0
@@ -50,6 +53,7 @@ def _start_thread() -> None:
 def run_apart(work: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, list[Warning | str]]:
     """A task in another process, with the warnings that it gave."""
     with quiet_arithmetic(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")  # as the job itself has it
         return work(*arguments), [warning.message for warning in caught]
 
 
@@ -64,14 +68,16 @@ class Pool:
 
     _has_processes = False
 
-    def __init__(self, workers: int | None = 1, progress: Progress | None = None) -> None:
-        self.workers, self.progress = workers or _cores(), progress
+    def __init__(
+        self, workers: int | None = 1, progress: Progress | None = None, journal: "Journal | None" = None
+    ) -> None:
+        self.workers, self.progress, self.journal = workers or _cores(), progress, journal
 
     def map(
         self, work: Callable[..., Any], tasks: Iterable[Task], stage: str = "", *, holds_gil: bool = False
     ) -> Iterator[tuple[Task, Any]]:
-        done = 0.0
-        for task, result in self.results(work, iter(tasks), holds_gil):
+        done, compute = 0.0, partial(self.results, work, holds_gil=holds_gil)
+        for task, result in self.journal.resume(iter(tasks), compute) if self.journal else compute(iter(tasks)):
             done += task.share
             if self.progress:
                 self.progress(stage, done)

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
+from resample_pipeline.output.files import write_whole
 from resample_pipeline.tracking.location import SQLITE, Location
 
 
@@ -27,9 +28,7 @@ def make_ready(location: Location, create: Callable[[str], object]) -> None:
                 stale.unlink()
             draft = home / f"new-{uuid4().hex}.db"
             create(SQLITE + quote(draft.as_posix(), safe="/:"))
-            whole = home / "new-whole.db"  # a copy, as MLflow keeps the draft open
-            whole.write_bytes(draft.read_bytes())
-            whole.replace(database)
+            draft.replace(database)
         _follow_move(database, home / "artifact_root")
 
 
@@ -47,4 +46,4 @@ def _follow_move(database: Path, record: Path) -> None:
                     f"WHERE substr({column}, 1, length(:before)) = :before",
                     {"now": now, "before": before},
                 )
-    record.write_text(now, encoding="utf-8")
+    write_whole(record, now)

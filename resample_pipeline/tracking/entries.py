@@ -4,10 +4,9 @@ import hashlib
 import json
 import math
 import re
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from resample_pipeline.models.grids import crossed, label
@@ -15,6 +14,7 @@ from resample_pipeline.output import words
 from resample_pipeline.results import Results, Run
 
 KIND = "resample.kind"  # job or sweep
+PARENT, ANSWER = "mlflow.parentRunId", "resample.answer"
 MOST_KEY_LETTERS, MOST_VALUE_LETTERS, MOST_TERMS = 200, 6000, 200
 Series = Iterator[tuple[str, Any, int]]
 
@@ -26,12 +26,14 @@ class Entry:
     metrics: list[tuple[str, float, int]]  # key, value, step
     tags: dict[str, str]
     datasets: list[tuple[str, str, str, str]]  # name, digest, kind of source, source
-    timestamp: int = field(default_factory=lambda: int(1000 * time.time()))
 
 
 def safe_keys(names: Iterable[str]) -> dict[str, str]:
     """MLflow refuses most symbols in a key. Names that would then collide get a hash of their own."""
-    keys = {name: re.sub(r"[^\w. -]|\.(?=\.)|^\.", "_", name)[:MOST_KEY_LETTERS].strip() or "_" for name in names}
+    keys = {
+        name: re.sub(r"[^\w. -]|\.(?=\.)|^\.", "_", name)[:MOST_KEY_LETTERS].strip().rstrip(".") or "_"
+        for name in names
+    }
     uses = Counter(keys.values())
     return {name: key if uses[key] == 1 or key == name else f"{key}-{_short_hash(name)}" for name, key in keys.items()}
 
@@ -55,20 +57,21 @@ def run_name(results: Results) -> str:
 def entry_of(results: Results, provenance: dict[str, Any]) -> Entry:
     first, is_sweep = results.runs[0], len(results.runs) > 1
     config = {key: value for key, value in results.config.items() if key not in ("sweep", "tracking", "plots")}
-    params = dict(_flattened(config))
+    params = dict(flattened(config))
     if first.selected and not is_sweep:
         params |= {
             "selected": label(first.selected.params),
-            **dict(_flattened(first.selected.params, "selected.")),
+            **dict(flattened(first.selected.params, "selected.")),
         }
-    if results.best:
+    is_whole = all(run.status != "failed" for run in results.runs)
+    if results.best and is_whole:  # a param cannot change, and a mended job may yet be the best
         params["selected"] = results.best.member
     tags = {
         **first.config["tracking"]["tags"],
         **{f"version.{name}": version for name, version in provenance["versions"].items()},
         "mlflow.source.git.commit": provenance["git_commit"],
         "mlflow.note.content": _as_markdown(words.headline(results)),
-        "resample.answer": words.headline(results),
+        ANSWER: words.headline(results),
     }
     series = _sweep_series(results) if is_sweep else _job_series(first)
     metrics = [(key, float(value), step) for key, value, step in series if value is not None and math.isfinite(value)]
@@ -76,8 +79,7 @@ def entry_of(results: Results, provenance: dict[str, Any]) -> Entry:
     datasets = [
         (name[:500], digest[:32], "local", json.dumps({"uri": path})) for (name, digest), path in sources.items()
     ]
-    status = "FAILED" if any(run.status == "failed" for run in results.runs) else "FINISHED"
-    return Entry(status, _as_text(params), metrics, _as_text(tags), datasets)
+    return Entry("FINISHED" if is_whole else "FAILED", _as_text(params), metrics, _as_text(tags), datasets)
 
 
 def _as_text(values: dict[str, Any]) -> dict[str, str]:
@@ -96,10 +98,10 @@ def _as_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&!#|~]|:(?=/)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
 
 
-def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 
@@ -132,7 +134,5 @@ def _job_series(run: Run) -> Series:
     named_first = sorted(run.estimates, key=lambda row: row.kind == "coefficient")
     terms = safe_keys(list(dict.fromkeys(row.term for row in named_first))[:MOST_TERMS])
     for row in run.estimates:
-        for stem, value in (
-            (("estimate", row.estimate), ("se", row.se), ("se_model", row.se_model)) if row.term in terms else ()
-        ):
-            yield f"{stem}/{terms[row.term]}", value, steps[repr(row.params)]
+        for stem in ("estimate", "se", "se_model") if row.term in terms else ():
+            yield f"{stem}/{terms[row.term]}", getattr(row, stem), steps[repr(row.params)]

@@ -33,6 +33,13 @@ class Location:
             )
         return cls(uri, None)
 
+    @property
+    def option(self) -> str:
+        """What a later command must be given to find this store."""
+        if str(self) == str(self.of(None)):
+            return ""
+        return f' --uri "{SQLITE + self.database.as_posix() if self.database else self}"'
+
     def __str__(self) -> str:
         """Without credentials."""
         return str(self.database) if self.database else SECRETS.sub("", self.uri)
@@ -47,7 +54,17 @@ class Location:
 
     @property
     def home(self) -> Path:
-        """The folder for this store's outbox, checkpoints and index of finished jobs."""
+        """The folder for this store's outbox, journals and index of finished jobs."""
         if self.database:
             return self.database.parent / ".resample" / self.database.name
         return Path(".resample").absolute() / hashlib.sha256(str(self).encode()).hexdigest()[:12]
+
+    def remember(self, key: str, run_id: str) -> None:
+        from resample_pipeline.output.files import write_whole
+
+        write_whole(self.home / "index" / key, run_id)
+
+    def recall(self, key: str) -> str | None:
+        """The id of the run that was last logged from this folder under `key`."""
+        path = self.home / "index" / key
+        return path.read_text(encoding="utf-8") if path.exists() else None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.output.stored import read_results
 from resample_pipeline.results import Results
+from resample_pipeline.tracking.entries import ANSWER, PARENT
 from resample_pipeline.tracking.location import Location
 
 if TYPE_CHECKING:
@@ -30,12 +31,16 @@ def existing_store(uri: str | None = None) -> "Store":
 def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool = False) -> Results:
     """`name` is an --out folder or a file in it, `last`, or a run id or its start."""
     path = Path(name)
-    if path.exists():
+    is_id = isinstance(name, str) and re.fullmatch(r"last|[0-9a-f]{1,32}", name)
+    if (path / "result.json").exists() or (path.exists() and not is_id):
         return read_results(path if path.is_dir() else path.parent)
-    if not re.fullmatch(r"last|[0-9a-f]{1,32}", str(name)):
+    if not is_id:
         raise ResampleError(f'"{name}" is not a run. Give a run id or its start, `last`, or an --out folder.')
     store = existing_store(uri)
-    results = read_results(store.folder(_find_run(store, str(name))))
+    run = _last(store) if name == "last" else _by_id(store, str(name))
+    if ANSWER not in run.data.tags:
+        raise ResampleError(f'Run "{name}" was cut short, and holds no result. Run its command again to finish it.')
+    results = read_results(store.folder(run))
     if not with_tables or len(results.runs) == 1:
         return results
     jobs = [store.get(run.run_id) if run.run_id else None for run in results.runs]
@@ -43,41 +48,36 @@ def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool 
     return replace(results, runs=[replace(run, tables=tables) for run, tables in zip(results.runs, own, strict=True)])
 
 
-def _find_run(store: "Store", name: str) -> Any:
-    if name == "last":
-        ended = (
-            run
-            for run in store.runs()
-            if "resample.answer" in run.data.tags and "mlflow.parentRunId" not in run.data.tags
-        )
-        matches = list(islice(ended, 1))
-    else:
-        matches = list(
-            filter(
-                None,
-                [store.get(name)] if len(name) == 32 else store.runs(f"attributes.run_id LIKE '{name}%'"),
-            )
-        )
+def _last(store: "Store") -> Any:
+    """What the last command in this folder gave, though it may only have reused it. Else the store's latest."""
+    run_id = store.location.recall("last")
+    ended = (run for run in store.runs() if ANSWER in run.data.tags and PARENT not in run.data.tags)
+    if run := (run_id and store.get(run_id)) or next(ended, None):
+        return run
+    raise ResampleError(f"There are no finished runs in {store.location}.")
+
+
+def _by_id(store: "Store", start: str) -> Any:
+    matches = list(store.runs(f"attributes.run_id LIKE '{start}%'"))
     if len(matches) > 1:
         raise ResampleError(
-            f'"{name}" starts several run ids: {listed(run.info.run_id[:12] for run in matches)}. Type more of it.'
+            f'"{start}" starts several run ids: {listed(run.info.run_id[:12] for run in matches)}. Type more of it.'
         )
     if not matches:
-        raise ResampleError(f'There is no run "{name}" in {store.location}. `resample-pipeline list runs` shows them.')
+        raise ResampleError(f'There is no run "{start}" in {store.location}. `resample-pipeline list runs` shows them.')
     return matches[0]
 
 
 def latest_runs(count: int, uri: str | None = None) -> list[dict[str, Any]]:
-    store = existing_store(uri)
     return [
         {
             "run_id": run.info.run_id,
-            "parent": run.data.tags.get("mlflow.parentRunId"),
+            "parent": run.data.tags.get(PARENT),
             "started": run.info.start_time,
             "experiment": run.data.params.get("name", ""),
             "name": run.info.run_name,
             "status": run.info.status.lower(),
-            "answer": run.data.tags.get("resample.answer", ""),
+            "answer": run.data.tags.get(ANSWER, ""),
         }
-        for run in islice(store.runs(), count)
+        for run in islice(existing_store(uri).runs(), count)
     ]

@@ -31,6 +31,7 @@ PATIENT = {
 }
 BRISK = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "4"}
 QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
+UNPOOLED = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}  # leaves no file open, so that it can be renamed
 PAGE = 1000
 
 _downloads: list[TemporaryDirectory[str]] = []  # kept until the program ends, as tables are read on demand
@@ -45,9 +46,13 @@ class Store:
         self.location, self._experiments = location, dict[str, str]()
         with self._calling(BRISK):
             if location.database:
-                embedded.make_ready(location, lambda uri: mlflow.MlflowClient(uri).get_experiment("0"))
+                embedded.make_ready(location, self._create)
             self.client = mlflow.MlflowClient(location.uri)
             self.client.search_experiments(max_results=1)
+
+    def _create(self, uri: str) -> None:
+        with self._calling(UNPOOLED):
+            mlflow.MlflowClient(uri).get_experiment("0")
 
     @contextmanager
     def _calling(self, limits: dict[str, str] = PATIENT) -> Iterator[None]:
@@ -90,18 +95,17 @@ class Store:
                 self._experiments[name] = found.experiment_id
         return self._experiments[name]
 
-    def start(self, experiment: str, name: str, tags: dict[str, str]) -> str:
+    def start(self, experiment: str, name: str, tags: dict[str, str]) -> Run:
         with self._calling():
-            return str(self.client.create_run(self._experiment(experiment), tags=tags, run_name=name).info.run_id)
+            return self.client.create_run(self._experiment(experiment), tags=tags, run_name=name)
 
-    def finish(self, run_id: str, entry: Entry, folder: Path) -> None:
-        """The run's status is set last, so that a finished run is a whole one."""
+    def finish(self, run: Run, entry: Entry, timestamp: int, folder: Path) -> None:
+        """It is safe to repeat. The run's status is set last, so that a finished run is a whole one."""
+        run_id = run.info.run_id
         with self._calling():
-            metrics = [Metric(key, value, entry.timestamp, step) for key, value, step in entry.metrics]
-            params, tags = (
-                [Param(*pair) for pair in entry.params.items()],
-                [RunTag(*pair) for pair in entry.tags.items()],
-            )
+            metrics = [Metric(key, value, timestamp, step) for key, value, step in entry.metrics]
+            params = [Param(key, value) for key, value in entry.params.items() if key not in run.data.params]
+            tags = [RunTag(*pair) for pair in entry.tags.items()]
             self.client.log_batch(run_id, metrics, params, tags, synchronous=True)
             self.client.log_inputs(run_id, [DatasetInput(Dataset(*dataset)) for dataset in entry.datasets])
             self.client.log_artifacts(run_id, str(folder))
@@ -110,6 +114,10 @@ class Store:
     def mark(self, run_id: str, status: str) -> None:
         with self._calling():
             self.client.set_terminated(run_id, status)
+
+    def tag_experiment(self, experiment_id: str, key: str, value: str) -> None:
+        with self._calling():
+            self.client.set_experiment_tag(experiment_id, key, value)
 
     def get(self, run_id: str) -> Run | None:
         """None for a run that has been deleted."""

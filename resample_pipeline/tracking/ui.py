@@ -8,37 +8,34 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
+from itertools import islice
 from tempfile import TemporaryFile
 
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.tracking import view
 from resample_pipeline.tracking.lookup import existing_store
 
 HOST, USUAL_PORT, PATIENCE_SECONDS = "127.0.0.1", 5000, 120
+MOST_RUNS_IN_VIEW = 50
 # Left alone, the server starts 16 processes.
 LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
 
 
-def serve(port: int | None, announce: Callable[[str], None]) -> None:
-    """Announces a link straight to the latest runs, and serves until interrupted. A server is only linked to."""
-    store = existing_store()
-    experiment = next((run.info.experiment_id for run in store.runs()), "0")
-    page = f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
+def serve(port: int | None, uri: str | None, announce: Callable[[dict[str, str]], None]) -> None:
+    """Announces links straight to the latest runs, and serves until interrupted. A server is only linked to."""
+    store = existing_store(uri)
+    runs = list(islice(store.runs(), MOST_RUNS_IN_VIEW))
+    experiment = runs[0].info.experiment_id if runs else "0"
+    store.tag_experiment(experiment, view.TAG, view.view_of([r for r in runs if r.info.experiment_id == experiment]))
+
+    def announce_at(address: str) -> None:
+        announce({name: address + page for name, page in view.pages(experiment).items()})
+
     if store.location.uri.startswith("http"):
-        announce(str(store.location).rstrip("/") + page)
+        announce_at(str(store.location).rstrip("/"))
         return
     port = _free_port(port)
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    command = [sys.executable, "-m", "mlflow", "server", f"--host={HOST}", f"--port={port}", "--workers=1"]
     environment = os.environ | LEAN | {"MLFLOW_BACKEND_STORE_URI": store.location.uri}
     with (
         TemporaryFile("w+", errors="replace") as log,
@@ -46,7 +43,7 @@ def serve(port: int | None, announce: Callable[[str], None]) -> None:
     ):
         try:
             if _comes_up(server, port):
-                announce(f"http://{HOST}:{port}{page}")
+                announce_at(f"http://{HOST}:{port}")
                 server.wait()
             log.seek(0)
             raise ResampleError(f"ui: MLflow's server stopped. It said: {store.location.scrubbed(log.read())[-500:]}")

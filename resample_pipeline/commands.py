@@ -1,0 +1,122 @@
+"""What the commands that compute do, once their arguments are read. Each returns its exit status."""
+
+import io
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from resample_pipeline.config.compose import compose
+from resample_pipeline.errors import counted
+from resample_pipeline.output import terminal
+from resample_pipeline.results import Results, plain
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.prepare import prepare
+from resample_pipeline.sweep import Sweep
+
+DONE, FAILED = 0, 1
+
+
+def run(
+    words: Sequence[str], config_dir: Path | None, as_json: bool, trust: bool, out: Path | None, force: bool
+) -> int:
+    results, status = _finish(_jobs(words, config_dir, trust), out, force=force, quiet=as_json)
+    if as_json:
+        _print_json(results.to_dict())
+    return status
+
+
+def show(words: Sequence[str], config_dir: Path | None, as_json: bool, trust: bool) -> int:
+    from resample_pipeline.config.documents import to_yaml
+    from resample_pipeline.config.saving import saved_tree
+
+    jobs = _jobs(words, config_dir, trust)
+    if as_json:
+        _print_json({"jobs": [{"label": job.label, "config": job.saved_config()} for job in jobs]})
+        return DONE
+    tree = saved_tree([job.saved_config() for job in jobs], [job.varied for job in jobs])
+    labels = "".join(f"#   {terminal.printable(job.label)}\n" for job in jobs)
+    click.echo(f"# {counted(len(jobs), 'job')}:\n{labels}{to_yaml(tree)}", nl=False)
+    return DONE
+
+
+def reproduce(run: str, overrides: Sequence[str], as_json: bool, trust: bool, out: Path | None, uri: str | None) -> int:
+    from resample_pipeline.reproducing import Original
+
+    original = Original.find(run, overrides, uri, has_frame=False)
+    results, status = _finish(prepare(original.plans, trust=trust), out, force=True, quiet=as_json, hints=False)
+    found = original.judge(results)
+    if as_json:
+        _print_json(found.to_dict())
+    else:
+        terminal.say("")
+        terminal.say(found.verdict, "bold green" if found.agrees else "bold red")
+        for change in found.changes:
+            terminal.say(change)
+    return status if found.agrees else FAILED
+
+
+def compare(runs: Sequence[str], as_json: bool, uri: str | None) -> int:
+    from resample_pipeline.comparing import compare_stored
+
+    results = compare_stored(runs, uri)
+    if as_json:
+        _print_json(results.to_dict())
+    else:
+        terminal.show(results, in_full=not results.comparison)
+    terminal.show_warnings(results)
+    return DONE
+
+
+def predict(
+    run: str, data: Path, overrides: Sequence[str], as_json: bool, trust: bool, out: Path | None, uri: str | None
+) -> int:
+    from resample_pipeline.output.files import write_csv
+    from resample_pipeline.predicting import predict_stored
+
+    frame = predict_stored(run, data, overrides, terminal.warn, out=out, uri=uri, trust=trust)
+    if as_json:
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        click.echo(json.dumps(plain(rows), default=str))
+    elif out:
+        terminal.say(f"Wrote {counted(len(frame), 'row')} to {out}.", aside=True)
+    else:
+        write_csv(frame.map(_shown) if sys.stdout.isatty() else frame, text := io.BytesIO())
+        click.echo(text.getvalue(), nl=False)
+    return DONE
+
+
+def _shown(cell: Any) -> Any:
+    return terminal.printable(cell) if isinstance(cell, str) else cell
+
+
+def _jobs(words: Sequence[str], config_dir: Path | None, trust: bool) -> list[Job]:
+    def is_file(word: str) -> bool:
+        return word.lower().endswith((".yaml", ".yml")) and ("=" not in word or Path(word).is_file())
+
+    file = next(filter(is_file, words), None)
+    return prepare(compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust)
+
+
+def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hints: bool = True) -> tuple[Results, int]:
+    """The results are shown before they are kept, as that takes seconds."""
+    with Sweep(jobs, terminal.warn, out, force) as sweep:
+        with terminal.progress_bar() as progress:
+            results = sweep.compute(progress)
+        if not quiet:
+            terminal.show(results)
+        terminal.show_warnings(results)
+        results = sweep.keep(results)
+    terminal.show_reuse(results, sweep.resumed)
+    if not quiet and sweep.is_saved:
+        terminal.show_places(results, out)
+        if hints and sweep.keeper and results.run_id:
+            terminal.show_next_steps(results, sweep.keeper.location.option)
+    return results, DONE if sweep.is_saved and not any(own.error for own in results.runs) else FAILED
+
+
+def _print_json(value: Any) -> None:
+    click.echo(json.dumps(value, allow_nan=False))

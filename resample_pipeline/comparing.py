@@ -1,0 +1,48 @@
+"""Stored runs, paired from their held-out losses."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from resample_pipeline.analysis.comparison import compare
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.recorded import differing_keys
+from resample_pipeline.results import Results, Run
+from resample_pipeline.runner.pool import quiet_arithmetic
+from resample_pipeline.tracking.entries import flattened
+from resample_pipeline.tracking.lookup import find_results
+
+MOST_KEYS_IN_A_LABEL = 2
+
+
+def compare_stored(names: Sequence[str | Path], uri: str | None) -> Results:
+    """A sweep stands for its jobs. A run that is named twice counts once."""
+    found = {
+        run.run_id or str(run.folder and run.folder.resolve()): run
+        for name in names
+        for run in find_results(name, uri, with_tables=True).runs
+    }
+    if len(found) < 2:
+        raise ResampleError("compare: name two runs or more, or a sweep. `resample-pipeline list runs` shows them.")
+    for run in found.values():
+        if run.selected and not {"losses", "folds"} <= run.tables.keys():
+            raise ResampleError(f'compare: the held-out losses of "{run.label}" are no longer stored. Run it again.')
+    runs = list(found.values())
+    runs = _told_apart(runs, [_settings(run, [own for own in runs if own.label == run.label]) for run in runs])
+    runs = _told_apart(runs, [run.run_id[:8] if run.run_id else key for key, run in found.items()])
+    with quiet_arithmetic():
+        return Results(runs, None, *compare(runs))
+
+
+def _settings(run: Run, namesakes: list[Run]) -> str:
+    settings, keys = dict(flattened(run.config)), differing_keys([own.config for own in namesakes])
+    return " ".join(f"{key.rpartition('.')[2]}={settings.get(key)}" for key in keys[:MOST_KEYS_IN_A_LABEL])
+
+
+def _told_apart(runs: list[Run], endings: list[str]) -> list[Run]:
+    uses = Counter(run.label for run in runs)
+    return [
+        replace(run, label=f"{run.label} {ending}".strip()) if uses[run.label] > 1 else run
+        for run, ending in zip(runs, endings, strict=True)
+    ]

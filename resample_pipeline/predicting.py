@@ -1,0 +1,126 @@
+"""A stored run's model on new rows. No model is stored: it is fitted again, to the data that the run recorded."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError, listed
+from resample_pipeline.notes import Notes
+from resample_pipeline.output.files import write_csv
+from resample_pipeline.recorded import saved_plans, with_settings
+from resample_pipeline.results import Results, Run, plain
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.new_rows import predict_points
+from resample_pipeline.runner.prepare import prepare
+from resample_pipeline.tracking.lookup import find_results
+
+OVERRIDABLE = ("data.path=", "assessment.path=", "data.read.", "model.grid.")
+RENAMED = 'The input has its own {names}, which the output keeps with "input_" before the name.'
+
+
+def predict_stored(
+    name: str | Path,
+    new: Any,
+    overrides: Sequence[str],
+    warn: Callable[[str], None],
+    *,
+    data: Any = None,
+    out: Path | None = None,
+    uri: str | None = None,
+    trust: bool = False,
+) -> pd.DataFrame:
+    """`new` is a path or a frame. `data` is the run's own frame, if it was made from one."""
+    if others := [text for text in overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
+        raise ResampleError(f'predict: "{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
+    if out and out.suffix.lower() not in (".csv", ".parquet"):
+        raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
+    results, notes = find_results(name, uri), Notes()
+    job, run, reading = recorded_job(results, _chosen(results), overrides, data, trust)
+    path = Path(new).expanduser() if isinstance(new, str | Path) else None
+    table = Table.from_file(path, reading, "predict") if path else Table.from_frame(new, reading)
+    inputs = (path, job.config.data.file, job.config.assessment.path)
+    if out and out.exists() and any(own and out.samefile(own) for own in inputs):
+        raise ResampleError(f"--out: {out} holds data that would be overwritten. Choose another file.")
+    predictions = predict_points(job, [_point(job, run)], table, notes)[0]
+    frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, _as_columns(job, predictions), notes)
+    if job.data.target_name not in job.table.columns:
+        notes.say(f"The predictions are of {job.data.target_name}, as the formula has it.")
+    for sentence in [*table.notes, *notes.sentences()]:
+        warn(sentence)
+    if out:
+        _write(frame, out)
+    return frame
+
+
+def recorded_job(
+    results: Results, place: int, overrides: Sequence[str], data: Any, trust: bool
+) -> tuple[Job, Run, ReadOptions]:
+    """One of the stored jobs on its own data, its run, and how to read new rows: `data.read` overrides are theirs."""
+    assert results.folder
+    run, plans = results.runs[place], saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None)
+    if len(plans) != len(results.runs):
+        raise ResampleError("predict: an override takes one value here, and makes no sweep.")
+    recorded = ReadOptions.model_validate(run.config["data"]["read"])
+    (job,) = prepare([with_settings(plans[place], "data", read=recorded)], data, trust=trust)
+    if job.table.sha256 != run.data.sha256:
+        raise ResampleError(
+            f"predict: the content of {job.table.name} is not what the run was made from. Give those data, with "
+            "data.path=FILE or, for a run made from a frame, data=. Or run the config again on these."
+        )
+    return job, run, plans[place].config.data.read
+
+
+def _chosen(results: Results) -> int:
+    labels = [run.label for run in results.runs]
+    if len(labels) > 1 and not results.best:
+        jobs = listed(f"{run.run_id[:8]} ({run.label})" if run.run_id else run.label for run in results.runs)
+        raise ResampleError(f"predict: this sweep has no best job. Name one by its run id or its folder: {jobs}.")
+    return labels.index(results.best.member) if results.best else 0
+
+
+def _point(job: Job, run: Run) -> int:
+    if run.error or not job.family:
+        raise ResampleError(f"predict: this run {'failed' if run.error else 'has no target'}, so it has no model.")
+    points = plain(job.model.points)
+    if len(points) == 1:
+        return 0
+    if run.selected and run.selected.params in points:
+        return int(points.index(run.selected.params))
+    key, value = next(iter(points[-1].items()))
+    raise ResampleError(f"predict: the run selected no point of this grid. Name one, as in model.grid.{key}={value}.")
+
+
+def _as_columns(job: Job, predictions: Floats) -> dict[str, Any]:
+    """Of classes, the likeliest one and each one's probability."""
+    if not (classes := job.data.classes):
+        return {"prediction": predictions}
+    codes = np.where(np.isnan(predictions[:, 0]), -1, predictions.argmax(axis=1))
+    shares = zip(classes, predictions.T, strict=True) if job.model.family.gives_probabilities() else ()
+    return {"prediction": pd.Categorical.from_codes(codes, pd.Index(classes))} | {f"p_{k}": own for k, own in shares}
+
+
+def _beside(frame: pd.DataFrame, columns: dict[str, Any], notes: Notes) -> pd.DataFrame:
+    for name in (name for name in columns if name in frame.columns):
+        notes.add(RENAMED, name)
+        other = f"input_{name}"
+        while other in frame.columns:
+            other = f"input_{other}"
+        frame = frame.rename(columns={name: other})
+    return frame.assign(**columns)
+
+
+def _write(frame: pd.DataFrame, out: Path) -> None:
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if out.suffix.lower() == ".csv":
+            write_csv(frame, out)
+        else:
+            frame.astype({name: "string" for name in frame if frame[name].dtype == object}).to_parquet(out)
+    except OSError as error:
+        raise ResampleError(f"--out: {out} cannot be written: {error.strerror or error}.") from None

@@ -1,0 +1,47 @@
+"""From a saved config back to its plans, wherever its project has moved."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from resample_pipeline.config.compose import Plan, compose
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.tracking.entries import flattened
+
+# Keys that say where and how a job ran, and decide none of its numbers.
+INCIDENTAL = ("name", "tracking.", "execution.", "plots.", "data.path", "data.sha256", "assessment.path")
+
+
+def saved_plans(file: Path, overrides: Sequence[str], *, has_frame: bool) -> list[Plan]:
+    plans = compose(file, overrides)
+    for place, plan in enumerate(plans):
+        data = dict(plan.config.data)
+        if not (has_frame or any(data.get(key) for key in ("name", "path", "simulate"))):
+            raise ResampleError("data: this run was made from a data frame. In Python, pass that frame as data=.")
+        for section in ("assessment",) if has_frame else ("data", "assessment"):
+            if (path := getattr(plan.config, section).path) and not path.exists():
+                plans[place] = with_settings(plans[place], section, path=_moved(path, file, section))
+    return plans
+
+
+def with_settings(plan: Plan, section: str, **settings: Any) -> Plan:
+    changed = getattr(plan.config, section).model_copy(update=settings)
+    return replace(plan, config=plan.config.model_copy(update={section: changed}))
+
+
+def _moved(path: Path, file: Path, section: str) -> Path:
+    """Looks for ever shorter ends of the path, here and in the folders around the saved config."""
+    parts = PureWindowsPath(path).parts  # which splits at either kind of slash
+    homes = [Path.cwd(), *file.absolute().parents]
+    candidates = (home.joinpath(*parts[start:]) for start in range(1, len(parts)) for home in homes)
+    if found := next(filter(Path.is_file, candidates), None):
+        return found
+    raise ResampleError(f"{section}.path: {path} is no longer there. Say where it is now, with {section}.path=FILE.")
+
+
+def differing_keys(configs: list[dict[str, Any]]) -> list[str]:
+    """The settings on which some of these configs differ."""
+    flat = [dict(flattened(config)) for config in configs]
+    keys = dict.fromkeys(key for own in flat for key in own if not key.startswith(INCIDENTAL))
+    return [key for key in keys if any(own.get(key) != flat[0].get(key) for own in flat)]

@@ -1,0 +1,92 @@
+"""One sweep's dealings with the store: what it can reuse or resume, and keeping what it finishes."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from resample_pipeline.output.files import MOST_JOBS_WITH_PICTURES
+from resample_pipeline.output.provenance import provenance
+from resample_pipeline.results import Results, Run
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.journal import Journal
+from resample_pipeline.tracking.entries import sweep_name
+from resample_pipeline.tracking.location import Location
+from resample_pipeline.tracking.outbox import Ticket
+from resample_pipeline.tracking.recorder import Recorder
+
+DELIVER_EVERY_SECONDS = 5.0
+
+
+class Keeper:
+    """A job's key stands for all that decides its result: its config, its data's content, and the code."""
+
+    def __init__(self, jobs: list[Job], warn: Callable[[str], None], *, force: bool) -> None:
+        tracking, facts = jobs[0].config.tracking, provenance()
+        self.jobs, self.force, self.location = jobs, force, Location.of(tracking.uri)
+        self.keys = [_digest([job.identity(), facts["versions"], facts["source"]]) for job in jobs]
+        self.sweep = _digest(self.keys) if len(jobs) > 1 else None
+        self.name = sweep_name(tracking.run_name, jobs[0].varied)
+        self.recorder = Recorder(self.location, warn)
+        self._waiting: dict[int, Path] = {}  # the jobs in the outbox, by place
+        self._next, self._delivered_at = 0, time.monotonic()
+
+    def close(self) -> None:
+        self.recorder.close()
+
+    def reused(self, place: int) -> Run | None:
+        job = self.jobs[place]
+        if self.force or job.runs_own_code or not (stored := self.recorder.finished(self.keys[place])):
+            return None
+        return replace(stored.runs[0], status="reused", label=job.label, varied=job.varied, config=job.saved_config())
+
+    def journal(self, place: int) -> Journal | None:
+        if self.force:
+            self._drop_journal(place)
+        return None if self.jobs[place].runs_own_code else Journal(self._journal_path(place))
+
+    def _journal_path(self, place: int) -> Path:
+        return self.location.home / "journals" / self.keys[place]
+
+    def _drop_journal(self, place: int) -> None:
+        with suppress(OSError):
+            self._journal_path(place).unlink()
+
+    def keep_jobs(self, runs: list[Run], *, at_once: bool) -> None:
+        """Every finished job goes to disk now. A short sweep shows its results before the slow store is opened.
+
+        Each one that is delivered gets its run id in `runs`.
+        """
+        for place, run in enumerate(runs[self._next :], self._next):
+            if run.status != "reused":
+                key = None if self.jobs[place].runs_own_code or run.error else self.keys[place]
+                ticket = Ticket(key, len(self.jobs) <= MOST_JOBS_WITH_PICTURES, self.sweep, self.name)
+                self._waiting[place] = self.recorder.outbox.put(Results([run]), ticket, place)
+                if key:
+                    self._drop_journal(place)
+            self._next = place + 1
+        if at_once or time.monotonic() - self._delivered_at > DELIVER_EVERY_SECONDS:
+            for place, folder in list(self._waiting.items()):
+                runs[place] = self.recorder.deliver(Results([runs[place]]), folder).runs[0]
+                del self._waiting[place]
+            self._delivered_at = time.monotonic()
+
+    def keep_whole(self, results: Results) -> Results:
+        """After its jobs, the sweep itself. It becomes `last`."""
+        if self.sweep:
+            is_unchanged = all(run.status == "reused" for run in results.runs)
+            if is_unchanged and (stored := self.recorder.finished(self.sweep)):
+                results = replace(results, run_id=stored.run_id, folder=stored.folder)
+            else:
+                ticket = Ticket(None, True, self.sweep, self.name, self.keys)
+                results = self.recorder.deliver(results, self.recorder.outbox.put(results, ticket, len(self.jobs)))
+        self.location.remember("last", results.run_id or "")
+        return results
+
+
+def _digest(facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]

@@ -1,0 +1,67 @@
+"""A saved view for MLflow's UI: the columns and charts that suit an experiment's runs."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from resample_pipeline.tracking.entries import KIND
+
+KEY = "resample"
+TAG = f"mlflow.sharedViewState.{KEY}"
+MOST_ERRORS, MOST_TERMS, MOST_CHARTS = 2, 4, 4
+
+
+def pages(experiment_id: str) -> dict[str, str]:
+    """Addresses within the UI. Without `workflowType`, a new browser opens a view that hides runs."""
+    runs = f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+    jobs = f"{runs}&viewStateShareKey={KEY}"
+    return {"Runs": jobs, "Curves": f"{jobs}&compareRunsMode=CHART", "Sweeps": runs}
+
+
+def view_of(runs: list[Any]) -> str:
+    """Jobs are listed flat, as the UI would fold them under their sweeps and leave them off the charts."""
+    keys = [list(run.data.metrics) for run in runs]
+    errors, terms = _names(keys, "selected/")[:MOST_ERRORS], _names(keys, "se/")[:MOST_TERMS]
+    metrics = [f"{stem}/{name}" for name in errors for stem in ("selected", "selected_se", "assessed")]
+    metrics += [f"{stem}/{name}" for name in terms for stem in ("estimate", "se")]
+    known = {key for own in keys for key in own}
+    columns = ["params.`selected`", *(f"metrics.`{key}`" for key in metrics if key in known)]
+    curves = dict.fromkeys(
+        (metric, grid) for own in keys for metric in _names([own], "curve/") for grid in _names([own], "grid/")
+    )
+    charts = [_chart(metric, grid, runs) for metric, grid in list(curves)[:MOST_CHARTS]]
+    view = {
+        "searchFilter": f"tags.`{KIND}` = 'job'",
+        "selectedColumns": columns,
+        "columnOrder": columns,
+        "runsHiddenMode": "FIRST_20_RUNS",
+        "compareRunCharts": charts,
+        "compareRunSections": [{"uuid": KEY, "name": "Held-out error", "display": True, "columns": 1}],
+        "isAccordionReordered": True,
+    }
+    return json.dumps(view, separators=(",", ":"))
+
+
+def _names(keys: Iterable[list[str]], stem: str) -> list[str]:
+    return list(dict.fromkeys(key.removeprefix(stem) for own in keys for key in own if key.startswith(stem)))
+
+
+def _chart(metric: str, grid: str, runs: list[Any]) -> dict[str, Any]:
+    listed = " ".join(run.data.params.get(f"model.grid.{grid}", "") for run in runs)  # a long one is cut short
+    values = [float(word) for word in re.findall(r"(-?[\d.]+(?:e[+-]\d+)?)[,\]]", listed)] or [1]
+    is_wide = min(values) > 0 and max(values) / min(values) > 100
+    return {
+        "uuid": f"{metric}/{grid}",
+        "type": "LINE",
+        "metricSectionId": KEY,
+        "displayName": f"{metric} by {grid}",
+        "metricKey": f"curve/{metric}",
+        "xAxisKey": "metric",
+        "selectedXAxisMetricKey": f"grid/{grid}",
+        "useGlobalXaxisKey": False,
+        "xAxisScaleType": "log" if is_wide else "linear",
+        "scaleType": "linear",
+        "lineSmoothness": 0,
+        "range": {},
+    }
