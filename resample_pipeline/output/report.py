@@ -11,8 +11,9 @@ from resample_pipeline.output import sheets, words
 from resample_pipeline.results import Results
 
 MOST_JOBS_IN_FULL = 24
+MOST_ANSWERS = 6
 PICTURES = {
-    "curve": "Held-out error over the grid",
+    "curve": "Held-out error",
     "decomposition": "What the true error is made of",
     "comparison": "Each member against the best",
     "boundary": "Decision boundaries",
@@ -21,6 +22,16 @@ PICTURES = {
     "fit": "The fit over the data",
     "fan": "The fits to single draws",
     "splits": "The splits",
+}
+# For a reader who has not met these columns. A report explains those that its tables have.
+COLUMNS = {
+    "SE": "The standard error: how far the figure would typically move on another sample of the same size.",
+    "classical SE": "The standard error by the model's own formula, which holds only if its assumptions do.",
+    "training": "The error on the rows that the model was fitted to. It flatters flexible models.",
+    "truth": "The true value, which is known because the data are simulated.",
+    "chosen": "The share of resampled selections that pick this row. A thin spread means a close choice.",
+    "less the best": "The difference from the best member, on the same held-out rows.",
+    "bias": "The mean of the draws less the estimate.",
 }
 
 
@@ -33,9 +44,15 @@ def _template() -> Template:
 def render(results: Results, folder: Path, config: str, provenance: dict[str, Any]) -> str:
     """The pictures are those already in `folder`."""
     paths = {title: folder / f"{name}.png" for name, title in PICTURES.items()}
+    jobs = [(run, sheets.of_run(run)) for run in results.runs] if len(results.runs) <= MOST_JOBS_IN_FULL else []
+    overview = sheets.of_sweep(results)
+    shown = {name for sheet in [*overview, *(sheet for _, own in jobs for sheet in own)] for name in sheet.columns}
     return _template().render(
         results=results,
-        runs=results.runs if len(results.runs) <= MOST_JOBS_IN_FULL else [],
+        jobs=jobs,
+        overview=overview,
+        answers=results.runs if 1 < len(results.runs) <= MOST_ANSWERS and not results.best else [],
+        columns={name: meaning for name, meaning in COLUMNS.items() if name in shown},
         pictures={title: b64encode(path.read_bytes()).decode() for title, path in paths.items() if path.exists()},
         words=words,
         sheets=sheets,

@@ -26,10 +26,10 @@ def read_results(folder: Path) -> Results:
             raise ResampleError(
                 f"{folder} is in format {stored['format']}, from a later resample-pipeline. Upgrade to read it."
             )
-        for part in (stored, *stored["runs"]):  # a stored result names no other files
+        for part in (stored, stored["runs"][0], *stored["runs"][1:]):  # it has a run, and names no other files
             part.pop("folder", None)
         results = _adapter().validate_python(stored)
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         raise ResampleError(f"{folder} holds no result: its result.json is missing or damaged.") from None
     count = len(results.runs)
     runs = [
@@ -50,10 +50,7 @@ def _with_tables(run: Run, folder: Path) -> Run:
 
 def _read(path: Path) -> pd.DataFrame:
     try:
-        return (
-            pd.read_parquet(path)
-            if path.suffix == ".parquet"
-            else pd.read_csv(path, float_precision="round_trip", low_memory=False)
-        )
+        # Arrow's reader gives back every bit of a number.
+        return pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, engine="pyarrow")
     except (OSError, ValueError) as error:
         raise ResampleError(f"{path} cannot be read: {error}") from None

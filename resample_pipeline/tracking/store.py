@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlparse
@@ -32,6 +33,7 @@ PATIENT = {
 BRISK = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "4"}
 QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
 UNPOOLED = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}  # leaves no file open, so that it can be renamed
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
 PAGE = 1000
 
 _downloads: list[TemporaryDirectory[str]] = []  # kept until the program ends, as tables are read on demand
@@ -44,6 +46,7 @@ class StoreError(ResampleError):
 class Store:
     def __init__(self, location: Location) -> None:
         self.location, self._experiments = location, dict[str, str]()
+        self._colours = islice(cycle(COLOURS), Random().randrange(len(COLOURS)), None)
         with self._calling(BRISK):
             if location.database:
                 embedded.make_ready(location, self._create)
@@ -97,6 +100,7 @@ class Store:
 
     def start(self, experiment: str, name: str, tags: dict[str, str]) -> Run:
         with self._calling():
+            tags = tags | {"mlflow.runColor": next(self._colours)}  # left to itself, the UI often gives two runs one
             return self.client.create_run(self._experiment(experiment), tags=tags, run_name=name)
 
     def finish(self, run: Run, entry: Entry, timestamp: int, folder: Path) -> None:

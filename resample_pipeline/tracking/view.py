@@ -5,26 +5,24 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from resample_pipeline.tracking.entries import KIND
-
 KEY = "resample"
 TAG = f"mlflow.sharedViewState.{KEY}"
+COLUMN_PIXELS = 150
 MOST_ERRORS, MOST_TERMS, MOST_CHARTS = 2, 4, 4
 
 
 def pages(experiment_id: str) -> dict[str, str]:
     """Addresses within the UI. Without `workflowType`, a new browser opens a view that hides runs."""
-    runs = f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
-    jobs = f"{runs}&viewStateShareKey={KEY}"
-    return {"Runs": jobs, "Curves": f"{jobs}&compareRunsMode=CHART", "Sweeps": runs}
+    runs = f"/#/experiments/{experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={KEY}"
+    return {"Runs": runs, "Curves": f"{runs}&compareRunsMode=CHART"}
 
 
 def view_of(runs: list[Any]) -> str:
-    """Jobs are listed flat, as the UI would fold them under their sweeps and leave them off the charts."""
     keys = [list(run.data.metrics) for run in runs]
-    errors, terms = _names(keys, "selected/")[:MOST_ERRORS], _names(keys, "se/")[:MOST_TERMS]
+    errors, terms = _names(keys, "selected/")[:MOST_ERRORS], _names(keys, "se/")
+    terms = sorted(terms, key="Intercept".__eq__)[:MOST_TERMS]
     metrics = [f"{stem}/{name}" for name in errors for stem in ("selected", "selected_se", "assessed")]
-    metrics += [f"{stem}/{name}" for name in terms for stem in ("estimate", "se")]
+    metrics += [f"{stem}/{name}" for name in terms for stem in (["se"] if errors else ["estimate", "se"])]
     known = {key for own in keys for key in own}
     columns = ["params.`selected`", *(f"metrics.`{key}`" for key in metrics if key in known)]
     curves = dict.fromkeys(
@@ -32,9 +30,12 @@ def view_of(runs: list[Any]) -> str:
     )
     charts = [_chart(metric, grid, runs) for metric, grid in list(curves)[:MOST_CHARTS]]
     view = {
-        "searchFilter": f"tags.`{KIND}` = 'job'",
+        # Sorted by date, jobs are folded under their sweeps and left off the charts. This is a tie for all runs,
+        # so the latest still come first.
+        "orderByKey": "params.`name`",
         "selectedColumns": columns,
         "columnOrder": columns,
+        "columnWidths": dict.fromkeys(columns, COLUMN_PIXELS),
         "runsHiddenMode": "FIRST_20_RUNS",
         "compareRunCharts": charts,
         "compareRunSections": [{"uuid": KEY, "name": "Held-out error", "display": True, "columns": 1}],

@@ -1,0 +1,120 @@
+"""What MLflow is told, and when a job is reused."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+
+import resample_pipeline as rp
+from resample_pipeline.output import provenance
+from resample_pipeline.tracking.entries import safe_keys
+from resample_pipeline.tracking.location import Location
+
+
+def client():
+    return MlflowClient(Location.of(None).uri)
+
+
+def statuses(*words, **options):
+    return [run.status for run in rp.run("small.yaml", *words, **options).runs]
+
+
+def test_a_job_is_logged_with_its_curve_selection_data_and_files(project, logged):
+    (run,) = rp.run("small.yaml", "uncertainty=bootstrap", "uncertainty.draws=50", "tracking.tags.by=me").runs
+    (stored,) = logged()
+    curve = client().get_metric_history(run.run_id, "curve/mse")
+    assert sorted((own.step, own.value) for own in curve) == [(p.params["degree"], p.value) for p in run.curve]
+    assert stored.data.params["selected"] == "degree=2"
+    assert stored.data.metrics["selected/mse"] == run.curve[1].value
+    assert stored.data.metrics["selected_se/mse"] == run.curve[1].se
+    assert stored.data.metrics["se/x_2"] == run.estimates[2].se
+    assert stored.data.tags["by"] == "me"
+    assert stored.inputs.dataset_inputs[0].dataset.digest == run.data.sha256[:32]
+    assert {"config.yaml", "result.json", "report.html"} <= {own.path for own in client().list_artifacts(run.run_id)}
+    assert not list(Path(".resample/mlflow.db/outbox").iterdir())
+
+
+def test_a_sweeps_jobs_are_named_by_what_differs(project, logged):
+    results = rp.run("small.yaml", "model=linear,knn", "resampling.k=3,4")
+    parent, *jobs = logged()
+    assert (parent.info.run_id, parent.info.run_name) == (results.run_id, "sweep over model, resampling.k")
+    assert [job.info.run_name for job in jobs] == ["linear k=3", "linear k=4", "knn k=3", "knn k=4"]
+    assert {job.data.tags["mlflow.parentRunId"] for job in jobs} == {results.run_id}
+
+
+def test_a_finished_job_is_reused_and_says_so(project, cli, logged, numbers):
+    first, again = (cli("run", "small.yaml", "--json") for _ in range(2))
+    assert "Reused 1 of 1 job from earlier runs. --force" in again.err
+    assert (again.json["run_id"], numbers(again.json)) == (first.json["run_id"], numbers(first.json))
+    assert len(logged()) == 1
+    assert statuses(force=True) == ["done"]
+
+
+def test_reuse_goes_by_config_data_content_and_code(project, monkeypatch):
+    assert statuses() == ["done"]
+    assert statuses("resampling.k=4,5") == ["done", "reused"]
+    shutil.copy("rows.csv", "copy.csv")
+    assert statuses("name=rows", "data.path=copy.csv", "execution.workers=1") == ["reused"]
+    Path("copy.csv").write_text(Path("rows.csv").read_text() + "1,1,1\n")
+    assert statuses("name=rows", "data.path=copy.csv") == ["done"]
+    assert statuses("tracking=off") == ["done"]
+    monkeypatch.setattr(provenance, "_source", lambda: "edited")
+    assert statuses() == ["done"]
+
+
+def test_reused_jobs_compare_and_write_as_fresh_ones_do(project, logged):
+    fresh = rp.run("small.yaml", "model=linear,knn", out="fresh")
+    reused = rp.run("small.yaml", "model=linear,knn", out="reused")
+    assert (reused.run_id, reused.comparison, reused.best) == (fresh.run_id, fresh.comparison, fresh.best)
+    files = [{path.relative_to(out) for path in Path(out).rglob("*")} for out in ("fresh", "reused")]
+    assert files[0] == files[1]
+    assert len(logged()) == 3
+
+
+def test_last_is_the_last_commands_run_even_if_it_was_reused(project):
+    for model in ("linear", "knn", "linear"):
+        rp.run("small.yaml", f"model={model}")
+    assert rp.reproduce("last").results.runs[0].config["model"]["name"] == "linear"
+
+
+def test_own_code_is_never_reused(project):
+    assert [statuses("metrics=sklearn.metrics:max_error", trust=True) for _ in range(2)] == [["done"], ["done"]]
+
+
+@pytest.mark.parametrize("what", ["run", "experiment", "files"])
+def test_what_was_deleted_is_computed_again(project, logged, cli, what):
+    run_id = rp.run("small.yaml").run_id
+    if what == "run":
+        client().delete_run(run_id)
+    elif what == "experiment":
+        client().delete_experiment(logged()[0].info.experiment_id)
+    else:
+        shutil.rmtree("mlruns")
+    assert ("holds no result" if what == "files" else "There is no run") in cli("reproduce", run_id).refusal
+    assert [statuses(), statuses()] == [["done"], ["reused"]]
+
+
+def test_a_moved_folder_keeps_working_whatever_its_name(folder, monkeypatch, logged, cli):
+    homes = [folder.with_name(name) for name in ("a b%20c", "é #d" if Path("C:/").is_absolute() else "é? #d")]
+    shutil.copytree(folder, homes[0])
+    monkeypatch.chdir(homes[0])
+    run_id = rp.run("small.yaml").run_id
+    assert not list(Path().rglob("new-*"))
+    monkeypatch.chdir(shutil.copytree(*homes))
+    shutil.rmtree(homes[0], ignore_errors=True)
+    assert statuses("resampling.k=5,4") == ["reused", "done"]
+    assert cli("reproduce", run_id).status == cli("predict", run_id, "rows.csv").status == 0
+    for run in logged():
+        stored = Path("mlruns", run.info.run_id, "artifacts", "result.json")
+        assert json.loads(stored.read_text(encoding="utf-8"))["run_id"] == run.info.run_id
+        assert "result.json" in [own.path for own in client().list_artifacts(run.info.run_id)]
+    assert set(folder.parent.iterdir()) - {homes[0]} == {folder, homes[1]}
+
+
+def test_keys_stay_distinct():
+    names = ["x^2", "x_2", "x[2", "a/b", "..", ".", "", " ", "a" * 300, "a" * 301]
+    keys = safe_keys(names)
+    assert len(set(keys.values())) == len(names)
+    assert keys["x_2"] == "x_2"

@@ -1,0 +1,178 @@
+"""Against a real MLflow server, which `ui` starts, and in a real browser."""
+
+import base64
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import chdir, closing
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+from types import SimpleNamespace
+from urllib.parse import urlparse
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import resample_pipeline as rp
+
+ALPHAS = [0.01, 3.0, 250.0]
+BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
+NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+SECRET = "s3cr%40t"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, blank_store):
+    home = tmp_path_factory.mktemp("served %20")
+    shutil.copy(blank_store, home)
+    config = {
+        "data": "auto",
+        "model": {"name": "ridge", "grid": {"alpha": ALPHAS}},
+        "uncertainty": {"name": "bootstrap", "draws": 200},
+        "plots": {"show": ["curve", "splits"]},
+    }
+    with chdir(home):
+        results = rp.run(config, "resampling=loocv,kfold", out="out")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    command = [sys.executable, "-m", "resample_pipeline", "ui", f"--port={port}"]
+    with subprocess.Popen(command, cwd=home, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            links = dict(ui.stdout.readline().split() for _ in range(2))
+            yield SimpleNamespace(home=home, port=port, links=links, results=results)
+        finally:
+            ui.terminate()
+
+
+@pytest.fixture
+def relay(server):
+    """In front of the server. It asks for a password, and is dead once `requests_left` is used up."""
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            front.requests_left -= 1
+            if front.requests_left < 0:
+                return
+            given = self.headers.get("Authorization", "").removeprefix("Basic ")
+            if base64.b64decode(given) != b"ann:s3cr@t":
+                self.send_error(401)
+                return
+            with closing(HTTPConnection("127.0.0.1", server.port)) as back:
+                back.request(self.command, self.path, body, {"Content-Type": "application/json"})
+                answer = back.getresponse()
+                self.send_response(answer.status)
+                self.end_headers()
+                self.wfile.write(answer.read())
+
+        do_POST = do_PUT = do_GET  # noqa: N815
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as front:
+        front.requests_left, front.uri = float("inf"), f"http://ann:{SECRET}@127.0.0.1:{front.server_port}"
+        Thread(target=front.serve_forever, args=[0.02], daemon=True).start()
+        yield front
+        front.shutdown()
+
+
+def assert_no_secret(texts, *folders):
+    files = [path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()]
+    assert not any(b"s3cr" in own for own in [*files, *(text.encode() for text in texts)])
+
+
+def test_a_server_logs_reuses_and_gives_back_and_no_secret_gets_out(folder, cli, relay, server):
+    words = ["run", "small.yaml", "name=remote", "model=linear,knn", f"tracking.uri='{relay.uri}'", "--out", "out"]
+    outcomes = [
+        cli(*words),
+        cli(*words),
+        cli("show", *words[1:-2]),
+        cli("compare", "last", "--uri", relay.uri),
+        cli("predict", "last", "rows.csv", "--uri", relay.uri),
+        cli("ui", "--uri", relay.uri),
+    ]
+    assert [own.status for own in outcomes] == [0] * 6
+    assert "Reused 2 of 2" in outcomes[1].err
+    assert not Path("mlflow.db").exists()
+    wrong = cli("run", "small.yaml", f"tracking.uri='{relay.uri.replace('ann', 'bob')}'").refusal
+    assert "401" in wrong
+    assert_no_secret([wrong, *(own.out + own.err for own in outcomes)], folder, server.home)
+
+
+@pytest.mark.parametrize("uri", ["http://ann:s3cret@127.0.0.1:{}", "postgresql://ann:s3cret@127.0.0.1:{}/runs"])
+def test_an_unreachable_server_is_refused_before_the_work(folder, cli, monkeypatch, uri):
+    monkeypatch.delattr("resample_pipeline.sweep.Sweep._computed")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri.format(unused.getsockname()[1]))
+        message = cli("run", "small.yaml").refusal
+    assert "tracking=off" in message
+    assert_no_secret([message], folder)
+
+
+@pytest.mark.parametrize("requests", [1, 9])
+def test_what_a_dying_server_missed_is_logged_by_the_next_run(folder, cli, relay, logged, monkeypatch, requests):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
+    relay.requests_left = requests
+    done = cli("run", "small.yaml", f"name=dying{requests}", "model=linear,knn", "--out", "out")
+    assert (done.status, done.err.count("The results are kept in")) == (0, 1)
+    assert Path("out/report.html").exists()
+    assert_no_secret([done.err], folder)
+    relay.requests_left = float("inf")
+    assert "Logged 3 results" in cli("run", "small.yaml").err
+    runs = [run for run in logged() if run.data.params.get("name") == f"dying{requests}"]
+    assert [run.info.status for run in runs] == ["FINISHED"] * 3
+    assert rp.compare(runs[0].info.run_id).best.run_id == runs[2].info.run_id
+
+
+def test_a_taken_port_is_refused(server, cli, monkeypatch):
+    monkeypatch.chdir(server.home)
+    assert "is taken" in cli("ui", "--port", server.port).refusal
+
+
+@pytest.mark.skipif(not BROWSER, reason="no Chromium is on PATH")
+def test_the_links_and_the_report_in_a_browser(server, tmp_path):
+    runs, outside = server.results.runs, []
+    expect.set_options(timeout=60_000)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=BROWSER, args=NO_NETWORK) as browser,
+    ):
+        page = browser.new_page(viewport={"width": 1900, "height": 900})
+        page.route(
+            lambda url: urlparse(url).hostname not in ("127.0.0.1", None),
+            lambda route: (outside.append(route.request.url), route.abort()),
+        )
+
+        page.goto((server.home / "out" / "report.html").as_uri())
+        assert page.eval_on_selector_all("img", "all => all.map(own => own.naturalWidth > 0)") == [True, True]
+        assert not outside
+        page.screenshot(path=tmp_path / "report.png", full_page=True)
+
+        page.goto(server.links["Runs:"])
+        for column in ("selected", "selected/mse", "selected_se/mse", "se/horsepower"):
+            expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_visible()
+        for run in runs:
+            expect(page.get_by_role("link", name=run.label, exact=True)).to_be_visible()
+            expect(
+                page.get_by_role("gridcell").filter(has_text=str(run.selected_points[0].value)[:5]).first
+            ).to_be_visible()
+        page.screenshot(path=tmp_path / "runs.png")
+
+        page.goto("about:blank")
+        page.goto(server.links["Curves:"])
+        chart = page.locator(".js-plotly-plot").first
+        expect(chart.locator(".scatterlayer .trace").nth(1)).to_be_attached()
+        lines = chart.evaluate("plot => plot.data.filter(line => line.x?.length).map(line => [line.x, line.y])")
+        assert {(*x, *y) for x, y in lines} == {(*ALPHAS, *(point.value for point in run.curve)) for run in runs}
+        page.screenshot(path=tmp_path / "curves.png")
+
+        page.goto(server.links["Runs:"].partition("?")[0] + f"/{runs[0].run_id}/artifacts/report.html")
+        report = page.frame_locator("iframe")
+        expect(report.get_by_role("heading", level=1)).to_contain_text("Selected alpha=")
+        assert report.locator("img").first.evaluate("own => own.naturalWidth") > 0
+        page.screenshot(path=tmp_path / "artifact.png")
