@@ -90,6 +90,43 @@ class Estimate:
     p_value: Number = None
     p_model: Number = None
     se_error: Number = None  # the Monte Carlo error of `se`
+    truth: Number = None
+
+
+@dataclass(frozen=True)
+class ErrorStudy:
+    params: Params
+    true_error: Number
+    bias2: Number
+    variance: Number
+    noise: Number
+    train: Number
+    estimate_mean: Number
+    estimate_sd: Number
+    coverage: Number
+    width: Number
+
+
+@dataclass(frozen=True)
+class TermStudy:
+    params: Params
+    term: str
+    truth: Number
+    true_se: Number
+    se_mean: Number
+    coverage: Number
+    width: Number
+
+
+@dataclass(frozen=True)
+class Weight:
+    """A member of an ensemble, with the line that calibrates its predictions or their log odds."""
+
+    member: str
+    weight: float
+    params: Params
+    intercept: float
+    slope: float
 
 
 @dataclass(frozen=True)
@@ -132,7 +169,7 @@ class Run:
     assessment: Assessment | None = None
     fits: list[Fit] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
-    study: list[Any] = field(default_factory=list)
+    study: list[ErrorStudy | TermStudy] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Long tables, such as `predictions` and `draws`. Each is built when asked for, and none is in the JSON.
     tables: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict, repr=False, compare=False)
@@ -152,7 +189,7 @@ class Results:
     run_id: str | None = None
     comparison: list[Member] = field(default_factory=list)
     best: Best | None = None
-    ensemble: list[Any] = field(default_factory=list)
+    ensemble: list[Weight] = field(default_factory=list)
     folder: Path | None = field(default=None, compare=False)
 
     @property

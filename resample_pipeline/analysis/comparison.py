@@ -89,9 +89,7 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
     winner = min(entrants, key=lambda entrant: metric.sign * entrant.value)
     level = 1 - (1 - config["interval"]["level"]) / (len(entrants) * (len(entrants) - 1) / 2)
     table = winner.run.tables["losses"]()
-    groups, times, weights = (table[name].to_numpy() if name in table else None for name in ("group", "time", "weight"))
-    in_time = times is not None and (groups is None or config["resampling"]["name"] == "time_series")
-    structure = Structure(len(table), "time" if in_time else "row" if groups is None else "group", groups, times)
+    structure, weights = structure_of(table, winner.run), table["weight"].to_numpy() if "weight" in table else None
     counts = table["times_held_out"].to_numpy()
     losses = [entrant.row_losses() for entrant in entrants]
 
@@ -127,6 +125,13 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
     value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
     ends = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
     return members, Best(winner.run.label, winner.run.run_id, number(value), *map(number, metric.clip(ends)))
+
+
+def structure_of(losses: pd.DataFrame, run: Run) -> Structure:
+    """Of the rows in a run's `losses` table."""
+    groups, times = (losses[name].to_numpy() if name in losses else None for name in ("group", "time"))
+    in_time = times is not None and (groups is None or run.config["resampling"]["name"] == "time_series")
+    return Structure(len(losses), "time" if in_time else "row" if groups is None else "group", groups, times)
 
 
 def _between_splits(entrants: list[Entrant], winner: Entrant) -> tuple[Floats, float]:

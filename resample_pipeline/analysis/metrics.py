@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.data.settings import Task
 from resample_pipeline.schemes.splits import Segments
@@ -45,6 +45,11 @@ class Scored:
     def pooled(self, values: Floats) -> Floats:
         """The mean of each row's pool."""
         return np.asarray(self.pools.spread(self.pools.mean(values, self.weights)))
+
+    def of_points(self, points: slice) -> "Scored":
+        part = replace(self, predictions=self.predictions[points])
+        vars(part).update(target=self.target, weights=self.weights)
+        return part
 
     def by_fit(self) -> "Scored":
         return replace(self, pools=self.fits, wants_influence=False)
@@ -141,6 +146,12 @@ class Metric:
     is_root: bool = False  # reported as √loss
     needs_probabilities: bool = False
     limits: tuple[float, float] = (0, np.inf)  # of the loss
+
+    def overall(self, fitted: Scored) -> Floats:
+        """Each point's loss over the one pool of `fitted`. A few points at a time keep it in the cache."""
+        fitted, points = fitted.by_fit(), len(fitted.predictions)
+        parts = (fitted.of_points(part) for part in slices(points, fitted.predictions[0].size))
+        return np.concatenate([fitted.pools.mean(self.losses(part), part.weights)[:, 0] for part in parts])
 
     def report(self, loss: Any) -> Any:
         return 1 - loss if self.is_score else np.sqrt(np.maximum(loss, 0)) if self.is_root else loss

@@ -29,6 +29,7 @@ Plot = Literal[
     "table",
     "boundary",
     "decomposition",
+    "study",
     "comparison",
 ]
 UNCERTAINTY = {
@@ -68,6 +69,15 @@ class IntervalSettings(Settings):
     level: Share = 0.95
 
 
+class StudySettings(Settings):
+    datasets: Annotated[int, Field(ge=0, le=10**6)] = 0
+
+
+class EnsembleSettings(Settings):
+    method: Literal["none", "ebma"] = "none"
+    wisdom: Annotated[float, Field(ge=0, le=1)] = 0
+
+
 class PlotSettings(Settings):
     show: Annotated[list[Plot], BeforeValidator(as_list)] = ["auto"]
     panels: str | None = None
@@ -100,6 +110,8 @@ class Config(Settings):
     interval: IntervalSettings = IntervalSettings()
     statistics: dict[Name, Code] = {}
     at: dict[Name, dict[Name, bool | float | str]] = {}
+    study: StudySettings = StudySettings()
+    ensemble: EnsembleSettings = EnsembleSettings()
     plots: PlotSettings = PlotSettings()
     tracking: TrackingSettings = TrackingSettings()
     execution: ExecutionSettings = ExecutionSettings()

@@ -8,6 +8,7 @@ import numpy as np
 from resample_pipeline.arrays import Floats
 
 ROUNDING = 1e-13
+CANDIDATES = 1000
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,11 @@ class NewtonBasis:
     @classmethod
     def learn(cls, x: Floats, degree: int) -> Self:
         nodes, scales = np.zeros(degree), np.zeros(degree)
-        node, size, step = x.mean(), np.ones_like(x), np.empty_like(x)
+        node = x.mean()
+        if len(x) > 10 * CANDIDATES:  # the peaks lie among the extremes, or close to some evenly spaced value
+            x = np.unique(x)
+            x = np.concatenate([x[:CANDIDATES], x[:: 1 + len(x) // CANDIDATES], x[-CANDIDATES:]])
+        size, step = np.ones_like(x), np.empty_like(x)
         for k in range(degree):
             size *= np.abs(np.subtract(x, node, out=step), out=step)
             peak = size.argmax()

@@ -29,13 +29,14 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def take(self, rows: Rows) -> Self:
+    def take(self, rows: Rows, *, recode: bool = True) -> Self:
+        """Some rows. Their groups are numbered afresh, unless they must keep the codes that they have."""
         return replace(
             self,
             positions=self.positions[rows],
             columns={name: column[rows] for name, column in self.columns.items()},
             target=take(self.target, rows),
-            groups=None if self.groups is None else in_order_seen(self.groups[rows]),
+            groups=in_order_seen(self.groups[rows]) if self.groups is not None and recode else take(self.groups, rows),
             times=None if self.times is None else ranks(self.times[rows]),
             folds=None if self.folds is None else ranks(self.folds[rows]),
             weights=take(self.weights, rows),

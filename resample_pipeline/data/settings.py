@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import ValidationError, model_validator
 
 from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.errors import suggest
-from resample_pipeline.settings import Count, Name, Names, Settings
+from resample_pipeline.data.simulation import Simulation
+from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.settings import Count, Name, Names, Settings, as_list, explain
 
 Task = Literal["regression", "classification"]
 
@@ -21,6 +22,7 @@ BUILT_IN = {
 class DataSettings(Settings):
     name: str | None = None
     path: Path | None = None
+    simulate: Simulation | None = None
     target: Name | None = None
     features: Names | None = None
     exclude: Names = []
@@ -49,10 +51,26 @@ class DataSettings(Settings):
             return given
         return {"target": target, "features": None if given.get("exclude") else features} | given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_simulated_roles(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("simulate") is None:
+            return given
+        try:
+            roles = Simulation.model_validate(given["simulate"]).roles()
+        except ValidationError as error:
+            raise ResampleError(explain(error, ("data", "simulate"))) from None
+        if given.get("formula"):
+            roles.pop("target", None)
+        categorical = dict.fromkeys([*as_list(given.get("categorical") or []), *filter(None, [roles.get("group")])])
+        return roles | given | {"categorical": list(categorical)}
+
     @model_validator(mode="after")
     def _says_each_thing_once(self) -> Self:
-        if self.name and self.path:
-            raise ValueError("name and path are both set. Keep name for a built-in set, or path for a file.")
+        if sum(map(bool, (self.name, self.path, self.simulate))) > 1:
+            raise ValueError(
+                "there is more than one source. Keep name for a built-in set, path for a file, or simulate."
+            )
         if self.formula and (self.target or self.features):
             raise ValueError("formula stands in place of target and features. Remove it, or those two.")
         return self

@@ -81,9 +81,9 @@ class SplitGrams:
     """The Gram matrix of each split's training rows: the whole one less that of the rows left out."""
 
     def __init__(self, table: Floats, weights: Floats | None) -> None:
-        self.table = table
+        self.table = np.ascontiguousarray(table)  # rows are gathered
         self.roots = None if weights is None else np.sqrt(weights)[:, None]
-        weighted = table if self.roots is None else table * self.roots
+        weighted = self.table if self.roots is None else self.table * self.roots
         self.whole = weighted.T @ weighted
 
     def __call__(self, splits: Splits) -> tuple[Floats, Floats]:

@@ -23,7 +23,7 @@ class Baseline(Regression):
         return class_likelihood(training) if training.classes else Normal()
 
     def fit(self, training: Training, point: Point) -> Predictor:
-        mean = np.average(training.outcomes(), axis=0, weights=training.weights)
+        mean = np.average(training.outcomes().T, axis=1, weights=training.weights)
 
         def predict(new: Features) -> Floats:
             return np.tile(mean, (len(new), 1)) if training.classes else np.full(len(new), mean[0])

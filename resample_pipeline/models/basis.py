@@ -1,6 +1,6 @@
 """An orthogonal basis for a model's columns, and the way back to its raw terms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -14,7 +14,7 @@ from resample_pipeline.models.expansions import Expansion
 ALIASED = 1e-7  # a column is dropped when earlier ones leave less than this share of its length, as in R
 NOTHING = 1e-10  # columns peak near 1, so one this short is only rounding
 WELL_CONDITIONED = 1e5
-ROWS_A_BLOCK = 8192  # columns are made this many rows at a time, which keeps them in the cache
+ROWS_A_BLOCK = 4096  # columns are made this many rows at a time, which keeps them in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +26,14 @@ class Rotation:
     null: Floats  # (columns, dropped): for each dropped column, the combination that is zero in every row
 
     @classmethod
-    def learn(cls, columns: Callable[[Floats], Floats], x: Floats, weights: Floats | None) -> Self:
-        """By the Gram matrix where that loses few digits, and by Householder's QR elsewhere."""
+    def learn(cls, columns: Floats, weights: Floats | None) -> Self:
+        """From (columns, rows): by the Gram matrix where that loses few digits, and by Householder's QR elsewhere."""
 
         def blocks() -> Iterator[Floats]:
-            for rows in slices(len(x), cells=ROWS_A_BLOCK):
-                yield columns(x[rows]) if weights is None else columns(x[rows]) * np.sqrt(weights[rows])
+            for rows in slices(columns.shape[1], cells=ROWS_A_BLOCK):
+                yield columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
 
-        total = len(x) if weights is None else weights.sum()
+        total = columns.shape[1] if weights is None else weights.sum()
         gram = reduce(np.add, (block @ block.T for block in blocks())) / total
         lengths = np.sqrt(np.diag(gram))
         lengths = np.where(lengths > NOTHING, lengths, 1)
@@ -62,10 +62,21 @@ def _independent(columns: Floats) -> Mask:
     return kept
 
 
+@dataclass(frozen=True, eq=False)
 class Basis:
-    def __init__(self, expansion: Expansion, x: Floats, weights: Floats | None) -> None:
-        self.expansion = expansion
-        self.rotation = Rotation.learn(expansion, x, weights)
+    expansion: Expansion
+    rotation: Rotation
+
+    @classmethod
+    def learn(cls, expansion: Expansion, x: Floats, weights: Floats | None) -> tuple[Self, Floats]:
+        """The basis, and the rows of `x` in it: (rank + 1, rows), of which the last is left for the caller."""
+        table, blocks = np.empty((len(expansion.names) + 1, len(x))), list(slices(len(x), cells=ROWS_A_BLOCK))
+        for rows in blocks:
+            table[:-1, rows] = expansion(x[rows])
+        basis = cls(expansion, Rotation.learn(table[:-1], weights))
+        for rows in blocks:
+            table[: basis.rank(), rows] = basis.rotation.matrix.T @ table[:-1, rows]
+        return basis, table[: basis.rank() + 1]
 
     def rank(self, size: int | None = None) -> int:
         """How many of the first `size` columns are kept."""
@@ -74,12 +85,9 @@ class Basis:
     def dropped(self) -> list[str]:
         return [name for name, kept in zip(self.expansion.names, self.rotation.kept, strict=True) if not kept]
 
-    def __call__(self, x: Floats, out: Floats | None = None) -> Floats:
+    def __call__(self, x: Floats) -> Floats:
         """(rows, rank)"""
-        z = np.empty((len(x), self.rank())) if out is None else out
-        for rows in slices(len(x), cells=ROWS_A_BLOCK):
-            np.matmul(self.expansion(x[rows]).T, self.rotation.matrix, out=z[rows])
-        return z
+        return self.expansion(x).T @ self.rotation.matrix
 
     def terms(self, size: int) -> tuple[list[str], Floats]:
         """The raw terms of the first `size` columns, by feature, and the matrix (terms, rank) that gives their

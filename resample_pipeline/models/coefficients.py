@@ -60,7 +60,8 @@ class Coefficients:
     def sigma(self) -> float | None:
         if not self.likelihood.is_quadratic:
             return None
-        return float(np.sqrt(self.weights @ np.square(self.targets - self.means)[0, 0] / self.spare))
+        residuals = self.targets[0] - self.means[0, 0]
+        return float(np.sqrt(self.weights * residuals @ residuals / self.spare))
 
     @property
     def r2(self) -> float | None:

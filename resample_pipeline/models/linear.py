@@ -1,5 +1,6 @@
 """Least squares: a straight fit, or polynomials of rising degree."""
 
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -68,12 +69,18 @@ class NestedLeastSquares:
     """
 
     def __init__(self, rotated: Rotated, ranks: list[int], sizes: list[int], weights: Floats | None) -> None:
-        self.prefixes, self.sizes, self.weights = _prefixes(ranks), np.array(sizes), weights
-        self.centre, self.grams = rotated.centre, SplitGrams(rotated.table, weights)
-        self.total = self.grams.whole[0, 0]
-        self.fits = self.prefixes * self.grams.whole[-1, :-1] / self.total
+        self.rotated, self.prefixes, self.sizes, self.weights = rotated, _prefixes(ranks), np.array(sizes), weights
+        self.total = len(rotated.z) if weights is None else weights.sum()
+        self.fits = self.prefixes * rotated.scores
+        self.fits[:, 0] += rotated.centre / rotated.z[0, 0]
+
+    @cached_property
+    def grams(self) -> SplitGrams:
+        return SplitGrams(self.rotated.table, self.weights)
 
     def __call__(self, splits: Splits) -> Floats:
+        if splits.is_everything:
+            return self.fits @ self.rotated.z.T
         if splits.leave_one_out:
             return self._by_leverage(splits)
         grams, held_out = self.grams(splits)
@@ -81,25 +88,24 @@ class NestedLeastSquares:
         scores = (whiteners @ grams[:, :-1, -1:] / self.total).mT
         theta = np.zeros((len(splits), len(self.prefixes), grams.shape[1]))
         theta[..., :-1] = (self.prefixes * scores) @ whiteners
-        theta[..., 0] += self.centre / self.grams.table[0, 0]
+        theta[..., 0] += self.rotated.centre / self.rotated.z[0, 0]
         shaky = (np.einsum("sii->si", whiteners) == 0) | (np.vecdot(whiteners, whiteners) > MOST_INFLATION)
         theta[(shaky @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = np.nan
         return predict_padded(theta, held_out, splits.held_out)
 
     def _by_leverage(self, splits: Splits) -> Floats:
         rows = splits.held_out.flat
-        table = self.grams.table.take(rows, axis=0)
-        target = table[:, -1].copy()
-        residuals: Floats = self.fits @ table[:, :-1].T
+        table = self.rotated.table.T.take(rows, axis=1)
+        target = table[-1] + self.rotated.centre
+        residuals: Floats = self.fits @ table[:-1]
         residuals -= target
-        table *= table
-        room = (self.prefixes / -self.total) @ table[:, :-1].T
+        room = (self.prefixes / -self.total) @ np.square(table[:-1], out=table[:-1])
         if self.weights is not None:
             room *= self.weights[rows]
         room += 1
         if not room.min() > 1 / MOST_INFLATION:
             room[room < 1 / MOST_INFLATION] = np.nan
         residuals /= room
-        residuals += target + self.centre
+        residuals += target
         residuals[self.sizes >= splits.rows] = np.nan
         return residuals

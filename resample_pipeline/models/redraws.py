@@ -176,7 +176,7 @@ class RegressionRedraws:
             probe = Newton(z, fit.likelihood).cold(fit.likelihood.encode(training.target), training.weights)
             if probe.troubled()[0]:  # there is no maximum for an estimator to find
                 return probe
-        seen = Rotation.learn(np.transpose, z, training.weights)
+        seen = Rotation.learn(z.T, training.weights)
         try:
             theta = self.family.solve(self.rotated.basis, z @ seen.matrix, training) @ seen.matrix.T
         except UnfitError:

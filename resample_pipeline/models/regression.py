@@ -26,6 +26,7 @@ class Rotated:
     basis: Basis
     table: Floats  # the basis's columns, then the target less `centre`
     centre: float
+    scores: Floats  # least squares of the table's last column on the others, or on any of the first few
 
     @property
     def z(self) -> Floats:
@@ -57,16 +58,14 @@ class Unpenalised(Family):
         return rotated, [rotated.basis.rank(size) for size in fitting]
 
     def _rotate(self, training: Training, point: Point) -> Rotated:
-        basis = Basis(self.expansion(training.reference, point), training.features.x, training.weights)
+        basis, table = Basis.learn(self.expansion(training.reference, point), training.features.x, training.weights)
         for name in basis.dropped():
             training.notes.add(ALIASED, name)
-        table, centre = (
-            np.empty((len(training), basis.rank() + 1)),
-            np.average(training.target, weights=training.weights),
-        )
-        basis(training.features.x, out=table[:, :-1])
-        table[:, -1] = training.target - centre
-        return Rotated(basis, table, centre)
+        centre = np.average(training.target, weights=training.weights)
+        table[-1] = training.target - centre
+        weights = np.float64(1) if training.weights is None else training.weights
+        scores = table @ (weights * table[-1]) / (weights.mean() * len(training))
+        return Rotated(basis, table.T, centre, scores[:-1])
 
 
 class Regression(Unpenalised):
@@ -95,8 +94,7 @@ class Regression(Unpenalised):
         """The coefficients on the first `rank` columns, and the fitted random effects if there are any."""
         z = rotated.z[:, :rank]
         if self.likelihood(whole).is_quadratic:
-            weights = np.ones(len(z)) if whole.weights is None else whole.weights
-            theta = (weights * rotated.table[:, -1]) @ z / weights.sum()
+            theta = rotated.scores[:rank].copy()
             theta[0] += rotated.centre / z[0, 0]
             return theta, None
         solution = self.maximise(z, whole)

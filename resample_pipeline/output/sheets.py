@@ -5,9 +5,18 @@ from typing import Any
 
 from resample_pipeline.models.grids import label
 from resample_pipeline.output.words import figure, figures, lead_estimates, level, p_value, span
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import Results, Run, plain
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
+STUDY_HEADINGS = {
+    "true_error": "true error",
+    "bias2": "bias²",
+    "train": "training",
+    "estimate_mean": "estimate",
+    "estimate_sd": "its SD",
+    "true_se": "true SE",
+    "se_mean": "mean SE",
+}
 MOST_ROWS = 30
 
 
@@ -28,7 +37,7 @@ def of_run(run: Run) -> list[Sheet]:
     sheets = [curve(run)] if run.curve else []
     if run.drawing and len(run.fits) > 1:
         sheets.append(regression_table(run))
-    return sheets + ([estimates(run)] if run.drawing else [])
+    return sheets + ([estimates(run)] if run.drawing else []) + ([study(run)] if run.study else [])
 
 
 def of_sweep(results: Results) -> list[Sheet]:
@@ -97,6 +106,7 @@ def estimates(run: Run) -> Sheet:
         f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
         "p": [p_value(row.p_value) for row in rows],
         "bias": [figure(row.bias, 2) for row in rows],
+        "truth": [figure(row.truth) for row in rows],
         "draws": [f"{row.draws or 0:,}" if any(own.draws != most for own in rows) else "" for row in rows],
     }
     methods = " or ".join(dict.fromkeys(row.interval for row in rows if row.interval))
@@ -130,8 +140,24 @@ def _starred(row: Any) -> tuple[str, str]:
     return short(row.estimate) + stars, f"({short(row.se_model)})"
 
 
+def study(run: Run) -> Sheet:
+    rows = plain(run.study)[:: -(-len(run.study) // MOST_ROWS) if run.curve else 1]
+    columns = {"point": [label(row.pop("params")) for row in rows], "term": [row.pop("term", "") for row in rows]}
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        cells = ["–" if own is None else f"{own:.1%}" for own in values] if name == "coverage" else figures(values, 3)
+        columns[STUDY_HEADINGS.get(name, name)] = cells
+    return Sheet(
+        f"Over {run.config['study']['datasets']:,} simulated data sets",
+        _used(columns),
+        ("point", "term"),
+        caption=f"Over {run.config['study']['datasets']:,} simulated data sets. Coverage is that of the {level(run)} interval.",
+    )
+
+
 def comparison(results: Results) -> Sheet:
     runs, rows = {run.label: run for run in results.runs if run.selected}, results.comparison
+    weights = {own.member: own.weight for own in results.ensemble}
     metrics = list(dict.fromkeys(run.curve[0].metric for run in runs.values()))
     picks = [runs[row.member].selected if row.member in runs else None for row in rows]
     columns = {
@@ -141,6 +167,7 @@ def comparison(results: Results) -> Sheet:
         "less the best": figures([row.difference for row in rows], 3),
         "interval of that": [span(row.ci_low, row.ci_high) if row.ci_low != row.ci_high else "–" for row in rows],
         "chosen": [_share(row.chosen) for row in rows],
+        "weight": [f"{weights[row.member]:.3f}" if row.member in weights else "–" for row in rows],
     }
     strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]
     caption = "Intervals are paired, and widened for the number of pairs." if results.best else ""

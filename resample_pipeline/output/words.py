@@ -100,6 +100,8 @@ def _estimate_answer(run: Run) -> str:
 def sweep_answer(results: Results) -> str:
     failed = sum(run.status == "failed" for run in results.runs)
     failures = f" {failed:,} of {counted(len(results.runs), 'job')} failed." if failed else ""
+    if results.ensemble:
+        return _ensemble_answer(results) + failures
     if best := results.best:
         run = next((run for run in results.runs if run.label == best.member), results.runs[0])
         close = [row.member for row in results.comparison if row.member != best.member and _may_tie(row)]
@@ -113,12 +115,23 @@ def sweep_answer(results: Results) -> str:
     return f"{counted(len(results.runs), 'job')}, side by side.{failures}"
 
 
+def _ensemble_answer(results: Results) -> str:
+    blend, metric = results.comparison[-1], next(run.curve[0].metric for run in results.runs if run.curve)
+    leader = next((row for row in results.comparison if row.difference == 0), blend)
+    heavy = sorted((own for own in results.ensemble if own.weight >= 0.005), key=lambda own: -own.weight)
+    verdict = "These data cannot tell the two apart." if _may_tie(blend) else "The difference is clear."
+    return (
+        f"The ensemble's {metric} is {figure(blend.value)}, against {figure(leader.value)} for its best member, "
+        f"{leader.member}. {verdict} Weights: {listed(f'{own.member} {own.weight:.0%}' for own in heavy)}."
+    )
+
+
 def _may_tie(row: Any) -> bool:
     return row.difference is not None and (row.ci_low is None or row.ci_low <= 0 <= row.ci_high)
 
 
 def headline(results: Results) -> str:
-    return answer(results.runs[0]) if len(results.runs) == 1 else sweep_answer(results)
+    return answer(results.runs[0]) if len(results.runs) == 1 and not results.ensemble else sweep_answer(results)
 
 
 def warnings(results: Results) -> list[str]:

@@ -40,6 +40,10 @@ def check_sections(config: Config, roles: Roles) -> None:
         )
     if not is_split and config.assessment.resolved().method not in ("auto", "none"):
         raise ResampleError(f"assessment: {scheme} selects no model. Use resampling=kfold with uncertainty={scheme}.")
+    if config.study.datasets and not config.data.simulate:
+        raise ResampleError("study.datasets: a study needs a known truth. State one under data.simulate.")
+    if config.study.datasets == 1:
+        raise ResampleError("study.datasets: one data set has no spread. Set 2 or more, or 0 for no study.")
     if is_split and config.uncertainty.name == "none" and (config.at or config.statistics):
         raise ResampleError(
             "uncertainty: none leaves out the at points and statistics that are set. Use uncertainty=auto."
@@ -85,6 +89,29 @@ def check_size(job: Job, family: Family) -> None:
             f"{MOST_COLUMNS:,} columns for levels and {MOST_CELLS:,} numbers. Use data.exclude, data.group or "
             "data.sample."
         )
+
+
+def check_ensemble(jobs: list[Job]) -> None:
+    if all(job.config.ensemble.method == "none" for job in jobs):
+        return
+    for job in jobs:
+        if not isinstance(job.scheme, SplitScheme) or isinstance(job.scheme, OutOfBag):
+            raise ResampleError(
+                f"ensemble: members are blended on held-out rows, and not under {job.scheme.name}. Use "
+                "resampling=kfold."
+            )
+        if len(job.data.classes) > 2:
+            raise ResampleError(
+                f"ensemble: ebma is for a numeric target or two classes, and there are {len(job.data.classes)}."
+            )
+        if not job.metrics[0].task:
+            raise ResampleError("ensemble: ebma is scored by the first metric, which must be a built-in one.")
+    if len({(job.pairing(), job.config.ensemble) for job in jobs}) > 1:
+        raise ResampleError(
+            "ensemble: members must share their data, splits, metric and ensemble. Sweep over models alone."
+        )
+    if len(jobs) == 1 and len(jobs[0].model.points) == 1:
+        raise ResampleError("ensemble: there is one member. Give a grid, or sweep over models, as in model=linear,knn.")
 
 
 def check_job(job: Job) -> None:

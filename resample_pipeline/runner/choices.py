@@ -21,8 +21,8 @@ from resample_pipeline.schemes.pseudo_bayes import PseudoBayes
 RARE_CLASS = 0.2
 MANY_UNITS, MANY_UNITS_A_COLUMN = 1000, 20
 LEAST_NESTED_UNITS = 20
-NESTED_REPEATS = 30
-BUDGET_MICROSECONDS = 1.5e6
+LEAST_REPEATS, MOST_REPEATS = 10, 30  # of the nested interval
+BUDGET_MICROSECONDS = 6e5  # for the interval, and again for the assessment
 MOST_SYMMETRIC_UNITS = 500
 
 
@@ -81,7 +81,11 @@ def nested_folds(job: Job) -> KFold | None:
     k = min(getattr(job.scheme, "k", 10), 10, job.structure.count // 2)
     if not isinstance(job.scheme, KFold | LeaveOneOut) or job.structure.times is not None or k < 3:
         return None
-    return KFold(k=k, repeats=NESTED_REPEATS, unit=job.scheme.unit, stratify=getattr(job.scheme, "stratify", None))
+    affordable = BUDGET_MICROSECONDS / 2 / (k * (k + 1) / 2 * split_cost(job))
+    repeats = (
+        int(np.clip(affordable, LEAST_REPEATS, MOST_REPEATS)) if job.config.interval.method == "auto" else MOST_REPEATS
+    )
+    return KFold(k=k, repeats=repeats, unit=job.scheme.unit, stratify=getattr(job.scheme, "stratify", None))
 
 
 def error_interval(job: Job, held_out_sizes: Any, is_separated: bool) -> str:

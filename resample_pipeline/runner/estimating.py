@@ -17,7 +17,7 @@ from resample_pipeline.runner import choices
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.pool import Pool, Task
 from resample_pipeline.runner.sampler import Block, Sampler
-from resample_pipeline.schemes.base import Purpose, Scheme, chunks, stream
+from resample_pipeline.schemes.base import DRAW_CELLS, Purpose, Scheme, chunks, stream
 from resample_pipeline.schemes.drawing import Draws
 from resample_pipeline.schemes.pseudo_bayes import PseudoBayes
 
@@ -33,7 +33,7 @@ LONE_UNIT = (
 )
 HELD_FIXED = "The columns in {names} are held at their values here: only the fit varies."
 MOST_JACKKNIFE_UNITS = 1000
-DRAWS_A_TASK = 64
+DRAWS_A_TASK, SLOW_TASKS = 64, 100
 
 
 @dataclass
@@ -83,19 +83,20 @@ def draw(
         sampler.roots = {
             point: fit.covariance_root(scheme.covariance, scheme.lags) for point, fit in sampler.fits.items()
         }
-        sizes, joined = chunks(draws, 16), 1
+        sizes = chunks(draws, 16)
+        wanted = sizes[0]
     else:
-        sizes = chunks(draws, sampler.structure.count)
+        sizes = chunks(draws, sampler.structure.count, DRAW_CELLS)
         # Enough draws to fill a matrix product, unless each is a refit or holds a float for every row.
         most_cells = 2**26 if scheme.kind in ("pairs", "block", "stationary") else 2**22
-        wanted = 1 if sampler.holds_gil else min(max(DRAWS_A_TASK, 2**19 // rows), most_cells // rows)
-        joined = max(1, wanted // sizes[0])
-    numbered = list(enumerate(sizes))
-    parts = [numbered[start : start + joined] for start in range(0, len(numbered), joined)]
+        wanted = max(1, min(max(DRAWS_A_TASK, 2**19 // rows), most_cells // rows))
+        wanted = min(wanted, max(1, draws // SLOW_TASKS)) if sampler.holds_gil else wanted
+    numbered, joined = list(enumerate(sizes)), max(1, wanted // sizes[0])
     tasks = [
-        Task((seed, part, with_errors), sum(size for _, size in part) / draws / len(seeds))
+        Task((seed, own, part, with_errors), (part.stop - part.start) / draws / len(seeds))
         for seed in seeds
-        for part in parts
+        for own in (numbered[start : start + joined] for start in range(0, len(numbered), joined))
+        for part in slices(sum(size for _, size in own), cells=wanted)
     ]
     return _joined([blocks for _, blocks in pool.map(sampler, tasks, "drawing", holds_gil=sampler.holds_gil)])
 

@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from resample_pipeline.analysis.at_points import at_columns
 from resample_pipeline.analysis.metrics import Metric
 from resample_pipeline.arrays import Ints
+from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Columns
 from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.model import Model
@@ -26,8 +29,9 @@ from resample_pipeline.schemes.structure import Structure
 @dataclass(eq=False)
 class Job:
     config: Config
-    varied: dict[str, str]
+    plan: Plan  # as it was asked for
     table: Table
+    roles: Roles
     data: Dataset  # less any test set
     with_test: tuple[Dataset, Ints] | None  # all the rows, and which of them are the test set
     dropped: int
@@ -35,8 +39,16 @@ class Job:
     family: Family | None = None  # with the user's own code loaded, which `config` only names
     metrics: list[Metric] = field(default_factory=list)
     statistics: dict[str, Expression | Callable[..., Any]] = field(default_factory=dict)
-    at: dict[str, Columns] = field(default_factory=dict)
+    at_points: dict[str, dict[str, Any]] = field(default_factory=dict)
     runs_own_code: bool = False
+
+    @property
+    def varied(self) -> dict[str, str]:
+        return self.plan.varied
+
+    @cached_property
+    def at(self) -> dict[str, Columns]:
+        return {name: at_columns(point, f"at.{name}", self.data) for name, point in self.at_points.items()}
 
     @property
     def scheme(self) -> Scheme:
@@ -106,6 +118,8 @@ class Job:
             None,
             None,
         )
+        if self.config.study.datasets and "length" in tree["resampling"]:  # each data set chooses its own
+            tree["resampling"]["length"] = dict(self.plan.config.resampling)["length"]
         return tree
 
     def identity(self) -> dict[str, Any]:
@@ -113,18 +127,6 @@ class Job:
         tree = self.saved_config()
         tree["data"]["path"] = tree["assessment"]["path"] = None
         return tree | {"execution": self.config.execution.fast}
-
-    def may_be_slow(self) -> bool:
-        """False only for work that sizes alone show to take a few seconds at most."""
-        if not self.family or not self.config.execution.fast or self.runs_own_code:
-            return True
-        scheme, columns = (
-            dict(self.scheme),
-            len(self.data.design.terms) + sum(int(own.max()) for own in self.data.level_codes.values()),
-        )
-        fits = scheme.get("draws") or scheme.get("repeats", 1) * scheme.get("k", len(self.data))
-        fits += dict(self.drawing or {}).get("draws", 0)
-        return bool(fits * len(self.config.seeds) * self.family.cost(len(self.data), columns) > 3e6)
 
     def pairing(self) -> str:
         """Equal for jobs that score the same rows in the same splits, by the same metric."""

@@ -7,7 +7,6 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
@@ -51,7 +50,7 @@ def predict_points(job: Job, points: list[int], table: Table, notes: Notes) -> F
 
 def _columns(job: Job, model: Model, table: Table, notes: Notes) -> dict[str, Any]:
     """Each feature, read as the run read it."""
-    roles, columns = assign_roles(job.table, job.config.data, None), dict[str, Any]()
+    roles, columns = job.roles, dict[str, Any]()
     for name in model.data.design.columns:
         own = table.find(name, "predict")
         if name in model.encoder.levels:

@@ -1,4 +1,4 @@
-"""The tables behind the pictures of a fit, for models of one numeric feature."""
+"""The tables behind the pictures of a fit, for one numeric feature, or for two and two classes."""
 
 from functools import cache
 from typing import Any
@@ -6,28 +6,57 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Columns
+from resample_pipeline.data.simulation import World
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.runner.estimating import draw
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.pool import Pool, quiet_arithmetic
 from resample_pipeline.runner.sampler import Sampler
 from resample_pipeline.runner.tables import Tables
-from resample_pipeline.schemes.base import Scheme
+from resample_pipeline.schemes.base import Purpose, Scheme, stream
 
 STEPS, BAND_DRAWS, FAN_DRAWS, MOST_DOTS = 80, 400, 60, 2000
 
 
 def of_fit(job: Job, points: list[int]) -> Tables:
-    data = job.data
-    if len(data.design.columns) != 1 or data.level_codes or not (job.family and job.family.uses_features):
+    data, names = job.data, job.data.design.columns
+    is_plane = len(names) == 2 and len(data.classes) == 2
+    if not (len(names) == 1 or is_plane) or data.level_codes or not (job.family and job.family.uses_features):
         return {}
-    (name,) = data.design.columns
     shown = np.linspace(0, len(data) - 1, min(len(data), MOST_DOTS)).astype(int)
     target = (data.target == data.positive) * 1.0 if data.classes else data.target
-    return {
-        "scatter": lambda: pd.DataFrame({name: np.asarray(data.columns[name])[shown], data.target_name: target[shown]}),
-        "fit": cache(lambda: _fit(job, name, points)),
-    }
+    dots = {name: np.asarray(data.columns[name])[shown] for name in names} | {data.target_name: target[shown]}
+    own = {"boundary": lambda: _boundary(job, points)} if is_plane else {"fit": lambda: _fit(job, names[0], points)}
+    return {"scatter": lambda: pd.DataFrame(dots)} | {name: cache(table) for name, table in own.items()}
+
+
+def _truth(job: Job, columns: dict[str, Floats]) -> dict[str, Floats]:
+    """The simulated mean or probability at these values, if they settle it."""
+    simulation, rows = job.config.data.simulate, len(next(iter(columns.values())))
+    if not simulation or job.data.target_name != "y":
+        return {}
+    world = World.sample(simulation.model_copy(update={"n": rows}), stream(0, Purpose.SIMULATION))
+    try:
+        truth = world.truth(columns)
+    except ResampleError:  # it depends on a feature that the model lacks
+        return {}
+    return {"truth": 1 - truth if job.data.positive == 0 else truth}
+
+
+def _boundary(job: Job, points: list[int]) -> pd.DataFrame:
+    """The chance of the positive class over the plane: at the most and least flexible points, and the selected."""
+    values = [np.asarray(job.data.columns[name]) for name in job.data.design.columns]
+    x, y = (own.ravel() for own in np.meshgrid(*(np.linspace(np.nanmin(own), np.nanmax(own), STEPS) for own in values)))
+    columns, parts = dict(zip(job.data.design.columns, (x, y), strict=True)), []
+    with quiet_arithmetic():
+        model = job.model_of(job.data)
+        new = model.encoder(columns, len(x))
+        for point in dict.fromkeys([int(model.simplest_first[-1]), *points[:1], int(model.simplest_first[0])]):
+            chances = model.refit(model.whole, [point], new, {})[0, :, job.data.positive]
+            parts.append(pd.DataFrame({"point": point, "x": x, "y": y, "fit": chances} | _truth(job, columns)))
+    return pd.concat(parts, ignore_index=True)
 
 
 def _fit(job: Job, name: str, points: list[int]) -> pd.DataFrame:
@@ -47,6 +76,7 @@ def _fit(job: Job, name: str, points: list[int]) -> pd.DataFrame:
         )
         for point, whole in sampler.estimates(with_errors=False).items():
             columns: dict[str, Any] = {"point": point, "x": steps, "fit": whole.values[0, -STEPS:]}
+            columns |= _truth(job, {name: steps})
             if point in drawn:
                 lines = pd.DataFrame(drawn[point].values[:, -STEPS:])
                 columns |= {"low": lines.quantile(tail), "high": lines.quantile(1 - tail)}

@@ -61,9 +61,8 @@ def _on_baseline(job: Job, scheme: SplitScheme, loss: float, notes: Notes) -> No
     """Leaving one row out moves the baseline against that very row, so there its fit to all rows stands in."""
     metric, model = job.metrics[0], Model(Baseline(), job.data, job.seed, fast=True)
     if job.leaves_one_row_out:
-        splits = Splits.everything(len(job.data))
-        fitted = scored(model, splits, model.predict(splits, 0, job.seed).predictions).by_fit()
-        baseline = fitted.pools.mean(metric.losses(fitted), fitted.weights)[0, 0]
+        fitted = model.family.fit(model.whole, {})(model.features)
+        baseline = metric.overall(scored(model, Splits.everything(len(job.data)), fitted[None]))[0]
     else:
         baseline = trace(model, scheme, job.config.seeds, [metric], Pool(), with_train=False).loss[metric.name][0]
     if loss >= baseline - 1e-9 * abs(baseline):

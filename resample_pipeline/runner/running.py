@@ -1,19 +1,23 @@
 """One job, from its data to its Run."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
-from resample_pipeline.results import Run
+from resample_pipeline.results import Run, number
 from resample_pipeline.runner import pictures
 from resample_pipeline.runner.curving import run_curve
 from resample_pipeline.runner.estimating import estimate
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.pool import Pool, quiet_arithmetic
+from resample_pipeline.runner.studying import run_study
+from resample_pipeline.runner.truth import TrueErrors, true_values
 from resample_pipeline.schemes.base import SplitScheme
 
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
@@ -50,7 +54,8 @@ def failed_run(job: Job, error: Exception) -> Run:
 
 
 def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
-    points = list(range(len(job.model.points))) if job.family else []
+    """The fields of the job's Run."""
+    points = list(range(len(job.model.points))) if job.family else [0]
     fields: dict[str, Any] = {"scheme": job.scheme.describe(job.data)}
     tables: dict[str, Any] = {}
     if isinstance(job.scheme, SplitScheme):
@@ -65,4 +70,22 @@ def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
             tables["draws"] = partial(pd.DataFrame, estimated.draws)
     if job.family:
         notes.merge(job.model.whole.notes)
+    if job.config.data.simulate:
+        fields |= _with_truth(job, fields, points)
+    if job.config.study.datasets:
+        fields["study"], tables["datasets"] = run_study(job, pool, notes)
     return fields | {"tables": tables | pictures.of_fit(job, points)}
+
+
+def _with_truth(job: Job, fields: dict[str, Any], points: list[int]) -> dict[str, Any]:
+    filled, grid = {}, job.model.points if job.family else [{}]
+    if "curve" in fields:
+        errors = TrueErrors.of(job)
+        truths = np.transpose([metric.report(errors.loss(metric)) for metric in job.metrics]).ravel()
+        filled["curve"] = [replace(row, truth=number(own)) for row, own in zip(fields["curve"], truths, strict=True)]
+    if job.drawing:
+        values = true_values(job, points)
+        filled["estimates"] = [
+            replace(row, truth=number(values.get((grid.index(row.params), row.term)))) for row in fields["estimates"]
+        ]
+    return filled

@@ -82,7 +82,9 @@ class Sampler:
             for point, refit in self.fitted.items()
         }
 
-    def __call__(self, seed: int, chunks: Chunks, with_errors: bool) -> dict[int, Block]:
+    def __call__(self, seed: int, chunks: Chunks, part: slice, with_errors: bool) -> dict[int, Block]:
+        """Works on one `part` of the draws of `chunks`."""
+
         def streams() -> Iterator[tuple[int, np.random.Generator]]:
             return ((size, stream(seed, Purpose.RESAMPLES, index)) for index, size in chunks)
 
@@ -101,10 +103,10 @@ class Sampler:
         assert isinstance(scheme, Bootstrap)
         if scheme.kind not in AROUND_A_FIT:
             draws = Draws.join([scheme.draw(self.data, self.structure, size, rng) for size, rng in streams()])
-            return self.on(draws, seed, with_errors)
+            return self.on(draws.take(part), seed, with_errors)
         for redraws in self.redraws:
             for point, fit in redraws.fits.items():
-                targets = np.vstack([scheme.targets(fit, self.structure, size, rng) for size, rng in streams()])
+                targets = np.vstack([scheme.targets(fit, self.structure, size, rng) for size, rng in streams()])[part]
                 rows = Draws(np.broadcast_to(self.whole.counts, (len(targets), self.structure.count)))
                 blocks[point] = self._block(point, redraws.retarget(point, targets), rows, {}, with_errors, targets)
         return blocks

@@ -12,8 +12,10 @@ from pandas.api.types import union_categoricals
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.data.simulation import simulate
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.schemes.base import Purpose, stream
 
 MANY_CELLS = 100_000
 
@@ -23,22 +25,31 @@ class Sources:
     frame: Any = None  # stands in for data.path
     tables: dict[Any, Table] = field(default_factory=dict)
 
-    def table(self, settings: DataSettings) -> Table:
-        if self.frame is None and not settings.file:
+    def table(self, settings: DataSettings, seed: int) -> Table:
+        key = repr(
+            settings.read
+            if self.frame is not None
+            else (settings.file, settings.read, settings.simulate and (settings.simulate, seed))
+        )
+        if key not in self.tables:
+            self.tables[key] = table = self._read(settings, seed)
+            if table.frame.size > MANY_CELLS:  # hashing releases the GIL, so another core can do it meanwhile
+                Thread(target=lambda: table.sha256, daemon=True).start()
+        return self.tables[key]
+
+    def _read(self, settings: DataSettings, seed: int) -> Table:
+        if self.frame is not None:
+            return Table.from_frame(self.frame, settings.read)
+        if settings.file:
+            return Table.from_file(settings.file, settings.read)
+        if not settings.simulate:
             raise ResampleError(
                 "data: no data are named. Set data.path=FILE and data.target=COLUMN, choose a built-in set with "
                 "data=auto, or try experiment=auto_polynomial."
             )
-        key = (self.frame is None and settings.file, repr(settings.read))
-        if key not in self.tables:
-            if self.frame is None and settings.file:
-                table = Table.from_file(settings.file, settings.read)
-            else:
-                table = Table.from_frame(self.frame, settings.read)
-            if table.frame.size > MANY_CELLS:  # hashing releases the GIL, so another core can do it meanwhile
-                Thread(target=lambda: table.sha256, daemon=True).start()
-            self.tables[key] = table
-        return self.tables[key]
+        table = Table.from_frame(simulate(settings.simulate, stream(seed, Purpose.SIMULATION)), ReadOptions())
+        table.name = "simulated"
+        return table
 
 
 def stacked(first: Table, second: Table, roles: Roles) -> Table:

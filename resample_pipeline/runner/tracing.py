@@ -107,8 +107,8 @@ def trace(
         splits, held_out = chunk.splits, scored(model, chunk.splits, answer.predictions)
         result.notes.merge(answer.notes)
         if splits.is_everything:
-            fitted = held_out.by_fit()
-            result.train = {m.name: fitted.pools.mean(m.losses(fitted), fitted.weights)[:, 0] for m in metrics}
+            fitted = held_out
+            result.train = {m.name: m.overall(fitted) for m in metrics}
             continue
         if estimator == "optimism":
             counts = splits.training_counts()

@@ -14,6 +14,7 @@ from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Settings
 
 CHUNK_CELLS = 2**16
+DRAW_CELLS = 2**18
 NUMERIC_STRATA = 10
 
 
@@ -26,15 +27,16 @@ class Purpose(IntEnum):
     INTERVAL = 3
     ASSESSMENT = 4
     SIMULATION = 5
+    STUDY = 6
 
 
 def stream(seed: int, purpose: Purpose, index: int = 0) -> np.random.Generator:
     return np.random.default_rng([seed, purpose, index])
 
 
-def chunks(total: int, units: int) -> list[int]:
+def chunks(total: int, units: int, cells: int = CHUNK_CELLS) -> list[int]:
     """The sizes of the chunks that `total` resamples come in. They depend on nothing but the units."""
-    return [part.stop - part.start for part in slices(total, units, CHUNK_CELLS)]
+    return [part.stop - part.start for part in slices(total, units, cells)]
 
 
 class Scheme(Settings):

@@ -26,6 +26,9 @@ class Draws:
     def __len__(self) -> int:
         return len(self.counts)
 
+    def take(self, part: slice) -> "Draws":
+        return Draws(self.counts[part], self.runs[part])
+
     @property
     def is_whole(self) -> bool:
         return bool(self.counts.dtype.kind != "f")

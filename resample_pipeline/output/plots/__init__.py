@@ -7,13 +7,16 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.plots import curves, estimates, fits, overviews
+from resample_pipeline.output.plots import curves, estimates, fits, overviews, studies
 from resample_pipeline.output.plots.style import STYLE
 from resample_pipeline.results import Results
 
 # Each returns None where the result has nothing for it.
 PLOTS: dict[str, Callable[[Results], Figure | None]] = {
     "curve": curves.curve,
+    "decomposition": studies.decomposition,
+    "study": studies.study,
+    "boundary": fits.boundary,
     "comparison": overviews.comparison,
     "table": overviews.table,
     "draws": estimates.draws,

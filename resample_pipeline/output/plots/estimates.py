@@ -8,8 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from resample_pipeline.analysis.error_intervals import critical
+from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
 from resample_pipeline.output.plots.style import (
+    COLOURS,
     GREY,
     INK,
     colour,
@@ -47,6 +49,7 @@ def draws(results: Results) -> Figure | None:
                 if row.term in terms:
                     values = table[column_name(row.params, row.term)].to_numpy()
                     _histogram(own[terms.index(row.term)], run, row, values, names.index(name), name)
+                    _truth(own[terms.index(row.term)], run, row)
         for panel, term in zip(own, terms, strict=True):
             panel.set(title=short(term) if not place else "", yticks=[])
             panel.spines["left"].set_visible(False)
@@ -56,21 +59,19 @@ def draws(results: Results) -> Figure | None:
     return figure
 
 
-def _histogram(axes: Axes, run: Run, row: Estimate, values: np.ndarray, k: int, name: str) -> None:
+def _density(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Heights and edges. A long tail is cut off, or it would squeeze the rest into one bar."""
     values = values[np.isfinite(values)]
     low, quarter, three_quarters, high = np.quantile(values, [0.001, 0.25, 0.75, 0.999])
     reach = 5 * (three_quarters - quarter) or np.inf
     low, high = max(low, quarter - reach), min(high, three_quarters + reach)
     margin = max(high - low, abs(high) * 1e-6, 1e-12) / 50
-    counts, edges = np.histogram(values, 40, (low - margin, high + margin))
-    axes.stairs(
-        counts / len(values) / np.diff(edges),
-        edges,
-        fill=True,
-        color=colour(k),
-        alpha=0.4,
-        label=name or "draws",
-    )
+    counts, edges = np.histogram(values, min(40, 5 + int(len(values) ** 0.5 * 0.7)), (low - margin, high + margin))
+    return counts / len(values) / np.diff(edges), edges
+
+
+def _histogram(axes: Axes, run: Run, row: Estimate, values: np.ndarray, k: int, name: str) -> None:
+    axes.stairs(*_density(values), fill=True, color=colour(k), alpha=0.4, label=name or "draws")
     axes.axvline(row.estimate or 0, color=INK, lw=1.2, label="estimate")
     bar: dict[str, Any] = {
         "transform": axes.get_xaxis_transform(),
@@ -78,6 +79,18 @@ def _histogram(axes: Axes, run: Run, row: Estimate, values: np.ndarray, k: int, 
         "label": f"{words.level(run)} interval",
     }
     axes.plot(np.array([row.ci_low, row.ci_high], dtype=float), [0.03 + 0.05 * k] * 2, color=colour(k), lw=3.5, **bar)
+
+
+def _truth(axes: Axes, run: Run, row: Estimate) -> None:
+    """The true value and, in a study, the spread that the draws are meant to mimic."""
+    if row.truth is not None:
+        axes.axvline(row.truth, color=INK, lw=1.4, ls=(0, (1, 1.5)), label="truth")
+    if "datasets" in run.tables and not run.curve:
+        table, point = run.tables["datasets"](), crossed((run.config["model"] or {}).get("grid", {})).index(row.params)
+        values = table["estimate"][(table["point"] == point) & (table["term"].astype(str) == row.term)].dropna()
+        axes.stairs(
+            *_density(values.to_numpy()), color=COLOURS[1], lw=1.4, label=f"estimates from {len(values):,} data sets"
+        )
 
 
 def coefficients(results: Results) -> Figure | None:

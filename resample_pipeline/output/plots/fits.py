@@ -1,5 +1,6 @@
-"""Fitted curves over the data, for models of one numeric feature."""
+"""Fitted curves over the data, and boundaries between two classes."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from resample_pipeline.models.grids import crossed, label
 from resample_pipeline.output import words
 from resample_pipeline.output.plots.style import (
+    COLOURS,
     GREY,
     INK,
     MOST_PANELS,
@@ -36,9 +38,8 @@ def fan(results: Results) -> Figure | None:
 
 def _curves(results: Results, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]:
     for run in runs:
-        points = crossed(run.config["model"]["grid"])
         for _, table in run.tables["fit"]().groupby("point"):
-            yield f"{series_of(run, results)} {label(points[table['point'].iloc[0]])}".strip() or "fit", run, table
+            yield f"{series_of(run, results)} {label(_params(run, table))}".strip() or "fit", run, table
 
 
 def _over_data(results: Results, *, fan: bool) -> Figure | None:
@@ -91,3 +92,57 @@ def _scatter(axes: Axes, run: Run) -> None:
     margin = 0.08 * (y.max() - y.min() or 1)
     target = f"chance that {run.data.target} is {run.data.positive}" if run.data.positive else run.data.target
     axes.set(xlabel=short(x.name), ylabel=short(target), ylim=(y.min() - margin, y.max() + margin))
+
+
+def boundary(results: Results) -> Figure | None:
+    """Where each fit changes its mind between two classes, over the Bayes boundary if that is known."""
+    runs = [run for run in results.runs if "boundary" in run.tables]
+    maps = [(run, table) for run in runs for _, table in run.tables["boundary"]().groupby("point", sort=False)]
+    maps = [
+        (run, table)
+        for run, table in maps
+        if table["fit"].notna().all() and (len(runs) == 1 or _is_selected(run, table))
+    ]
+    if not (maps := maps[:MOST_PANELS]):
+        return None
+    figure, axes = panels(len(maps), height=3.9)
+    for own, (run, table) in zip(axes, maps, strict=True):
+        x, y, target = (values for _, values in run.tables["scatter"]().items())
+        plane = {name: values.to_numpy().reshape(math.isqrt(len(table)), -1) for name, values in table.items()}
+        own.contourf(plane["x"], plane["y"], plane["fit"], [-1, 0.5, 2], colors=COLOURS[:2], alpha=0.1)
+        for name, title, style in (("fit", "fitted boundary", "-"), ("truth", "Bayes boundary", "--")):
+            if name in plane:
+                line = {
+                    "colors": INK if name == "fit" else COLOURS[3],
+                    "linewidths": 1.3 if name == "fit" else 2,
+                    "linestyles": style,
+                }
+                own.contour(plane["x"], plane["y"], plane[name], [0.5], **line)
+                own.plot([], [], color=line["colors"], ls=style, label=title)
+        for side, name in enumerate(sorted(run.data.classes, key=lambda name: name == run.data.positive)):
+            own.plot(
+                x[target == side],
+                y[target == side],
+                "o",
+                ms=3.5,
+                mew=0,
+                alpha=0.8,
+                color=COLOURS[side],
+                label=short(f"{target.name} = {name}"),
+            )
+        title = f"{series_of(run, results)} {label(_params(run, table))}".strip()
+        own.set(
+            xlabel=short(x.name),
+            ylabel=short(y.name),
+            title=short(title) + " (selected)" * (len(runs) < len(maps) and _is_selected(run, table)),
+        )
+    legend(figure)
+    return figure
+
+
+def _params(run: Run, table: Any) -> Any:
+    return crossed(run.config["model"]["grid"])[table["point"].iloc[0]]
+
+
+def _is_selected(run: Run, table: Any) -> bool:
+    return not run.selected or _params(run, table) == run.selected.params

@@ -1,0 +1,76 @@
+"""Ensemble Bayesian model averaging (Montgomery, Hollenbach and Ward, 2012).
+
+Members' predictions are (members, rows): numbers, or the probabilities of the positive class.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.expressions import expit
+from resample_pipeline.models.likelihoods import Classes
+from resample_pipeline.models.newton import Newton
+
+CLIP, TOLERANCE, MOST_STEPS = 1e-4, 1.5e-8, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    weights: Floats
+    intercepts: Floats
+    slopes: Floats
+    is_binary: bool
+
+    def calibrated(self, predictions: Floats) -> Floats:
+        lines = self.intercepts[:, None] + self.slopes[:, None] * _scores(predictions, self.is_binary)
+        return np.asarray(expit(lines) if self.is_binary else lines)
+
+    def __call__(self, predictions: Floats) -> Floats:
+        return self.weights @ self.calibrated(predictions)
+
+    @classmethod
+    def fit(cls, predictions: Floats, target: Floats, shares: Floats, wisdom: float, *, is_binary: bool) -> Self:
+        """Calibrates each member, then finds the weights by EM. `shares` are the rows' sampling weights."""
+        count, shares = len(predictions), shares / shares.mean()
+        lines = np.array([_calibration(own, target, shares, is_binary) for own in _scores(predictions, is_binary)])
+        weights = np.full(count, 1 / count)
+        means = cls(weights, lines[:, 0], lines[:, 1], is_binary).calibrated(predictions)
+        squares, last = np.square(means - target), -np.inf
+        nearest, variance = squares.min(axis=0), max(float(target.var()), 1e-300)
+        floor, beyond = 1e-24 * variance, nearest - squares
+        for _ in range(MOST_STEPS):
+            # Densities are relative to each row's nearest member, so that none underflows.
+            densities = (1 - np.sqrt(squares)).clip(1e-300) if is_binary else np.exp(beyond / (2 * variance))
+            mixture = (weights @ densities).clip(1e-300)
+            common = 0 if is_binary else (nearest / variance + np.log(2 * np.pi * variance)) / 2
+            likelihood = shares @ (np.log(mixture) - common)
+            if abs(likelihood - last) <= TOLERANCE * (1 + abs(likelihood)):
+                break
+            owned = densities * np.outer((1 - wisdom) * weights, shares / mixture) + wisdom / count * shares
+            weights, last = owned.sum(axis=1) / owned.sum(), likelihood
+            variance = max(np.vdot(owned, squares) / len(target), floor)
+        return cls(weights, lines[:, 0], lines[:, 1], is_binary)
+
+
+def _scores(predictions: Floats, is_binary: bool) -> Floats:
+    if not is_binary:
+        return predictions
+    clipped = predictions.clip(CLIP, 1 - CLIP)
+    return np.log(clipped / (1 - clipped))
+
+
+def _calibration(scores: Floats, target: Floats, shares: Floats, is_binary: bool) -> tuple[float, float]:
+    """A line with a slope of 0 or more. A held-out mean falls as its own row rises, so a negative slope would
+    read the target back."""
+    centre, mean = np.average(scores, weights=shares), np.average(target, weights=shares)
+    spread = np.sqrt(np.average(np.square(scores - centre), weights=shares))
+    covariance = np.average((scores - centre) * (target - mean), weights=shares)
+    if covariance <= 0 or spread <= 1e-12 * abs(centre):
+        return float(_scores(np.array(mean), is_binary)), 0.0
+    level, slope = mean, covariance / spread
+    if is_binary:
+        z = np.column_stack([np.ones(len(scores)), (scores - centre) / spread])
+        level, slope = Newton(z, Classes(np.arange(2), 2)).cold(target[None], shares).theta[0]
+    return level - slope * centre / spread, slope / spread

@@ -1,0 +1,66 @@
+"""What many simulated data sets say of an estimate, beside its truth."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.analysis.metrics import Metric
+from resample_pipeline.arrays import Floats
+from resample_pipeline.results import ErrorStudy, Params, TermStudy, number
+
+COLUMNS = ["dataset", "point", "term", "estimate", "se", "ci_low", "ci_high", "truth", "train", "noise"]
+
+
+def moments(misses: Floats, weights: Floats | None) -> Floats:
+    """One data set's share of the sums that `decompose` needs, from its predictions less the true mean."""
+    weights = np.ones(misses.shape[1]) if weights is None else weights[: misses.shape[1]]
+    misses = misses * np.sqrt(weights / weights.sum())
+    is_fitted = np.isfinite(misses).all(axis=1, keepdims=True)
+    return np.where(is_fitted, np.column_stack([is_fitted, np.vecdot(misses, misses), misses]), 0)
+
+
+def decompose(sums: Floats) -> tuple[Floats, Floats]:
+    """Squared bias and variance at each grid point, which add up to the mean squared miss.
+
+    The variance over D data sets has divisor D − 1, so that neither part depends on D.
+    """
+    count, mean_square, mean = sums[:, 0], sums[:, 1] / sums[:, 0], sums[:, 2:] / sums[:, :1]
+    variance = np.minimum((mean_square - np.vecdot(mean, mean)) * count / (count - 1), mean_square)
+    return mean_square - variance, variance
+
+
+def _intervals(rows: pd.DataFrame) -> tuple[Any, Any]:
+    """Coverage and mean width, over the data sets that have an interval and a truth."""
+    rows = rows.dropna(subset=["ci_low", "ci_high", "truth"])
+    return number(rows["truth"].between(rows["ci_low"], rows["ci_high"]).mean()), number(
+        (rows["ci_high"] - rows["ci_low"]).mean()
+    )
+
+
+def of_errors(table: pd.DataFrame, points: list[Params], sums: Any, metric: Metric) -> list[ErrorStudy]:
+    parts = np.transpose(decompose(sums)) if metric.name == "mse" and len(table) else np.full((len(points), 2), np.nan)
+    studies = []
+    for point, params in enumerate(points):
+        rows = table[table["point"] == point]
+        means = rows[["truth", "noise", "train", "estimate"]].mean()
+        values = [
+            means["truth"],
+            *parts[point],
+            means["noise"],
+            means["train"],
+            means["estimate"],
+            rows["estimate"].std(),
+        ]
+        studies.append(ErrorStudy(params, *map(number, values), *_intervals(rows)))  # type: ignore[call-arg]
+    return studies
+
+
+def of_terms(table: pd.DataFrame, points: list[Params]) -> list[TermStudy]:
+    studies = []
+    for _, rows in table.groupby(["point", "term"], sort=False):
+        truth, true_se, se_mean = map(number, (rows["truth"].mean(), rows["estimate"].std(), rows["se"].mean()))
+        studies.append(
+            TermStudy(points[rows["point"].iloc[0]], rows["term"].iloc[0], truth, true_se, se_mean, *_intervals(rows))
+        )
+    return studies
