@@ -124,7 +124,7 @@ def ui(port: int | None, uri: str | None) -> None:
 @out
 @uri
 def reproduce(**given: Any) -> int:
-    """Run it afresh, and say whether the numbers agree.
+    """Compute a run afresh, and say whether the numbers agree.
 
     RUN is a run id or its start, `last`, an --out folder, or a saved config. The exit status is 1 if the data or
     the numbers have changed.

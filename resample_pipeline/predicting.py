@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.analysis.ensemble import blend_of
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.table import Table
@@ -14,7 +15,7 @@ from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
 from resample_pipeline.recorded import saved_plans, with_settings
-from resample_pipeline.results import Results, Run, plain
+from resample_pipeline.results import Params, Results, plain
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.new_rows import predict_points
 from resample_pipeline.runner.prepare import prepare
@@ -41,13 +42,19 @@ def predict_stored(
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
     results, notes = find_results(name, uri), Notes()
-    job, run, reading = recorded_job(results, _chosen(results), overrides, data, trust)
+    members = _members(results)
+    jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust)
+    job = jobs[0]
     path = Path(new).expanduser() if isinstance(new, str | Path) else None
     table = Table.from_file(path, reading, "predict") if path else Table.from_frame(new, reading)
     inputs = (path, job.config.data.file, job.config.assessment.path)
     if out and out.exists() and any(own and out.samefile(own) for own in inputs):
         raise ResampleError(f"--out: {out} holds data that would be overwritten. Choose another file.")
-    predictions = predict_points(job, [_point(job, run)], table, notes)[0]
+    parts = []
+    for own, wanted in zip(jobs, members.values(), strict=True):
+        parts.append(predict_points(own, [_point(own, params) for params in wanted], table, found := Notes()))
+        notes.counts |= found.counts  # members meet the same gaps
+    predictions = _blended(results, job, np.concatenate(parts)) if results.ensemble else parts[0][0]
     frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, _as_columns(job, predictions), notes)
     if job.data.target_name not in job.table.columns:
         notes.say(f"The predictions are of {job.data.target_name}, as the formula has it.")
@@ -58,42 +65,54 @@ def predict_stored(
     return frame
 
 
-def recorded_job(
-    results: Results, place: int, overrides: Sequence[str], data: Any, trust: bool
-) -> tuple[Job, Run, ReadOptions]:
-    """One of the stored jobs on its own data, its run, and how to read new rows: `data.read` overrides are theirs."""
-    assert results.folder
-    run, plans = results.runs[place], saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None)
-    if len(plans) != len(results.runs):
-        raise ResampleError("predict: an override takes one value here, and makes no sweep.")
-    recorded = ReadOptions.model_validate(run.config["data"]["read"])
-    (job,) = prepare([with_settings(plans[place], "data", read=recorded)], data, trust=trust)
-    if job.table.sha256 != run.data.sha256:
-        raise ResampleError(
-            f"predict: the content of {job.table.name} is not what the run was made from. Give those data, with "
-            "data.path=FILE or, for a run made from a frame, data=. Or run the config again on these."
-        )
-    return job, run, plans[place].config.data.read
-
-
-def _chosen(results: Results) -> int:
+def _members(results: Results) -> dict[int, list[Params | None]]:
+    """The jobs to fit, by place, each with its grid points: those of the ensemble, or else the best one."""
     labels = [run.label for run in results.runs]
+    if results.ensemble and len(labels) == 1:
+        return {0: [own.params for own in results.ensemble]}
+    if results.ensemble:
+        return {labels.index(own.member): [own.params] for own in results.ensemble}
     if len(labels) > 1 and not results.best:
         jobs = listed(f"{run.run_id[:8]} ({run.label})" if run.run_id else run.label for run in results.runs)
         raise ResampleError(f"predict: this sweep has no best job. Name one by its run id or its folder: {jobs}.")
-    return labels.index(results.best.member) if results.best else 0
-
-
-def _point(job: Job, run: Run) -> int:
-    if run.error or not job.family:
+    run = results.runs[place := labels.index(results.best.member) if len(labels) > 1 and results.best else 0]
+    if run.error or not run.config["model"]:
         raise ResampleError(f"predict: this run {'failed' if run.error else 'has no target'}, so it has no model.")
-    points = plain(job.model.points)
-    if len(points) == 1:
-        return 0
-    if run.selected and run.selected.params in points:
-        return int(points.index(run.selected.params))
+    return {place: [run.selected.params if run.selected else None]}
+
+
+def _recorded_jobs(
+    results: Results, places: list[int], overrides: Sequence[str], data: Any, trust: bool
+) -> tuple[list[Job], ReadOptions]:
+    """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
+    assert results.folder
+    plans = saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None)
+    if len(plans) != len(results.runs):
+        raise ResampleError("predict: these overrides change the number of jobs. Name one job of the sweep.")
+    recorded = [ReadOptions.model_validate(run.config["data"]["read"]) for run in results.runs]
+    jobs = prepare([with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust)
+    for place, job in zip(places, jobs, strict=True):
+        if job.table.sha256 != results.runs[place].data.sha256:
+            raise ResampleError(
+                f"predict: the content of {job.table.name} is not what the run was made from. Give those data, with "
+                "data.path=FILE or, for a run made from a frame, data=. Or run the config again on these."
+            )
+    return jobs, plans[places[0]].config.data.read
+
+
+def _point(job: Job, params: Params | None) -> int:
+    points: list[Params] = plain(job.model.points)
+    if len(points) == 1 or params in points:
+        return points.index(params) if params in points else 0
     key, value = next(iter(points[-1].items()))
     raise ResampleError(f"predict: the run selected no point of this grid. Name one, as in model.grid.{key}={value}.")
+
+
+def _blended(results: Results, job: Job, members: Floats) -> Floats:
+    if not job.data.classes:
+        return blend_of(results)(members)
+    positive = blend_of(results)(members[..., job.data.positive])
+    return np.column_stack([positive if k == job.data.positive else 1 - positive for k in range(2)])
 
 
 def _as_columns(job: Job, predictions: Floats) -> dict[str, Any]:

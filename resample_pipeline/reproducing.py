@@ -65,7 +65,8 @@ class Original:
         pairs = zip(old.runs, fresh.runs, strict=True)
         if keys := dict.fromkeys(key for then, now in pairs for key in differing_keys([then.config, now.config])):
             changes.append(f"Config: {listed(keys)} changed.")
-        then, now = _numbers(old), _numbers(fresh)
+        overall = [name for name in SWEEP_NUMBERS if getattr(old, name)]  # a job that was run in a sweep has none
+        then, now = _numbers(old, overall), _numbers(fresh, overall)
         if differing := [key for key in then | now if not _agree(then.get(key), now.get(key))]:
             first = differing[0]
             changes.append(
@@ -85,14 +86,14 @@ class Original:
             yield "Version: resample-pipeline's own source has changed."
 
 
-def _numbers(results: Results) -> dict[str, Any]:
+def _numbers(results: Results, overall: list[str]) -> dict[str, Any]:
     """Every value of the result, under a name that says where it is."""
     parts = [
         (f"job {place}'s {name}" if len(results.runs) > 1 else name, getattr(run, name))
         for place, run in enumerate(results.runs, 1)
         for name in RUN_NUMBERS
     ]
-    parts += [(name, getattr(results, name)) for name in SWEEP_NUMBERS]
+    parts += [(name, getattr(results, name)) for name in overall]
     return {key: value for name, part in parts for key, value in _leaves(plain(part), name)}
 
 

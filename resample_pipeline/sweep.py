@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resample_pipeline.analysis.comparison import compare
+from resample_pipeline.analysis.ensemble import with_ensemble
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import Results, Run
 from resample_pipeline.runner.cluster import Cluster, ClusterPool, connect
@@ -66,7 +67,7 @@ class Sweep(ExitStack):
 
     def _results(self) -> Results:
         with quiet_arithmetic():
-            return Results(list(self.runs), None, *compare(self.runs))
+            return with_ensemble(Results(list(self.runs), None, *compare(self.runs)))
 
     def _computed(self, place: int, progress: Progress | None) -> Run:
         """One failed job does not stop a sweep. A single job that is refused leaves no run."""
@@ -90,14 +91,14 @@ class Sweep(ExitStack):
                 journal.save()
                 self.resumed += bool(journal.replayed)
 
-    def _keep_jobs(self, *, at_once: bool) -> None:
+    def _keep_jobs(self, *, at_once: bool, whole: Results | None = None) -> None:
         if self.keeper:
             with self._saving():
-                self.keeper.keep_jobs(self.runs, at_once=at_once)
+                self.keeper.keep_jobs(self.runs, at_once=at_once, whole=whole)
 
     def keep(self, results: Results) -> Results:
         """Logs and writes what is not yet kept, and returns the results with their run ids."""
-        self._keep_jobs(at_once=True)
+        self._keep_jobs(at_once=True, whole=results)
         results = results.with_runs(self.runs)
         if self.keeper and self.is_saved:
             with self._saving():

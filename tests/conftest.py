@@ -18,6 +18,7 @@ resampling: {name: kfold, k: 5}
 interval: {method: wald}
 assessment: {method: none}
 plots: {show: []}
+execution: {workers: 1}
 """
 
 

@@ -162,3 +162,32 @@ def test_refusals(folder, cli, text, more, cause):
     rp.run("small.yaml", "tracking=off", out="out")
     Path("new.csv").write_text(text)
     assert cause in cli("predict", "out", "new.csv", *more).refusal
+
+
+@pytest.mark.parametrize("members", ["model.grid.degree=[1,2]", "model=linear,polynomial"])
+def test_an_ensemble_blends_its_calibrated_members(project, members):
+    results = rp.run("small.yaml", members, "ensemble.method=ebma")
+    lines = [
+        own.weight * (own.intercept + own.slope * polynomial(own.params.get("degree", 1))) for own in results.ensemble
+    ]
+    assert len(lines) == 2
+    assert_allclose(rp.predict("last", NEW)["prediction"], sum(lines), rtol=1e-9)
+    assert rp.reproduce("last").agrees
+
+
+def test_an_ensemble_of_classifiers_gives_the_positive_class_its_blend(shops):
+    words = ["data.target=sold", "data.features=x", "model=logistic,lda", "ensemble.method=ebma"]
+    shares = []
+    for positive in ("yes", "no"):
+        fit(*words, f"data.positive={positive}")
+        shares.append(rp.predict("out", pd.DataFrame({"x": [-2, 2]}))[["p_no", "p_yes"]].to_numpy())
+    assert_allclose(*shares, rtol=1e-6)
+    assert_allclose(shares[0].sum(axis=1), 1)
+    assert list(shares[0].argmax(axis=1)) == [0, 1]
+
+
+def test_simulated_data_are_drawn_again(folder):
+    truth = {"n": 50, "features": {"x": "uniform(-2, 2)"}, "mean": "1 + 2 * x", "noise": 1e-9}
+    rp.run({"data": {"simulate": truth}}, *QUICK, out="out")
+    assert_allclose(rp.predict("out", NEW)["prediction"], 1 + 2 * NEW["x"], rtol=1e-7)
+    assert rp.reproduce("out").agrees

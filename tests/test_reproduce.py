@@ -63,7 +63,7 @@ def test_another_version_is_named_and_is_no_difference_by_itself(saved):
 
 
 def test_overrides(saved):
-    assert rp.reproduce("out", "execution.workers=1", "execution.fast=false").agrees
+    assert rp.reproduce("out", "execution.workers=2", "execution.fast=false").agrees
     assert rp.reproduce("out", "seeds=1").changes[0] == "Config: seeds changed."
     assert rp.reproduce("out", "resampling.k=3,4").changes == ["Config: 1 job then, and 2 now."]
 

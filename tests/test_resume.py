@@ -14,7 +14,9 @@ from resample_pipeline.runner import journal
 from resample_pipeline.runner.pool import Pool, Task
 
 FOREST = ["small.yaml", "model=forest", "model.grid.trees=[2,4]", "resampling.k=6"]
+SIMULATED = "data.simulate={n: 30, features: {x: 'normal(0, 1)'}, mean: x, noise: 1}"
 JOBS = {
+    "study": [SIMULATED, "study.datasets=30", "interval.method=wald", "plots.show=[]"],
     "refits": FOREST,
     "nested": ["small.yaml", "model=knn", "assessment.method=nested"],
     "draws": ["small.yaml", "model=linear", "resampling=bootstrap", "resampling.draws=60000", "interval.method=bca"],
@@ -155,6 +157,9 @@ def test_only_results_that_were_slow_for_their_size_are_saved(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("words", JOBS.values(), ids=JOBS)
-def test_workers_change_no_number(folder, numbers, words):
-    one, three = (numbers(rp.run(*words, "tracking=off", f"execution.workers={count}")) for count in (1, 3))
-    assert one == three
+def test_workers_change_no_number(folder, numbers, words, monkeypatch):
+    def on(workers, *, processes=False):
+        monkeypatch.setattr(Pool, "_has_processes", processes)
+        return numbers(rp.run(*words, "tracking=off", f"execution.workers={workers}"))
+
+    assert on(1) == on(3) == on(2, processes=True)

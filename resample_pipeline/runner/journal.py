@@ -22,11 +22,12 @@ from resample_pipeline.models.model import Answer
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.pool import Task
 from resample_pipeline.runner.sampler import Block
+from resample_pipeline.runner.studying import Batch
 
 SAVE_EVERY_SECONDS = 3.0
 BYTES_A_SECOND = 2e6  # results that come faster than this are cheaper to make again than to keep
 # All that a saved result may be made of, beside arrays and Python's plain values.
-CLASSES = {kind.__name__: kind for kind in (Answer, Block, Counter, Notes)}
+CLASSES = {kind.__name__: kind for kind in (Answer, Batch, Block, Counter, Notes)}
 WARNINGS = (-1, 0)  # the place of the warnings that the saved tasks gave
 
 Outcomes = Iterator[tuple[Task, Any]]

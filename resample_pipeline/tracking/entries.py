@@ -11,7 +11,7 @@ from typing import Any
 
 from resample_pipeline.models.grids import crossed, label
 from resample_pipeline.output import words
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import ErrorStudy, Results, Run
 
 KIND = "resample.kind"  # job or sweep
 PARENT, ANSWER = "mlflow.parentRunId", "resample.answer"
@@ -73,7 +73,9 @@ def entry_of(results: Results, provenance: dict[str, Any]) -> Entry:
         "mlflow.note.content": _as_markdown(words.headline(results)),
         ANSWER: words.headline(results),
     }
-    series = _sweep_series(results) if is_sweep else _job_series(first)
+    members = safe_keys(own.member for own in results.ensemble)
+    weights = [(f"weight/{members[own.member]}", own.weight, 0) for own in results.ensemble[:MOST_TERMS]]
+    series = [*(_sweep_series(results) if is_sweep else _job_series(first)), *weights]
     metrics = [(key, float(value), step) for key, value, step in series if value is not None and math.isfinite(value)]
     sources = {(run.data.name, run.data.sha256): run.config["data"]["path"] or run.data.name for run in results.runs}
     datasets = [
@@ -131,6 +133,10 @@ def _job_series(run: Run) -> Series:
         yield f"selected_se/{metrics[own.metric]}", own.se, 0
     if run.assessment:
         yield f"assessed/{metrics[run.assessment.metric]}", run.assessment.value, 0
+    for study in run.study:
+        if isinstance(study, ErrorStudy):
+            measures = {name: value for name, value in vars(study).items() if name != "params"}
+            yield from ((f"study/{name}", value, steps[repr(study.params)]) for name, value in measures.items())
     named_first = sorted(run.estimates, key=lambda row: row.kind == "coefficient")
     terms = safe_keys(list(dict.fromkeys(row.term for row in named_first))[:MOST_TERMS])
     for row in run.estimates:

@@ -32,7 +32,7 @@ class Keeper:
         self.sweep = _digest(self.keys) if len(jobs) > 1 else None
         self.name = sweep_name(tracking.run_name, jobs[0].varied)
         self.recorder = Recorder(self.location, warn)
-        self._waiting: dict[int, Path] = {}  # the jobs in the outbox, by place
+        self._waiting: dict[int, tuple[Results, Path]] = {}  # the jobs in the outbox, by place
         self._next, self._delivered_at = 0, time.monotonic()
 
     def close(self) -> None:
@@ -56,22 +56,23 @@ class Keeper:
         with suppress(OSError):
             self._journal_path(place).unlink()
 
-    def keep_jobs(self, runs: list[Run], *, at_once: bool) -> None:
+    def keep_jobs(self, runs: list[Run], *, at_once: bool, whole: Results | None = None) -> None:
         """Every finished job goes to disk now. A short sweep shows its results before the slow store is opened.
 
-        Each one that is delivered gets its run id in `runs`.
+        Each one that is delivered gets its run id in `runs`. A lone job is kept as the `whole` result.
         """
         for place, run in enumerate(runs[self._next :], self._next):
             if run.status != "reused":
                 key = None if self.jobs[place].runs_own_code or run.error else self.keys[place]
                 ticket = Ticket(key, len(self.jobs) <= MOST_JOBS_WITH_PICTURES, self.sweep, self.name)
-                self._waiting[place] = self.recorder.outbox.put(Results([run]), ticket, place)
+                own = whole if whole and not self.sweep else Results([run])
+                self._waiting[place] = own, self.recorder.outbox.put(own, ticket, place)
                 if key:
                     self._drop_journal(place)
             self._next = place + 1
         if at_once or time.monotonic() - self._delivered_at > DELIVER_EVERY_SECONDS:
-            for place, folder in list(self._waiting.items()):
-                runs[place] = self.recorder.deliver(Results([runs[place]]), folder).runs[0]
+            for place, (own, folder) in list(self._waiting.items()):
+                runs[place] = self.recorder.deliver(own, folder).runs[0]
                 del self._waiting[place]
             self._delivered_at = time.monotonic()
 

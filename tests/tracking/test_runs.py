@@ -56,7 +56,7 @@ def test_reuse_goes_by_config_data_content_and_code(project, monkeypatch):
     assert statuses() == ["done"]
     assert statuses("resampling.k=4,5") == ["done", "reused"]
     shutil.copy("rows.csv", "copy.csv")
-    assert statuses("name=rows", "data.path=copy.csv", "execution.workers=1") == ["reused"]
+    assert statuses("name=rows", "data.path=copy.csv", "execution.workers=2") == ["reused"]
     Path("copy.csv").write_text(Path("rows.csv").read_text() + "1,1,1\n")
     assert statuses("name=rows", "data.path=copy.csv") == ["done"]
     assert statuses("tracking=off") == ["done"]
