@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from support import by_term, column, predictions, refits, run, table, warned
+
+FRAME = table(80).assign(yes=lambda own: 1 * (own.label == "yes"), code=lambda own: own.trio.map("pqr".index))
+GLMS = {"logistic": ("yes", sm.families.Binomial()), "poisson": ("count", sm.families.Poisson())}
+FEW_DRAWS = {"name": "pseudo_bayes", "draws": 20}
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("model", GLMS)
+def test_predictions_and_coefficients_are_statsmodels(model, weights):
+    target, family = GLMS[model]
+
+    def fit(rows):
+        shares = rows.w / FRAME.w.mean() if weights else None
+        return smf.glm(f"{target} ~ kind + x", rows, family=family, var_weights=shares).fit(tol=1e-12)
+
+    result = run(FRAME, model, target=target, features=["kind", "x"], weights=weights)
+    assert_allclose(predictions(result).squeeze(), refits(FRAME, lambda rows, held: fit(rows).predict(held)), rtol=1e-6)
+    for name, expected in {"estimate": "params", "se_model": "bse", "p_model": "pvalues"}.items():
+        assert_allclose(column(result.estimates, name), getattr(fit(FRAME), expected), rtol=1e-5)
+
+
+def test_three_classes_are_statsmodels_multinomial_logit():
+    def fit(rows):
+        return smf.mnlogit("code ~ x + z", rows).fit(disp=0)
+
+    result = run(FRAME, "logistic", target="trio")
+    assert_allclose(predictions(result), refits(FRAME, lambda rows, held: fit(rows).predict(held)), rtol=1e-6)
+    assert_allclose(column(result.estimates, "estimate"), fit(FRAME).params.T.to_numpy().ravel(), rtol=1e-6)
+    assert_allclose(column(result.estimates, "se_model"), fit(FRAME).bse.T.to_numpy().ravel(), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("positive", "sign"), [(None, 1), ("no", -1)])
+def test_a_slope_is_the_log_odds_ratio_of_the_positive_class(positive, sign):
+    frame = pd.DataFrame({"x": [0] * 4 + [1] * 4, "y": ["no"] * 3 + ["yes"] * 4 + ["no"]})
+    slope = by_term(run(frame, "logistic", FEW_DRAWS, features=["x"], positive=positive))["x"]
+    assert (slope.estimate, slope.se_model) == pytest.approx((sign * np.log(9), np.sqrt(8 / 3)))
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e9])
+def test_the_unit_of_counts_moves_only_the_intercept(scale):
+    plain, scaled = (run(FRAME.assign(y=FRAME["count"] * own), "poisson") for own in (1, scale))
+    assert_allclose(predictions(scaled) / scale, predictions(plain), rtol=1e-6)
+
+
+def test_separation_is_named_and_the_curve_stands():
+    frame = FRAME.assign(dose=1.0 * (FRAME.yes * (FRAME.index % 3 == 0)))
+    result = run(frame, "logistic", target="yes", features=["x", "dose"])
+    (sentence,) = (own for own in result.warnings if "eparation" in own)
+    assert "by dose:" in sentence
+    assert predictions(result)[frame.dose == 1].min().item() > 0.999
+
+    def fitted(rows, held):
+        return smf.logit("yes ~ x", rows[rows.dose == 0]).fit(disp=0).predict(held)
+
+    rest = frame.dose == 0
+    assert_allclose(predictions(result).squeeze()[rest], refits(frame, fitted)[rest], rtol=1e-5)
+
+
+def test_a_strong_effect_is_not_taken_for_separation():
+    x = np.linspace(-1, 1, 200)
+    frame = pd.DataFrame({"x": x, "y": 1 * (x > 0)})
+    frame.loc[[98, 101], "y"] = [1, 0]
+    slope = by_term(run(frame, "logistic", FEW_DRAWS, features=["x"]))["x"].estimate
+    assert slope == pytest.approx(smf.logit("y ~ x", frame).fit(disp=0, maxiter=100).params["x"], rel=1e-5)
+
+
+@pytest.mark.parametrize("model", ["baseline", "logistic", "lda", "knn", "tree", "forest", "boosting"])
+def test_a_class_that_training_lacks_has_probability_0(model):
+    frame = FRAME.assign(label=FRAME.label.mask(FRAME.index == 0, "odd"))
+    grid = {"trees": [2]} if model in ("forest", "boosting") else {}
+    result = run(frame, {"name": model, "grid": grid}, target="label")
+    held_out = predictions(result)
+    assert (held_out.filter(like="p_odd")[frame.fold == 0] == 0).all(axis=None)
+    assert_allclose(held_out.sum(axis=1), held_out.shape[1] / 3)
+    assert warned(result, "1 held-out", "class")
+
+
+def test_a_training_set_of_one_class_does_not_sink_a_nested_assessment():
+    frame = FRAME.assign(yes=1 * FRAME.index.isin([0, 4, 8]))  # all in one fold
+    model, keys = {"name": "logistic", "grid": {"degree": [0, 1]}}, {"assessment": {"method": "nested"}}
+    fast, plain = (run(frame, model, target="yes", fast=fast, **keys) for fast in (True, False))
+    assert fast.assessment.value == pytest.approx(plain.assessment.value)

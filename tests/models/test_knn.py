@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from support import column, predictions, refits, run, table, warned
+
+BOTH_PATHS = pytest.mark.parametrize("fast", [True, False])
+
+
+def knn(*ks, **params):
+    return {"name": "knn", "grid": {"k": list(ks)}, "params": params}
+
+
+@pytest.mark.parametrize("columns", [2, 9])
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.parametrize("target", ["y", "trio"])
+def test_without_ties_it_is_scikit_learns(target, scale, columns):
+    extra = {f"v{k}": own * (k + 1) for k, own in enumerate(np.random.default_rng(1).normal(size=(columns, 48)))}
+    frame, names = table().assign(**extra), list(extra)
+
+    def fitted(training, held):
+        last = (KNeighborsRegressor if target == "y" else KNeighborsClassifier)(5)
+        fit = make_pipeline(StandardScaler(with_std=scale), last).fit(training[names], training[target])
+        return (fit.predict if target == "y" else fit.predict_proba)(held[names])
+
+    result = run(frame, knn(5, scale=scale), target=target, features=names)
+    assert_allclose(predictions(result).squeeze(), refits(frame, fitted), atol=1e-12)
+
+
+@BOTH_PATHS
+@pytest.mark.parametrize("x", [np.arange(11), np.arange(11) / 10, 2000 + np.arange(11) / 10, 1e7 + np.arange(11) / 10])
+def test_tied_neighbours_share_the_weight_and_too_large_a_k_is_null(x, fast):
+    result = run(pd.DataFrame({"x": x, "y": np.arange(11)}), knn(1, 10, 11), "loocv", features=["x"], fast=fast)
+    assert_allclose(column(result.curve, "value"), [2 / 11, 12.1, np.nan])
+    assert result.selected.params == {"k": 1}
+    assert warned(result, "k=11")
+
+
+@BOTH_PATHS
+def test_a_tie_between_classes_costs_what_a_fair_draw_would(fast):
+    frame = pd.DataFrame({"x": [0, 1, 2] * 2, "y": list("abc") * 2, "fold": [0, 0, 0, 1, 1, 1]})
+    assert run(frame, knn(3), features=["x"], fast=fast).curve[0].value == pytest.approx(2 / 3)
+
+
+def test_a_class_of_one_row_is_one_mistake():
+    frame = pd.DataFrame({"x": [0, 1, 10, 12, 30], "y": list("aabbc")})
+    assert run(frame, knn(1), "loocv", features=["x"]).curve[0].value == pytest.approx(0.2)
+
+
+def test_weights_weigh_the_neighbours():
+    frame = pd.DataFrame({"x": [0, 1, 3, 9], "y": [5, 10, 20, 0], "w": [1, 3, 1, 1]})
+    assert predictions(run(frame, knn(2), "loocv", features=["x"], weights="w")).iloc[0, 0] == pytest.approx(12.5)
+
+
+@pytest.mark.parametrize("rows", [12, 40])
+@pytest.mark.parametrize("model", ["knn", "polynomial", "spline", "tree"])
+def test_a_default_grid_fits_a_small_table(model, rows):
+    assert np.isfinite(column(run(table(rows), model, features=["x"]).curve, "value")).all()

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from numpy.testing import assert_allclose
+from support import FOLDS, column, predictions, refits, run, table
+
+FRAME = table(90).assign(y=lambda own: own.y + own.site.str[1].astype(int) / 2)
+
+
+def reml(rows):
+    return smf.mixedlm("y ~ x + z", rows, groups=rows.site).fit(method="bfgs", gtol=1e-7)
+
+
+def test_coefficients_are_statsmodels_reml():
+    result, fit = run(FRAME, "mixed", {"name": "pseudo_bayes", "draws": 20}, group="site"), reml(FRAME)
+    assert_allclose(column(result.estimates, "estimate"), fit.fe_params, rtol=1e-4)
+    assert result.fits[0].sigma == pytest.approx(np.sqrt(fit.scale), rel=1e-4)
+    same_site = FRAME.site.to_numpy()[:, None] == FRAME.site.to_numpy()
+    covariance, x = fit.scale * np.eye(90) + fit.cov_re.iloc[0, 0] * same_site, fit.model.exog
+    generalised = np.linalg.inv(x.T @ np.linalg.solve(covariance, x))
+    assert_allclose(column(result.estimates, "se_model"), np.sqrt(np.diag(generalised)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_a_known_group_gets_its_effect_and_a_new_one_none(known):
+    frame = FRAME if known else FRAME.assign(fold=FRAME.site.str[1].astype(int) % 2)
+
+    def fitted(training, held):
+        fit = reml(training)
+        return fit.predict(held) + [fit.random_effects[site].item() if known else 0 for site in held.site]
+
+    result = run(frame, "mixed", FOLDS | {"unit": "row" if known else "auto"}, group="site")
+    assert_allclose(predictions(result).squeeze(), refits(frame, fitted), atol=1e-3)
+
+
+def test_with_no_variance_between_groups_it_is_least_squares():
+    frame = FRAME.copy()
+    frame[["x", "z", "y"]] -= frame.groupby("site")[["x", "z", "y"]].transform("mean")
+    mixed, linear = (run(frame, model, "loocv", group="site") for model in ("mixed", "linear"))
+    assert_allclose(predictions(mixed), predictions(linear), atol=1e-9)

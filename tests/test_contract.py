@@ -1,0 +1,166 @@
+"""The fast path of every family gives the numbers of the plain loop of refits."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import FAMILIES, SPLITS, column, predictions, run, run_family, table
+
+from resample_pipeline.models import FAMILIES as REGISTERED
+from resample_pipeline.schemes import SCHEMES
+
+REGRESSIONS = ["linear", "polynomial", "spline", "poisson", "logistic", "mixed"]
+GROWN = [name for name in FAMILIES if name.startswith(("tree", "forest", "boosting", "sklearn"))]
+SHARE_SPLITS = ["polynomial", "spline", "poisson", "ridge", "lasso", "knn", "logistic"]
+NO_WEIGHTS = ("mixed", "lda", "qda")
+
+
+def with_gaps(frame):
+    return frame.assign(x=frame.x.mask(frame.index % 7 == 0), kind=frame.kind.mask(frame.index % 11 == 1))
+
+
+# How each situation changes the table, and the keys that it sets.
+SITUATIONS = {
+    "weights": (lambda f: f, {"weights": "w"}),
+    "groups": (lambda f: f, {"group": "site"}),
+    "time": (lambda f: f, {"time": "day"}),
+    "rare-level": (lambda f: f.assign(kind=f.kind.mask(f.index == 5, "A")), {"features": ["x", "kind"]}),
+    "gaps": (with_gaps, {"features": ["x", "kind"], "missing": "impute"}),
+    "formula": (lambda f: f, {"formula": "{} ~ scale(x) * log(z) + ns(w, 2)"}),
+    "ties": (lambda f: f.assign(x=f.x.round(), z=(f.z / 3).round()), {}),
+    "years": (lambda f: f.assign(x=2000 + (4 * f.x).round(), z=1e9 + f.z), {}),
+    "outlier": (lambda f: f.assign(x=f.x.mask(f.index == 3, 300.0)), {}),
+    "collinear": (lambda f: f.assign(both=f.x - f.z, one=1.0), {"features": ["x", "z", "both", "one"]}),
+}
+
+
+def situated(family, situation, rows=48):
+    change, keys = SITUATIONS[situation]
+    if "formula" in keys:
+        keys = {"formula": keys["formula"].format(FAMILIES[family][0]), "target": None}
+    return change(table(rows)), keys
+
+
+def assert_same(fast, plain, family):
+    close = {"rtol": 1e-3, "atol": 1e-4} if family == "lasso" else {"rtol": 1e-6, "atol": 1e-6}
+    assert fast.curve or fast.estimates
+    if fast.curve:
+        assert_allclose(predictions(fast), predictions(plain), **close)
+        for name in ("value", "se", "train", "ci_low", "ci_high"):
+            assert_allclose(column(fast.curve, name), column(plain.curve, name), err_msg=name, **close)
+    if "draws" in fast.tables:
+        assert_allclose(fast.tables["draws"](), plain.tables["draws"](), **close)
+    for name in ("estimate", "se", "se_model", "ci_low", "ci_high", "draws"):
+        assert_allclose(column(fast.estimates, name), column(plain.estimates, name), err_msg=name, **close)
+
+
+def check(frame, family, resampling, **keys):
+    assert_same(*(run_family(frame, family, resampling, fast=fast, **keys) for fast in (True, False)), family)
+
+
+def test_the_contract_covers_every_family_and_scheme():
+    assert {model["name"] for _, model in FAMILIES.values()} == set(REGISTERED)
+    assert {*SPLITS, "bootstrap", "pseudo_bayes"} == set(SCHEMES)
+
+
+@pytest.mark.parametrize("scheme", SPLITS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_split_schemes(family, scheme):
+    resampling, roles = SPLITS[scheme]
+    check(table(16 if scheme == "loocv" else 48), family, resampling, **roles)
+
+
+@pytest.mark.parametrize(
+    ("family", "situation"),
+    [
+        (family, situation)
+        for family in FAMILIES
+        for situation in SITUATIONS
+        if not (situation == "weights" and family in NO_WEIGHTS)
+        and (family, situation) != ("qda", "rare-level")  # refused: a class has no spread in that level
+        and (family not in GROWN or situation in ("weights", "rare-level", "ties"))
+    ],
+)
+def test_awkward_data_in_folds(family, situation):
+    frame, keys = situated(family, situation, 60)
+    check(frame, family, {"name": "kfold", "k": 3}, **keys)
+
+
+@pytest.mark.parametrize("situation", SITUATIONS)
+@pytest.mark.parametrize("family", SHARE_SPLITS)
+def test_awkward_data_left_out_one_at_a_time(family, situation):
+    frame, keys = situated(family, situation, 24)
+    check(frame, family, {"name": "loocv"}, **keys)
+
+
+@pytest.mark.parametrize("estimator", ["optimism", "632plus"])
+@pytest.mark.parametrize("family", SHARE_SPLITS)
+def test_out_of_bag_with_weights_groups_and_a_rare_level(family, estimator):
+    frame, keys = situated(family, "rare-level")
+    check(frame, family, {"name": "out_of_bag", "draws": 4, "estimator": estimator}, weights="w", group="site", **keys)
+
+
+@pytest.mark.parametrize("family", [name for name, (target, _) in FAMILIES.items() if target == "label"])
+def test_three_classes(family):
+    check(table(60), family, {"name": "kfold", "k": 3}, target="trio", metrics=["brier", "auc", "error_rate"])
+
+
+@pytest.mark.parametrize("scheme", ["kfold", "loocv"])
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("columns", [13, 30])
+@pytest.mark.parametrize("family", ["ridge", "lasso", "knn"])
+def test_wide_data(family, columns, weights, scheme):
+    extra = {f"v{k}": own for k, own in enumerate(np.random.default_rng(1).normal(size=(columns, 15)))}
+    check(table(15).assign(**extra), family, SPLITS[scheme][0], features=list(extra), weights=weights)
+
+
+@pytest.mark.parametrize("scheme", ["kfold", "loocv", "time_series", "out_of_bag"])
+def test_years_to_the_tenth_power(scheme):
+    frame, (resampling, roles) = table(60), SPLITS[scheme]
+    frame["x"] = 1960.0 + frame.day * 5 + frame.index % 5
+    model = {"name": "polynomial", "grid": {"degree": [2, 6, 10]}}
+    both = (run(frame, model, resampling, features=["x"], fast=fast, **roles) for fast in (True, False))
+    assert_same(*both, "polynomial")
+
+
+KINDS = {
+    "pairs": FAMILIES,
+    "bayesian": [name for name in FAMILIES if name not in NO_WEIGHTS],
+    "block": ["polynomial", "logistic", "ridge", "knn"],
+    "stationary": ["polynomial", "poisson", "lasso", "tree"],
+    "residual": ["linear", "polynomial", "spline"],
+    "wild": ["linear", "polynomial", "spline"],
+    "parametric": REGRESSIONS,
+}
+POINTS = {"one": {"x": 0.5, "z": 9}, "shifted": {"x": "x + 1"}}
+
+
+@pytest.mark.parametrize(("kind", "family"), [(kind, family) for kind, served in KINDS.items() for family in served])
+def test_bootstrap_kinds(kind, family):
+    keys = {"time": "day"} if kind in ("block", "stationary") else {"group": "site"} if family == "mixed" else {}
+    check(table(), family, {"name": "bootstrap", "kind": kind, "draws": 5}, at=POINTS, **keys)
+
+
+@pytest.mark.parametrize("situation", SITUATIONS)
+@pytest.mark.parametrize("family", ["polynomial", "poisson", "logistic", "ridge"])
+def test_awkward_data_in_draws(family, situation):
+    frame, keys = situated(family, situation)
+    at = {"shifted": {"x": "x + 1"}}
+    check(frame, family, {"name": "bootstrap", "draws": 6}, at=at, interval={"method": "symmetric"}, **keys)
+
+
+@pytest.mark.parametrize("kind", ["pairs", "parametric"])
+def test_three_classes_in_draws(kind):
+    check(table(60), "logistic", {"name": "bootstrap", "kind": kind, "draws": 6}, target="trio", at=POINTS)
+
+
+@pytest.mark.parametrize("family", REGRESSIONS)
+def test_pseudo_bayes(family):
+    check(table(), family, {"name": "pseudo_bayes", "draws": 50}, at=POINTS, group="site")
+
+
+@pytest.mark.parametrize("family", ["polynomial", "ridge", "knn"])
+def test_nested_assessment(family):
+    keys = {"assessment": {"method": "nested"}}
+    fast, plain = (run_family(table(), family, SPLITS["kfold"][0], fast=fast, **keys) for fast in (True, False))
+    assert fast.assessment.method == "nested"
+    assert fast.assessment.value == pytest.approx(plain.assessment.value)
