@@ -11,5 +11,5 @@ model:
   grid: {k: [1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 33, 41, 50]}
 resampling: loocv
 interval: {method: wald}
-study: {datasets: 200}
+study: {datasets: 100}
 plots: {show: [decomposition, fit]}

@@ -2,7 +2,7 @@
 name: cv_versus_truth
 data:
   simulate:
-    n: 150
+    n: 300
     features: {x: "uniform(-2, 2)"}
     noise: 1
 model:

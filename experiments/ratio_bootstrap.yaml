@@ -2,7 +2,7 @@
 name: ratio_bootstrap
 data:
   simulate:
-    n: 200
+    n: 100
     features: {x1: "normal(0, 1)", x2: "normal(0, 1)"}
     mean: "1 + 2 * x1 + 0.5 * x2"
     noise: 1

@@ -14,6 +14,11 @@ Rows = Ints | slice
 BLOCK_CELLS = 2**17
 
 
+def snapped(values: Any, size: Any) -> Any:
+    """0 where a value is only the rounding of parts of this `size`, so that dividing by it gives no number."""
+    return np.where(np.abs(values) < 1e-12 * size, 0, values)
+
+
 def slices(length: int, width: int = 1, cells: int = BLOCK_CELLS) -> Iterator[slice]:
     """Cuts `length` items of `width` numbers each into runs of about `cells` numbers."""
     step = max(1, cells // max(1, width))

@@ -12,6 +12,7 @@ from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.schemes.drawing import Draws
 from resample_pipeline.schemes.structure import Structure
 
 
@@ -34,7 +35,7 @@ def parse_at(point: dict[str, Any], key: str, table: Table, roles: Roles) -> dic
 def at_columns(point: dict[str, Expression | float | str], key: str, data: Dataset) -> Columns:
     """The features at a point: one row if it sets them all to single values, and otherwise one for each row."""
     sample = Summariser(
-        Rows(data, Structure(len(data), "row")), np.ones((1, len(data)), np.uint8), lambda _: np.empty(0)
+        Rows(data, Structure(len(data), "row")), Draws(np.ones((1, len(data)), np.uint8)), lambda _: np.empty(0)
     )
     values: dict[str, Any] = {name: data.columns[name] for name in data.design.columns}
     for name, value in point.items():

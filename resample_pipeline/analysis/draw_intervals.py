@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.schemes.structure import newey_west
@@ -18,6 +18,7 @@ class Distribution:
     estimate: float
     draws: Floats  # the usable ones
     se: float
+    freedom: float = np.inf  # of `se`
     pivots: Floats | None = None  # each draw's (draw − estimate) / its own jackknife SE
     jackknife_se: float = np.nan
     jackknife: Floats | None = None  # the estimate without each unit
@@ -43,7 +44,9 @@ class Distribution:
             case "basic":
                 return 2 * self.estimate - _quantiles(self._sorted, tails[::-1])
             case "normal":
-                return np.asarray(self.estimate + self.se * ndtri(tails))
+                return np.asarray(
+                    self.estimate + self.se * (ndtri(tails) if np.isinf(self.freedom) else stdtrit(self.freedom, tails))
+                )
             case "bca" if self.jackknife is not None:
                 return _quantiles(self._sorted, self._accelerated(self.jackknife, tails))
             case "studentized" if self.pivots is not None:
@@ -88,10 +91,10 @@ def monte_carlo_error(draws: Floats, se: float) -> float:
 
 def jackknife_se(moves: Floats, counts: Any) -> Floats:
     """(draws, quantities), from their `moves` (draws, units, quantities) when one copy of a unit is removed."""
-    counts = counts[:, None, :]
-    total = counts.sum(axis=2)
-    moves = np.where(counts.mT > 0, moves, 0)
-    squares = (counts @ np.square(moves))[:, 0] - np.square(counts @ moves)[:, 0] / total
+    counts, total = counts[:, None, :], counts.sum(axis=1, keepdims=True)
+    moves = moves.mT if np.isfinite(moves.sum()) else np.where(counts > 0, moves.mT, 0)
+    weighted = moves * counts
+    squares = np.vecdot(weighted, moves) - np.square(weighted.sum(axis=2)) / total
     return np.asarray(np.sqrt(squares.clip(0) * (total - 1) / total))
 
 

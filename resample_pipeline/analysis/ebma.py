@@ -58,7 +58,7 @@ def _scores(predictions: Floats, is_binary: bool) -> Floats:
     if not is_binary:
         return predictions
     clipped = predictions.clip(CLIP, 1 - CLIP)
-    return np.log(clipped / (1 - clipped))
+    return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def _calibration(scores: Floats, target: Floats, shares: Floats, is_binary: bool) -> tuple[float, float]:

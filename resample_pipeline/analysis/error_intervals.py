@@ -50,7 +50,7 @@ def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tupl
     count = min(values.shape[1], distinct)
     if count < LEAST_SPLITS:
         return np.full(len(values), np.nan), 1
-    return values.std(axis=1, ddof=1) * np.sqrt(1 / count + test_to_train), count - 1
+    return values.std(axis=1) * np.sqrt(count / (count - 1) * (1 / count + test_to_train)), count - 1
 
 
 @dataclass(eq=False)

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.analysis.metrics import Metric, Scored
-from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.arrays import Floats, slices
+from resample_pipeline.schemes.splits import Sets
 
 PAIRS = 2**18
 
@@ -37,9 +38,9 @@ def no_information_loss(metric: Metric, fitted: Scored, rng: np.random.Generator
     return total / mass
 
 
-def optimism(metric: Metric, every_row: Scored, counts: Ints) -> Floats:
-    """(points, draws): each draw's error on all rows less that on its own. `counts` are (draws, rows)."""
-    losses = metric.losses(every_row).reshape(-1, *counts.shape)
-    weights = np.ones(counts.shape[1]) if every_row.data.weights is None else every_row.data.weights
-    drawn = counts * weights
-    return np.asarray(np.vecdot(losses, weights / weights.sum() - drawn / drawn.sum(axis=1, keepdims=True)))
+def optimism(metric: Metric, every_row: Scored, drawn: Sets) -> Floats:
+    """(points, draws): each draw's error on all rows less that on its own."""
+    places = drawn.segments.owners * len(every_row.data) + drawn.flat
+    own = Scored(every_row.data, drawn.flat, every_row.predictions.take(places, axis=1), drawn.segments, drawn.segments)
+    errors = [part.fits.mean(metric.losses(part.by_fit()), part.weights) for part in (every_row, own)]
+    return errors[0] - errors[1]

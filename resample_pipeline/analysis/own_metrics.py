@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from resample_pipeline.analysis.metrics import Metric, Scored
+from resample_pipeline.analysis.metrics import CLASS_TIE, Metric, Scored
 from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
 
@@ -35,7 +36,7 @@ def _losses(function: Callable[..., Any], name: str, is_score: bool, probabiliti
         labels = labels.astype(int) if all(label.isdecimal() for label in data.classes) else labels
         observed = labels[observed]
         if not probabilities:
-            predicted = labels[predicted.argmax(axis=-1)]
+            predicted = labels[(predicted + _tie_breakers(scored)).argmax(axis=-1)]
         elif len(labels) == 2:
             observed, predicted = 1 * (scored.target == data.positive), predicted[..., data.positive]
 
@@ -60,6 +61,13 @@ def _losses(function: Callable[..., Any], name: str, is_score: bool, probabiliti
             if not value.ndim and scored.wants_influence:
                 losses[point, pool] += _influence(scored, rows, partial(call, point))
     return 1 - losses if is_score else losses
+
+
+def _tie_breakers(scored: Scored) -> Floats:
+    """A fair draw between tied classes for each row, which owes nothing to their names."""
+    data = scored.data
+    seen = np.append(pd.unique(data.target), np.setdiff1d(np.arange(len(data.classes)), data.target))
+    return CLASS_TIE * np.random.default_rng(len(data)).random((len(data), len(seen)))[:, seen.argsort()][scored.rows]
 
 
 def _influence(scored: Scored, rows: Any, value_of: Callable[[Any], Any]) -> Floats:

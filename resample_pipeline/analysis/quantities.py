@@ -10,6 +10,7 @@ import numpy as np
 from resample_pipeline.analysis.statistics import SUMMARIES, Rows, Summariser, has_jackknife
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.data.expressions import COMPARISONS, Call, Column, Expression, Node
+from resample_pipeline.schemes.drawing import Draws
 
 Range = tuple[float, float]
 ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
@@ -48,7 +49,7 @@ class Quantities:
         name = str(call.arguments[0])
         return len(self.terms) + self.at.index(name) if call.function == "at" else find_term(name, self.terms)
 
-    def evaluate(self, fitted: Floats, counts: Any, removed: Any = None) -> Floats:
+    def evaluate(self, fitted: Floats, draws: Draws, removed: Any = None) -> Floats:
         """Appends the expressions to `fitted` (draws, 1, terms and points). A user's function is left as NaN.
 
         With `removed`, the middle axis is of units: each value with that much of one unit taken out.
@@ -60,8 +61,8 @@ class Quantities:
             place = self.place(call)
             return np.full((1, 1), np.nan) if place is None else fitted[..., place]
 
-        summarise = Summariser(self.rows, counts, read, removed)
-        values = np.full((*fitted.shape[:2], fitted.shape[2] + len(self.statistics)), np.nan)
+        summarise = Summariser(self.rows, draws, read, removed)
+        values = np.full((len(fitted), fitted.shape[2] + len(self.statistics), fitted.shape[1]), np.nan).mT
         values[..., : fitted.shape[2]] = fitted
         for k, statistic in enumerate(self.statistics.values(), fitted.shape[2]):
             if isinstance(statistic, Expression) and (removed is None or has_jackknife(statistic)):
@@ -73,6 +74,12 @@ class Quantities:
         """Which quantities sum up columns, and so have no classical standard error."""
         own = [not isinstance(s, Expression) or bool(s.calls(*SUMMARIES)) for s in self.statistics.values()]
         return np.array([False] * (len(self.terms) + len(self.at)) + own, dtype=bool)
+
+    @cached_property
+    def width(self) -> int:
+        """The numbers that a draw holds while its statistics are evaluated."""
+        expressions = [own for own in self.statistics.values() if isinstance(own, Expression) and own.calls(*SUMMARIES)]
+        return 1 if all(map(has_jackknife, expressions)) else self.rows.structure.rows
 
     def ranges(self) -> list[Range]:
         own = [self._range(s.root) if isinstance(s, Expression) else ANY for s in self.statistics.values()]

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, snapped
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Call, Column, Expression, Node, parse, walk
+from resample_pipeline.schemes.drawing import Draws
 from resample_pipeline.schemes.structure import Structure
 
 MOMENTS = {"mean": ("x",), "sum": ("x",), "var": ("x",), "sd": ("x",), "cov": ("x", "y"), "cor": ("x", "y")}
@@ -76,7 +76,7 @@ class Summariser:
     """Values are (draws, 1). Given `removed` they are (draws, units): each with that much of one unit taken out."""
 
     rows: Rows
-    counts: Any  # (draws, units)
+    draws: Draws
     fitted: Callable[[Call], Floats]
     removed: Floats | None = None
 
@@ -102,18 +102,10 @@ class Summariser:
             self.rows.store[call] = made
         return made
 
-    @cached_property
-    def _weights(self) -> Floats:
-        return np.asarray(self.counts, dtype=float)
-
     def _totals(self, sums: Floats) -> Floats:
         """(k, draws, 1 or units) from unit sums, which are (k, units) or (k, draws, units)."""
-        totals = (sums @ self._weights.T if sums.ndim == 2 else np.vecdot(sums, self._weights))[..., None]
+        totals = (self.draws.totals(sums).T if sums.ndim == 2 else np.vecdot(sums, self.draws.counts))[..., None]
         return np.asarray(totals if self.removed is None else totals - self.removed * sums[:, None])
-
-    @cached_property
-    def _sizes(self) -> Floats:
-        return self._totals(self.rows.sizes)
 
     def _moment(self, expression: Expression, call: Call) -> Any:
         def unit_sums(x: Floats, y: Floats | None = None) -> Any:
@@ -121,17 +113,22 @@ class Summariser:
             x = x if call.function in ("mean", "sum") else x - x.mean(axis=-1, keepdims=True)
             y = x if y is None else y - y.mean(axis=-1, keepdims=True)
             parts = {"mean": [x], "sum": [x], "cor": [x, y, x * y, x * x, y * y]}.get(call.function, [x, y, x * y])
-            return self.rows.structure.sum(np.array(np.broadcast_arrays(*parts)) * self.rows.weights)
+            parts = [own * self.rows.weights for own in [np.ones(1), *parts]]
+            rows = [] if call.function in ("mean", "sum", "cor") else [np.ones(1)]
+            bulk = np.abs(parts[1 if len(parts) == 2 else 3]).sum(axis=-1, keepdims=True)
+            return self.rows.structure.sum(np.array(np.broadcast_arrays(*parts, *rows))), bulk
 
-        (count, mass), totals = self._sizes, self._totals(self._stored(expression, call, unit_sums))
+        sums, bulk = self._stored(expression, call, unit_sums)
+        mass, *totals = self._totals(sums)
         if call.function in ("mean", "sum"):
-            return totals[0] / (mass if call.function == "mean" else 1)
-        x, y, xy, *squares = totals / mass
+            return snapped(totals[0], bulk) / (mass if call.function == "mean" else 1)
+        x, y, xy, *squares = (total / mass for total in totals)
+        count, covariance = totals[-1], snapped(xy - x * y, bulk / mass)
         if call.function == "cor":
             spread = np.sqrt(_variance(squares[0], x) * _variance(squares[1], y))
-            return ((xy - x * y) / np.where(spread > 0, spread, np.nan)).clip(-1, 1)
+            return (covariance / np.where(spread > 0, spread, np.nan)).clip(-1, 1)
         if call.function == "cov":
-            return (xy - x * y) * count / (count - 1)
+            return covariance * count / (count - 1)
         return (_variance(xy, x) * count / (count - 1)) ** (0.5 if call.function == "sd" else 1)
 
     def _order(self, expression: Expression, call: Call) -> Any:
@@ -142,10 +139,10 @@ class Summariser:
             return order, np.take_along_axis(np.atleast_2d(x), order, 1)
 
         order, values = self._stored(expression, call, in_order)
-        counts = self.rows.structure.spread(self.counts)
+        counts = self.rows.structure.spread(self.draws.counts)
         if self.rows.data.weights is not None:
             counts = counts * self.rows.weights
-            counts *= self._sizes[0] / self._sizes[1]
+            counts *= np.divide(*self._totals(self.rows.sizes))
         counts = counts.take(order[0], axis=1) if len(order) == 1 else np.take_along_axis(counts, order, 1)
         running = counts.cumsum(axis=1, dtype=float if counts.dtype.kind == "f" else np.int32)
 

@@ -82,7 +82,8 @@ class World:
     def sample(cls, simulation: Simulation, rng: np.random.Generator) -> Self:
         rows = np.arange(simulation.n)
         groups = rows * simulation.groups.count // simulation.n if simulation.groups else None
-        return cls(simulation, rows + 1, groups, *rng.spawn(2), is_series=True)
+        rows_rng, groups_rng = rng.spawn(2)
+        return cls(simulation, rows + 1, groups, rows_rng, groups_rng, is_series=True)
 
     def _normal(self) -> Floats:
         from scipy.special import ndtri

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.arrays import Floats, Mask, snapped
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.likelihoods import Normal
@@ -115,8 +115,9 @@ class Coefficients:
     def values(self, solution: Solution, counts: Any = None) -> Floats:
         """(resamples, quantities), with NaN where a resample cannot estimate one."""
         values = np.empty((len(solution.theta), len(self.terms) + len(self.at)))
+        sizes = np.linalg.norm(self.theta) * np.linalg.norm(self.to_terms, axis=1)
         values[:, : len(self.terms)] = np.where(
-            solution.misses(self.to_terms), np.nan, solution.theta @ self.to_terms.T
+            solution.misses(self.to_terms), np.nan, snapped(solution.theta @ self.to_terms.T, sizes)
         )
         for k, z in enumerate(self.at, len(self.terms)):
             mean, gradient, _ = self._predict(z, solution.theta, counts, solution.blind is not None)
@@ -129,15 +130,15 @@ class Coefficients:
         """(resamples, units, quantities): each one's move when `removed` of a unit's count goes, per count."""
         targets = self.targets if target is None else self.likelihood.encode(target)
         moves = self.influence.moves(targets, self.newton.means(theta), counts, removed)
-        parts = [moves @ self.to_terms.T]
+        parts = [self.to_terms @ moves.mT]  # units stay on the fastest axis
         for z in self.at:
             mean, gradient, each = self._predict(z, theta, None if target is not None else counts, True)
-            parts.append(moves @ np.asarray(gradient)[..., None])
+            parts.append(np.asarray(gradient)[:, None] @ moves.mT)
             if len(z) > 1 and target is None:  # the unit also leaves the rows that are averaged over
                 shares = self.structure.sum(self.weights)
                 left = (counts @ shares)[:, None] - removed * shares
-                parts[-1][..., 0] += self.structure.sum((mean[:, None] - each) * self.weights) / left
-        return np.concatenate(parts, axis=2)
+                parts[-1][:, 0] += self.structure.sum((mean[:, None] - each) * self.weights) / left
+        return (np.concatenate(parts, axis=1) if self.at else parts[0]).mT
 
     @cached_property
     def hidden(self) -> Mask:

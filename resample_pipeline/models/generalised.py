@@ -1,5 +1,6 @@
 """Logistic and Poisson regression, without a penalty."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from resample_pipeline.models.regression import Regression, separating_terms
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
 
+FAINT_PENALTY = 1e-8  # gives a separated fit one answer, whatever the order and names of columns and classes
 SEPARATION = (
     "Separation in some or all fits, by {names}: the target is predicted perfectly for some rows, so coefficients "
     "have no finite value and predictions are overconfident. Leave those columns out, or use a penalised model."
@@ -37,10 +39,11 @@ class Generalised(Regression):
         if solution.troubled()[0]:
             for name in separating_terms(basis, z.shape[1], solution):
                 training.notes.add(SEPARATION, name)
+            return replace(self.maximise(z, training, FAINT_PENALTY), blind=solution.blind)
         return solution
 
     def solve(self, basis: Basis, z: Floats, training: Training) -> Floats:
-        """scikit-learn's fit, where there is one to find. Under separation, the point where Newton's method stops."""
+        """scikit-learn's fit, where there is one to find. Under separation, the fit with a faint penalty."""
         solution = self._newton(basis, z, training)
         if solution.troubled()[0] or not solution.theta.size:
             return solution.theta.reshape(-1, z.shape[1])
@@ -56,13 +59,15 @@ class Generalised(Regression):
                 means[point] = likelihood.mean(theta @ new_z[:, :rank].T)
         return likelihood.predictions(means)
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut:
+    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
         """Every split is a row of weights, and starts from the fit to all rows.
 
         A converged fit forgets its start. A separated one does not, and would leak, so it is passed down.
         """
         rotated, ranks = self.rotated(whole, points)
         likelihood, z = self.likelihood(whole), rotated.z
+        if not likelihood.outputs:
+            return None
         targets, sizes = (
             likelihood.encode(whole.target),
             [self.size(whole.reference, point) for point in points],

@@ -24,8 +24,8 @@ class KnnKnobs(Settings):
 class TiedNeighbours:
     """The plain estimator. It differs from scikit-learn's in that ties do not fall to the order of the rows."""
 
-    def __init__(self, k: int) -> None:
-        self.k = k
+    def __init__(self, k: int, rounding: float) -> None:
+        self.k, self.rounding = k, rounding
 
     def fit(self, x: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
         self.x, self.y, self.weights = x, y, np.ones(len(x)) if sample_weight is None else sample_weight
@@ -37,7 +37,7 @@ class TiedNeighbours:
     def _means(self, x: Floats) -> Floats:
         distances = cdist(x, self.x)
         last = np.partition(distances, self.k - 1)[:, [self.k - 1]]
-        tied = np.abs(distances - last) <= tie_width(last, self.x)
+        tied = np.abs(distances - last) <= tie_width(last, self.rounding)
         nearer = (distances < last) & ~tied
         left = (self.k - nearer.sum(axis=1, keepdims=True)) / tied.sum(axis=1, keepdims=True)
         weights = (nearer + tied * left) * self.weights
@@ -59,8 +59,10 @@ class Knn(Family):
     def fit(self, training: Training, point: Point) -> Predictor:
         if point["k"] > len(training):
             raise UnfitError("k is above the number of training rows")
-        place = _space(training, point["scale"])
-        fitted = TiedNeighbours(point["k"]).fit(place(training.features), training.outcomes(), training.weights)
+        place, rounding = _space(training, point["scale"])
+        fitted = TiedNeighbours(point["k"], rounding).fit(
+            place(training.features), training.outcomes(), training.weights
+        )
         return lambda new: fitted.predict(place(new))[:, slice(None) if training.classes else 0]
 
     def path(self, training: Training, points: list[Point], new: Features) -> Floats:
@@ -81,17 +83,18 @@ class Knn(Family):
         return 400 + rows * (int(max(self.grid.get("k", [5]))) + columns + rows / 20) / 50
 
 
-def _space(training: Training, scale: bool) -> Callable[[Features], Floats]:
-    """The coordinates in which distance is measured."""
+def _space(training: Training, scale: bool) -> tuple[Callable[[Features], Floats], float]:
+    """The coordinates in which distance is measured, and their rounding."""
     scaled = Standardiser(training.reference.x)
     if not scale:
         scaled.scale = np.sign(scaled.scale)
-    return lambda features: scaled(features.x)
+    rounding = 4 * np.spacing(np.abs(training.reference.x).max(axis=0)) @ scaled.scale
+    return lambda features: scaled(features.x), float(rounding)
 
 
 def _searcher(training: Training, points: list[Point]) -> Callable[[Features, Ints | None], Floats]:
-    place, ks = _space(training, points[0]["scale"]), np.array([point["k"] for point in points])
-    neighbours = Neighbours(place(training.features), training.outcomes(), training.weights)
+    (place, rounding), ks = _space(training, points[0]["scale"]), np.array([point["k"] for point in points])
+    neighbours = Neighbours(place(training.features), training.outcomes(), training.weights, rounding)
 
     def search(new: Features, without: Ints | None) -> Floats:
         possible = ks <= len(training) - (without is not None)

@@ -11,14 +11,16 @@ TIE = 1e-9  # distances this close, relatively, are equal
 MOST_TREE_COLUMNS = 6
 
 
-def tie_width(distances: Floats, x: Floats) -> Floats:
-    return np.asarray(TIE * distances + 1e-13 * np.abs(x).max(initial=0))
+def tie_width(distances: Floats, rounding: float) -> Floats:
+    """`rounding` is how far the coordinates may be off, from how their raw values were stored."""
+    return np.asarray(TIE * distances + rounding)
 
 
 class Neighbours:
     """Equal rows are searched as one place. Rows tied at the K-th distance share the weight that is left."""
 
-    def __init__(self, x: Floats, outcomes: Floats, weights: Floats | None) -> None:
+    def __init__(self, x: Floats, outcomes: Floats, weights: Floats | None, rounding: float) -> None:
+        self.rounding = rounding
         x = np.ascontiguousarray(x + 0.0)
         _, firsts, self.place_of = np.unique(x.view(f"V{x.strides[0]}").ravel(), True, True)
         self.places = x[firsts]
@@ -51,7 +53,7 @@ class Neighbours:
         np.cumsum(totals, axis=2, out=running[..., 1:])
         # Running totals count only at the edges between runs of tied places. Between edges they are straight in K.
         is_edge = np.ones(running.shape[1:], dtype=bool)
-        is_edge[:, 1:-1] = np.diff(distances) > tie_width(distances[:, 1:], self.places)
+        is_edge[:, 1:-1] = np.diff(distances) > tie_width(distances[:, 1:], self.rounding)
         edges = np.flatnonzero(is_edge)
         at_edges = running.reshape(len(running), -1).take(edges, axis=1)
         stride = len(self.place_of) + 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.models.algebra import WeightedGrams, blind_spots, solve_whitened, whiten
-from resample_pipeline.models.likelihoods import Normal
+from resample_pipeline.models.likelihoods import Counts, Normal
 
 MOST_STEPS = 100
 CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor
@@ -39,7 +39,13 @@ class Newton:
     direction. So separation, like an absent level, shows as a blind spot, and the other directions converge.
     """
 
-    def __init__(self, z: Floats, likelihood: Normal) -> None:
+    def __init__(self, z: Floats, likelihood: Normal, penalty: float = 0) -> None:
+        # A ridge on the spread of the classes' coefficients round their mean, so that none is special.
+        self.penalty = (
+            penalty * np.kron(np.eye(likelihood.outputs) - 1 / (likelihood.outputs + 1), np.eye(z.shape[1]))
+            if penalty
+            else None
+        )
         self.z, self.likelihood = z, likelihood
         self.columns, self.grams = z.T, WeightedGrams(z)
 
@@ -66,7 +72,7 @@ class Newton:
         count, size = len(weights), len(start)
         if not size:
             return Solution(np.empty((count, 0)))
-        scale = len(self.z) * max(targets.mean() if self.likelihood.outputs == 1 else 1, 1e-3)
+        scale = len(self.z) * (max(targets.mean(), 1e-3) if isinstance(self.likelihood, Counts) else 1)
         theta, steps = np.tile(start, (count, 1)), np.zeros((count, size))
         hessians, whiteners = np.empty((2, count, size, size))
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
@@ -74,8 +80,10 @@ class Newton:
         for _ in range(MOST_STEPS):
             residuals = (targets - means) * weights[:, None]
             gradients = (residuals.reshape(-1, len(self.z)) @ self.z).reshape(len(active), size) / scale
+            if self.penalty is not None:
+                gradients -= theta[active] @ self.penalty
             if not settled:
-                hessians[active] = self.hessians(means, weights) / scale
+                hessians[active] = self.hessians(means, weights) / scale + (0 if self.penalty is None else self.penalty)
                 whiteners[active] = whiten(hessians[active])
             last = steps[active]
             new = solve_whitened(whiteners[active], gradients)

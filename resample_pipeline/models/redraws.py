@@ -55,6 +55,8 @@ class AnyRedraws:
         self.terms = ["Intercept", *features.names] if self.is_linear else []
         probes = np.eye(len(features.names) + 1)[: len(self.terms), 1:]
         self.new = replace(features, x=np.vstack([probes, *(point.x for point in at)]), groups=None)
+        # The levels that each point sets. A draw that lacks one cannot predict there.
+        self.levels_set = [~features.numeric & (point.x == 1).all(axis=0) for point in at]
         self.bounds = np.cumsum([len(probes), *map(len, at)])
         self.unfit: dict[int, str] = {}
         self.fits: dict[int, Coefficients] = {}
@@ -88,6 +90,9 @@ class AnyRedraws:
             part[:, 0] if part.shape[1] == 1 else np.average(part[:, rows], axis=1, weights=training.weights)
             for part in np.split(predictions, self.bounds, axis=1)[1:-1]
         ]
+        for means, levels in zip(at, self.levels_set, strict=True):
+            if not training.features.x[:, levels].any(axis=0).all():
+                means[:] = np.nan
         return np.column_stack([terms, *at])
 
 

@@ -106,9 +106,9 @@ class Regression(Unpenalised):
             )
         return solution.theta[0], None
 
-    def maximise(self, z: Floats, training: Training) -> Solution:
+    def maximise(self, z: Floats, training: Training, penalty: float = 0) -> Solution:
         likelihood = self.likelihood(training)
-        return Newton(z, likelihood).cold(likelihood.encode(training.target), training.weights)
+        return Newton(z, likelihood, penalty).cold(likelihood.encode(training.target), training.weights)
 
 
 def separating_terms(basis: Basis, rank: int, solution: Solution) -> list[str]:

@@ -65,9 +65,9 @@ class Influence:
         return np.asarray(whiten(hessians / scale) / np.sqrt(scale))
 
     def leverages(self, means: Floats, whitener: Floats) -> tuple[Floats, Floats]:
-        """Each row's leverage, and its whitened z: (resamples, rows) and (resamples, rows, p). One output only."""
-        white = self.z @ whitener.mT
-        return np.einsum("brp,brp->br", white, white) * self.weights * self.likelihood.curvature(means, 0, 0), white
+        """Each row's leverage, and its whitened z: (resamples, rows) and (resamples, p, rows). One output only."""
+        white = (whitener.reshape(-1, self.z.shape[1]) @ self.z.T).reshape(len(whitener), -1, len(self.z))
+        return np.einsum("bpr,bpr->br", white, white) * self.weights * self.likelihood.curvature(means, 0, 0), white
 
     def moves(self, targets: Floats, means: Floats, counts: Any, removed: Any) -> Floats:
         """(resamples, units, coefficients): θ's move when `removed` of a unit's count goes, per count removed."""
@@ -76,7 +76,8 @@ class Influence:
             leverages, white = self.leverages(means, whitener)
             room = 1 - removed * leverages
             pull = (means - targets)[:, 0] * self.weights / np.where(room > ALONE, room, np.inf)
-            return np.asarray((white @ whitener) * pull[..., None])
+            white *= pull[:, None]
+            return np.asarray((whitener.mT @ white).mT)
         if self.likelihood.is_quadratic:
             shares = self._constant_hessians
         else:
@@ -91,7 +92,7 @@ class Influence:
         whitener = self.whitener(means, np.ones((1, self.structure.count)))
         if self.is_rank_one:
             leverages, white = self.leverages(means, whitener)
-            return np.asarray(white[leverages > 1 - ALONE] @ whitener[0])
+            return np.asarray(white.mT[leverages > 1 - ALONE] @ whitener[0])
         values, vectors = np.linalg.eigh(whitener @ self._unit_hessians(means[0]) @ whitener.mT)
         return np.asarray(vectors.mT[values > 1 - ALONE] @ whitener[0])
 

@@ -147,12 +147,9 @@ def study(run: Run) -> Sheet:
         values = [row[name] for row in rows]
         cells = ["–" if own is None else f"{own:.1%}" for own in values] if name == "coverage" else figures(values, 3)
         columns[STUDY_HEADINGS.get(name, name)] = cells
-    return Sheet(
-        f"Over {run.config['study']['datasets']:,} simulated data sets",
-        _used(columns),
-        ("point", "term"),
-        caption=f"Over {run.config['study']['datasets']:,} simulated data sets. Coverage is that of the {level(run)} interval.",
-    )
+    count = run.config["study"]["datasets"]
+    caption = f"Over {count:,} simulated data sets. Coverage and width are those of the {level(run)} interval."
+    return Sheet("Study", _used(columns), ("point", "term"), caption=caption)
 
 
 def comparison(results: Results) -> Sheet:

@@ -15,6 +15,7 @@ from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.pool import Pool, Task
+from resample_pipeline.runner.remarks import why_undefined
 from resample_pipeline.runner.tracing import scored, trace
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.kfold import KFold
@@ -101,9 +102,17 @@ def on_test_set(job: Job, point: int, notes: Notes) -> tuple[Curve, Floats]:
         data, family=family.model_copy(update={"grid": {k: [v] for k, v in job.model.points[point].items()}})
     )
     held_out = Sets.consecutive(rows, [len(rows)])
-    splits = Splits(len(data), held_out, held_out)
+    splits, structure, scheme = Splits(len(data), held_out, held_out), job.scheme.structure(data), dict(job.scheme)
+    if structure.unit == "time":  # it trains as the scheme does: short of the gap, and within the window
+        times = np.asarray(structure.times)
+        origin = max(times[rows].min() - scheme.get("gap", 0), 1)
+        past = np.flatnonzero((times < origin) & (times >= origin - (scheme.get("window") or origin)))
+        splits = Splits(len(data), held_out, Sets.consecutive(past, [len(past)]), complement=False)
     answer = model.predict(splits, 0, job.seed)
     notes.merge(answer.notes)
     curve = Curve(job.metrics[0], job.scheme.structure(data), keeps_rows=True)
     curve.add(scored(model, splits, answer.predictions))
+    if np.isnan(curve.loss[0]):
+        why = f"The model cannot be fitted: {answer.unfit[0]}." if answer.unfit else why_undefined(curve.metric)
+        notes.say(f"The test set gives no {curve.metric.name}. {why}")
     return curve, answer.predictions

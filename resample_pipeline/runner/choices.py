@@ -1,5 +1,7 @@
 """What `auto` means. Every choice follows from sizes alone, never from a clock or from execution.fast."""
 
+from dataclasses import replace
+from itertools import count
 from typing import Any, get_args
 
 import numpy as np
@@ -38,7 +40,14 @@ def choose_metrics(job: Job, given: list[Any]) -> list[Metric]:
     for name in given:
         if not callable(name) and (not isinstance(name, str) or name not in METRICS):
             raise ResampleError(f'metrics: there is no "{name}". {suggest(name, METRICS)}')
-    return [own_metric(name) if callable(name) else METRICS[name] for name in given]
+    metrics = [own_metric(name) if callable(name) else METRICS[name] for name in given]
+    taken = set(METRICS)
+    for place, metric in enumerate(metrics):
+        if not metric.task:  # a user's function never takes the name of another metric
+            name = next(own for k in count() if (own := "own_" * k + metric.name) not in taken)
+            metrics[place] = replace(metric, name=name)
+            taken.add(name)
+    return metrics
 
 
 def choose_covariance(job: Job, scheme: PseudoBayes) -> str:

@@ -33,7 +33,7 @@ LONE_UNIT = (
 )
 HELD_FIXED = "The columns in {names} are held at their values here: only the fit varies."
 MOST_JACKKNIFE_UNITS = 1000
-DRAWS_A_TASK, SLOW_TASKS = 64, 100
+DRAWS_A_TASK, CELLS_A_TASK, SLOW_TASKS = 64, 2**20, 100
 
 
 @dataclass
@@ -89,7 +89,13 @@ def draw(
         sizes = chunks(draws, sampler.structure.count, DRAW_CELLS)
         # Enough draws to fill a matrix product, unless each is a refit or holds a float for every row.
         most_cells = 2**26 if scheme.kind in ("pairs", "block", "stationary") else 2**22
-        wanted = max(1, min(max(DRAWS_A_TASK, 2**19 // rows), most_cells // rows))
+        wanted = max(
+            1,
+            min(
+                max(DRAWS_A_TASK, CELLS_A_TASK // (rows if sampler.redraws else sampler.structure.count)),
+                most_cells // rows,
+            ),
+        )
         wanted = min(wanted, max(1, draws // SLOW_TASKS)) if sampler.holds_gil else wanted
     numbered, joined = list(enumerate(sizes)), max(1, wanted // sizes[0])
     tasks = [
@@ -183,6 +189,7 @@ def _resampled(
             row.estimate,
             spread[np.isfinite(spread)],
             se,
+            sampler.roots[point][1] if sampler.roots else np.inf,
             jackknife=None if jackknife is None else jackknife[:, k],
         )
         if drawn.errors is not None and whole.errors is not None and not hidden[k]:

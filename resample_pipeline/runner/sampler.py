@@ -20,7 +20,7 @@ from resample_pipeline.models.regression import Regression
 from resample_pipeline.runner.job import Job
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
 from resample_pipeline.schemes.bootstrap import AROUND_A_FIT, Bootstrap
-from resample_pipeline.schemes.drawing import Draws
+from resample_pipeline.schemes.drawing import Draws, Runs
 from resample_pipeline.schemes.pseudo_bayes import PseudoBayes
 
 Chunks = list[tuple[int, int]]  # each chunk's index and size
@@ -102,8 +102,8 @@ class Sampler:
             return blocks
         assert isinstance(scheme, Bootstrap)
         if scheme.kind not in AROUND_A_FIT:
-            draws = Draws.join([scheme.draw(self.data, self.structure, size, rng) for size, rng in streams()])
-            return self.on(draws.take(part), seed, with_errors)
+            pieces = [scheme.draw(self.data, self.structure, size, rng) for size, rng in streams()]
+            return self.on(type(pieces[0]).join(pieces).take(part), seed, with_errors)
         for redraws in self.redraws:
             for point, fit in redraws.fits.items():
                 targets = np.vstack([scheme.targets(fit, self.structure, size, rng) for size, rng in streams()])[part]
@@ -122,7 +122,7 @@ class Sampler:
         fit = self.fits[point]
         blocks = slices(len(theta), max([len(fit.theta), *map(len, fit.at)]))
         fitted = np.concatenate([fit.values(Solution(theta[block])) for block in blocks])
-        return self.quantities[point].evaluate(fitted[:, None], self.whole.counts)[:, 0]
+        return self.quantities[point].evaluate(fitted[:, None], self.whole)[:, 0]
 
     def hidden(self, point: int) -> Mask:
         """The quantities that rest on a single unit, so that the spread between units says nothing of theirs."""
@@ -145,9 +145,9 @@ class Sampler:
     ) -> Block:
         quantities, values = self.quantities[point], refit.values
         if quantities.statistics:
-            blocks = slices(len(draws), len(self.data) if quantities.reads_rows.any() else 1, 2**16)
+            blocks = slices(len(draws), quantities.width, 2**18)
             values = np.concatenate(
-                [quantities.evaluate(values[block, None], draws.counts[block])[:, 0] for block in blocks]
+                [quantities.evaluate(values[block, None], draws.take(block))[:, 0] for block in blocks]
             )
         for place, results in own.items():
             values[:, place] = results
@@ -173,11 +173,13 @@ class Sampler:
             moves = np.full((*counts.shape, fitted.shape[1]), np.nan)
         if self.quantities[point].statistics:
             left_out = fitted[:, None] + moves * removed[..., None]
-            left_out = self.quantities[point].evaluate(left_out, counts, removed * (targets is None))
-            moves = (left_out - values[block, None]) / removed[..., None]
+            left_out = self.quantities[point].evaluate(left_out, draws.take(block), removed * (targets is None))
+            moves = (left_out - values[block, None]) / np.where(removed > 0, removed, np.inf)[..., None]
         if self.structure.unit != "time":
             return jackknife_se(moves, counts)
-        in_order = np.array([own[draws.picks(k)] if draws.runs else own for k, own in enumerate(moves, block.start)])
+        in_order = np.array(
+            [own[draws.picks(k)] if isinstance(draws, Runs) else own for k, own in enumerate(moves, block.start)]
+        )
         return serial_se(in_order)
 
     def _call_functions(self, draws: Draws, *, strict: bool = False) -> dict[int, Floats]:

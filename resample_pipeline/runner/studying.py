@@ -108,4 +108,4 @@ def _add_terms(job: Job, truths: dict[tuple[int, str], float] | None, number: in
 
 def _datasets_table(table: pd.DataFrame, points: list[dict[str, Any]]) -> pd.DataFrame:
     labels = pd.DataFrame([flat_row(point, {}, table.columns) for point in points], index=range(len(points)))
-    return pd.concat([labels.take(table["point"]).reset_index(drop=True), table.dropna(axis=1, how="all")], axis=1)
+    return labels.take(table["point"].to_numpy()).reset_index(drop=True).join(table.dropna(axis=1, how="all"))

@@ -113,7 +113,7 @@ def trace(
         if estimator == "optimism":
             counts = splits.training_counts()
             for metric in metrics:
-                optimism[metric.name].append(out_of_bag.optimism(metric, held_out, counts))
+                optimism[metric.name].append(out_of_bag.optimism(metric, held_out, splits.listed))
             absent = Sets.consecutive(np.nonzero(counts == 0)[1], (counts == 0).sum(axis=1))
             splits = Splits(len(data), absent, splits.listed, False, splits.repeats)
             held_out = scored(model, splits, answer.predictions[:, counts.ravel() == 0])
@@ -150,6 +150,8 @@ def _out_of_bag(
 ) -> tuple[Floats, Floats]:
     """The estimate, and the standard error of the left-out error that it rests on."""
     curve.by_row = by_row = RowLosses(curve.by_row.rows, curve.by_row.losses, np.ones(len(curve.by_row.rows)))
+    if not len(by_row.rows):  # no draw has a value
+        return apparent * np.nan, apparent * np.nan
     pool = Segments(np.array([len(by_row.rows)]))
     weights = None if fitted.weights is None else fitted.weights[by_row.rows]
     means = pool.mean(by_row.losses, weights)
@@ -164,5 +166,5 @@ def _out_of_bag(
             unpaired = out_of_bag.no_information_loss(curve.metric, fitted, stream(seed, Purpose.INTERVAL))
             return out_of_bag.point_632_plus(apparent, left_out, unpaired), se
         case "optimism":
-            return apparent + np.concatenate(optimism, axis=1).mean(axis=1), se
+            return apparent + curve.average(np.concatenate(optimism, axis=1)), se
     return left_out, se

@@ -31,7 +31,8 @@ class Purpose(IntEnum):
 
 
 def stream(seed: int, purpose: Purpose, index: int = 0) -> np.random.Generator:
-    return np.random.default_rng([seed, purpose, index])
+    """It is never default_rng(seed), with which a user may have simulated the data."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, index)))
 
 
 def chunks(total: int, units: int, cells: int = CHUNK_CELLS) -> list[int]:

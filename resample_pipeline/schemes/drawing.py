@@ -1,33 +1,33 @@
-"""Drawing units with replacement. A draw is a row of counts: how often it holds each unit."""
+"""Drawing units with replacement."""
 
 import math
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.schemes.splits import Sets
 
-FEW_UNITS = 100
-UNDECIDED = 255
+FEW_UNITS, MOST_COUNT, UNDECIDED = 100, 24, 2**16 - 1
 
 
-@dataclass(frozen=True, eq=False)
 class Draws:
-    counts: Any  # (draws, units): small whole numbers, or the Bayesian bootstrap's weights
-    runs: list[tuple[Ints, Ints]] = field(default_factory=list)  # in time: each draw's starts and lengths
+    """A block of draws. `counts` (draws, units) says how often each holds each unit, or gives its weights."""
+
+    def __init__(self, counts: Any) -> None:
+        self.counts = counts
 
     @classmethod
-    def join(cls, parts: list["Draws"]) -> "Draws":
-        return cls(np.concatenate([part.counts for part in parts]), [run for part in parts for run in part.runs])
+    def join(cls, parts: list[Self]) -> Self:
+        return cls(np.concatenate([part.counts for part in parts]))
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def take(self, part: slice) -> "Draws":
-        return Draws(self.counts[part], self.runs[part])
+        return Draws(self.counts[part])
 
     @property
     def is_whole(self) -> bool:
@@ -36,10 +36,59 @@ class Draws:
     def picks(self, k: int) -> Ints:
         """Draw k's units, in order. Under fractional weights, every unit once."""
         units = np.arange(self.counts.shape[1])
-        if self.runs:
-            starts, lengths = self.runs[k]
-            return Sets(np.tile(units, 2), starts, starts + lengths).flat
         return np.repeat(units, self.counts[k]) if self.is_whole else units
+
+    def totals(self, values: Floats) -> Floats:
+        """(draws, any) from the units' values (any, units)."""
+        blocks = slices(len(self), values.shape[1], 2**16)
+        return np.concatenate([self.counts[block].astype(float) @ values.T for block in blocks])
+
+
+@dataclass(eq=False)
+class Runs(Draws):
+    """Draws made of runs of times, which wrap round at the end. Arrays are (draws, runs)."""
+
+    starts: Ints
+    lengths: Ints
+    units: int
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        most = max(part.starts.shape[1] for part in parts)
+        starts, lengths = np.hstack(
+            [np.pad([p.starts, p.lengths], [(0, 0), (0, 0), (0, most - p.starts.shape[1])]) for p in parts]
+        )
+        return cls(starts, lengths, parts[0].units)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def take(self, part: slice) -> "Runs":
+        return Runs(self.starts[part], self.lengths[part], self.units)
+
+    @cached_property
+    def counts(self) -> Any:
+        """They rise by one where a run starts, and fall where it stops."""
+        stops, rows = self.starts + self.lengths, np.arange(len(self))[:, None] * self.units
+        changes = np.zeros((len(self), self.units), dtype=np.int8)
+        changes[:, 0] = (stops >= self.units).sum(axis=1)
+        np.add.at(changes.ravel(), (self.starts + rows).ravel(), np.int8(1))
+        np.add.at(changes.ravel(), (stops % self.units + rows).ravel(), np.int8(-1))
+        return changes.cumsum(axis=1, dtype=np.int8).view(np.uint8)
+
+    def picks(self, k: int) -> Ints:
+        return Sets(np.tile(np.arange(self.units), 2), self.starts[k], self.starts[k] + self.lengths[k]).flat
+
+    def totals(self, values: Floats) -> Floats:
+        """A run's total is a difference of running sums. They keep their digits if taken about the mean."""
+        if not np.isfinite(means := values.mean(axis=1)).all():
+            return super().totals(values)
+        running = np.pad(np.tile(values - means[:, None], 2).cumsum(axis=1), [(0, 0), (1, 0)])
+        stops = self.starts + self.lengths
+        return (
+            np.column_stack([(own.take(stops) - own.take(self.starts)).sum(axis=1) for own in running])
+            + self.units * means
+        )
 
 
 def independent(units: int, draws: int, strata: Ints | None, rng: np.random.Generator) -> Draws:
@@ -54,23 +103,20 @@ def independent(units: int, draws: int, strata: Ints | None, rng: np.random.Gene
 
 
 def _multinomial(units: int, draws: int, rng: np.random.Generator) -> Any:
-    """Exact multinomial counts, at a third of the cost of picking and tallying.
+    """Exact multinomial counts, at a fifth of the cost of picking and tallying.
 
-    Independent Poisson counts are multinomial given their sum. So draw those at a rate a little under 1,
-    from a table, and pick only the few that are still owed. A row that overshoots is picked from nothing.
+    Independent Poisson counts are multinomial given their sum. So draw those at a rate a little under 1, two at
+    a time from a table, and pick only the few that are still owed. A row that overshoots is picked from nothing.
     """
     counts = np.zeros(draws * units, dtype=np.uint8)
     if units > FEW_UNITS:
-        table, remainder = _poisson_table(1 - 2 / math.sqrt(units))
-        table.take(
-            rng.bit_generator.random_raw(-(-len(counts) // 4)).view("<u2")[: len(counts)],
-            out=counts,
-            mode="wrap",
-        )
-        undecided = np.flatnonzero(counts == UNDECIDED)
-        counts[undecided] = remainder.searchsorted(rng.random(len(undecided)))
+        table, every_pair, remainder = _poisson_pairs(1 - 2 / math.sqrt(units))
+        pairs = table.take(rng.bit_generator.random_raw(len(counts) // 8 + 1).view("<u2"), mode="wrap")
+        undecided = np.flatnonzero(pairs == UNDECIDED)
+        pairs[undecided] = every_pair[remainder.searchsorted(rng.random(len(undecided)))]
+        counts = pairs.view(np.uint8)[: len(counts)]
     rows = counts.reshape(draws, units)
-    owed = units - rows.sum(axis=1, dtype=np.int32)
+    owed = units - rows.sum(axis=1, dtype=np.uint16 if units < 2**15 else np.uint32).astype(np.intp)
     rows[owed < 0], owed[owed < 0] = 0, units
     picks = rng.integers(units, size=owed.sum()) + np.repeat(np.arange(0, len(counts), units), owed)
     np.add.at(counts, picks, np.uint8(1))
@@ -78,11 +124,13 @@ def _multinomial(units: int, draws: int, rng: np.random.Generator) -> Any:
 
 
 @cache
-def _poisson_table(rate: float) -> tuple[Any, Floats]:
-    """The count for each 16-bit number, and the distribution that settles the few marked UNDECIDED."""
-    cells = np.array([math.exp(-rate) * rate**count / math.factorial(count) for count in range(25)]) * 2**16
-    table = np.repeat(np.arange(25, dtype=np.uint8), cells.astype(int))
-    return np.pad(table, (0, 2**16 - len(table)), constant_values=UNDECIDED), np.cumsum(cells % 1) / sum(cells % 1)
+def _poisson_pairs(rate: float) -> tuple[Any, Any, Floats]:
+    """Two counts, as two bytes, for each 16-bit number; and the pairs and chances that settle those UNDECIDED."""
+    counts = np.arange(MOST_COUNT)
+    chances = math.exp(-rate) * rate**counts / np.cumprod(counts.clip(1), dtype=float)
+    cells, pairs = np.outer(chances, chances).ravel() * 2**16, np.add.outer(counts * 2**8, counts).ravel().astype("<u2")
+    table, left = np.repeat(pairs, cells.astype(int)), np.cumsum(cells % 1)
+    return np.pad(table, (0, 2**16 - len(table)), constant_values=UNDECIDED), pairs, left / left[-1]
 
 
 def dirichlet(units: int, draws: int, rng: np.random.Generator) -> Draws:
@@ -91,26 +139,16 @@ def dirichlet(units: int, draws: int, rng: np.random.Generator) -> Draws:
     return Draws(weights / weights.mean(axis=1, keepdims=True))
 
 
-def blocks(units: int, draws: int, length: float, rng: np.random.Generator, *, stationary: bool) -> Draws:
-    """Runs of times from random starts, wrapping round at the end.
-
-    Their length is `length`, or if `stationary` is geometric with that mean (Politis and Romano).
-    """
-    lengths = np.empty((draws, 0), dtype=np.intp)
-    while lengths.sum(axis=1).min() < units:
-        expected = units / length if stationary else units / round(length)
-        shape = (draws, math.ceil(expected + stationary * 4 * math.sqrt(expected)))
-        if stationary and length > 1:
+def blocks(units: int, draws: int, length: float, rng: np.random.Generator, *, stationary: bool) -> Runs:
+    """Runs from random starts: of `length`, or if `stationary` geometric with that mean (Politis and Romano)."""
+    ends: Ints
+    if stationary and length > 1:
+        shape, ends = (draws, math.ceil(units / length + 4 * math.sqrt(units / length))), np.zeros((draws, 1), np.intp)
+        while ends[:, -1].min() < units:
             more = 1 + (rng.standard_exponential(shape) / -math.log1p(-1 / length)).astype(np.intp)
-        else:
-            more = np.full(shape, round(length))
-        lengths = np.hstack([lengths, more])
-    lengths = np.diff(lengths.cumsum(axis=1).clip(max=units), prepend=0)
-    starts = rng.integers(units, size=lengths.shape)
-    # Counts rise by one where a run starts, and fall where it stops.
-    wraps, rows = starts + lengths >= units, np.arange(0, draws * units, units)[:, None]
-    changes = np.zeros((draws, units), dtype=np.int8)
-    changes[:, 0] = wraps.sum(axis=1)
-    np.add.at(changes.ravel(), (starts + rows).ravel(), np.int8(1))
-    np.add.at(changes.ravel(), (starts + lengths - units * wraps + rows).ravel(), np.int8(-1))
-    return Draws(changes.cumsum(axis=1, dtype=np.int8).view(np.uint8), list(zip(starts, lengths, strict=True)))
+            ends = np.hstack([ends, ends[:, -1:] + more.cumsum(axis=1)])
+    else:
+        ends = np.arange(0, units + round(length), round(length))
+    lengths = np.diff(ends.clip(max=units))
+    starts = rng.integers(units, size=(draws, lengths.shape[-1]))
+    return Runs(starts, np.broadcast_to(lengths, starts.shape), units)

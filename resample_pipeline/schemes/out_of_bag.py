@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes import drawing
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.block_length import automatic_length
@@ -24,7 +25,10 @@ class OutOfBag(SplitScheme):
 
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
-        if (structure := self.structure(data)).unit != "time" or self.length:
+        structure = self.structure(data)
+        if self.length and structure.unit != "time":
+            raise ResampleError("resampling.length: blocks are counted in times, and these draws are not by data.time.")
+        if structure.unit != "time" or self.length:
             return self
         return self.model_copy(update={"length": automatic_length(data, structure, stationary=True)})
 

@@ -48,7 +48,9 @@ class PseudoBayes(Scheme):
             raise ResampleError(
                 f"{self.name}: covariance {self.covariance} needs data.{needed}, and unit left at auto."
             )
-        if self.lags is not None and (structure.unit != "time" or self.lags >= structure.count):
+        if self.lags is not None and (
+            structure.unit != "time" or self.covariance == "model" or self.lags >= structure.count
+        ):
             raise ResampleError(
                 f"{self.name}: lags needs data.time and covariance hac, and must be under the number of times."
             )

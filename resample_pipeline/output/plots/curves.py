@@ -108,7 +108,7 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
             ms=3.5,
             label=title,
         )
-        if company * len(lines) <= 4:
+        if company * len(lines) <= 2:
             band = f"{words.level(run)} interval" if is_alone else None
             axes.fill_between(
                 x,

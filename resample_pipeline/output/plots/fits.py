@@ -37,9 +37,16 @@ def fan(results: Results) -> Figure | None:
 
 
 def _curves(results: Results, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]:
+    """Jobs that differ only in their scheme may share a fit, which is drawn once."""
+    seen = set()
     for run in runs:
         for _, table in run.tables["fit"]().groupby("point"):
-            yield f"{series_of(run, results)} {label(_params(run, table))}".strip() or "fit", run, table
+            series = (
+                series_of(run, results) if len({repr(own.config["model"]) for own in runs}) > 1 or run.drawing else ""
+            )
+            if (name := f"{series} {label(_params(run, table))}".strip() or "fit") not in seen:
+                seen.add(name)
+                yield name, run, table
 
 
 def _over_data(results: Results, *, fan: bool) -> Figure | None:
@@ -112,7 +119,7 @@ def boundary(results: Results) -> Figure | None:
         own.contourf(plane["x"], plane["y"], plane["fit"], [-1, 0.5, 2], colors=COLOURS[:2], alpha=0.1)
         for name, title, style in (("fit", "fitted boundary", "-"), ("truth", "Bayes boundary", "--")):
             if name in plane:
-                line = {
+                line: dict[str, Any] = {
                     "colors": INK if name == "fit" else COLOURS[3],
                     "linewidths": 1.3 if name == "fit" else 2,
                     "linestyles": style,

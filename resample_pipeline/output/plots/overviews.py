@@ -54,7 +54,7 @@ def splits(results: Results) -> Figure | None:
         step = -(-table.shape[1] // 10)
         own.set_yticks(range(0, table.shape[1], step), table.columns[::step])
         order = "rows" if table.index.name == "row" else f"rows, in order of {table.index.name}"
-        own.set(title=short(run.scheme), xlabel=order, ylabel="split", xticks=[])
+        own.set(title=short(run.varied.get("resampling") or run.scheme), xlabel=order, ylabel="split", xticks=[])
     patches = [Patch(facecolor=tint, edgecolor=GREY, lw=0.4, label=name) for name, tint in PARTS.items()]
     figure.legend(handles=patches, loc="outside lower center", ncols=3)
     return figure

@@ -56,7 +56,7 @@ def decomposition(results: Results) -> Figure | None:
         grid_axis(own, key, values)
         own.set(title=series_of(run, results), ylabel=short(metric))
     errors = np.concatenate([column(run.study, "true_error") for run in runs])
-    axes[0].set_ylim(top=min(axes[0].get_ylim()[1], 4 * abs(np.nanmedian(errors))) or None)
+    axes[0].set_ylim(top=min(axes[0].get_ylim()[1], 4 * abs(float(np.nanmedian(errors)))) or None)
     legend(figure)
     return figure
 
