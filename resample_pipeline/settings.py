@@ -18,7 +18,7 @@ class Settings(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
-            for key in given.keys() - cls.model_fields.keys():
+            for key in (key for key in given if key not in cls.model_fields):
                 owner = f"{given['name']} has " if "name" in given and cls.model_fields.get("name") else ""
                 raise ValueError(f'{owner}no key "{key}". {suggest(key, cls.model_fields)}')
         return given

@@ -1,8 +1,10 @@
 """Where group files and experiments are found. It imports nothing slow, as `list` needs no more."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Self
 
 from resample_pipeline.errors import ResampleError, suggest
 
@@ -17,14 +19,22 @@ class Catalogue:
     homes: tuple[Path, ...]
     config_dir: Path | None = None  # a home that may also be a `conf/` itself
 
+    @classmethod
+    def around(cls, file: Path | None, config_dir: Path | None) -> Self:
+        """Beside a config file, and in the current folder. The file may itself lie in conf/ or experiments/."""
+        if file is None:
+            return cls((Path(),), config_dir)
+        folder = file.absolute().parent
+        above = [folder.parent] if folder.name in ("conf", "experiments") else []
+        return cls((folder, *above, Path()), config_dir)
+
     def own(self, group: str) -> dict[str, Path]:
         parts = ["experiments", "conf/experiment"] if group == "experiment" else [f"conf/{group}"]
         given = [self.config_dir / part for part in (group, *parts)] if self.config_dir else []
         return _entries([*given, *(home / part for home in self.homes for part in parts)])
 
     def entries(self, group: str) -> dict[str, Path]:
-        package, part = ("experiments", "") if group == "experiment" else ("conf", group)
-        return _entries([Path(str(files(f"resample_pipeline.{package}"))) / part]) | self.own(group)
+        return packaged(group) | self.own(group)
 
     def find(self, group: str, name: object) -> Path:
         entries = self.entries(group)
@@ -32,6 +42,12 @@ class Catalogue:
             hint = " For a file, set data.path." if group == "data" else ""
             raise ResampleError(f'{group}: there is no "{name}". {suggest(name, entries)}{hint}')
         return entries[str(name)]
+
+
+@cache
+def packaged(group: str) -> dict[str, Path]:
+    package, part = ("experiments", "") if group == "experiment" else ("conf", group)
+    return _entries([Path(str(files(f"resample_pipeline.{package}"))) / part])
 
 
 def _entries(folders: list[Path]) -> dict[str, Path]:

@@ -1,172 +1,110 @@
-"""Experiments, files and overrides as one list of steps, in the order in which they apply."""
+"""Experiments, files and overrides as layers of steps, in the order in which they apply."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from resample_pipeline.config.catalogue import GROUPS, Catalogue
-from resample_pipeline.config.documents import checked_copy, read_yaml
-from resample_pipeline.config.overrides import Override, refuse_hydra_key
+from resample_pipeline.config.catalogue import GROUPS, SUFFIXES, Catalogue
+from resample_pipeline.config.documents import read_yaml
+from resample_pipeline.config.keys import Key, is_within, refuse_hydra_key, split_key
+from resample_pipeline.config.limits import MOST_FILES, check_jobs, checked_copy
+from resample_pipeline.config.options import JOB, read_option
+from resample_pipeline.config.overrides import Override
+from resample_pipeline.config.schema import Config
+from resample_pipeline.config.steps import Step, step_key, swept_keys
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.models.grids import spelled_out
 
-CHOICES = ("data", "model", "resampling", "uncertainty")
-SHORTHANDS = {"assessment": "method", "interval": "method", "ensemble": "method", "study": "datasets"}
-PATHS = (("data", "path"), ("assessment", "path"))
-DEFAULT = object()
-Key = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Option:
-    """One value of a step, as the single settings that it makes."""
-
-    settings: list[tuple[Key, Any]]
-    label: str | None = None
-    varied: dict[str, str] | None = None  # a saved sweep's own words for the job
-
-
-@dataclass(frozen=True)
-class Step:
-    key: Key
-    options: list[Option]  # several make a sweep
-    layer: int = 0
+Layer = list[Step]
 
 
 @dataclass
-class Layers:
+class Stack:
     catalogue: Catalogue
-    steps: list[Step] = field(default_factory=list)
-    count: int = 0
-    reading: list[Path] = field(default_factory=list)
+    follows_experiments: bool = True  # false once the command line has chosen one
+    layers: list[Layer] = field(default_factory=list)
+    open_files: list[Path] = field(default_factory=list)
+    files_read: int = 0
+
+    def add_experiment(self, name: Any) -> None:
+        if name is not None and self.follows_experiments:
+            self.add_file(self.catalogue.find("experiment", name))
 
     def add_file(self, path: Path) -> None:
-        if path.resolve() in self.reading:
+        tree = read_yaml(path)
+        self.files_read += 1
+        if path.resolve() in self.open_files:
             raise ResampleError(f"{path.name}: the file includes itself, through its defaults or experiment.")
-        self.reading.append(path.resolve())
-        self.add_tree(read_yaml(path), path.parent)
-        self.reading.pop()
+        if self.files_read > MOST_FILES:
+            raise ResampleError(f"defaults: these include files past the limit of {MOST_FILES} times.")
+        self.open_files.append(path.resolve())
+        self.add_tree(tree, path.parent)
+        self.open_files.pop()
 
-    def add_tree(self, tree: Mapping[str, Any], folder: Path) -> None:
-        tree = checked_copy(tree, "config")
-        defaults, sweep = tree.pop("defaults", None) or [], tree.pop("sweep", None) or {}
-        if not isinstance(defaults, list) or not isinstance(sweep, dict):
-            raise ResampleError(
-                "defaults is a list of choices, such as `- model: knn`; sweep maps keys to lists of values."
-            )
-        if experiment := tree.pop("experiment", None):
-            self.add_file(self.catalogue.find("experiment", experiment))
-        own = defaults.index("_self_") if "_self_" in defaults else len(defaults)
-        for entry in defaults[:own]:
-            self._add_default(entry, folder)
-        plain = [Override(key, [value]) for key, value in tree.items()]
-        self.add_overrides([*plain, *(Override(f"sweep.{key}", [values]) for key, values in sweep.items())], folder)
-        for entry in defaults[own + 1 :]:
-            self._add_default(entry, folder)
+    def add_tree(self, given: Mapping[str, Any], folder: Path) -> None:
+        """As in Hydra, a file's own keys apply where its defaults list says `_self_`, or else last."""
+        tree = checked_copy(given, "config")
+        self.add_experiment(tree.pop("experiment", None))
+        defaults = tree.pop("defaults", None) or []
+        if not isinstance(defaults, list):
+            raise ResampleError("defaults: this is a list of choices, such as `- model: knn`.")
+        for entry in defaults if "_self_" in defaults else [*defaults, "_self_"]:
+            if entry == "_self_":
+                self.add_overrides([Override(key, [value]) for key, value in tree.items()], folder)
+            elif isinstance(entry, dict):
+                for group, name in entry.items():
+                    self._add_default(group, name, folder)
+            else:
+                self._add_named_file(str(entry), folder)
 
-    def _add_default(self, entry: Any, folder: Path) -> None:
-        if not isinstance(entry, dict):
-            self.add_file(next((p for p in [folder / f"{entry}.yml"] if p.exists()), folder / f"{entry}.yaml"))
-            return
-        for words, name in entry.items():
-            refuse_hydra_key(group := words.split()[-1].lstrip("/"))
-            if group not in (known := [*GROUPS, "experiment", "uncertainty"]):
-                raise ResampleError(f'defaults: there is no group "{group}". {suggest(group, known)}')
-            if name is not None and group == "experiment":
-                self.add_file(self.catalogue.find(group, name))
-            elif name is not None:
-                self.add_overrides([Override(group, [name])], folder)
+    def _add_default(self, words: str, name: Any, folder: Path) -> None:
+        group = words.rpartition(" ")[2].lstrip("/")  # less Hydra's `override` or `optional`
+        refuse_hydra_key(group)
+        if group not in (known := [*GROUPS, "experiment", "uncertainty"]):
+            raise ResampleError(f'defaults: there is no group "{group}". {suggest(group, known)}')
+        if group == "experiment":
+            self.add_experiment(name)
+        elif name is not None:
+            self.add_overrides([Override(group, [name])], folder)
+
+    def _add_named_file(self, entry: str, folder: Path) -> None:
+        """A file beside this one, or a group's, as in `model/knn`."""
+        group, _, name = entry.strip("/").partition("/")
+        names = [entry] if entry.endswith(SUFFIXES) else [entry + suffix for suffix in SUFFIXES]
+        if name and group in (*GROUPS, "experiment"):
+            self._add_default(group, name, folder)
+        else:
+            self.add_file(next((folder / own for own in names if (folder / own).is_file()), folder / names[0]))
 
     def add_overrides(self, overrides: list[Override], folder: Path) -> None:
-        """One layer. It ends any earlier sweep over a key that it sets."""
-        self.count += 1
+        """One layer."""
+        self.layers.append([])
         for override in overrides:
-            refuse_hydra_key(override.key)
-            for key, values in _axes(override):
-                if key == ("sweep",):
-                    self.steps = [step for step in self.steps if len(step.options) == 1]
-                    continue
-                key = key[:1] if key[1:] == ("name",) and key[0] in CHOICES else key
-                step = Step(key, [self._option(key, value, folder) for value in values or [DEFAULT]], self.count)
-                self.steps = [earlier for earlier in self.steps if not _ends(step, earlier)] + [step]
+            dotted, values = override.key, override.values or [None]
+            if dotted.partition(".")[0] != "sweep":
+                self._add_step(dotted, values, folder, is_swept=len(values) > 1)
+            elif not override.values or (dotted, values) == ("sweep", [None]):
+                self._end_sweeps(step_key(dotted.removeprefix("sweep.")) if "." in dotted else ())
+            else:
+                for key, members in swept_keys(dotted, values[0]):
+                    self._add_step(key, members, folder, is_swept=True)
 
-    def _option(self, key: Key, value: Any, folder: Path) -> Option:
-        label = None
-        if key == ("job",) and isinstance(value, dict):  # several sections that vary together
-            sections = dict(value)
-            label, varied = sections.pop("label", None), sections.pop("varied", None)
-            parts = [self._option(tuple(name.split(".")), own, folder) for name, own in sections.items()]
-            varied = {str(name): str(words) for name, words in varied.items()} if isinstance(varied, dict) else None
-            return Option([setting for part in parts for setting in part.settings], label and str(label), varied)
-        if len(key) == 1 and key[0] in (*CHOICES, *GROUPS):
-            if key == ("tracking",) and isinstance(value, bool):
-                value = {"enabled": value}
-            if isinstance(value, str) and "${" not in value:
-                value, folder, label = self._group(key[0], value, folder)
-            elif isinstance(value, dict):
-                value = dict(value)
-                label = value.pop("label", None)
-            elif isinstance(value, str):
-                value = {"name": value}
-        elif len(key) == 1 and key[0] in SHORTHANDS and isinstance(value, str | int):
-            value = {SHORTHANDS[key[0]]: value}
-        settings = [(own, _anchored(item, folder) if own in PATHS else item) for own, item in _leaves(key, value)]
-        return Option(settings, None if label is None else str(label))
+    def _add_step(self, dotted: str, values: list[Any], folder: Path, *, is_swept: bool) -> None:
+        key = split_key(dotted) if values == [None] else step_key(dotted)
+        if key[0] not in Config.model_fields and not (key == JOB and is_swept):
+            known = [*Config.model_fields, "defaults", "experiment", "sweep"]
+            hint = "It cannot be set here." if key[0] in known else suggest(key[0], known)
+            raise ResampleError(f'config: no key "{key[0]}". {hint}')
+        check_jobs(len(values))
+        step = Step(key, [read_option(key, value, folder, self.catalogue) for value in values], is_swept)
+        for layer in self.layers[:-1]:
+            layer[:] = [
+                earlier.without_words_for(step) if earlier.key == JOB else earlier
+                for earlier in layer
+                if not (earlier.is_swept and step.overrules(earlier.key))
+            ]
+        self.layers[-1].append(step)
 
-    def _group(self, group: str, name: str, folder: Path) -> tuple[dict[str, Any], Path, str | None]:
-        """A group's choice. The packaged files of named sections only restate the name, and need no reading."""
-        if group in CHOICES and name not in self.catalogue.own(group):
-            return {"name": name}, folder, None
-        path = self.catalogue.find(group, name)
-        section = read_yaml(path)
-        is_named = group not in CHOICES or "path" in section or "simulate" in section
-        return ({} if is_named else {"name": name}) | section, path.parent, name
-
-
-def _axes(override: Override) -> Iterator[tuple[Key, list[Any]]]:
-    key = tuple(override.key.split(".", 2 if override.key.startswith(("at.", "model.", "tracking.")) else -1))
-    key = tuple(override.key.split(".", 1)) if key[0] == "statistics" else key
-    if key[0] != "sweep" or not override.values:
-        yield (key[1:] or key) if key[0] == "sweep" else key, override.values
-    elif len(key) == 1:
-        if not isinstance(override.values[0], dict):
-            raise ResampleError("sweep: this maps keys to lists of values, as in sweep.resampling.k=[5,10].")
-        for name, values in override.values[0].items():
-            yield from _axes(Override(f"sweep.{name}", [values]))
-    elif isinstance(nested := override.values[0], dict):
-        for name, values in nested.items():
-            yield from _axes(Override(f"{override.key}.{name}", [values]))
-    else:
-        try:
-            values = spelled_out(nested)
-        except ValueError as error:
-            raise ResampleError(f"{override.key}: {error}") from None
-        if values in ([], None):
-            raise ResampleError(f"{override.key}: the list is empty. Give at least one value, or remove the key.")
-        yield from _axes(
-            Override(override.key.removeprefix("sweep."), values if isinstance(values, list) else [values])
-        )
-
-
-def _leaves(key: Key, value: Any) -> Iterator[tuple[Key, Any]]:
-    """A section merges key by key, but a grid, or an `at` point, is replaced whole."""
-    is_whole = key[:2] == ("model", "grid") or len(key) > 2 or (key[0] == "at" and len(key) == 2)
-    if isinstance(value, dict) and value and not is_whole:
-        for name, item in value.items():
-            yield from _leaves((*key, name), item)
-    elif is_whole or not isinstance(value, dict) or (len(key) == 1 and key[0] not in CHOICES):
-        yield key, DEFAULT if value is None and len(key) == 1 else value
-
-
-def _anchored(path: Any, folder: Path) -> Any:
-    return str((folder / Path(path).expanduser()).absolute()) if isinstance(path, str) and path[:2] != "${" else path
-
-
-def _ends(step: Step, earlier: Step) -> bool:
-    if len(earlier.options) == 1 or (earlier.layer == step.layer and step.key != earlier.key):
-        return False
-    if len(earlier.key) == 1 and earlier.key[0] in CHOICES:
-        chooses = [(*earlier.key, "name"), ("data", "path"), earlier.key]
-        return any(key in chooses and key[0] == earlier.key[0] for key, _ in step.options[0].settings)
-    return any(key == earlier.key[: len(key)] for key, _ in step.options[0].settings)
+    def _end_sweeps(self, key: Key) -> None:
+        for layer in self.layers:
+            layer[:] = [step for step in layer if not (step.is_swept and is_within(step.key, key))]

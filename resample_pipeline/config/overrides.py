@@ -1,28 +1,30 @@
-"""Command-line overrides, in Hydra's grammar, with text such as formulas and paths taken as typed."""
+"""Command-line overrides, in Hydra's grammar, with names, formulas and paths taken as typed."""
 
+import os
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate
 from typing import Any
 
+from resample_pipeline.config.keys import refuse_hydra_key
+from resample_pipeline.config.limits import MOST_DEPTH, MOST_TYPED
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.grids import MOST_POINTS, spelled_out
+from resample_pipeline.models.grids import spelled_out
 
+# Several values for one of these are that list, and no sweep.
 LIST_KEYS = re.compile(
-    r"(seeds|metrics|data\.(features|exclude|categorical|read\.gaps)|model\.(steps|grid\..+)|plots\.show)"
+    r"seeds|metrics|data\.(features|exclude|categorical|complete|read\.gaps)|model\.(steps|grid\..+)|plots(\.show)?"
 )
-# A comma in these is part of the text, and never makes a sweep.
-TEXT_KEYS = re.compile(r"data\.(formula|read\.(separator|decimal|date_format))|statistics\..+|tracking\.(uri|run_name)")
-HYDRA_COUNTERPARTS = {
-    "run": "--out DIR",
-    "sweep": "--out DIR",
-    "output_subdir": "--out DIR",
-    "launcher": "execution.engine and execution.workers",
-    "sweeper": "the sweep key",
-    "mode": "a comma list, which sweeps by itself",
-    "searchpath": "--config-dir",
-    "job": "name and tracking.run_name",
-}
+# These hold text, however much it looks like a number: 1.10, 1e3, inf.
+TEXT_KEYS = re.compile(
+    r"name|data\.(path|target|features|exclude|categorical|formula|positive|group|time|weights|read\.(sheet|gaps))"
+    r"|assessment\.path|resampling\.column|statistics\..+|tracking\.tags\..+"
+)
+# And in these even a comma is part of the text.
+LITERAL_KEYS = re.compile(r"data\.read\.(separator|decimal|date_format)|tracking\.(uri|run_name)|execution\.address")
+QUOTED = re.compile(r"""(['"])((?:(?!\1).)*)\1""")
+# What hides a comma: quotes round a whole value, and backticks.
+PIECE = re.compile(r"""(?:^|(?<=[,\[(]))\s*(?:"[^"]*"|'[^']*')|`[^`]*`|.""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -31,61 +33,95 @@ class Override:
     values: list[Any]  # several make a sweep, and none restores the default
 
 
-def refuse_hydra_key(key: str) -> None:
-    head, _, rest = key.replace("/", ".").partition(".")
-    if head == "hydra":
-        counterpart = HYDRA_COUNTERPARTS.get(rest.partition(".")[0], "--out for files, and execution for workers")
-        raise ResampleError(f"{key}: Hydra's own settings have no effect here. Use {counterpart}.")
+def is_override(text: str) -> bool:
+    return bool(re.match(r"~[\w.]+$|[+~]*[\w./]+=", text)) and not os.path.isfile(text)  # noqa: PTH113
 
 
 def parse_override(text: str) -> Override:
-    key, equals, typed = (part.strip(" ") for part in text.partition("="))
-    restores, key = key.startswith("~"), key.lstrip("+~")
+    key, equals, typed = text.partition("=")
+    restores, key = key.strip().startswith("~"), key.strip().lstrip("+~")
     refuse_hydra_key(key)
     if not key or not (equals or restores):
         raise ResampleError(
-            f'"{text}" is not an override. Write key=value, as in resampling.k=5, with any config file first.'
+            f'"{text[:100]}" is not an override. Write key=value, as in resampling.k=5, in quotes if it holds '
+            "spaces. A config file ends in .yaml, and a table is given as data.path=FILE."
         )
     if restores:
         return Override(key, [])
-    values = _values(key, typed)
-    if LIST_KEYS.fullmatch(key) and len(values) > 1 and not any(isinstance(value, list) for value in values):
-        return Override(key, [values])
-    if key.startswith("sweep.") and len(values) > 1:
+    if len(typed) > MOST_TYPED or max(_depths(list(typed)), default=0) > MOST_DEPTH:
+        raise ResampleError(f"{key}: this is past the limit of {MOST_TYPED:,} characters, nested {MOST_DEPTH} deep.")
+    try:
+        values = _values(key.removeprefix("sweep."), typed.strip(" ") or typed)
+    except ValueError as error:
+        raise ResampleError(f"{key}: {error}") from None
+    is_list = LIST_KEYS.fullmatch(key) and not any(isinstance(value, list) for value in values)
+    if not values or (len(values) > 1 and (is_list or key.startswith("sweep."))):
         return Override(key, [values])
     return Override(key, values)
 
 
 def _values(key: str, typed: str) -> list[Any]:
+    if typed == "null":
+        return [None]
+    if LITERAL_KEYS.fullmatch(key) or (key.endswith(".path") and os.path.isfile(typed)):  # noqa: PTH113
+        return [_unquoted(typed)]
+    if TEXT_KEYS.fullmatch(key):
+        return _as_typed(choice[1] if (choice := re.fullmatch(r"choice\((.*)\)", typed)) else typed)
+    if "=" not in typed and isinstance(values := spelled_out(typed), list):
+        return values
+    return _by_hydra(typed)
+
+
+def _by_hydra(typed: str) -> list[Any]:
     from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.core.override_parser.types import Transformer
+    from hydra.core.override_parser.types import ChoiceSweep, QuotedString, RangeSweep, Sweep
     from hydra.errors import HydraException
 
-    is_quoted = len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "'\""
-    if TEXT_KEYS.fullmatch(key) and not is_quoted and typed != "null":
-        return [typed]
-    try:
-        if isinstance(values := spelled_out(typed), list):
-            return values or [[]]
-    except ValueError as error:
-        raise ResampleError(f"{key}: {error}") from None
-    if "\\" in typed and not is_quoted:  # a Windows path, whose backslashes Hydra would read as escapes
-        return [typed]
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return value.text if isinstance(value, QuotedString) else value
+
     try:
         override = OverridesParser.create().parse_override(f"key={typed}")
-        if not override.is_sweep_override():
-            return [override.value()]
-        if override.is_discrete_sweep() and "glob(" not in typed:
-            return list(islice(override.sweep_iterator(Transformer.encode), MOST_POINTS + 1))
-    except (HydraException, RecursionError):
-        pass
-    return _as_typed(key, typed)
+    except HydraException:
+        if "{" in typed.replace("${", "") or _depths(PIECE.findall(typed))[-1]:
+            raise ValueError(f'"{typed}" cannot be read. Close each bracket, and put quotes round odd names.') from None
+        return _as_typed(typed)
+    match override.value():
+        case RangeSweep(start=start, stop=stop, step=step):
+            return list(spelled_out(f"range({start}, {stop}, {step})"))
+        case ChoiceSweep(list=values):
+            return list(plain(values))
+        case value if isinstance(value, Sweep) or override.is_sweep_override():
+            raise ValueError(f'"{typed}" names no values. List them with commas, or use range().')
+        case value:
+            return [value]
 
 
-def _as_typed(key: str, typed: str) -> list[Any]:
-    """What Hydra's grammar has no room for: accents, brackets and the like, in names or lists of them."""
-    if typed.startswith("{") or typed.count("[") != typed.count("]"):
-        raise ResampleError(f'{key}: "{typed}" cannot be read. Close each bracket, and put quotes round odd names.')
-    is_list = typed.startswith("[") and typed.endswith("]")
-    names = [name.strip().strip("'\"") for name in re.split(r",(?![^()]*\))", typed[1:-1] if is_list else typed)]
-    return [names] if is_list else names
+def _as_typed(typed: str) -> list[Any]:
+    """Texts, or lists of them, between the commas that no bracket or quote hides."""
+    pieces, parts = PIECE.findall(typed), [""]
+    for piece, depth in zip(pieces, _depths(pieces), strict=True):
+        if piece == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return [_item(part.strip()) for part in parts]
+
+
+def _item(text: str) -> Any:
+    if text.startswith("[") and text.endswith("]"):
+        return _as_typed(text[1:-1]) if text[1:-1].strip() else []
+    return None if text == "null" else _unquoted(text)
+
+
+def _unquoted(text: str) -> str:
+    return quoted[2] if (quoted := QUOTED.fullmatch(text)) else text
+
+
+def _depths(pieces: list[str]) -> list[int]:
+    """How many brackets are open after each piece."""
+    return list(accumulate((piece in ("(", "[", "{")) - (piece in (")", "]", "}")) for piece in pieces))

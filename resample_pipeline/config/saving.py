@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from resample_pipeline.config.interpolation import escaped
+
 
 def saved_tree(configs: list[dict[str, Any]], varied: list[dict[str, str]]) -> dict[str, Any]:
     """A sweep keeps what its jobs share at the top, and lists the rest under `sweep.job`."""
     shared = {key: value for key, value in configs[0].items() if all(own[key] == value for own in configs)}
     if len(configs) == 1:
-        return shared
+        return dict(escaped(shared))
     jobs = [
         {"varied": words} | {key: value for key, value in own.items() if key not in shared}
         for own, words in zip(configs, varied, strict=True)
     ]
-    return shared | {"sweep": {"job": jobs}}
+    return dict(escaped(shared | {"sweep": {"job": jobs}}))

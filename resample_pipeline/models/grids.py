@@ -16,11 +16,13 @@ MOST_POINTS = 10_000
 
 def spelled_out(value: Any) -> Any:
     """The values of "range(1, 60)", "linspace(0, 1, 5)" or "logspace(-3, 3, 20)". Anything else is kept."""
-    call = re.fullmatch(r"\s*(range|linspace|logspace)\((.*)\)\s*", value) if isinstance(value, str) else None
+    call = re.fullmatch(r"\s*(range|linspace|logspace)\(([^()]*)\)\s*", value) if isinstance(value, str) else None
     if not call:
         return value
     try:
         numbers = [float(part) for part in call[2].split(",")]
+        if not all(map(math.isfinite, numbers)):
+            raise ValueError
         if call[1] == "range":
             start, stop, step = [0, *numbers, 1] if len(numbers) == 1 else [*numbers, 1][: max(3, len(numbers))]
             count = math.ceil(round((stop - start) / step, 9))
@@ -39,8 +41,10 @@ def spelled_out(value: Any) -> Any:
 
 
 def as_values(given: Any) -> list[Any]:
-    given = spelled_out(given.tolist() if isinstance(given, np.ndarray) else given)
-    values = list(given[: MOST_POINTS + 1]) if isinstance(given, list | tuple | range) else [given]
+    given = spelled_out(given)
+    values = list(given[: MOST_POINTS + 1]) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+    if len(values) > MOST_POINTS:
+        raise ValueError(f"the list is past the limit of {MOST_POINTS:,} values.")
     if not values:
         raise ValueError("the list is empty. Give at least one value, or remove the key.")
     values = [value.item() if isinstance(value, np.generic) else value for value in values]

@@ -1,0 +1,66 @@
+"""How large a config may be. The limits are far above real use, and stop mistakes before they fill the memory."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from resample_pipeline.config.keys import Tree
+from resample_pipeline.errors import ResampleError
+
+MOST_BYTES = 2_000_000
+MOST_VALUES = 250_000
+MOST_DEPTH = 20
+MOST_FILES = 100
+MOST_JOBS = 2_000
+MOST_TYPED = 10_000  # characters in one override
+
+
+@dataclass
+class Budget:
+    """Counts a config's values as they are met, so that none is built past the limits."""
+
+    source: str
+    values: int = 0
+    characters: int = 0
+
+    def spend(self, value: Any, depth: int) -> None:
+        self.values += 1
+        self.characters += len(value) if isinstance(value, str) else 0
+        if self.values > MOST_VALUES or self.characters > MOST_BYTES or depth > MOST_DEPTH:
+            raise self.refusal()
+
+    def refusal(self) -> ResampleError:
+        return ResampleError(
+            f"{self.source}: this is past the limit of {MOST_VALUES:,} values and {MOST_BYTES:,} characters, nested "
+            f"{MOST_DEPTH} deep. An alias or ${{...}} counts each time that it is used."
+        )
+
+
+def checked_copy(tree: Mapping[str, Any], source: str) -> Tree:
+    """Plain dicts and lists with text for keys, within the limits."""
+    budget = Budget(source)
+
+    def copy(value: Any, depth: int) -> Any:
+        budget.spend(value, depth)
+        if value is None or type(value) in (str, int, float, bool):
+            return value
+        if isinstance(value, Mapping):
+            return {str(key): copy(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, str | PurePath | datetime.date):
+            return str(value)
+        is_array = hasattr(value, "tolist") and not isinstance(value, type)
+        if is_array and not getattr(value, "ndim", 1):  # one of NumPy's numbers
+            return value.tolist()
+        return [copy(item, depth + 1) for item in value] if is_array or isinstance(value, Sequence) else value
+
+    return dict(copy(tree, 0))
+
+
+def check_jobs(count: int) -> None:
+    if count > MOST_JOBS:
+        raise ResampleError(
+            f"sweep: {count:,} jobs or more is past the limit of {MOST_JOBS:,}. Sweep fewer values, or put a model's "
+            "settings in model.grid."
+        )
