@@ -1,15 +1,11 @@
 """Turns one column's raw cells into numbers or levels."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice
 from numbers import Real
-from typing import Any, TypeAlias
-from unicodedata import normalize
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,51 +14,26 @@ from numpy.typing import NDArray
 from pandas.api.types import is_bool
 
 from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.data.words import (
+    CURRENCIES,
+    NUMBER_GAPS,
+    TEXT,
+    TEXT_GAPS,
+    Cells,
+    as_floats,
+    as_text,
+    categories,
+    label,
+    labelled,
+    marks_shown,
+    parse,
+)
 from resample_pipeline.errors import ResampleError
 
-Cells: TypeAlias = "pd.Series[Any]"
-
-TEXT = pd.StringDtype("pyarrow")
-TEXT_GAPS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT"]
-NUMBER_GAPS = [*TEXT_GAPS, "None", "none", "na", "n.a.", "NAN", "Null", "."]
-CURRENCIES = "$€£¥₹"
-SPACERS = " '’\xa0\u202f"
-# A decimal mark that cannot be a thousands separator.
-SURE_MARK = re.compile(r"\W*(?![1-9]\d{0,2}[.,]\d{3}\W*$)\d*(?:[.,]\d{3}(?!\d))*?([.,])\d+(?:[eE].\d*)?\W*")
-PROBED_ROWS = 200
 MANY_WORDS = 20
 INFINITE = "which is infinite. Correct it, or list the column in data.categorical."
 STRAY = "among numbers. Correct it, list it in data.read.gaps, or list the column in data.categorical."
 DOUBTFUL = 'where the mark may be for decimals or thousands. Set data.read.decimal to "." or ",".'
-
-
-def marks_shown(cells: Iterable[Any]) -> set[str]:
-    """The decimal marks that the first cells leave no doubt about."""
-    words = (cell for cell in islice(cells, PROBED_ROWS) if isinstance(cell, str))
-    return {found[1] for word in words if (found := SURE_MARK.fullmatch(word)) and word.count(found[1]) == 1}
-
-
-def as_text(cells: Cells) -> Cells:
-    is_nested = cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.StringDtype)
-    return (cells.astype(object) if is_nested else cells).astype(TEXT)
-
-
-def as_floats(text: Cells) -> Floats:
-    return np.asarray(pa.array(text).cast(pa.float64()))
-
-
-def parse(words: Cells, mark: str) -> Floats:
-    """Numbers as spreadsheets show them with this decimal mark, and NaN for all else."""
-    words = words.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    if words.str.endswith("%").sum() > (words != "").sum() / 2:
-        return parse(words.where(words.str.endswith("%")).str.rstrip("%" + SPACERS).fillna(""), mark) / 100
-    if len(signs := [sign for sign in CURRENCIES if words.str.contains(sign, regex=False).any()]) == 1:
-        words = words.str.replace(f"[{SPACERS}]*[{signs[0]}][{SPACERS}]*", "", regex=True)
-    between = f"[{'.,'.replace(mark, '')}{SPACERS}]"
-    whole = f"([0-9]+|[1-9][0-9]{{0,2}}({between}[0-9]{{2,3}})*{between}[0-9]{{3}})"
-    number = rf"[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
-    digits = words.where(words.str.fullmatch(number, case=False)).str.replace(between, "", regex=True)
-    return as_floats(digits.str.replace(mark, "."))
 
 
 class Column:
@@ -93,10 +64,19 @@ class Column:
         return np.asarray(by_word)[self._factors[0]]
 
     @cached_property
+    def _whole(self) -> Floats | None:
+        """Text that is nothing but digits needs no look at each distinct word, which is slow in a long file."""
+        if self.cells.dtype != TEXT or self.gaps or not self.cells[:1].str.isdigit().all():
+            return None
+        with suppress(pa.ArrowInvalid):
+            return as_floats(self.cells) if self.cells.str.isdigit().all() else None
+        return None
+
+    @cached_property
     def numbers(self) -> Floats:
         """NaN for gaps and words."""
         if not self.is_stored:
-            return self.by_row(self._word_numbers)
+            return self.by_row(self._word_numbers) if self._whole is None else self._whole
         numbers = self.cells.to_numpy(np.float64)
         return np.where(self.by_row(self.words().isna()), np.nan, numbers) if self.gaps else numbers
 
@@ -137,6 +117,8 @@ class Column:
         """Words are strays, not text, where numbers outnumber them, unless they are many and common."""
         if self.is_stored or isinstance(self.cells.dtype, pd.CategoricalDtype):
             return not self.is_stored
+        if self._whole is not None:
+            return False
         is_number, strays = ~np.isnan(self._word_numbers), self.words()[self._strays]
         if strays.empty:
             return not is_number.any() and bool(self.words(TEXT_GAPS).notna().any())
@@ -148,7 +130,7 @@ class Column:
         return bool(common or (number_rows <= stray_rows and is_number.sum() <= len(strays)))
 
     def checked_numbers(self) -> Floats:
-        if not self.is_stored:
+        if not self.is_stored and self._whole is None:
             self.refuse(self.by_row(self._strays), STRAY)
         if self.doubtful is not None:
             self.refuse(self.by_row(self.doubtful), DOUBTFUL)
@@ -171,26 +153,3 @@ class Column:
         codes = np.full(len(words), -1)
         codes[filled] = order.get_indexer(labels)
         return pd.Categorical.from_codes(self.by_row(codes), order)
-
-
-def labelled(words: list[str], numbers: Floats) -> tuple[list[str], Any]:
-    """Each word's level, and the levels in order: that of their numbers, where all have one."""
-    if np.isnan(numbers).any():
-        truths = all(word.lower() in ("true", "false") for word in words)
-        labels = [word.capitalize() if truths else normalize("NFC", word) for word in words]
-        return labels, categories(sorted(labels))
-    # Codes such as 007, or 1.10 beside 1.1, say more than their numbers do.
-    spellings = Counter(numbers)
-    labels = [
-        word if word.lstrip("-").isdigit() or (spellings[number] > 1 and not number.is_integer()) else label(number)
-        for word, number in zip(words, numbers, strict=True)
-    ]
-    return labels, categories(word for _, word in sorted(zip(numbers, labels, strict=True)))
-
-
-def categories(labels: Iterable[str]) -> Any:
-    return pd.Index(list(dict.fromkeys(labels)), dtype=str)
-
-
-def label(number: Any) -> str:
-    return str(int(number) if float(number).is_integer() else number)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.columns import Cells, Column
+from resample_pipeline.data.columns import Column
+from resample_pipeline.data.words import PROBED_ROWS, Cells
 from resample_pipeline.errors import ResampleError
 
 # Formats are for text whose punctuation, but for the clock's, has become single spaces.
@@ -19,12 +20,29 @@ ORDERS = {"day": ["%d %m %Y", "%d %m %y"], "month": ["%m %d %Y", "%m %d %y"], "y
 CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
 WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 MONTH_DOT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DAY_SHAPES = [
+    r"(19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d",
+    r"[0-3]?\d[-/.][0-3]?\d[-/.](19|20)\d\d",
+    r"([0-3]?\d/[0-3]?\d/|[0-3]\d[-.][0-3]\d[-.])\d\d",
+    rf"\d\d?(st|nd|rd|th)?\W*{MONTH}\W*(19|20)?\d\d",
+    rf"{MONTH}\W+\d\d?(st|nd|rd|th)?\W+(19|20)?\d\d",
+]
+DAY = rf"([a-z]+,? )?({'|'.join(DAY_SHAPES)})($|[T ,])"
 LONGEST_SHORT_YEARS = 90 * 365
 SET_FORMAT = 'Set data.read.date_format, such as "%d/%m/%Y" for day first or "%m/%d/%Y" for month first.'
 
 
 def is_dated(cells: Cells) -> bool:
     return cells.dtype.kind in "Mm" or isinstance(cells.dtype, pd.PeriodDtype)
+
+
+def is_written_as_dates(column: Column) -> bool:
+    """Whether text names days, as a workbook would store them. Months and quarters stay levels."""
+    if isinstance(column.cells.dtype, pd.CategoricalDtype) or not column.is_text:
+        return False
+    words = column.words().dropna().head(PROBED_ROWS)
+    return len(words) > 0 and bool(words.str.match(DAY, case=False).mean() > 0.5)
 
 
 def days(cells: Cells) -> Floats:
@@ -63,7 +81,8 @@ def _is_month_dot_year(words: Cells) -> bool:
     return all(MONTH_DOT_YEAR.fullmatch(word) for word in words.dropna())
 
 
-def read_dates(column: Column, date_format: str | None) -> Cells:
+def read_dates(column: Column, date_format: str | None, *, only_order: bool = True) -> Cells:
+    """With `only_order`, readings that differ but sort alike are as good as each other."""
     all_words = column.words()
     words = all_words.dropna()
 
@@ -81,8 +100,8 @@ def read_dates(column: Column, date_format: str | None) -> Cells:
     for other in readings:
         if other.notna().all():
             refuse(
-                (other != best) & (ranks(other) != ranks(best)),
-                f"where day, month and year fit in more than one order, and sort differently. {SET_FORMAT}",
+                (other != best) & ((ranks(other) != ranks(best)) | (not only_order)),
+                f"where day, month and year fit in more than one order. {SET_FORMAT}",
             )
     if _span(best) > LONGEST_SHORT_YEARS and not words.str.contains(r"\d{4}").any():
         raise ResampleError("has two-digit years that may lie in either century. Write them with four digits.")

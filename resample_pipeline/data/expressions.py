@@ -126,7 +126,10 @@ def parse(text: str, key: str, signatures: Signatures, find: Callable[[str, str]
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         read = reader.reveal(source[: getattr(error, "offset", None) or None])
         raise reader.refuse(f'the text after "{read}" is not arithmetic. Check brackets and operators.') from None
-    return Expression(key, text, reader.node(tree, 0))
+    try:
+        return Expression(key, text, reader.node(tree, 0))
+    except RecursionError:
+        raise reader.refuse(f"operations nest deeper than the limit of {MOST_DEPTH}.") from None
 
 
 class _Reader:
@@ -137,8 +140,8 @@ class _Reader:
         self.names: dict[str, str] = {}
 
     def hide(self, token: re.Match[str]) -> str:
-        if name := token["quoted"] or token["name"]:
-            self.names[alias := f"_{len(self.names)}_"] = name
+        if token["quoted"] or token["name"]:
+            self.names[alias := f"_{len(self.names)}_"] = token[0]
             return alias
         return "**" if token[0] == "^" else token[0]
 
@@ -152,9 +155,9 @@ class _Reader:
             case ast.Constant(value=str(text)):
                 return text
             case ast.Constant(value=int() | float() as number):
-                return float(str(number))
+                return float(str(+number))
             case ast.Name(id=alias) if alias in self.names:
-                return Column(self.find(self.names[alias], self.key))
+                return Column(self.find(self.names[alias].strip("`"), self.key))
             case ast.UnaryOp(op=sign, operand=operand):
                 function, arguments = type(sign).__name__, [operand]
             case ast.BinOp(left=left, op=sign, right=right):

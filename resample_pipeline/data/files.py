@@ -44,6 +44,8 @@ def read_file(path: Path, options: ReadOptions, key: str) -> pd.DataFrame:
         if not path.exists():
             beside = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
             raise ResampleError(f"there is no such file. {suggest(path.name, beside) if beside else ''}")
+        if not path.stat().st_size:  # so are devices, which may never end, and a system's views of a process
+            raise ResampleError("it is empty.")
         suffix = next((end for end in map(str.lower, reversed(path.suffixes[-2:])) if end in READERS), ".csv")
         return READERS[suffix](path, options)
     except Exception as error:  # each library has its own errors for a damaged file
@@ -81,7 +83,7 @@ def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
 def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    from resample_pipeline.data.delimited import HEAD_ROWS, header_row, without_margins
+    from resample_pipeline.data.margins import HEAD_ROWS, header_row, without_margins
 
     with CalamineWorkbook.from_path(path) as book:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]

@@ -1,20 +1,26 @@
-"""Model formulas. formulaic expands the terms; their factors are this package's own safe expressions."""
+"""Model formulas. Factors are this package's own safe expressions; formulaic crosses their aliases."""
 
+import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from resample_pipeline.data.design import LEARNERS, Design
-from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Column, Expression, Signatures, parse
+from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Column, Expression, Node, Signatures, parse
 from resample_pipeline.errors import ResampleError
 
 KEY = "data.formula"
-SIGNATURES = dict.fromkeys(["I", "C", *LEARNERS], ("x",)) | {"poly": ("x", "degree"), "ns": ("x", "df")}
+OF_A_TARGET = dict.fromkeys(["I", "C", "factor"], ("x",))
+SIGNATURES = OF_A_TARGET | dict.fromkeys(LEARNERS, ("x",)) | {"poly": ("x", "degree"), "ns": ("x", "df")}
 MOST_COLUMNS_A_FACTOR = 100
-MOST_CROSSINGS = 10
+MOST_TERMS = 10_000
 
-TOKEN = re.compile(r"(?P<power>(?:`[^`]+`|[^\W\d][\w.]*)\s*(?:\^|\*\*)\s*[\d.]+)|`[^`]+`|[\w.]+\s*\(|[(){}]")
+NAME = re.compile(r"`[^`]+`|[^\W\d][\w.]*")
+POWER = re.compile(r"\s*(\^|\*\*)\s*-?[\d.]+")
+SYMBOL = re.compile(r"(\^|\*\*)\s*\d+|[-+*:/()\s]|[01](?![\w.]|[^()]*\))")  # 0 and 1 stand outside brackets
+BRACKET = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|[()]""")
+SHAPE = 'should have one target and its terms, as in "y ~ x + log(z)".'
 
 
 @dataclass(frozen=True)
@@ -26,49 +32,96 @@ class Formula:
 
 def parse_formula(text: str, find: Callable[[str, str], str], others: Callable[[], list[str]]) -> Formula:
     """`others` lists the columns that a dot stands for."""
-    from formulaic import Formula as Terms
-    from formulaic.errors import FormulaicError
-
-    def refuse(cause: str) -> ResampleError:
-        return ResampleError(f'{KEY}: "{text[:200]}" {cause}')
-
+    reader = _Reader(text, find)
     if len(text) > MOST_CHARACTERS:
-        raise refuse(f"is past the limit of {MOST_CHARACTERS:,} characters.")
-    dotted = re.search(r"(?<![\w.])\.(?![\w.])", text)
-    try:
-        context = {"__formulaic_variables_available__": others() if dotted else []}
-        sides: Any = Terms(_with_powers(text, refuse), _context=context)
-        ((target,),) = [term.factors for term in sides.lhs]
-        terms = [[factor for factor in term.factors if factor.expr != "1"] for term in sides.rhs]
-    except (FormulaicError, SyntaxError, RecursionError) as error:
-        raise refuse(f"cannot be read: {str(error).splitlines()[0]}") from None
-    except (AttributeError, ValueError):
-        raise refuse('should have one target and its terms, as in "y ~ x + log(z)".') from None
-    if [] not in terms:
-        raise refuse('has no intercept, and every model fits one. Remove the "- 1" or "0 +".')
+        raise reader.refuse(f"is past the limit of {MOST_CHARACTERS:,} characters.")
+    sides = re.fullmatch(r"((?:`[^`]*`|[^~`])+)~(.*\S)\s*", text.strip(), re.DOTALL)
+    if not sides or reader.factor_end(sides[1].strip(), 0) != len(sides[1].strip()):
+        raise reader.refuse(SHAPE)
+    target = reader.factor(sides[1].strip(), OF_A_TARGET)
+    aliased = reader.aliased(sides[2], lambda: [name for name in others() if name not in target.columns()])
+    factors = [factor for _, factor in reader.factors.values()]
+    terms = [tuple(factors[place] for place in term) for term in _expanded(aliased, reader.refuse)]
+    if () not in terms:
+        raise reader.refuse('has no intercept, and every model fits one. Remove the "- 1" or "0 +".')
+    design = Design(tuple(term for term in terms if term))
+    as_levels = [factor.columns()[0] for factor in [target, *design.factors] if _is_as_levels(factor)]
+    if both := [factor.text for factor in design.factors if factor.text in as_levels]:
+        raise reader.refuse(f'takes "{both[0]}" both as it is and as levels. Keep one.')
+    return Formula(target, design, as_levels)
 
-    categorical: list[str] = []
 
-    def read(factor: Any, signatures: Signatures) -> Expression:
-        if factor.eval_method.value == "lookup":
-            return Expression(KEY, name := find(factor.expr, KEY), Column(name))
-        expression = parse(factor.expr, KEY, signatures, find)
-        expression = replace(expression, text=re.sub(r" ?(\^|\*\*) ?", "^", factor.expr))
-        match expression.root:
-            case Call("C", (Column(name) as column,)):
-                categorical.append(name)
-                return replace(expression, root=column)
-        _check(expression)
-        return expression
+def _is_as_levels(factor: Expression) -> bool:
+    return isinstance(factor.root, Column) and factor.text != factor.root.name
 
-    design = Design(tuple(tuple(read(factor, SIGNATURES) for factor in term) for term in terms if term))
-    return Formula(read(target, {"I": ("x",), "C": ("x",)}), design, categorical)
+
+@dataclass
+class _Reader:
+    text: str
+    find: Callable[[str, str], str]
+    factors: dict[tuple[Node, bool], tuple[str, Expression]] = field(default_factory=dict)  # with their aliases
+
+    def refuse(self, cause: str) -> ResampleError:
+        return ResampleError(f'{KEY}: "{self.text[:200]}" {cause}')
+
+    def aliased(self, terms: str, others: Callable[[], list[str]]) -> str:
+        """The terms with v0, v1 and so on for their factors. Two spellings of a factor get one alias."""
+        parts, start = [], 0
+        while start < len(terms):
+            if end := self.factor_end(terms, start):
+                parts.append(self.alias(self.factor(terms[start:end], SIGNATURES)))
+            elif symbol := SYMBOL.match(terms, start):
+                parts.append(symbol[0])
+            elif terms[start] == ".":
+                names = [self.alias(Expression(KEY, name, Column(name))) for name in others()]
+                parts.append(f"({_balanced_sum(names)})")
+            elif re.match(r"1?\s*\|", terms[start:]):
+                raise self.refuse("holds a bar. For a random intercept, set data.group and model=mixed.")
+            else:
+                raise self.refuse(
+                    f'cannot be read from "{terms[start:][:20]}". Terms are joined by + - * : / and ^, arithmetic '
+                    "goes inside I(), and odd names go in backticks."
+                )
+            start = end or start + (len(symbol[0]) if symbol else 1)
+        return "".join(parts)
+
+    def alias(self, factor: Expression) -> str:
+        return self.factors.setdefault((factor.root, _is_as_levels(factor)), (f" v{len(self.factors)} ", factor))[0]
+
+    def factor_end(self, terms: str, start: int) -> int | None:
+        """Where a name or a call that starts here ends, with any power after it."""
+        if not (name := NAME.match(terms, start)):
+            return None
+        end, depth = name.end(), 0
+        for bracket in BRACKET.finditer(terms, end) if terms[end:].lstrip().startswith("(") else ():
+            end, depth = bracket.end(), depth + (bracket[0] == "(") - (bracket[0] == ")")
+            if not depth:
+                break
+        return power.end() if (power := POWER.match(terms, end)) else end
+
+    def factor(self, text: str, signatures: Signatures) -> Expression:
+        factor = parse(re.sub(r"^as\.factor\b", "factor", text), KEY, signatures, self.find)
+        match factor.root:
+            case Column(name):
+                return replace(factor, text=name)
+            case Call("I", (Column(name) as column,)):
+                return replace(factor, text=name, root=column)
+            case Call("C" | "factor", (Column() as column,), words):
+                return replace(factor, text=words, root=column)
+            case Call("I", (Call("I", _, words),)):
+                return self.factor(words, signatures)
+            case Call("Pow"):  # R would read a bare x^2 as x, which nobody means
+                return self.factor(f"I({text})", signatures)
+            case Call(text=words):
+                factor = replace(factor, text=words.replace(" ^ ", "^"))
+        _check(factor)
+        return factor
 
 
 def _check(factor: Expression) -> None:
     if not factor.columns():
         raise factor.refuse("no column is named. Write arithmetic inside I(), as in I(2 * x).")
-    if factor.calls("C"):
+    if factor.calls("C", "factor"):
         raise factor.refuse("C takes one column and stands alone, as in C(origin).")
     for call in factor.calls("poly", "ns"):
         if call.arguments[1] not in range(1, MOST_COLUMNS_A_FACTOR + 1) or call is not factor.root:
@@ -77,24 +130,34 @@ def _check(factor: Expression) -> None:
             )
 
 
-def _with_powers(text: str, refuse: Callable[[str], ResampleError]) -> str:
-    """Turns a bare x^2, which formulaic would read as x, into I(x^2)."""
-    in_call: list[bool] = []
+def _balanced_sum(names: list[str]) -> str:
+    """Bracketed in halves, as a flat sum of a wide table's columns is too deep a tree for the parser."""
+    half = len(names) // 2
+    return f"({_balanced_sum(names[:half])})+({_balanced_sum(names[half:])})" if half else "".join(names) or "1"
 
-    def rewrite(token: re.Match[str]) -> str:
-        if token["power"]:
-            return token[0] if any(in_call) else f"I({token[0]})"
-        if token[0][-1] in "({":
-            in_call.append(token[0] != "(")
-        elif token[0] in ")}" and in_call:
-            power = re.match(r"\s*(?:\^|\*\*)\s*(\d+)", text[token.end() :])
-            if in_call.pop() and power and not any(in_call):
-                raise refuse("raises a function to a power. Write that inside I(), as in I(log(x)^2).")
-            if power and not any(in_call) and int(power[1]) > 3:
-                raise refuse("crosses terms to an order past the limit of 3. For a power, write I((a + b)^4).")
-        return token[0]
 
-    rewritten = TOKEN.sub(rewrite, text)
-    if any(re.sub(r"\w\([^)]*\)", "", part).count("*") > MOST_CROSSINGS for part in text.split("+")):
-        raise refuse(f"crosses more than the limit of {MOST_CROSSINGS} factors in one term.")
-    return rewritten
+def _expanded(aliased: str, refuse: Callable[[str], ResampleError]) -> list[list[int]]:
+    """Each term as the numbers of its factors' aliases. The intercept has none."""
+    from formulaic import Formula as Terms
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
+    if re.search(r"\(\s*v\d+\s*\)\s*(\^|\*\*)", aliased):
+        raise refuse("crosses one term with itself. For a power, write it inside I(), as in I(x^2).")
+    try:
+        if _most_terms(DefaultFormulaParser().get_ast(aliased)) > MOST_TERMS:
+            raise refuse(f"crosses its factors past the limit of {MOST_TERMS:,} terms.")
+        terms: Any = Terms(aliased)
+        return [[int(factor.expr.partition("v")[2]) for factor in term.factors if factor.expr != "1"] for term in terms]
+    except (FormulaicError, RecursionError, OverflowError, ValueError, TypeError, StopIteration):
+        raise refuse("cannot be read. Check its brackets and operators, and put arithmetic inside I().") from None
+
+
+def _most_terms(node: Any) -> float:
+    """How many terms a tree makes before equal ones merge."""
+    if not hasattr(node, "operator"):
+        return 1
+    counts, symbol = [_most_terms(argument) for argument in node.args], node.operator.symbol
+    if symbol in ("^", "**"):
+        return float(max(counts[0], 2) ** min(float(str(node.args[1])), MOST_TERMS.bit_length()))
+    return (math.prod(counts) if symbol in ":*" else 0) + (0 if symbol == ":" else sum(counts))

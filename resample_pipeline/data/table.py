@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.columns import Cells, Column, as_text, marks_shown
-from resample_pipeline.data.dates import days, is_dated, sortable
+from resample_pipeline.data.columns import Column
+from resample_pipeline.data.dates import days, is_dated, is_written_as_dates, read_dates, sortable
 from resample_pipeline.data.files import ReadOptions, read_file
+from resample_pipeline.data.words import Cells, as_text, marks_shown
 from resample_pipeline.errors import ResampleError, listed, suggest
 
 UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
@@ -93,6 +94,9 @@ class Table:
             return self._once(name, "text", partial(Column.levels, keep_na=False))
         if is_dated(self._column(name).cells):
             return self._once(name, "days", lambda column: days(column.cells))
+        if self.holds_dates(name):
+            form = self._options.date_format
+            return self._once(name, "days", lambda column: days(read_dates(column, form, only_order=False)))
         return self._once(name, "numbers", Column.checked_numbers)
 
     def levels(self, name: str) -> pd.Categorical:
@@ -101,8 +105,10 @@ class Table:
 
     def is_text(self, name: str) -> bool:
         """Whether `values` gives levels without being asked to."""
-        column = self._column(name)
-        return not is_dated(column.cells) and column.is_text
+        return not self.holds_dates(name) and self._column(name).is_text
+
+    def holds_dates(self, name: str) -> bool:
+        return self._once(name, "is dated", lambda column: is_dated(column.cells) or is_written_as_dates(column))
 
     def times(self, name: str) -> Floats:
         """Numbers that sort as the times do, with NaN for gaps."""

@@ -232,3 +232,8 @@ def test_any_bytes_end_in_a_table_or_a_refusal(tmp_path_factory, data):
                 assert isinstance(table.values(name), pd.Categorical) == table.is_text(name)
             with suppress(ResampleError):
                 assert not np.isinf(table.times(name)).any()
+
+
+def test_a_late_code_keeps_its_zeros(tmp_path):
+    (tmp_path / "t.csv").write_text("id,word\n" + f"7,{'a' * 1000}\n" * 1100 + "007,b\n")
+    assert list(Table.from_file(tmp_path / "t.csv", ReadOptions()).levels("id").categories) == ["007", "7"]
