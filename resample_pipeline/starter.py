@@ -1,9 +1,139 @@
 """A first config for a user's file."""
 
+import json
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+from resample_pipeline.config.compose import Plan, compose
+from resample_pipeline.config.interpolation import escaped
+from resample_pipeline.data.hints import group_like, time_like
+from resample_pipeline.data.roles import assign_roles
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError, counted
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.prepare import prepare
+
+FEW_ROWS = 50  # below this, a forest has little to learn from
+MANY_ROWS = 10_000  # from here, boosting is much quicker than a forest
+FOLDS = 10
+HINTS = {
+    "group": "looks like groups: rows that share one are then held out together",
+    "time": "looks like time: models then train on the past alone",
+}
 
 
 def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) -> list[str]:
     """Writes the config, and returns what to tell the user."""
-    raise NotImplementedError
+    if odd := [text for text in overrides if not text.lstrip("+").startswith("data.read.")]:
+        raise ResampleError(f'init takes only data.read settings, and "{odd[0]}" is not one. Add it to the config.')
+    plan, *others = compose({"data": escaped({"path": str(data), "target": target})}, overrides)
+    if others:
+        raise ResampleError("data.read: init takes one value for each setting.")
+    settings = plan.config.data
+    table = Table.from_file(settings.path or data, settings.read)
+    roles = assign_roles(table, settings, None)
+    excluded = _unreadable(table, roles.design.columns)
+    job = _trial_job(plan, list(excluded))
+    hints = {"group": group_like(table, roles), "time": time_like(table, roles)}
+
+    path = _seen_from(out.absolute().parent, settings.path or data)
+    read = settings.read.model_dump(exclude_none=True)
+    lines = [
+        f"# Which model predicts {_yaml(job.data.target_name)} best? Every key is listed by: resample-pipeline show",
+        "data:",
+        f"  path: {_yaml(path)}",
+        f"  target: {_yaml(job.data.target_name)}  # {_describe_target(job)}",
+        *([f"  read: {_yaml(read)}"] if read else []),
+        f"  # features: {_yaml(job.data.design.columns[:10])}  # default: every column with no other role",
+        *([f"  exclude: {_yaml(list(excluded))}  # these cannot be read as they are"] if excluded else []),
+        *(["  missing: impute  # fills gaps in features; drop leaves those rows out"] if job.data.has_gaps else []),
+        *(f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for role, names in hints.items() for name in names),
+        *_scheme_lines(job),
+        "sweep:",
+        f"  model: [{', '.join(_models(job))}]  # each tries its own grid; see: resample-pipeline list models",
+    ]
+    _write_new(out, "\n".join(lines) + "\n")
+    return [
+        f"Wrote {out}: {counted(len(job.data), 'row')} and {counted(len(job.data.design.columns), 'feature')}.",
+        *job.notes,
+        *(f"Excluded for now. {fault}" for fault in excluded.values()),
+        *(f'"{name}" {HINTS[role]}, if you set data.{role}.' for role, names in hints.items() for name in names),
+        f"Next: resample-pipeline run {_yaml(str(out))}",
+    ]
+
+
+def _unreadable(table: Table, names: list[str]) -> dict[str, str]:
+    faults = {}
+    for name in names:
+        try:
+            table.values(name)
+        except ResampleError as error:
+            faults[name] = str(error).removeprefix("data: ")
+    return faults
+
+
+def _trial_job(plan: Plan, excluded: list[str]) -> Job:
+    """The data as a run will see them. What a run would refuse is refused now."""
+    data = plan.config.data.model_dump(mode="json", exclude_defaults=True) | {"exclude": excluded, "missing": "impute"}
+    return prepare(compose({"data": escaped(data), "model": "baseline", "resampling": {"k": 2}}))[0]
+
+
+def _describe_target(job: Job) -> str:
+    if classes := job.data.classes:
+        return f"{len(classes)} classes"
+    return "numbers; if they are codes for classes, list it in categorical"
+
+
+def _scheme_lines(job: Job) -> list[str]:
+    if len(job.data) < 2 * FOLDS:
+        return ["resampling: loocv  # there are few rows, so each is held out in turn"]
+    return [f"# resampling: {{name: kfold, k: {FOLDS}}}  # the default; time_series once data.time is set"]
+
+
+def _models(job: Job) -> list[str]:
+    """A yardstick, then models of growing flexibility, as far as the rows can support them."""
+    data = job.data
+    columns = len(data.design.columns) + sum(int(codes.max()) - 1 for codes in data.level_codes.values())
+    if not columns:
+        return ["baseline"]
+    has_room = len(data) > 2 * (columns + 1)
+    if data.classes:
+        simple = ["logistic"] if has_room else ["knn"]
+    elif has_room and len(data.design.columns) == 1 and not data.level_codes:
+        simple = ["linear", "spline"] if len(data) >= FEW_ROWS else ["linear"]
+    else:
+        simple = ["linear", "ridge"] if has_room else ["ridge"]
+    flexible = [] if len(data) < FEW_ROWS else ["forest" if len(data) < MANY_ROWS else "boosting"]
+    return ["baseline", *simple, *flexible]
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
+def _yaml(value: Any) -> str:
+    """On one line, with quotes round all text that YAML might read as something else."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_yaml, value)) + "]"
+    if isinstance(value, str) and re.fullmatch(r"(?!(?i:null|true|false)$)[A-Za-z][\w./-]*", value):
+        return value
+    text = json.dumps(escaped(value), ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in text)
+
+
+def _write_new(out: Path, text: str) -> None:
+    try:
+        with out.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise ResampleError(f"{out} exists, and init never overwrites a file. Name another with --out.") from None
+    except OSError as error:
+        raise ResampleError(f"{out} cannot be written: {error.strerror}. Name another file with --out.") from None

@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import resample_pipeline as rp
+from resample_pipeline.config.compose import compose
+from resample_pipeline.starter import write_starter
+
+
+def sales(rows):
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "StoreID": np.arange(rows) % 6,
+            "sold": pd.date_range("2024-01-13", periods=rows).strftime("%d/%m/%Y"),
+            "price": random.uniform(1, 9, rows).round(2),
+            "units": random.normal(size=rows).round(2),
+            "won": np.resize(["no", "yes", "yes"], rows),
+        }
+    )
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(frame, target, *overrides, name="t.csv", **saving):
+        frame.to_csv(tmp_path / name, index=False, **saving)
+        return "\n".join(write_starter(tmp_path / name, target, overrides, tmp_path / "e.yaml")), tmp_path / "e.yaml"
+
+    return start
+
+
+@pytest.mark.parametrize(
+    ("rows", "target", "models"),
+    [
+        (6, "units", ["baseline", "ridge"]),
+        (30, "UNITS", ["baseline", "linear", "ridge"]),
+        (9, "won", ["baseline", "knn"]),
+        (30, "won", ["baseline", "logistic"]),
+    ],
+)
+def test_the_config_runs_as_it_is(start, rows, target, models):
+    runs = rp.run(start(sales(rows), target)[1], "tracking=off").runs
+    assert [(run.label, run.status) for run in runs] == [(model, "done") for model in models]
+
+
+@pytest.mark.parametrize(("rows", "flexible"), [(60, "forest"), (10_000, "boosting")])
+def test_more_rows_get_a_flexible_model(start, rows, flexible):
+    plans = compose(start(sales(rows)[["price", "units"]], "units")[1])
+    assert [plan.config.model.name for plan in plans] == ["baseline", "linear", "spline", flexible]
+
+
+def test_groups_and_times_are_pointed_out_and_work_once_uncommented(start):
+    told, file = start(sales(30), "units")
+    assert '"StoreID" looks like groups' in told
+    assert '"sold" looks like time' in told
+    file.write_text(file.read_text().replace("# group:", "group:").replace("# time:", "time:"))
+    config = rp.run(file, "tracking=off", "model=linear").config
+    assert (config["data"]["group"], config["resampling"]["name"]) == ("StoreID", "time_series")
+
+
+@pytest.mark.parametrize("name", ["no", "null", "1.10", "a: b #c", "${x}", 'Größe "cm" [$]\\', "a\x7fb"])
+def test_names_and_paths_stay_text(start, tmp_path, name):
+    _, file = start(sales(8).rename(columns={"units": name}), name, name="año #1 ${x}.csv")
+    data = compose(file)[0].config.data
+    assert (data.target, data.path) == (name, tmp_path / "año #1 ${x}.csv")
+
+
+def test_read_settings_are_kept_and_unreadable_features_excluded(start):
+    frame = sales(8).assign(price=[1, 2, 3, 4, 5, 6, 7, "oops"], StoreID=[1, 2, 3, 4, 5, 6, 7, "?"])
+    told, file = start(frame, "units", "data.read.gaps=?", "data.read.separator=:", sep=":")
+    data = compose(file)[0].config.data
+    assert (data.read.gaps, data.read.separator, data.exclude, data.missing) == (["?"], ":", ["price"], "impute")
+    assert '"oops" in data row 8' in told
+
+
+def test_refusals_leave_files_as_they_are(start, tmp_path):
+    with pytest.raises(rp.ResampleError, match='Did you mean "units"'):
+        start(sales(8), "unit")
+    with pytest.raises(rp.ResampleError, match=r"only data\.read"):
+        start(sales(8), "units", "model=knn")
+    assert not (tmp_path / "e.yaml").exists()
+    (tmp_path / "e.yaml").write_text("mine")
+    with pytest.raises(rp.ResampleError, match="never overwrites"):
+        start(sales(8), "units")
+    assert (tmp_path / "e.yaml").read_text() == "mine"
