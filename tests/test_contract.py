@@ -148,6 +148,13 @@ def test_awkward_data_in_draws(family, situation):
     check(frame, family, {"name": "bootstrap", "draws": 6}, at=at, interval={"method": "symmetric"}, **keys)
 
 
+@pytest.mark.parametrize("outlier", [999, 9999, 999_999])
+@pytest.mark.parametrize("family", ["linear", "polynomial", "spline"])
+def test_draws_that_lack_a_far_outlier(family, outlier):
+    frame = table().assign(x=lambda own: own.x.mask(own.index == 3, outlier))
+    check(frame, family, {"name": "bootstrap", "draws": 20}, features=["x"])
+
+
 @pytest.mark.parametrize("kind", ["pairs", "parametric"])
 def test_three_classes_in_draws(kind):
     check(table(60), "logistic", {"name": "bootstrap", "kind": kind, "draws": 6}, target="trio", at=POINTS)

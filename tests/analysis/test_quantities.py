@@ -155,8 +155,10 @@ def test_uncertainty_fills_the_estimates_of_the_selected_model():
 def test_a_denominator_that_is_zero_but_for_rounding_is_never_a_number(statistic):
     frame = pd.DataFrame({"x": [0] * 6 + [1] * 6, "y": [0, 0, 0, 1, 1, 1, 0, 0, 1, 1, 1, 1]})
     keys = {"at": {"treated": {"x": 1}, "control": {"x": 0}}, "statistics": {"own": statistic}}
-    draws = run(frame, "linear", FEW | {"draws": 200}, features=["x"], **keys).tables["draws"]()["own"]
-    assert draws.abs().max() < 12 * 12  # in whole rows, no denominator but 0 is smaller than 1 / 144
+    resampling = FEW | {"draws": 200}
+    drawn = [frame.iloc[rows].to_numpy().T for rows in drawn_rows(frame, resampling, features=["x"])]
+    unequal = sum(12 * x @ y != x.sum() * y.sum() for x, y in drawn)  # in whole numbers, so exactly
+    assert by_term(run(frame, "linear", resampling, features=["x"], **keys))["own"].draws == unequal < 200
 
 
 @pytest.mark.parametrize(

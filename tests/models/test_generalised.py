@@ -87,3 +87,12 @@ def test_a_training_set_of_one_class_does_not_sink_a_nested_assessment():
     model, keys = {"name": "logistic", "grid": {"degree": [0, 1]}}, {"assessment": {"method": "nested"}}
     fast, plain = (run(frame, model, target="yes", fast=fast, **keys) for fast in (True, False))
     assert fast.assessment.value == pytest.approx(plain.assessment.value)
+
+
+def test_a_far_outlier_is_not_taken_for_separation():
+    frame = FRAME.copy()
+    frame.loc[3, ["x", "yes"]] = [9_999_999, 1]
+    result = run(frame, "logistic", FEW_DRAWS | {"covariance": "model"}, target="yes", features=["x"])
+    assert_allclose(
+        column(result.estimates, "estimate"), smf.logit("yes ~ x", frame.drop(3)).fit(disp=0).params, rtol=1e-5
+    )

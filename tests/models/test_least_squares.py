@@ -122,3 +122,10 @@ def test_every_row_counts_the_same_in_unequal_folds():
 def test_weights_act_in_the_fit_and_in_the_score():
     frame = pd.DataFrame({"y": [0, 4, 0, 4], "x": range(4), "w": [3, 1, 3, 1], "fold": [0, 0, 1, 1]})
     assert run(frame, "baseline", weights="w", **ALL).curve[0].value == pytest.approx(3)
+
+
+def test_an_offset_in_the_target_moves_only_the_intercept():
+    frame, resampling = table(), {"name": "bootstrap", "draws": 50}
+    plain, moved = (run(frame.assign(y=frame.y + own), "linear", resampling).estimates[1:] for own in (0, 1e12))
+    for name in ("estimate", "se"):
+        assert_allclose(column(moved, name), column(plain, name), rtol=0.01)
