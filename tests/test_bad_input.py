@@ -37,7 +37,10 @@ def laughs(first, later):
     [
         ("#" * 2_000_001, ""),
         ("name: " + "[" * 30 + "]" * 30, ""),
+        ("name: " + "[" * 100_000, ""),
+        ("seeds: [" + "1," * 300_000 + "]", ""),
         ("name: &a [*a]", ""),
+        ("", "data.formula=y~poly(x,100):poly(z,100):poly(t,100)"),
         (laughs("&a0 [x]", lambda n: f"&a{n + 1} [{f'*a{n}, ' * 10}]"), ""),
         (laughs("&a0 {x: 1}", lambda n: f"&a{n + 1} {{<<: [{f'*a{n}, ' * 10}]}}"), ""),
         (laughs("x" * 100, lambda n: f"${{at.a{n}}}" * 10), ""),

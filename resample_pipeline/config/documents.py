@@ -35,7 +35,7 @@ def read_yaml(path: Path) -> Tree:
         cause = re.sub(r" with value .*", "", cause, flags=re.DOTALL)  # a duplicate key's two values
         raise ResampleError(
             f"{path.name}{f', line {place.line + 1}' if place else ''}: {cause}. A config is YAML saved as UTF-8, "
-            "with spaces for indents, each key once, and quotes round text that holds symbols."
+            "with plain spaces for indents and after colons, each key once, and quotes round text that holds symbols."
         ) from None
     if not isinstance(tree, dict | None):
         raise ResampleError(f"{path.name}: a config holds keys and values, such as `model: knn`. {FOR_A_TABLE}")
@@ -52,6 +52,7 @@ def _load(text: bytes, budget: Budget) -> Any:
             for child in item if node.id == "mapping" else [item]:
                 measure(child, depth + 1)
 
+    budget.skim(text)
     reader = YAML(typ="safe", pure=True)
     reader.Constructor = _plain_constructor()
     if (root := reader.compose(text)) is None:

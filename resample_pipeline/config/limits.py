@@ -1,8 +1,10 @@
 """How large a config may be. The limits are far above real use, and stop mistakes before they fill the memory."""
 
 import datetime
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import PurePath
 from typing import Any
 
@@ -29,6 +31,14 @@ class Budget:
         self.values += 1
         self.characters += len(value) if isinstance(value, str) else 0
         if self.values > MOST_VALUES or self.characters > MOST_BYTES or depth > MOST_DEPTH:
+            raise self.refusal()
+
+    def skim(self, text: bytes) -> None:
+        """Parsing a huge file takes seconds, and its punctuation alone shows when it is far too large."""
+        if sum(map(text.count, b"\n,:[{")) > MOST_VALUES:
+            raise self.refusal()
+        depths = accumulate(1 if bracket in b"[{" else -1 for bracket in re.findall(rb"[][{}]", text))
+        if any(depth > 5 * MOST_DEPTH for depth in depths):  # with room for brackets in text
             raise self.refusal()
 
     def refusal(self) -> ResampleError:

@@ -92,6 +92,8 @@ class Expression:
         if isinstance(node, Column) or node.function not in ELEMENTWISE:
             return resolve(node)
         arguments = [self.evaluate(resolve, argument) for argument in node.arguments]
+        if node.function not in COMPARISONS and any(isinstance(argument, str) for argument in arguments):
+            raise self.refuse(f'"{node.text}" does arithmetic on text. A column\'s name goes in backticks, not quotes.')
         try:
             with np.errstate(all="ignore"):
                 value = ELEMENTWISE[node.function](*arguments)

@@ -95,3 +95,21 @@ def test_a_saved_config_keeps_odd_names(tmp_path):
 def test_an_override_of_a_saved_sweep_leaves_no_stale_label():
     saved = rp.run(OFF, "data=auto", "model=linear,baseline", "resampling=holdout,loocv").config
     assert labels(saved, "model=knn") == ["holdout", "loocv"]
+
+
+def test_sweeps_over_simulated_data():
+    simulate = {"n": 30, "features": {"x": "uniform(0, 1)"}, "mean": "x"}
+    members = [{"label": "wide", "simulate": {"features": {"z": "normal(0, 1)"}, "ar": 0.5}}, {"label": "plain"}]
+    plans = compose({"data": {"simulate": simulate}, "sweep": {"data": members}}, ["data.simulate.mean=sin(2 * x),0"])
+    found = [
+        (*plan.varied.values(), *plan.config.data.simulate.features, plan.config.resampling.name) for plan in plans
+    ]
+    assert found == [
+        ("wide", "sin(2 * x)", "z", "time_series"),
+        ("wide", "0", "z", "time_series"),
+        ("plain", "sin(2 * x)", "x", "kfold"),
+        ("plain", "0", "x", "kfold"),
+    ]
+    assert {plan.config.data.simulate.n for plan in plans} == {30}
+    first = rp.run(OFF | {"data": {"simulate": simulate}}, "data.simulate.n=20,30")
+    assert rp.run(first.config).to_dict() == first.to_dict()

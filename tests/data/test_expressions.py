@@ -36,6 +36,7 @@ def test_values_match_numpy(expression, value):
         ("maen(x)", 'Did you mean "mean"'),
         ("mean(yeild)", 'Did you mean "yield"'),
         ("mean(x", "Check brackets"),
+        ("'a b' + 'x'", "backticks"),
         ("cor(x)", "is called as cor"),
         ("mean(x[0])", "not part of plain arithmetic"),
     ],
