@@ -16,6 +16,7 @@ from pandas.api.types import is_bool
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.words import (
     CURRENCIES,
+    ERROR_CELLS,
     NUMBER_GAPS,
     TEXT,
     TEXT_GAPS,
@@ -147,7 +148,7 @@ class Column:
         if self.is_stored:
             codes, distinct = self.cells.mask(np.isnan(self.numbers)).factorize(sort=True)
             return pd.Categorical.from_codes(codes, categories(map(label, np.asarray(distinct))))
-        words = self.words(NUMBER_GAPS if not self.is_text else [] if keep_na else TEXT_GAPS)
+        words = self.words(NUMBER_GAPS if not self.is_text else ERROR_CELLS if keep_na else TEXT_GAPS)
         filled = words.notna().to_numpy(bool)
         labels, order = labelled(words[filled].tolist(), self._word_numbers[filled])
         codes = np.full(len(words), -1)

@@ -1,6 +1,7 @@
 """Which of a table's columns plays which part."""
 
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Column, Expression
@@ -10,6 +11,7 @@ from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
 
 MANY_LEVELS = 50
+COMPARED_LEVELS = 10_000
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,20 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     if target and (both := set(target.columns()) & set(design.columns)):
         key = "data.formula" if settings.formula else "data.features"
         raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
+    for name in dict.fromkeys(filter(None, [*(target.columns() if target else []), *design.columns, settings.group])):
+        if twins := _alike_levels(table, name):
+            notes.append(f'"{name}" has the levels "{twins[0]}" and "{twins[1]}". If they are one, spell them alike.')
     return Roles(settings, target, design, frozenset(levels), folds, notes)
+
+
+def _alike_levels(table: Table, name: str) -> tuple[str, str] | None:
+    """The first two that differ only in case, spacing, letter width or a last full stop."""
+    seen: dict[str, str] = {}
+    for level in table.levels(name).categories[:COMPARED_LEVELS] if table.is_text(name) else ():
+        first = seen.setdefault(" ".join(normalize("NFKC", level).casefold().split()).rstrip("."), level)
+        if first != level:
+            return first, level
+    return None
 
 
 def _default_features(table: Table, names: list[str], levels: set[str], notes: list[str]) -> list[str]:

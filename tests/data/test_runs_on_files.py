@@ -83,6 +83,12 @@ def test_a_level_called_none_is_no_gap(run):
     assert run("g,y\nNone,1\nNone,3\nSome,5\nSome,7\n")["curve"][0]["value"] == pytest.approx(4)
 
 
+@pytest.mark.parametrize("twin", ["north", "North.", "Ｎorth"])
+def test_levels_that_look_alike_are_pointed_out(run, twin):
+    warnings = run(with_first("g", ["North", "North", twin, twin, "South", "South"]))["warnings"]
+    assert f'"g" has the levels "North" and "{twin}". If they are one, spell them alike.' in warnings
+
+
 def test_dates_sort_as_dates(run):
     days = ["15/03/2024", "01/03/2024", "20/02/2024", "02/02/2024", "13/01/2024", "03/01/2024"]
     expected = np.mean([(Y[1] - Y[2:].mean()) ** 2, (Y[0] - Y[1:].mean()) ** 2])
