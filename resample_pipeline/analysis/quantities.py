@@ -66,7 +66,7 @@ class Quantities:
         values[..., : fitted.shape[2]] = fitted
         for k, statistic in enumerate(self.statistics.values(), fitted.shape[2]):
             if isinstance(statistic, Expression) and (removed is None or has_jackknife(statistic)):
-                values[..., k] = summarise(statistic)
+                values[..., k] = np.where(np.isfinite(own := summarise(statistic)), own, np.nan)
         return values
 
     @cached_property

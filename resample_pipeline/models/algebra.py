@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, slices
+from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.schemes.splits import Sets, Splits
 
 DEAD_PIVOT = 1e-10
+MOST_INFLATION = 1e6  # past this growth of a variance, a Gram matrix has lost too many digits
 MOST_TABLE_CELLS = 2**23
 
 
@@ -28,6 +29,12 @@ def whiten(grams: Floats) -> Floats:
     whitener[..., half:, half:] = bottom = whiten(grams[..., half:, half:] - cross @ cross.mT)
     whitener[..., half:, :half] = -(bottom @ cross @ top)
     return whitener
+
+
+def is_shaky(whiteners: Floats) -> Mask:
+    """(..., p): the columns that earlier ones determine, or so nearly that their rounding would show."""
+    lengths = np.vecdot(whiteners, whiteners)
+    return np.asarray((lengths == 0) | (lengths > MOST_INFLATION))
 
 
 def solve_whitened(whitener: Floats, right: Floats) -> Floats:

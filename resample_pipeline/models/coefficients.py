@@ -53,6 +53,11 @@ class Coefficients:
         self.influence = Influence(self.newton, whole.weights, structure)
 
     @cached_property
+    def _spread(self) -> float:
+        """The scale of θ, and so of its rounding, apart from the intercept."""
+        return float(self.whole.target.std()) if self.likelihood.is_quadratic else 1.0
+
+    @cached_property
     def means(self) -> Floats:
         return self.newton.means(self.theta[None])
 
@@ -115,7 +120,7 @@ class Coefficients:
     def values(self, solution: Solution, counts: Any = None) -> Floats:
         """(resamples, quantities), with NaN where a resample cannot estimate one."""
         values = np.empty((len(solution.theta), len(self.terms) + len(self.at)))
-        sizes = np.linalg.norm(self.theta) * np.linalg.norm(self.to_terms, axis=1)
+        sizes = self._spread * np.linalg.norm(self.to_terms, axis=1)
         values[:, : len(self.terms)] = np.where(
             solution.misses(self.to_terms), np.nan, snapped(solution.theta @ self.to_terms.T, sizes)
         )

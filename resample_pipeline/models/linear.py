@@ -9,14 +9,12 @@ from pydantic import Field
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
-from resample_pipeline.models.algebra import SplitGrams, predict_padded, whiten
+from resample_pipeline.models.algebra import MOST_INFLATION, SplitGrams, is_shaky, predict_padded, whiten
 from resample_pipeline.models.base import Shortcut, Training
 from resample_pipeline.models.grids import Point
 from resample_pipeline.models.regression import Regression, Rotated
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
-
-MOST_INFLATION = 1e6  # past this growth of a variance, a downdate has lost too many digits
 
 
 class Degree(Settings):
@@ -89,8 +87,7 @@ class NestedLeastSquares:
         theta = np.zeros((len(splits), len(self.prefixes), grams.shape[1]))
         theta[..., :-1] = (self.prefixes * scores) @ whiteners
         theta[..., 0] += self.rotated.centre / self.rotated.z[0, 0]
-        shaky = (np.einsum("sii->si", whiteners) == 0) | (np.vecdot(whiteners, whiteners) > MOST_INFLATION)
-        theta[(shaky @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = np.nan
+        theta[(is_shaky(whiteners) @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = np.nan
         return predict_padded(theta, held_out, splits.held_out)
 
     def _by_leverage(self, splits: Splits) -> Floats:

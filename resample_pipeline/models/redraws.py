@@ -1,22 +1,16 @@
 """A model refitted to bootstrap draws: its coefficients and its predictions at `at` points."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, Rows, slices
+from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.algebra import WeightedGrams, blind_spots, solve_whitened, whiten
-from resample_pipeline.models.base import Training, UnfitError
-from resample_pipeline.models.basis import Rotation
+from resample_pipeline.models.base import Training
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
-from resample_pipeline.models.newton import Newton, Solution
-from resample_pipeline.models.regression import TOO_WIDE, Regression
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.drawing import Draws
 from resample_pipeline.schemes.structure import Structure
@@ -27,7 +21,10 @@ class Refit:
     """One grid point on a block of draws."""
 
     values: Floats  # (draws, terms and then `at` points), NaN where a draw gives none
-    theta: Floats | None = None
+    theta: Any = None  # (draws, coefficients in the basis), for a regression family
+
+    def put(self, draws: slice, values: Floats, theta: Floats) -> None:
+        self.values[draws], self.theta[draws] = values, theta
 
 
 def drawn_training(model: Model, structure: Structure, draws: Draws, k: int, seed: int) -> tuple[Ints, Training]:
@@ -94,96 +91,3 @@ class AnyRedraws:
             if not training.features.x[:, levels].any(axis=0).all():
                 means[:] = np.nan
         return np.column_stack([terms, *at])
-
-
-class RegressionRedraws:
-    """A regression family on one basis from all rows, so that a term means the same in every draw."""
-
-    def __init__(self, model: Model, points: list[int], structure: Structure, at: list[Features]) -> None:
-        family: Regression = model.family  # type: ignore[assignment]
-        self.model, self.family, self.structure = model, family, structure
-        self.is_batched = model.fast and family.is_batched and not model.data.has_gaps
-        self.fits: dict[int, Coefficients] = {}
-        self.unfit: dict[int, str] = {}
-        whole, strand = model.whole, model.settings(model.strands[model.strand_of(points[0])])
-        for point, settings in zip(points, model.settings(points), strict=True):
-            try:
-                if (size := family.size(whole.reference, settings)) > len(whole):
-                    raise UnfitError(TOO_WIDE.format(size))
-                self.rotated, _ = family.rotated(whole, strand)
-                self.fits[point] = Coefficients(family, whole, self.rotated, size, structure, at, model.data.classes)
-            except UnfitError as error:
-                self.unfit[point] = str(error)
-
-    def estimates(self) -> dict[int, tuple[list[str], Floats]]:
-        return {point: (fit.terms, fit.values(Solution(fit.theta[None]))[0]) for point, fit in self.fits.items()}
-
-    @cached_property
-    def _grams(self) -> WeightedGrams:
-        table, weights = self.rotated.table, self.model.whole.weights
-        rank = max(len(fit.theta) for fit in self.fits.values())
-        table = table if rank + 1 == table.shape[1] else table[:, [*range(rank), -1]]
-        return WeightedGrams(table if weights is None else table * np.sqrt(weights)[:, None])
-
-    def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
-        refits = {}
-        for point, parts in self._solutions(draws, seed):
-            fit = self.fits[point]
-            values = [fit.values(solution, draws.counts[block]) for block, solution in parts]
-            refits[point] = Refit(np.concatenate(values), np.concatenate([solution.theta for _, solution in parts]))
-        return refits
-
-    def _solutions(self, draws: Draws, seed: int) -> Iterator[tuple[int, list[tuple[slice, Solution]]]]:
-        blocks = list(slices(len(draws), min(self.structure.rows, 2**14)))
-        if self.fits and self.is_batched and self.family.likelihood(self.model.whole).is_quadratic:
-            yield from self._least_squares(draws, blocks)
-            return
-        for point, fit in self.fits.items():
-            if self.is_batched:
-                weights = (self.structure.spread(draws.counts[block]) * fit.weights for block in blocks)
-                solutions = [fit.newton.solve(fit.targets, own, fit.theta) for own in weights]
-                yield point, list(zip(blocks, solutions, strict=True))
-            else:
-                trainings = (drawn_training(self.model, self.structure, draws, k, seed)[1] for k in range(len(draws)))
-                yield point, [(slice(k, k + 1), self._plain(fit, own)) for k, own in enumerate(trainings)]
-
-    def _least_squares(self, draws: Draws, blocks: list[slice]) -> Iterator[tuple[int, list[tuple[slice, Solution]]]]:
-        """Counts times the rows' outer products give every Gram matrix, and one factor serves every degree."""
-        grams = self._grams(self.structure.spread(draws.counts)) / self.structure.rows
-        whiteners = whiten(grams[:, :-1, :-1])
-        for point, fit in self.fits.items():
-            rank = fit.z.shape[1]
-            theta = solve_whitened(whiteners[:, :rank, :rank], grams[:, :rank, -1])
-            theta[:, 0] += self.rotated.centre / fit.z[0, 0]
-            whole = Solution(theta, blind_spots(whiteners[:, :rank, :rank], grams[:, :rank, :rank]))
-            parts = blocks if any(len(z) > 1 for z in fit.at) else [slice(None)]
-            yield point, [(block, Solution(theta[block], take(whole.blind, block))) for block in parts]
-
-    def retarget(self, point: int, targets: Any) -> Refit:
-        """The fits to (draws, rows) of new targets on the same rows."""
-        fit = self.fits[point]
-        if not self.is_batched:
-            solutions = [self._plain(fit, replace(fit.whole, target=target, notes=Notes())) for target in targets]
-        elif fit.likelihood.is_quadratic:
-            solutions = [Solution((targets * fit.weights) @ fit.z / fit.weights.sum())]
-        else:
-            weights = np.broadcast_to(fit.weights, targets.shape)
-            solutions = [fit.newton.solve(fit.likelihood.encode(targets), weights, fit.theta)]
-        return Refit(
-            np.concatenate([fit.values(own) for own in solutions]),
-            np.concatenate([own.theta for own in solutions]),
-        )
-
-    def _plain(self, fit: Coefficients, training: Training) -> Solution:
-        """One refit by the family's own estimator, on the directions that its rows can see."""
-        z, outputs = self.rotated.basis(training.features.x)[:, : fit.z.shape[1]], fit.likelihood.outputs
-        if outputs and not fit.likelihood.is_quadratic:
-            probe = Newton(z, fit.likelihood).cold(fit.likelihood.encode(training.target), training.weights)
-            if probe.troubled()[0]:  # there is no maximum for an estimator to find
-                return probe
-        seen = Rotation.learn(z.T, training.weights)
-        try:
-            theta = self.family.solve(self.rotated.basis, z @ seen.matrix, training) @ seen.matrix.T
-        except UnfitError:
-            return Solution(np.full((1, len(fit.theta)), np.nan))
-        return Solution(theta.reshape(1, -1), np.kron(np.eye(outputs), seen.null)[None] if seen.null.size else None)

@@ -102,7 +102,7 @@ class Regression(Unpenalised):
             raise UnfitError(
                 f"there is separation by {listed(separating_terms(rotated.basis, rank, solution))}. The target is "
                 "predicted perfectly for some rows, so no finite coefficient or standard error exists. Leave that "
-                "out of the features, or merge its rare levels"
+                "out of the features, merge its rare levels, or correct a far outlier in it"
             )
         return solution.theta[0], None
 

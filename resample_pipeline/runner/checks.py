@@ -14,7 +14,7 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Task
-from resample_pipeline.errors import ResampleError, listed, suggest
+from resample_pipeline.errors import ResampleError, counted, listed, suggest
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.regression import Regression
 from resample_pipeline.runner import choices
@@ -24,7 +24,7 @@ from resample_pipeline.schemes.bootstrap import AROUND_A_FIT, Bootstrap
 from resample_pipeline.schemes.out_of_bag import OutOfBag
 
 MOST_CELLS = 10**9  # 8 GB, for any one array
-MOST_COLUMNS = 20_000
+MOST_COLUMNS, MOST_REPLICATES = 20_000, 10**7
 REGRESSIONS = "linear, polynomial, spline, logistic, poisson and mixed"
 
 
@@ -124,6 +124,16 @@ def check_job(job: Job) -> None:
         raise ResampleError(
             f"data.features: {job.family.name} needs a feature that varies. With none, use model=baseline."
         )
+    if isinstance(job.family, Regression):
+        widest = min(
+            max(job.family.size(job.model.features, job.family.params | point) for point in job.model.points),
+            len(job.data),
+        )
+        if widest * len(job.data) > MOST_CELLS:
+            raise ResampleError(
+                f"model.grid: {widest:,} columns on {len(job.data):,} rows is past the limit of {MOST_CELLS:,} "
+                "numbers. Use a less flexible grid, or data.sample."
+            )
     method = job.config.interval.method
     if isinstance(job.scheme, SplitScheme):
         _check_curve(job, job.scheme)
@@ -166,11 +176,16 @@ def _check_curve(job: Job, scheme: SplitScheme) -> None:
             raise ResampleError(
                 f'metrics: poisson_deviance needs counts, and "{data.target_name}" goes below 0. Use mse.'
             )
-    repeats = scheme.repeat_count() * len(job.config.seeds)
-    if len(job.model.points) * max(len(data) * max(len(data.classes), 1), 100 * repeats) > MOST_CELLS:
+    repeats, points = scheme.repeat_count() * len(job.config.seeds), len(job.model.points)
+    if points * len(data) * max(len(data.classes), 1) > MOST_CELLS:
         raise ResampleError(
-            f"model.grid: {len(job.model.points):,} points on {len(data):,} rows and {repeats:,} repeats is past the "
-            "limit on a job's memory. Use a coarser grid, fewer repeats or data.sample."
+            f"model.grid: {counted(points, 'point')} on {len(data):,} rows is past the limit of {MOST_CELLS:,} "
+            "predictions. Use a coarser grid, or data.sample."
+        )
+    if points * repeats > MOST_REPLICATES:
+        raise ResampleError(
+            f"resampling.repeats: {repeats:,} repeats over all seeds, at {counted(points, 'grid point')}, is past the "
+            f"limit of {MOST_REPLICATES:,} values. Use fewer."
         )
     if method == "nested" and not choices.nested_folds(job):
         raise ResampleError(

@@ -41,6 +41,8 @@ def run_job(job: Job, pool: Pool) -> Run:
 def failed_run(job: Job, error: Exception) -> Run:
     job.release()
     cause = str(error) if isinstance(error, ResampleError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, MemoryError):
+        cause = "it ran out of memory. Use a less flexible grid, fewer features, or data.sample."
     return Run(
         job.saved_config(),
         job.label,

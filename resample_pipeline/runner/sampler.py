@@ -15,8 +15,9 @@ from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.newton import Solution
-from resample_pipeline.models.redraws import AnyRedraws, Refit, RegressionRedraws
+from resample_pipeline.models.redraws import AnyRedraws, Refit
 from resample_pipeline.models.regression import Regression
+from resample_pipeline.models.regression_draws import RegressionRedraws
 from resample_pipeline.runner.job import Job
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
 from resample_pipeline.schemes.bootstrap import AROUND_A_FIT, Bootstrap
@@ -169,6 +170,7 @@ class Sampler:
         if self.has_moves and refit.theta is not None:
             theta = np.nan_to_num(refit.theta[block])
             moves = self.fits[point].moves(theta, counts, removed, None if targets is None else targets[block])
+            moves[np.isnan(refit.theta[block, 0])] = np.nan
         else:
             moves = np.full((*counts.shape, fitted.shape[1]), np.nan)
         if self.quantities[point].statistics:

@@ -37,6 +37,6 @@ def politis_white(series: Floats, *, stationary: bool) -> float:
         width = min(2 * int(settled.argmax()), most) if settled.any() else most
         lags = np.arange(1, width + 1)
         weighted = 2 * np.minimum(1, 2 * (1 - lags / width)) * covariance[lags]
-        ratio = (lags @ weighted / (covariance[0] + weighted.sum())) ** 2
+        ratio = (lags @ weighted) ** 2 / max((covariance[0] + weighted.sum()) ** 2, (1e-12 * covariance[0]) ** 2)
         lengths.append(min((2 * ratio * n / (2 if stationary else 4 / 3)) ** (1 / 3), longest))
     return float(max(lengths))

@@ -85,10 +85,8 @@ class Runs(Draws):
             return super().totals(values)
         running = np.pad(np.tile(values - means[:, None], 2).cumsum(axis=1), [(0, 0), (1, 0)])
         stops = self.starts + self.lengths
-        return (
-            np.column_stack([(own.take(stops) - own.take(self.starts)).sum(axis=1) for own in running])
-            + self.units * means
-        )
+        sums = np.column_stack([(own.take(stops) - own.take(self.starts)).sum(axis=1) for own in running])
+        return np.asarray(sums + self.units * means)
 
 
 def independent(units: int, draws: int, strata: Ints | None, rng: np.random.Generator) -> Draws:

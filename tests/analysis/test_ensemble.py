@@ -1,0 +1,91 @@
+"""EBMA, against published weights and a direct maximisation of its likelihood."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import optimize, special
+
+import resample_pipeline as rp
+
+BLEND = {
+    "tracking": {"enabled": False},
+    "interval": {"method": "wald"},
+    "assessment": {"method": "none"},
+    "ensemble": {"method": "ebma"},
+}
+
+
+def auto(degrees, **config):
+    model = {"name": "polynomial", "grid": {"degree": degrees}}
+    return rp.run(BLEND | {"data": {"name": "auto"}, "model": model, "resampling": {"name": "loocv"}} | config)
+
+
+def weights(results):
+    return [member.weight for member in results.ensemble]
+
+
+def test_weights_on_auto_are_those_of_em_in_r():
+    assert weights(auto([1, 2])) == pytest.approx([0.0597, 0.9403], abs=0.01)
+
+
+def test_the_held_out_mean_does_not_read_the_target_back():
+    results = auto([0, 1, 2])
+    assert results.ensemble[0].slope == 0
+    assert results.comparison[-1].member == "ebma"
+    assert 18.5 < results.comparison[-1].value < 20
+
+
+def test_all_wisdom_gives_equal_weights():
+    assert weights(auto([1, 2, 3], ensemble={"method": "ebma", "wisdom": 1})) == pytest.approx([1 / 3] * 3)
+
+
+def test_two_classes_reach_the_maximum_of_the_mixture_likelihood():
+    rng = np.random.default_rng(3)
+    frame = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
+    frame["y"] = 1 * (rng.random(400) < special.expit(2 * frame["a"] + 1.5 * frame["b"]))
+    results = rp.run(BLEND | {"data": {"target": "y"}, "sweep": {"data.features": ["a", "b"]}}, data=frame)
+    scores = [special.logit(run.tables["predictions"]().iloc[:, -1]) for run in results.runs]
+    chances = [sm.Logit(frame["y"], sm.add_constant(own)).fit(disp=0).predict() for own in scores]
+    own = np.where(frame["y"], chances, 1 - np.array(chances))
+    best = optimize.minimize_scalar(lambda w: -np.log([w, 1 - w] @ own).sum(), bounds=(0, 1)).x
+    assert weights(results) == pytest.approx([best, 1 - best], abs=0.005)
+
+
+def test_a_blend_of_noise_is_not_flattered_by_its_own_weights():
+    """Fitted and scored on the same rows, the calibration alone would beat the targets' own variance."""
+    excess = []
+    for seed in range(12):
+        frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(40, 4)), columns=[*"abcy"])
+        model = {"name": "knn", "grid": {"k": [1, 2, 3, 5, 8, 12]}}
+        results = rp.run(BLEND | {"data": {"target": "y"}, "model": model}, data=frame)
+        excess.append(results.comparison[-1].value / frame["y"].var(ddof=0))
+    assert np.mean(excess) > 1
+
+
+def test_copies_within_a_group_do_not_help_to_score_it():
+    """With whole groups held out from the weights, ten copies of each row change nothing."""
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["x", "y"]).assign(g=range(30))
+    config = BLEND | {
+        "data": {"target": "y", "group": "g"},
+        "model": {"name": "polynomial", "grid": {"degree": [1, 3]}},
+    }
+    once, often = (
+        rp.run(config | {"resampling": {"name": "loocv"}}, data=frame.loc[frame.index.repeat(times)])
+        for times in (1, 10)
+    )
+    assert often.comparison[-1].value == pytest.approx(once.comparison[-1].value, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ({"model": "linear"}, "one member"),
+        ({"resampling": "bootstrap", "interval": {}}, "resampling=kfold"),
+        ({"sweep": {"resampling": ["loocv", "kfold"]}}, "share their data, splits"),
+        ({"data": {"name": "titanic", "target": "Class"}, "model": "knn"}, "two classes"),
+    ],
+)
+def test_what_cannot_be_blended_is_refused(config, words):
+    with pytest.raises(rp.ResampleError, match=words):
+        auto([1, 2], **config)
