@@ -63,7 +63,8 @@ class Sweep(ExitStack):
         if self.jobs[0].config.tracking.enabled:
             from resample_pipeline.tracking.keeper import Keeper
 
-            self.keeper = self.enter_context(closing(Keeper(self.jobs, self.warn, force=self.force)))
+            keeper = Keeper(self.jobs, self.warn, force=self.force, lends_files=bool(self.out))
+            self.keeper = self.enter_context(closing(keeper))
 
     def _results(self) -> Results:
         with quiet_arithmetic():

@@ -65,7 +65,6 @@ def test_a_scheduler_gives_the_same_numbers_though_a_worker_is_killed(project, s
 def test_data_travel_once_a_worker_and_outlive_every_worker(scheduler):
     scheduler.add_workers(2)
     data = np.random.default_rng(0).normal(size=500_000)
-    pool = cluster.ClusterPool(cluster.Cluster(scheduler.client))
 
     def stage(factor):
         done = pool.map(lambda k: (os.getpid(), factor * data[k]), [Task((k,), 0.01) for k in range(100)])
@@ -78,12 +77,16 @@ def test_data_travel_once_a_worker_and_outlive_every_worker(scheduler):
         held = sum(len(value) for value in dask_worker.data.values() if isinstance(value, bytes))
         return held // data.nbytes, sum(own["total"] for own in dask_worker.transfer_incoming_log) // data.nbytes
 
-    assert len(stage(1) | stage(2) | stage(3)) == 2
-    assert sorted(scheduler.client.run(copies).values()) == [(1, 0), (1, 1)]
-    for process in scheduler.processes:
-        process.kill()
-    scheduler.processes.append(subprocess.Popen(scheduler.processes[0].args, stderr=subprocess.DEVNULL))
-    assert len(stage(4)) == 1
+    with cluster.connect(scheduler.scheduler_address, None, pytest.fail) as connected:
+        pool = cluster.ClusterPool(connected)
+        assert not scheduler.client.amm.running()
+        assert len(stage(1) | stage(2) | stage(3)) == 2
+        assert sorted(scheduler.client.run(copies).values()) == [(1, 0), (1, 1)]
+        for process in scheduler.processes:
+            process.kill()
+        scheduler.processes.append(subprocess.Popen(scheduler.processes[0].args, stderr=subprocess.DEVNULL))
+        assert len(stage(4)) == 1
+    assert scheduler.client.amm.running()
 
 
 def test_with_no_address_it_starts_a_cluster(folder, numbers):

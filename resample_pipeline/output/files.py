@@ -41,10 +41,17 @@ def write_csv(frame: pd.DataFrame, path: Path | Any) -> None:
         return f"'{text}" if is_formula else text
 
     def column(cells: "pd.Series[Any]") -> Any:
+        values = cells.values
         if cells.dtype.kind in "biuf":
-            return pa.array(cells, from_pandas=True)
-        codes, distinct = pd.factorize(cells if cells.dtype != object else cells.map(str, na_action="ignore"))
-        return pa.array([*map(inert, distinct), None], pa.string()).take(codes % (len(distinct) + 1))
+            return pa.array(values, from_pandas=True)
+        if isinstance(values, pd.Categorical):  # as the text of the long tables is
+            return pa.array(list(map(inert, values.categories)), pa.string()).take(
+                pa.array(values.codes, mask=values.isna())
+            )
+        return pa.array(
+            [None if gap else inert(cell) for cell, gap in zip(cells.tolist(), pd.isna(values), strict=True)],
+            pa.string(),
+        )
 
     csv.write_csv(pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path)
 

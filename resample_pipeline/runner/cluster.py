@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import pickle
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -69,6 +70,14 @@ class ClusterPool(Pool):
         cluster.next_job()
 
     def results(self, work: Callable[..., Any], tasks: Iterator[Task], holds_gil: bool) -> Iterator[tuple[Task, Any]]:
+        try:
+            yield from self._on_workers(work, tasks)
+        except Exception:
+            if self.cluster.client.status != "running":
+                raise ConnectionError("the Dask scheduler was lost. Run the command again once it is back.") from None
+            raise
+
+    def _on_workers(self, work: Callable[..., Any], tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
         client, parts = self.cluster.client, self.cluster.share(work)
         pending: deque[tuple[Task, Any]] = deque()
         while True:
@@ -100,18 +109,25 @@ def _assembled(rest: bytes, *arrays: bytes) -> Any:
     return pickle.loads(rest, buffers=map(bytearray, arrays))
 
 
+def _ignore_ctrl_c() -> None:
+    """It reaches every process of a terminal. The driver alone should answer it, by closing the cluster."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 @contextmanager
 def connect(address: str | None, workers: int | None, warn: Callable[[str], None]) -> Iterator[Cluster]:
     """The scheduler at `address`, or else a cluster of this machine's own for as long as the block lasts."""
     try:
         import dask.config
         from distributed import Client, LocalCluster
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise ResampleError(
             "execution.engine: dask is an extra. Install it with `pip install 'resample-pipeline[dask]'`."
         ) from None
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET))
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # what goes wrong reaches the user as an error
         scheduler = address or stack.enter_context(
             LocalCluster(
                 n_workers=workers or cpu_count(),
@@ -119,7 +135,7 @@ def connect(address: str | None, workers: int | None, warn: Callable[[str], None
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 memory_limit=None,
-                silence_logs=logging.ERROR,
+                silence_logs=logging.CRITICAL,
             )
         )
         try:
@@ -129,6 +145,11 @@ def connect(address: str | None, workers: int | None, warn: Callable[[str], None
                 f"execution.address: no Dask scheduler answers at {str(address).rpartition('@')[2]}. Give an address "
                 "such as tcp://host:8786, or leave it out to start a cluster on this machine."
             ) from None
+        if not address:
+            client.run(_ignore_ctrl_c)
         if not client.nthreads():
             warn("The Dask scheduler has no workers yet. The work starts when one joins.")
+        if client.amm.running():  # the memory manager would drop a worker's copy of the data between stages
+            client.amm.stop()
+            stack.callback(lambda: client.status == "running" and client.amm.start())
         yield Cluster(client)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,9 +26,11 @@ DELIVER_EVERY_SECONDS = 5.0
 class Keeper:
     """A job's key stands for all that decides its result: its config, its data's content, and the code."""
 
-    def __init__(self, jobs: list[Job], warn: Callable[[str], None], *, force: bool) -> None:
+    def __init__(self, jobs: list[Job], warn: Callable[[str], None], *, force: bool, lends_files: bool) -> None:
+        """With `lends_files`, a delivered job's folder lasts until `close`, to be copied from."""
         tracking, facts = jobs[0].config.tracking, provenance()
         self.jobs, self.force, self.location = jobs, force, Location.of(tracking.uri)
+        self.lends_files = lends_files
         self.keys = [_digest([job.identity(), facts["versions"], facts["source"]]) for job in jobs]
         self.sweep = _digest(self.keys) if len(jobs) > 1 else None
         self.name = sweep_name(tracking.run_name, jobs[0].varied)
@@ -74,6 +77,8 @@ class Keeper:
             for place, (own, folder) in list(self._waiting.items()):
                 runs[place] = self.recorder.deliver(own, folder).runs[0]
                 del self._waiting[place]
+                if runs[place].run_id and not self.lends_files:
+                    shutil.rmtree(folder, ignore_errors=True)
             self._delivered_at = time.monotonic()
 
     def keep_whole(self, results: Results) -> Results:
