@@ -4,12 +4,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.config.saving import saved_tree
+from resample_pipeline.errors import ResampleError, suggest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT = 1
 Params = dict[str, Any]
@@ -226,6 +230,26 @@ class Results:
         keys = dict.fromkeys(key for values in rows for key in values)
         last = next(([part.name for part in fields(row)][1:] for run in self.runs for row in getattr(run, table)), [])
         return pd.DataFrame(rows, columns=[*(key for key in keys if key not in last), *last])
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """The picture with one of the names that `plots.show` takes, or else the first that applies."""
+        from resample_pipeline.output import plots
+
+        if name is not None and name not in plots.PLOTS:
+            raise ResampleError(f'plot: there is no picture "{name}". {suggest(name, plots.PLOTS)}')
+        if figure := plots.draw(self, name) if name else plots.leading(self):
+            return figure
+        raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}.")
+
+    def __repr__(self) -> str:
+        from resample_pipeline.output.words import headline
+
+        return f"<Results: {headline(self)}>"
+
+    def _repr_html_(self) -> str:
+        from resample_pipeline.output.notebook import as_html
+
+        return as_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON: what `--json` prints."""

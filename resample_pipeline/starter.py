@@ -4,10 +4,12 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from resample_pipeline.config.compose import Plan, compose
+from resample_pipeline.config.editor_schema import editor_schema
 from resample_pipeline.config.interpolation import escaped
 from resample_pipeline.data.hints import group_like, time_like
 from resample_pipeline.data.roles import assign_roles
@@ -19,6 +21,7 @@ from resample_pipeline.runner.prepare import prepare
 FEW_ROWS = 50  # below this, a forest has little to learn from
 MANY_ROWS = 10_000  # from here, boosting is much quicker than a forest
 FOLDS = 10
+SCHEMA = ".resample/config.schema.json"
 HINTS = {
     "group": "looks like groups: rows that share one are then held out together",
     "time": "looks like time: models then train on the past alone",
@@ -42,6 +45,7 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
     path = _seen_from(out.absolute().parent, settings.path or data)
     read = settings.read.model_dump(exclude_none=True)
     lines = [
+        f"# yaml-language-server: $schema={SCHEMA}",
         f"# Which model predicts {_yaml(job.data.target_name)} best? Every key is listed by: resample-pipeline show",
         "data:",
         f"  path: {_yaml(path)}",
@@ -56,6 +60,9 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
         f"  model: [{', '.join(_models(job))}]  # each tries its own grid; see: resample-pipeline list models",
     ]
     _write_new(out, "\n".join(lines) + "\n")
+    with suppress(OSError):  # the config runs without it
+        (schema := out.parent / SCHEMA).parent.mkdir(exist_ok=True)
+        schema.write_text(json.dumps(editor_schema()), encoding="utf-8")
     return [
         f"Wrote {out}: {counted(len(job.data), 'row')} and {counted(len(job.data.design.columns), 'feature')}.",
         *job.notes,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from resample_pipeline.analysis.curves import RowLosses
 from resample_pipeline.analysis.dependence import freedom, standard_errors
-from resample_pipeline.analysis.error_intervals import corrected_error, critical
+from resample_pipeline.analysis.error_intervals import MANY_UNITS, corrected_error, critical
 from resample_pipeline.analysis.metrics import METRICS, Metric, squared_error
 from resample_pipeline.analysis.selection import bias_corrected
 from resample_pipeline.arrays import Floats
@@ -93,7 +93,7 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
     counts = table["times_held_out"].to_numpy()
     losses = [entrant.row_losses() for entrant in entrants]
 
-    errors, degrees = _between_splits(entrants, winner)
+    errors, degrees = _between_splits(entrants, winner, structure.count)
     if np.isnan(errors).any():
         own = np.array(
             [rows[0 if entrant.is_tested else entrant.selected] for entrant, rows in zip(entrants, losses, strict=True)]
@@ -134,10 +134,11 @@ def structure_of(losses: pd.DataFrame, run: Run) -> Structure:
     return Structure(len(losses), "time" if in_time else "row" if groups is None else "group", groups, times)
 
 
-def _between_splits(entrants: list[Entrant], winner: Entrant) -> tuple[Floats, float]:
+def _between_splits(entrants: list[Entrant], winner: Entrant, units: int) -> tuple[Floats, float]:
     """The corrected standard error of each one's difference from the winner. NaN where splits do not serve."""
     scheme = winner.run.config["resampling"]["name"]
-    if winner.is_tested or scheme in ("loocv", "out_of_bag"):
+    has_many_units = units >= MANY_UNITS and winner.run.config["interval"]["method"] != "corrected_t"
+    if winner.is_tested or has_many_units or scheme in ("loocv", "out_of_bag"):
         return np.full(len(entrants), np.nan), np.inf
     values, folds = np.array([entrant.folds["value"] for entrant in entrants]), winner.folds
     is_random = scheme in ("holdout", "kfold", "group_kfold") and "time" not in winner.run.tables["losses"]()

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.schemes.structure import newey_west
+from resample_pipeline.schemes.structure import long_window, newey_west
 
 P_VALUE_STEPS = 400
 
@@ -26,6 +26,11 @@ class Distribution:
     @cached_property
     def _sorted(self) -> Floats:
         return np.sort(self.draws)
+
+    def stretched(self, factor: float) -> "Distribution":
+        if factor == 1:
+            return self
+        return replace(self, draws=self.estimate + factor * (self.draws - self.estimate), se=factor * self.se)
 
     def studentised(self, jackknife_se: float, draws_se: Floats) -> "Distribution":
         """With the pivots, if the jackknife sees any spread. A draw with no SE of its own counts as extreme."""
@@ -101,8 +106,8 @@ def jackknife_se(moves: Floats, counts: Any) -> Floats:
 def serial_se(moves: Floats) -> Floats:
     """As `jackknife_se`, for moves in order of time: (draws, times, quantities).
 
-    Newey and West's, with the long window of Lazarus and others (2018). Its noise does no harm, as the draws' own
-    standard errors share it (Gonçalves and Vogelsang, 2011).
+    Newey and West's, with a long window. Its noise does no harm, as the draws' own standard errors share it
+    (Gonçalves and Vogelsang, 2011).
     """
     series = (moves - moves.mean(axis=1, keepdims=True)).mT.reshape(-1, moves.shape[1])
-    return np.sqrt(newey_west(series, round(1.3 * moves.shape[1] ** 0.5))).reshape(len(moves), -1)
+    return np.sqrt(newey_west(series, long_window(moves.shape[1]))).reshape(len(moves), -1)

@@ -12,6 +12,7 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.schemes.structure import Structure
 
 LEAST_SPLITS = 5
+MANY_UNITS = 1000  # from here the plain interval covers, and the others are only wider
 
 
 def critical(level: float, freedom: float = np.inf) -> float:

@@ -15,6 +15,9 @@ DEFAULT = object()  # the value that removes a key
 JOB = ("job",)  # a sweep's key for several sections that vary together
 Settings = dict[Key, Any]
 
+# In Python a section may be one of scikit-learn's objects: the method that tells it, and the key that takes it.
+OBJECTS = {"model": ("fit", "estimator"), "resampling": ("split", "splitter")}
+
 
 @dataclass(frozen=True)
 class Option:
@@ -37,7 +40,9 @@ def read_option(key: Key, value: Any, folder: Path, catalogue: Catalogue) -> Opt
         # A packaged file for a data set, model or scheme only restates its name, and needs no reading.
         if section not in CHOICES or path != packaged(section).get(value):
             return _group_file(section, path)
-    if section in SHORTHANDS and isinstance(value, str | int | list):
+    if section in OBJECTS and hasattr(value, OBJECTS[section][0]) and not isinstance(value, str):
+        value = {"name": "sklearn", OBJECTS[section][1]: value}
+    elif section in SHORTHANDS and isinstance(value, str | int | list):
         value = {SHORTHANDS[section]: value}
     elif isinstance(value, dict) and (section in SHORTHANDS or key == ("data", "simulate")):
         value = dict(value)

@@ -74,12 +74,17 @@ class Features:
     names: tuple[str, ...]
     numeric: Mask  # false for the columns that stand for levels
     groups: Ints | None = None
+    raw: pd.DataFrame | None = None  # the columns as they came, for a pipeline that encodes them itself
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, rows: Rows) -> "Features":
-        return Features(self.x[rows], self.names, self.numeric, None if self.groups is None else self.groups[rows])
+        groups, raw = (
+            None if self.groups is None else self.groups[rows],
+            None if self.raw is None else self.raw.iloc[rows],
+        )
+        return Features(self.x[rows], self.names, self.numeric, groups, raw)
 
 
 class Encoder:
@@ -90,9 +95,15 @@ class Encoder:
     """
 
     def __init__(
-        self, design: Design, training: Columns, *, every_level: bool, scales_of: "Encoder | None" = None
+        self,
+        design: Design,
+        training: Columns,
+        *,
+        every_level: bool,
+        keeps_raw: bool = False,
+        scales_of: "Encoder | None" = None,
     ) -> None:
-        self.design, self.every_level = design, every_level
+        self.design, self.every_level, self.keeps_raw = design, every_level, keeps_raw
         self.training = training
         self.levels = {
             name: column.categories[_level_counts(column) > 0]
@@ -119,7 +130,10 @@ class Encoder:
                 numeric.append(not any(self._column_of(factor) in self.levels for factor in term))
                 vectors.append(parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0))
         x = np.array(vectors, dtype=float).reshape(len(vectors), rows).T
-        return Features(x, tuple(names), np.array(numeric, dtype=bool), groups)
+        raw = {name: np.asarray(columns[name]) for name in self.design.columns} if self.keeps_raw else None
+        return Features(
+            x, tuple(names), np.array(numeric, dtype=bool), groups, None if raw is None else pd.DataFrame(raw)
+        )
 
     @staticmethod
     def _column_of(factor: Expression) -> str | None:

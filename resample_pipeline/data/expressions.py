@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from resample_pipeline.arrays import snapped
 from resample_pipeline.errors import ResampleError, suggest
 
 MOST_CHARACTERS = 2000
@@ -84,14 +85,22 @@ class Expression:
     def calls(self, *functions: str) -> list[Call]:
         return [node for node in walk(self.root) if isinstance(node, Call) and node.function in functions]
 
-    def evaluate(self, resolve: Callable[[Column | Call], Any], node: Node | None = None) -> Any:
-        """Does the arithmetic of `node`, or of the whole, and asks `resolve` for columns and other calls."""
+    def evaluate(
+        self, resolve: Callable[[Column | Call], Any], node: Node | None = None, *, cancels: bool = False
+    ) -> Any:
+        """Does the arithmetic of `node`, or of the whole, and asks `resolve` for columns and other calls.
+
+        With `cancels`, a difference that is only rounding is 0, as a denominator needs.
+        """
         node = self.root if node is None else node
         if isinstance(node, float | str):
             return node
         if isinstance(node, Column) or node.function not in ELEMENTWISE:
             return resolve(node)
-        arguments = [self.evaluate(resolve, argument) for argument in node.arguments]
+        arguments = [
+            self.evaluate(resolve, argument, cancels=cancels or (node.function, place) == ("Div", 1))
+            for place, argument in enumerate(node.arguments)
+        ]
         if node.function not in COMPARISONS and any(isinstance(argument, str) for argument in arguments):
             raise self.refuse(f'"{node.text}" does arithmetic on text. A column\'s name goes in backticks, not quotes.')
         try:
@@ -99,6 +108,8 @@ class Expression:
                 value = ELEMENTWISE[node.function](*arguments)
         except TypeError:
             raise self.refuse(f'"{node.text}" mixes numbers with text or levels.') from None
+        if node.function in ("Add", "Sub") and cancels:
+            return snapped(value, np.abs(arguments[0]) / 100)
         return _undefined_with(value, arguments) if node.function in COMPARISONS else value
 
 

@@ -106,6 +106,13 @@ class SplitGrams:
         return (self.whole - grams if splits.complement else grams), held_out
 
 
+def about_means(grams: Floats) -> tuple[Floats, Floats, Floats]:
+    """From Gram matrices (..., 1 + p, 1 + p) of [1, x]: the sums of weights, the means, and the scatter matrices."""
+    totals = grams[..., 0, 0]
+    means = grams[..., 0, 1:] / totals[..., None]
+    return totals, means, grams[..., 1:, 1:] - means[..., None] * grams[..., None, 0, 1:]
+
+
 def predict_padded(coefficients: Floats, rows: Floats, held_out: Sets) -> Floats:
     """(splits, points, p) and (splits, most rows, p) to (points, held-out rows)."""
     predictions = np.empty((coefficients.shape[1], *rows.shape[:2]))

@@ -1,11 +1,14 @@
 """Any estimator with scikit-learn's interface, after any transformers."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, ConfigDict
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 from resample_pipeline.data.dataset import Dataset
@@ -17,6 +20,7 @@ from resample_pipeline.models.grids import Point
 from resample_pipeline.settings import Settings, as_list
 from resample_pipeline.usercode import Code, load_estimator
 
+ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 # Settings with which a library reads or writes files, or reaches other machines.
 UNSAFE_WORDS = (
     "memory",
@@ -71,8 +75,14 @@ class AnyEstimator(Family):
             return None
         return "classification" if is_classifier(last) else "regression" if is_regressor(last) else None
 
+    def reads_raw_columns(self) -> bool:
+        """A pipeline that picks or encodes columns gets a DataFrame of them, with their names, levels and gaps."""
+        return any(isinstance(part, ENCODERS) for part in self._pipeline().get_params().values())
+
     def check(self, data: Dataset) -> None:
         last = self._pipeline()[-1]
+        if self.reads_raw_columns() and not data.design.is_plain:
+            raise ResampleError("data.formula: this pipeline encodes the columns itself. Name them in data.features.")
         if data.weights is not None and not has_fit_parameter(last, "sample_weight"):
             raise ResampleError(f"data.weights: {type(last).__name__} cannot take weights. Choose a model that can.")
 
@@ -96,7 +106,8 @@ class AnyEstimator(Family):
         return pipeline.set_params(**dict.fromkeys(unseeded, seed) | clone(named, safe=False))
 
     def fit(self, training: Training, point: Point) -> Predictor:
-        pipeline, neutral = self._configured(point, training.seed), NeutralColumns(training.features)
+        pipeline = self._configured(point, training.seed)
+        neutral: Any = NeutralColumns(training.features) if training.features.raw is None else attrgetter("raw")
         fitted = Fitted(pipeline, neutral(training.features), training, f"{pipeline.steps[-1][0]}__sample_weight")
         return lambda new: fitted(neutral(new))
 

@@ -99,6 +99,9 @@ class Family(Settings):
     def needed_task(self) -> Task | None:
         return self.task
 
+    def reads_raw_columns(self) -> bool:
+        return False
+
     def gives_probabilities(self) -> bool:
         return True
 

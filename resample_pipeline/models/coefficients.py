@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, snapped
+from resample_pipeline.arrays import Floats, Mask, slices, snapped
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.likelihoods import Normal
@@ -98,7 +98,20 @@ class Coefficients:
             return self.model_root, self.model_freedom
         values, vectors = np.linalg.eigh(self.influence.covariance(kind, self.targets, self.means, lags))
         freedom = self.structure.count - 1 if self.structure.unit == "group" else self.model_freedom
+        if kind == "hac":  # t then gives nearly Kiefer and Vogelsang's fixed-b critical values
+            freedom = min(freedom, self.structure.count - 1, self.structure.count / ((lags or 0) + 1))
         return (vectors * np.sqrt(values.clip(0))) @ vectors.T, freedom
+
+    def effective_rows(self, directions: Floats) -> Floats:
+        """How many rows a sandwich variance really rests on, along each of `directions` (any, coefficients).
+
+        Satterthwaite's (Σa)² / Σa², where a row's a is its share of that variance if the noise is even. The
+        directions are in whitened coefficients. One output only.
+        """
+        leverages, white = self.influence.leverages(self.means, self.whitener)
+        scale = self.weights * self.likelihood.curvature(self.means, 0, 0)[0] / (1 - leverages[0]).clip(ALONE)
+        parts = [np.square(directions[block] @ white[0]) * scale for block in slices(len(directions), len(scale))]
+        return np.concatenate([np.square(shares.sum(axis=1)) / np.vecdot(shares, shares) for shares in parts])
 
     def fitted_and_residuals(self) -> tuple[Floats, Floats]:
         return self.means[0, 0], self._stretched_residuals

@@ -10,16 +10,21 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Predictor, Training, UnfitError
+from resample_pipeline.models.algebra import SplitGrams, about_means, is_shaky, whiten
+from resample_pipeline.models.base import Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Point
 from resample_pipeline.models.regression import Unpenalised
+from resample_pipeline.schemes.splits import Splits
 
 LEAST_VARIANCE = 1e-10
 
 
 class Lda(Unpenalised):
     task: ClassVar[Task | None] = "classification"
+
+    holds_gil: ClassVar[bool] = False
+    is_pooled: ClassVar[bool] = True  # whether the classes share one covariance
 
     name: str = "lda"
 
@@ -45,8 +50,42 @@ class Lda(Unpenalised):
 
         return predict
 
+    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+        """Each class's count, mean and covariance in a split are all in its Gram matrix."""
+        rotated, (rank,) = self.rotated(whole, points)
+        z, size = np.ascontiguousarray(rotated.z), self.size(whole.reference, {})
+        by_class = [SplitGrams(z, own) for own in whole.outcomes().T]
+
+        def predict(splits: Splits) -> Floats:
+            grams, rows = zip(*(own(splits) for own in by_class), strict=True)
+            counts, means, scatters = about_means(np.array(grams))
+            covariances = (
+                scatters.sum(axis=0)[None] / counts.sum(axis=0)[:, None, None]
+                if self.is_pooled
+                else scatters / counts[..., None, None]
+            )
+            whiteners = np.broadcast_to(whiten(covariances), scatters.shape)
+            scores = np.log(counts) + np.log(np.einsum("csii->csi", whiteners)).sum(axis=2)
+            scores[
+                :, is_shaky(whiteners).any(axis=(0, 2)) | (counts < 0.5).any(axis=0) | (splits.training_sizes < size)
+            ] = np.nan
+            gaps = (
+                (rows[0][..., 1:] - mean[:, None]) @ whitener.mT
+                for mean, whitener in zip(means, whiteners, strict=True)
+            )
+            scores = scores[..., None] - np.array([np.einsum("smp,smp->sm", own, own) for own in gaps]) / 2
+            odds = np.exp(scores - scores.max(axis=0))
+            return np.asarray((odds / odds.sum(axis=0))[:, splits.held_out.filled].T[None])
+
+        return predict if rank > 1 else None
+
+    def cost(self, rows: int, columns: int) -> float:
+        return 20 + columns**2 + rows * columns / 100
+
 
 class Qda(Lda):
+    is_pooled: ClassVar[bool] = False
+
     name: str = "qda"
 
     def estimator(self, z: Floats, target: Any) -> Any:

@@ -42,7 +42,9 @@ class Model:
     def __init__(self, family: Family, data: Dataset, seed: int, *, fast: bool, leave_one_out: bool = False) -> None:
         self.data = data if family.uses_features else replace(data, design=Design(()))
         self.fast, self.leave_one_out = fast, leave_one_out
-        self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level)
+        self.encoder = Encoder(
+            self.data.design, data.columns, every_level=family.every_level, keeps_raw=family.reads_raw_columns()
+        )
         self.features = self.encoder(data.columns, len(data), data.groups)
         self._refuse_undefined_features()
         self.whole = self.training(self.features, data.target, data.weights, seed, Notes())
@@ -173,7 +175,13 @@ class Model:
         else:
             columns = data.feature_columns(rows)
             shared = self.encoder if self.leave_one_out else None
-            encoder = Encoder(data.design, columns, every_level=self.family.every_level, scales_of=shared)
+            encoder = Encoder(
+                data.design,
+                columns,
+                every_level=self.family.every_level,
+                keeps_raw=self.encoder.keeps_raw,
+                scales_of=shared,
+            )
             features = encoder(columns, len(rows), take(data.groups, rows))
             new = encoder(data.feature_columns(held_out), len(held_out), take(data.groups, held_out))
             reference = encoder(data.columns, len(data)) if self.leave_one_out else features

@@ -9,7 +9,7 @@ from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
-from resample_pipeline.models.algebra import SplitGrams, predict_padded
+from resample_pipeline.models.algebra import SplitGrams, about_means, predict_padded
 from resample_pipeline.models.base import Family, Predictor, Shortcut, Training
 from resample_pipeline.models.estimators import Fitted, Standardiser
 from resample_pipeline.models.grids import Point
@@ -40,10 +40,8 @@ class Moments:
 
 def centred(grams: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """From Gram matrices of [1, x, y]: sums of weights, means, centred Gram matrices, and the variances of x."""
-    totals = grams[:, 0, 0]
-    means = grams[:, 0, 1:] / totals[:, None]
-    about_means = grams[:, 1:, 1:] - means[:, :, None] * grams[:, None, 0, 1:]
-    return totals, means, about_means, np.einsum("sii->si", about_means)[:, :-1] / totals[:, None]
+    totals, means, scatters = about_means(grams)
+    return totals, means, scatters, np.einsum("sii->si", scatters)[:, :-1] / totals[:, None]
 
 
 class Penalised(Family):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.dataset import take
@@ -52,6 +53,8 @@ class AnyRedraws:
         self.terms = ["Intercept", *features.names] if self.is_linear else []
         probes = np.eye(len(features.names) + 1)[: len(self.terms), 1:]
         self.new = replace(features, x=np.vstack([probes, *(point.x for point in at)]), groups=None)
+        if features.raw is not None and at:
+            self.new = replace(self.new, raw=pd.concat([point.raw for point in at], ignore_index=True))
         # The levels that each point sets. A draw that lacks one cannot predict there.
         self.levels_set = [~features.numeric & (point.x == 1).all(axis=0) for point in at]
         self.bounds = np.cumsum([len(probes), *map(len, at)])

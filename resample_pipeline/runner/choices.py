@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from resample_pipeline.analysis.error_intervals import LEAST_SPLITS
+from resample_pipeline.analysis.error_intervals import LEAST_SPLITS, MANY_UNITS
 from resample_pipeline.analysis.metrics import METRICS, Metric
 from resample_pipeline.analysis.own_metrics import own_metric
 from resample_pipeline.config.schema import DrawInterval, ErrorInterval
@@ -21,7 +21,7 @@ from resample_pipeline.schemes.out_of_bag import OutOfBag
 from resample_pipeline.schemes.pseudo_bayes import PseudoBayes
 
 RARE_CLASS = 0.2
-MANY_UNITS, MANY_UNITS_A_COLUMN = 1000, 20
+MANY_UNITS_A_COLUMN = 20
 LEAST_NESTED_UNITS = 20
 LEAST_REPEATS, MOST_REPEATS = 10, 30  # of the nested interval
 BUDGET_MICROSECONDS = 6e5  # for the interval, and again for the assessment

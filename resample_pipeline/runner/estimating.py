@@ -141,10 +141,7 @@ def _classical(sampler: Sampler, point: int, values: Floats, params: dict[str, A
         np.full(len(values), np.nan),
     )
     if fit := sampler.fits.get(point):
-        if len(values) > len(fit.terms):
-            up, down = (sampler.at_coefficients(point, fit.theta + step * fit.model_root.T) for step in (1e-3, -1e-3))
-            se = np.where(quantities.reads_rows, np.nan, np.linalg.norm(up - down, axis=0) / 2e-3)
-        se[: len(fit.terms)] = np.linalg.norm(fit.to_terms @ fit.model_root, axis=1)
+        se = np.where(quantities.reads_rows, np.nan, np.linalg.norm(sampler.slopes(point), axis=0))
         p_values = 2 * stdtr(min(fit.model_freedom, 1e12), -np.abs(values / se))
     return [
         Estimate(params, name, kind, number(value), se_model=number(error), p_model=number(p_value))
@@ -170,7 +167,7 @@ def _resampled(
     keeps_rows = kind not in ("pairs", "bayesian", "block", "stationary")
     trusts_model = kind in ("model", "residual", "parametric")
     hidden = np.zeros(len(rows), dtype=bool) if trusts_model else sampler.hidden(point)
-    filled = []
+    filled, stretches = [], sampler.stretches(point, job.config.interval.level)
     for k, (row, limits) in enumerate(zip(rows, quantities.ranges(), strict=True)):
         usable = np.isfinite(drawn.values[:, k])
         if row.estimate is None:
@@ -194,7 +191,7 @@ def _resampled(
         )
         if drawn.errors is not None and whole.errors is not None and not hidden[k]:
             shape = shape.studentised(whole.errors[0, k], drawn.errors[usable, k])
-        served, low, high, p_value = shape.interval(method, job.config.interval.level)
+        served, low, high, p_value = shape.stretched(stretches[k]).interval(method, job.config.interval.level)
         notes.add(STAND_IN.format(method=method), row.term, served != method == job.config.interval.method)
         filled.append(
             replace(

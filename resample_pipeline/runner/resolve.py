@@ -131,7 +131,11 @@ def _runs_own_code(config: Config) -> bool:
         *(config.metrics or []),
         *config.statistics.values(),
     ]
-    return any(map(is_users, named)) or any(callable(value) or hasattr(value, "get_params") for value in values)
+    return (
+        config.resampling.name == "sklearn"
+        or any(map(is_users, named))
+        or any(callable(value) or hasattr(value, "get_params") for value in values)
+    )
 
 
 def _sampled(rows: Ints, config: Config, test_from: int | None) -> Ints:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.analysis.draw_intervals import jackknife_se, serial_se
+from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.analysis.quantities import ANY, POSITIVE, SHARE, Quantities
 from resample_pipeline.analysis.statistics import FITTED, Rows
 from resample_pipeline.arrays import Floats, Mask, slices
@@ -124,6 +125,23 @@ class Sampler:
         blocks = slices(len(theta), max([len(fit.theta), *map(len, fit.at)]))
         fitted = np.concatenate([fit.values(Solution(theta[block])) for block in blocks])
         return self.quantities[point].evaluate(fitted[:, None], self.whole)[:, 0]
+
+    def slopes(self, point: int) -> Floats:
+        """(coefficients, quantities): each quantity's change for one classical SE along each axis of θ."""
+        fit = self.fits[point]
+        slopes = (fit.to_terms @ fit.model_root).T
+        if len(self.quantities[point].names) == len(fit.terms):
+            return np.asarray(slopes)
+        up, down = (self.at_coefficients(point, fit.theta + step * fit.model_root.T) for step in (1e-3, -1e-3))
+        return np.column_stack([slopes, ((up - down) / 2e-3)[:, len(fit.terms) :]])
+
+    def stretches(self, point: int, level: float) -> Floats:
+        """How much wider each quantity's interval must be, where HC3 rests on a few rows of high leverage."""
+        fit = self.fits.get(point)
+        if not fit or getattr(self.scheme, "covariance", "") != "hc3" or fit.likelihood.outputs > 1:
+            return np.ones(len(self.quantities[point].names))
+        rows, usual = fit.effective_rows(self.slopes(point).T), self.roots[point][1]
+        return np.array([critical(level, max(own, 1)) / critical(level, usual) if own < usual else 1 for own in rows])
 
     def hidden(self, point: int) -> Mask:
         """The quantities that rest on a single unit, so that the spread between units says nothing of theirs."""

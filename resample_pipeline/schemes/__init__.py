@@ -8,6 +8,7 @@ SCHEMES = {
     "time_series": "schemes.time_series:TimeSeries",
     "predefined": "schemes.predefined:Predefined",
     "out_of_bag": "schemes.out_of_bag:OutOfBag",
+    "sklearn": "schemes.splitter:Splitter",
     "bootstrap": "schemes.bootstrap:Bootstrap",
     "pseudo_bayes": "schemes.pseudo_bayes:PseudoBayes",
 }

@@ -9,7 +9,7 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import Scheme
-from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.schemes.structure import Structure, long_window
 from resample_pipeline.settings import DrawCount
 
 Covariance = Literal["auto", "model", "hc0", "hc1", "hc2", "hc3", "cr1", "cr3", "hac"]
@@ -54,6 +54,8 @@ class PseudoBayes(Scheme):
             raise ResampleError(
                 f"{self.name}: lags needs data.time and covariance hac, and must be under the number of times."
             )
+        if structure.unit == "time" and self.covariance != "model" and self.lags is None:
+            return self.model_copy(update={"lags": long_window(structure.count)})
         return self
 
     def deviations(self, root: Floats, freedom: float, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """Which rows depend on each other, as a scheme sees them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -85,6 +86,11 @@ class Structure:
             return self
         order = np.arange(self.count) if self.unit == "time" else rng.permutation(self.count)
         return Structure(self.rows, "group", groups=self.spread(order * most // self.count))
+
+
+def long_window(times: int) -> int:
+    """Lags for an interval whose critical value allows for the variance's own noise (Lazarus and others, 2018)."""
+    return min(round(1.3 * math.sqrt(times)), times - 1)
 
 
 def newey_west(sums: Floats, lags: int | None = None, *, outer: bool = False) -> Floats:

@@ -37,6 +37,10 @@ def draw(results: Results, name: str) -> Figure | None:
         return PLOTS[name](results)
 
 
+def leading(results: Results) -> Figure | None:
+    return next(filter(None, (draw(results, name) for name in wanted(results))), None)
+
+
 def save_pictures(results: Results, folder: Path) -> None:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # such as a letter that the font lacks

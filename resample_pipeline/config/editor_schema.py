@@ -1,0 +1,63 @@
+"""A JSON Schema of config files, made from the config's own types, for editors to complete and check."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from resample_pipeline.config.schema import REGISTRIES, Config
+from resample_pipeline.settings import registered
+
+TEXT = {"type": "string"}
+REFERENCE = {"type": "string", "pattern": r"\$\{"}
+SHORT_FORMS = ("data", "assessment", "interval", "ensemble", "study", "tracking", "execution")
+
+
+class AsTyped(GenerateJsonSchema):
+    """A file may give one value for a list, a range in words, and a number for a name."""
+
+    def list_schema(self, schema: Any) -> Any:
+        listed = super().list_schema(schema)
+        return {"anyOf": [listed, listed["items"], {"type": "string", "pattern": r"^\s*(range|linspace|logspace)\("}]}
+
+    def str_schema(self, schema: Any) -> Any:
+        return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
+
+    def default_schema(self, schema: Any) -> Any:
+        own = super().default_schema(schema)
+        default = {"default": own.pop("default")} if "default" in own else {}
+        return {"anyOf": [own, REFERENCE, {"type": "null"}], **default}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def editor_schema() -> dict[str, Any]:
+    members = {
+        section: {name: registered(registry, name) for name in registry} for section, registry in REGISTRIES.items()
+    }
+    models = dict.fromkeys([Config, *(own for classes in members.values() for own in classes.values())])
+    references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=AsTyped)
+    definitions = schema["$defs"]
+    for definition in definitions.values():
+        definition.pop("required", None)  # a file needs only what differs, and the rest may come from elsewhere
+        definition.pop("description", None)
+    top = definitions.pop("Config")
+    for section, classes in members.items():
+        cases = [
+            {
+                "if": {"type": "object", "required": ["name"], "properties": {"name": {"const": name}}},
+                "then": references[own, "validation"],
+            }
+            for name, own in classes.items()
+        ]
+        named = {"type": "object", "properties": {"name": {"enum": list(classes)}}, "allOf": cases}
+        top["properties"][section] = {"anyOf": [named, {"type": ["string", "null"], "examples": list(classes)}]}
+    for section in SHORT_FORMS:
+        top["properties"][section]["anyOf"].append({"type": ["string", "boolean", "integer"]})
+    top["properties"] |= {"sweep": {"type": "object"}, "defaults": {"type": "array"}, "experiment": TEXT}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **top,
+        "title": "resample-pipeline",
+        "$defs": definitions,
+    }

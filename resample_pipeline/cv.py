@@ -1,0 +1,85 @@
+"""The split schemes as scikit-learn's `cv=`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils.multiclass import type_of_target
+
+from resample_pipeline.arrays import Ints
+from resample_pipeline.config.schema import section_class
+from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
+from resample_pipeline.data.design import Design
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.settings import explain
+
+MOST_WHOLE_NUMBER_CLASSES = 20
+
+
+class CV(BaseCrossValidator):  # type: ignore[misc]
+    """`CV("kfold", k=5, repeats=3)` gives the splits of that scheme with that seed.
+
+    Groups arrive as scikit-learn passes them. `time` has each row's time, or names a column of X that has.
+    For `predefined`, `column` names a column of X.
+    """
+
+    __metadata_request__split = {"groups": True}
+
+    def __init__(self, name: str = "kfold", *, seed: int = 0, time: Any = None, **keys: Any) -> None:
+        self.name, self.seed, self.time = name, seed, time
+        try:
+            self.scheme = section_class("resampling", name)(**keys)
+        except ValidationError as error:
+            raise ResampleError(explain(error, ("resampling",))) from None
+        if not isinstance(self.scheme, SplitScheme):
+            raise ResampleError(f"resampling: {name} holds no rows out. Use a split scheme, such as out_of_bag.")
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:  # noqa: N803
+        for splits in self._chunks(X, y, groups):
+            yield from ((splits.training(k), np.sort(splits.held_out[k])) for k in range(len(splits)))
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:  # noqa: N803
+        if X is None and self.name not in ("loocv", "time_series", "predefined"):
+            return int(self.scheme.repeat_count() * getattr(self.scheme, "k", 1))
+        if X is None:
+            raise ValueError(f"The number of {self.name} splits depends on the data, so X is needed.")
+        return sum(map(len, self._chunks(X, y, groups)))
+
+    def _chunks(self, x: Any, y: Any, groups: Any) -> Iterator[Splits]:
+        classes: tuple[str, ...] = ()
+        if y is not None and _is_classes(y := np.asarray(y)):
+            y = in_order_seen(y)
+            classes = tuple(map(str, range(y.max() + 1)))
+        times = x[self.time] if isinstance(self.time, str) else self.time
+        if times is not None:
+            times = ranks(Table.from_frame(pd.DataFrame({"time": times}), ReadOptions()).times("time"))
+        data = Dataset(
+            positions=np.arange(x.shape[0] if hasattr(x, "shape") else len(x)),
+            columns={},
+            design=Design(()),
+            target=y if y is not None and y.ndim == 1 else None,
+            classes=classes,
+            groups=None if groups is None else in_order_seen(np.asarray(groups)),
+            times=times,
+            folds=ranks(x[column]) if (column := self.scheme.fold_column()) else None,
+            roles={"group": "group", "time": "time"},
+        )
+        for name, labels in (("groups", data.groups), ("time", data.times), ("column", data.folds)):
+            if labels is not None and (len(labels) != len(data) or labels.min() < 0):
+                raise ResampleError(f"{name}: a value is needed for each of the {len(data):,} rows, with no gaps.")
+        yield from self.scheme.resolved(data).splits(data, self.seed)
+
+
+def _is_classes(y: Any) -> bool:
+    kind = type_of_target(y)
+    return bool(
+        kind == "binary"
+        or (kind == "multiclass" and (y.dtype.kind not in "iuf" or len(np.unique(y)) <= MOST_WHOLE_NUMBER_CLASSES))
+    )

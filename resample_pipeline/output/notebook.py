@@ -1,0 +1,43 @@
+"""A result as a notebook shows it."""
+
+from base64 import b64encode
+from html import escape
+from io import BytesIO
+
+import matplotlib as mpl
+
+from resample_pipeline.output import plots, sheets, words
+from resample_pipeline.output.plots.style import STYLE
+from resample_pipeline.output.sheets import Sheet
+from resample_pipeline.results import Results
+
+MOST_JOBS_IN_FULL = 3
+
+
+def as_html(results: Results) -> str:
+    """The answer, the tables, the leading picture and the warnings. It borrows the notebook's own styles."""
+    parts = [f"<p><strong>{escape(words.headline(results))}</strong></p>"]
+    for run in results.runs if len(results.runs) <= MOST_JOBS_IN_FULL else ():
+        question = f". Error on {run.question}." if run.question else ""
+        parts += [f"<p>{escape(words.setting(run) + question)}</p>", *map(_table, sheets.of_run(run))]
+    parts += map(_table, sheets.of_sweep(results))
+    if figure := plots.leading(results):
+        with mpl.rc_context(STYLE):
+            figure.savefig(picture := BytesIO(), format="png", dpi=110)
+        parts.append(
+            f'<img alt="The result as a picture" src="data:image/png;base64,{b64encode(picture.getvalue()).decode()}">'
+        )
+    parts += [f"<p>Warning: {escape(sentence)}</p>" for sentence in words.warnings(results)]
+    # The classes keep a dollar sign in a name from starting a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _table(sheet: Sheet) -> str:
+    def row(cells: tuple[str, ...], tag: str, style: str = "") -> str:
+        return f"<tr{style}>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    body = "".join(
+        row(cells, "td", ' style="font-weight:600"' * (k in sheet.strong)) for k, cells in enumerate(sheet.rows)
+    )
+    table = f"<table><thead>{row(tuple(sheet.columns), 'th')}</thead><tbody>{body}</tbody></table>"
+    return f"{table}<p><small>{escape(sheet.caption)}</small></p>"
