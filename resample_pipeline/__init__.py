@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from resample_pipeline.errors import ResampleError
 
 if TYPE_CHECKING:
+    from resample_pipeline.actions.reproducing import Reproduction
     from resample_pipeline.api import compare, predict, reproduce, run
-    from resample_pipeline.reproducing import Reproduction
     from resample_pipeline.results import Assessment, Best, CurvePoint, Estimate, Member, Results, Run, Selected
 
 __all__ = [

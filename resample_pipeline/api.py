@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Source, compose
 from resample_pipeline.results import Results
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.prepare import prepare
-from resample_pipeline.sweep import Sweep
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.planning.prepare import prepare
 
 if TYPE_CHECKING:
-    from resample_pipeline.reproducing import Reproduction
+    from resample_pipeline.actions.reproducing import Reproduction
 
 
 def run(
@@ -46,7 +46,7 @@ def reproduce(
     `run` is a run id or its start, "last", an `out` folder, or a saved config. `uri` names the store that has it.
     `data` is the DataFrame that the run was made from, if it was.
     """
-    from resample_pipeline.reproducing import Original
+    from resample_pipeline.actions.reproducing import Original
 
     original = Original.find(run, overrides, uri, has_frame=data is not None)
     return original.judge(_finish(prepare(original.plans, data, trust=trust), out, force=True))
@@ -54,7 +54,7 @@ def reproduce(
 
 def compare(*runs: str | Path, uri: str | None = None) -> Results:
     """Pairs stored runs, each a run id, "last" or an `out` folder. The answer is in `comparison` and `best`."""
-    from resample_pipeline.comparing import compare_stored
+    from resample_pipeline.actions.comparing import compare_stored
 
     return compare_stored(runs, uri)
 
@@ -73,7 +73,7 @@ def predict(
     The run's selected model is fitted again to all its rows. If they have moved, say where with "data.path=FILE".
     If the run was made from a DataFrame, pass that as `data`.
     """
-    from resample_pipeline.predicting import predict_stored
+    from resample_pipeline.actions.predicting import predict_stored
 
     return predict_stored(run, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust)
 

@@ -99,7 +99,7 @@ def list_(group: str | None, config_dir: Path | None, as_json: bool, uri: str | 
 @click.option("--out", type=click.Path(path_type=Path), default="experiment.yaml", metavar="FILE", show_default=True)
 def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None:
     """Write a short commented config for a data file."""
-    from resample_pipeline.starter import write_starter
+    from resample_pipeline.actions.starter import write_starter
 
     for line in write_starter(data, target, overrides, out):
         click.echo(line)

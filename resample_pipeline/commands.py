@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
+from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import compose
 from resample_pipeline.errors import counted
 from resample_pipeline.output import terminal
 from resample_pipeline.results import Results, plain
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.prepare import prepare
-from resample_pipeline.sweep import Sweep
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.planning.prepare import prepare
 
 DONE, FAILED = 0, 1
 
@@ -31,7 +31,7 @@ def run(
 
 def show(words: Sequence[str], config_dir: Path | None, as_json: bool, trust: bool) -> int:
     from resample_pipeline.config.documents import to_yaml
-    from resample_pipeline.config.saving import saved_tree
+    from resample_pipeline.saving import saved_tree
 
     jobs = _jobs(words, config_dir, trust)
     if as_json:
@@ -44,7 +44,7 @@ def show(words: Sequence[str], config_dir: Path | None, as_json: bool, trust: bo
 
 
 def reproduce(run: str, overrides: Sequence[str], as_json: bool, trust: bool, out: Path | None, uri: str | None) -> int:
-    from resample_pipeline.reproducing import Original
+    from resample_pipeline.actions.reproducing import Original
 
     original = Original.find(run, overrides, uri, has_frame=False)
     results, status = _finish(prepare(original.plans, trust=trust), out, force=True, quiet=as_json, hints=False)
@@ -60,7 +60,7 @@ def reproduce(run: str, overrides: Sequence[str], as_json: bool, trust: bool, ou
 
 
 def compare(runs: Sequence[str], as_json: bool, uri: str | None) -> int:
-    from resample_pipeline.comparing import compare_stored
+    from resample_pipeline.actions.comparing import compare_stored
 
     results = compare_stored(runs, uri)
     if as_json:
@@ -74,8 +74,8 @@ def compare(runs: Sequence[str], as_json: bool, uri: str | None) -> int:
 def predict(
     run: str, data: Path, overrides: Sequence[str], as_json: bool, trust: bool, out: Path | None, uri: str | None
 ) -> int:
+    from resample_pipeline.actions.predicting import predict_stored
     from resample_pipeline.output.files import write_csv
-    from resample_pipeline.predicting import predict_stored
 
     frame = predict_stored(run, data, overrides, terminal.warn, out=out, uri=uri, trust=trust)
     if as_json:

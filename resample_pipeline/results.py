@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.config.saving import saved_tree
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.saving import saved_tree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ import pandas as pd
 
 import resample_pipeline as rp
 from resample_pipeline.config.compose import compose
-from resample_pipeline.runner.prepare import prepare
+from resample_pipeline.runner.planning.prepare import prepare
 
 QUIET = {"tracking": {"enabled": False}, "execution": {"workers": 1}}
 FOLDS = {"name": "predefined", "column": "fold"}

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import resample_pipeline as rp
+from resample_pipeline.actions.starter import write_starter
 from resample_pipeline.config.compose import compose
-from resample_pipeline.starter import write_starter
 
 
 def sales(rows):

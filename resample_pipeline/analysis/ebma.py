@@ -10,8 +10,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.expressions import expit
-from resample_pipeline.models.likelihoods import Classes
-from resample_pipeline.models.newton import Newton
+from resample_pipeline.models.numerics.likelihoods import Classes
+from resample_pipeline.models.numerics.newton import Newton
 
 CLIP, TOLERANCE, MOST_STEPS = 1e-4, 1.5e-8, 10_000
 

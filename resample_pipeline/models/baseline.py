@@ -9,7 +9,7 @@ from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Predictor, Shortcut, Training
 from resample_pipeline.models.generalised import class_likelihood
 from resample_pipeline.models.grids import Point
-from resample_pipeline.models.likelihoods import Normal
+from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.regression import Regression
 from resample_pipeline.schemes.splits import Splits
 

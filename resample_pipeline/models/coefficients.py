@@ -9,10 +9,10 @@ import numpy as np
 from resample_pipeline.arrays import Floats, Mask, slices, snapped
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
-from resample_pipeline.models.likelihoods import Normal
-from resample_pipeline.models.newton import Newton, Solution
+from resample_pipeline.models.numerics.likelihoods import Normal
+from resample_pipeline.models.numerics.newton import Newton, Solution
+from resample_pipeline.models.numerics.sandwich import ALONE, Influence
 from resample_pipeline.models.regression import Regression, Rotated
-from resample_pipeline.models.sandwich import ALONE, Influence
 from resample_pipeline.schemes.structure import Structure
 
 

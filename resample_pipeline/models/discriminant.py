@@ -10,10 +10,10 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.algebra import SplitGrams, about_means, is_shaky, whiten
 from resample_pipeline.models.base import Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Point
+from resample_pipeline.models.numerics.algebra import SplitGrams, about_means, is_shaky, whiten
 from resample_pipeline.models.regression import Unpenalised
 from resample_pipeline.schemes.splits import Splits
 

@@ -11,11 +11,11 @@ from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Shortcut, Training
-from resample_pipeline.models.basis import Basis
 from resample_pipeline.models.grids import Point
-from resample_pipeline.models.likelihoods import Classes, Counts, Normal
 from resample_pipeline.models.linear import Degree
-from resample_pipeline.models.newton import Newton, Solution
+from resample_pipeline.models.numerics.basis import Basis
+from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Normal
+from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.regression import Regression, separating_terms
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings

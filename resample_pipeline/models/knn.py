@@ -11,7 +11,7 @@ from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Standardiser
 from resample_pipeline.models.grids import Point, whole_steps
-from resample_pipeline.models.neighbours import Neighbours, tie_width
+from resample_pipeline.models.numerics.neighbours import Neighbours, tie_width
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Count, Settings
 

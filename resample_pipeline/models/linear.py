@@ -9,9 +9,9 @@ from pydantic import Field
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
-from resample_pipeline.models.algebra import MOST_INFLATION, SplitGrams, is_shaky, predict_padded, whiten
 from resample_pipeline.models.base import Shortcut, Training
 from resample_pipeline.models.grids import Point
+from resample_pipeline.models.numerics.algebra import MOST_INFLATION, SplitGrams, is_shaky, predict_padded, whiten
 from resample_pipeline.models.regression import Regression, Rotated
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings

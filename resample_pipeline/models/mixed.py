@@ -11,8 +11,8 @@ from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, Training, UnfitError
-from resample_pipeline.models.basis import Basis
 from resample_pipeline.models.grids import Point
+from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.regression import Regression, Rotated
 
 LOG_RATIOS = (-25.0, 25.0)

@@ -9,10 +9,10 @@ from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
-from resample_pipeline.models.algebra import SplitGrams, about_means, predict_padded
 from resample_pipeline.models.base import Family, Predictor, Shortcut, Training
 from resample_pipeline.models.estimators import Fitted, Standardiser
 from resample_pipeline.models.grids import Point
+from resample_pipeline.models.numerics.algebra import SplitGrams, about_means, predict_padded
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
 

@@ -9,11 +9,11 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import listed
 from resample_pipeline.models.base import Family, Predictor, Training, UnfitError
-from resample_pipeline.models.basis import Basis
-from resample_pipeline.models.expansions import Expansion, Powers
 from resample_pipeline.models.grids import Point
-from resample_pipeline.models.likelihoods import Normal
-from resample_pipeline.models.newton import Newton, Solution
+from resample_pipeline.models.numerics.basis import Basis
+from resample_pipeline.models.numerics.expansions import Expansion, Powers
+from resample_pipeline.models.numerics.likelihoods import Normal
+from resample_pipeline.models.numerics.newton import Newton, Solution
 
 ALIASED = "Dropped, in some or all fits, as constant or determined by earlier columns: {names}."
 TOO_WIDE = "{:,} columns are too many for the training rows without a penalty; model=ridge can fit them"

@@ -9,12 +9,12 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask, Rows, slices
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.algebra import WeightedGrams, blind_spots, is_shaky, solve_whitened, whiten
 from resample_pipeline.models.base import Training, UnfitError
-from resample_pipeline.models.basis import Rotation
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
-from resample_pipeline.models.newton import Newton, Solution
+from resample_pipeline.models.numerics.algebra import WeightedGrams, blind_spots, is_shaky, solve_whitened, whiten
+from resample_pipeline.models.numerics.basis import Rotation
+from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.redraws import Refit, drawn_training
 from resample_pipeline.models.regression import TOO_WIDE, Regression
 from resample_pipeline.notes import Notes

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.models.algebra import MOST_INFLATION
 from resample_pipeline.models.base import Shortcut, Training
 from resample_pipeline.models.grids import Point, round_steps
+from resample_pipeline.models.numerics.algebra import MOST_INFLATION
 from resample_pipeline.models.penalised import Penalised
 from resample_pipeline.schemes.splits import Splits
 

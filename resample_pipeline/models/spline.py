@@ -6,9 +6,9 @@ from pydantic import Field
 
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Shortcut, Training
-from resample_pipeline.models.expansions import Expansion, Splines
 from resample_pipeline.models.grids import Point
 from resample_pipeline.models.linear import Linear
+from resample_pipeline.models.numerics.expansions import Expansion, Splines
 from resample_pipeline.settings import Settings
 
 DEFAULT_DFS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20)

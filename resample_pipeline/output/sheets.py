@@ -154,6 +154,8 @@ def study(run: Run) -> Sheet:
 
 def comparison(results: Results) -> Sheet:
     runs, rows = {run.label: run for run in results.runs if run.selected}, results.comparison
+    if len(rows) > MOST_ROWS:
+        rows = sorted(rows, key=lambda row: (row.difference is None, abs(row.difference or 0)))[:MOST_ROWS]
     weights = {own.member: own.weight for own in results.ensemble}
     metrics = list(dict.fromkeys(run.curve[0].metric for run in runs.values()))
     picks = [runs[row.member].selected if row.member in runs else None for row in rows]
@@ -168,6 +170,7 @@ def comparison(results: Results) -> Sheet:
     }
     strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]
     caption = "Intervals are paired, and widened for the number of pairs." if results.best else ""
+    caption += f" {len(rows)} of {len(results.comparison):,} members." * (len(rows) < len(results.comparison))
     return Sheet("Comparison", _used(columns), ("member", "selected"), strong, caption)
 
 

@@ -75,7 +75,7 @@ def answer(run: Run) -> str:
     chosen = f"Selected {label(run.selected.params)}{rule}. " if is_grid else ""
     if not assessment:
         flattered = ", which the selection flatters" if is_grid else ""
-        return f"{chosen}Its held-out {point.metric} is {_with_interval(run, point.value, point)}{flattered}."
+        return f"{chosen}The held-out {point.metric} is {_with_interval(run, point.value, point)}{flattered}."
     how = f", {METHODS[assessment.method]}" if assessment.method in METHODS else ""
     return f"{chosen}The {assessment.metric} to report is {_with_interval(run, assessment.value, assessment)}{how}."
 
@@ -110,9 +110,16 @@ def sweep_answer(results: Results) -> str:
         return (
             f"Best: {best.member}. Allowing for that choice, its {run.curve[0].metric} is {value}. {rivals}{failures}"
         )
-    if results.comparison:
-        return f"The jobs differ in their data or splits, so their errors are listed and not paired.{failures}"
-    return f"{counted(len(results.runs), 'job')}, side by side.{failures}"
+    if members := results.comparison:
+        errors = listed(f"{row.member} {figure(row.value)}" for row in members)
+        return f"The errors to report: {errors}. The jobs differ in their data or splits, so none is paired.{failures}"
+    if leads := [(run, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
+        term = leads[0][1].term
+        values = (
+            f"{run.label} {figure(row.estimate)} (SE {figure(row.se, 3)})" for run, row in leads if row.term == term
+        )
+        return f"The estimates of {term}: {listed(values)}.{failures}"
+    return f"{counted(len(results.runs), 'job')}.{failures}"
 
 
 def _ensemble_answer(results: Results) -> str:

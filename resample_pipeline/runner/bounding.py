@@ -11,10 +11,10 @@ from resample_pipeline.analysis.error_intervals import NestedInterval, around, c
 from resample_pipeline.analysis.metrics import Scored
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.models.generalised import SEPARATION
-from resample_pipeline.runner import choices
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.pool import Pool
+from resample_pipeline.runner.planning import choices
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.tracing import Chunk, Trace, predict, scored
+from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Purpose
 from resample_pipeline.schemes.nested import InnerFolds
 from resample_pipeline.schemes.out_of_bag import OutOfBag

@@ -11,11 +11,12 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Selected, number
-from resample_pipeline.runner import assessing, choices, remarks, tables
+from resample_pipeline.runner import assessing, remarks, tables
 from resample_pipeline.runner.bounding import Bounds, bounds, wald
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.pool import Pool
+from resample_pipeline.runner.planning import choices
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.tracing import Trace, trace
+from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 
 

@@ -13,10 +13,10 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import label
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Estimate, Fit, column_name, number
-from resample_pipeline.runner import choices
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.pool import Pool, Task
+from resample_pipeline.runner.planning import choices
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.sampler import Block, Sampler
+from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import DRAW_CELLS, Purpose, Scheme, chunks, stream
 from resample_pipeline.schemes.drawing import Draws
 from resample_pipeline.schemes.pseudo_bayes import PseudoBayes

@@ -11,10 +11,10 @@ from resample_pipeline.data.design import Columns
 from resample_pipeline.data.simulation import World
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.runner.estimating import draw
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.pool import Pool, quiet_arithmetic
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.sampler import Sampler
 from resample_pipeline.runner.tables import Tables
+from resample_pipeline.runner.workers.pool import Pool, quiet_arithmetic
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
 
 STEPS, BAND_DRAWS, FAN_DRAWS, MOST_DOTS = 80, 400, 60, 2000

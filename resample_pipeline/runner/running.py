@@ -14,10 +14,10 @@ from resample_pipeline.results import Run, number
 from resample_pipeline.runner import pictures
 from resample_pipeline.runner.curving import run_curve
 from resample_pipeline.runner.estimating import estimate
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.pool import Pool, quiet_arithmetic
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.studying import run_study
 from resample_pipeline.runner.truth import TrueErrors, true_values
+from resample_pipeline.runner.workers.pool import Pool, quiet_arithmetic
 from resample_pipeline.schemes.base import SplitScheme
 
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."

@@ -15,11 +15,11 @@ from resample_pipeline.data.design import Columns
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
-from resample_pipeline.models.newton import Solution
+from resample_pipeline.models.numerics.newton import Solution
 from resample_pipeline.models.redraws import AnyRedraws, Refit
 from resample_pipeline.models.regression import Regression
 from resample_pipeline.models.regression_draws import RegressionRedraws
-from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
 from resample_pipeline.schemes.bootstrap import AROUND_A_FIT, Bootstrap
 from resample_pipeline.schemes.drawing import Draws, Runs

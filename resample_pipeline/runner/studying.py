@@ -16,11 +16,11 @@ from resample_pipeline.notes import Notes
 from resample_pipeline.results import flat_row
 from resample_pipeline.runner.bounding import bounds
 from resample_pipeline.runner.estimating import estimate
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.pool import Pool, Task
-from resample_pipeline.runner.prepare import prepare
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.runner.tracing import trace
 from resample_pipeline.runner.truth import TrueErrors, true_values
+from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 
 DATASETS_A_TASK = 10

@@ -15,7 +15,7 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.models.grids import Point
 from resample_pipeline.results import column_name, flat_row
-from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.tracing import Trace
 from resample_pipeline.schemes.splits import Splits
 

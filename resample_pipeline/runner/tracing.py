@@ -13,7 +13,7 @@ from resample_pipeline.analysis.metrics import CLIP, Metric, Scored
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.models.model import Answer, Model
 from resample_pipeline.notes import Notes
-from resample_pipeline.runner.pool import Pool, Task
+from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 from resample_pipeline.schemes.out_of_bag import OutOfBag
 from resample_pipeline.schemes.splits import Segments, Sets, Splits

@@ -15,7 +15,7 @@ from resample_pipeline.data.simulation import Simulation, World
 from resample_pipeline.data.table import Table
 from resample_pipeline.models.linear import Linear
 from resample_pipeline.models.regression import Regression
-from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.sampler import Sampler
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
 from resample_pipeline.schemes.splits import Segments

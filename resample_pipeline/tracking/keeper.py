@@ -13,8 +13,8 @@ from typing import Any
 from resample_pipeline.output.files import MOST_JOBS_WITH_PICTURES
 from resample_pipeline.output.provenance import provenance
 from resample_pipeline.results import Results, Run
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.journal import Journal
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.workers.journal import Journal
 from resample_pipeline.tracking.entries import sweep_name
 from resample_pipeline.tracking.location import Location
 from resample_pipeline.tracking.outbox import Ticket

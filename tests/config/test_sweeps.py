@@ -4,8 +4,8 @@ import pytest
 import resample_pipeline as rp
 from resample_pipeline.config.compose import compose
 from resample_pipeline.config.documents import to_yaml
-from resample_pipeline.config.saving import saved_tree
-from resample_pipeline.runner.prepare import prepare
+from resample_pipeline.runner.planning.prepare import prepare
+from resample_pipeline.saving import saved_tree
 
 OFF = {"tracking": {"enabled": False}}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import resample_pipeline as rp
-from resample_pipeline import sweep
+from resample_pipeline.actions import sweep
 
 SWEEP = ["run", "small.yaml", "model=baseline,linear,knn"]
 KILLED_IN = """
@@ -76,7 +76,7 @@ def test_ctrl_c_keeps_the_finished_jobs(project, cli, logged, monkeypatch):
 @pytest.mark.parametrize(
     ("module", "name", "call", "reused"),
     [
-        ("resample_pipeline.sweep", "run_job", 3, 2),
+        ("resample_pipeline.actions.sweep", "run_job", 3, 2),
         ("mlflow", "MlflowClient.log_artifacts", 2, 3),
         ("mlflow", "MlflowClient.set_terminated", 4, 3),
     ],

@@ -105,7 +105,7 @@ def test_a_server_logs_reuses_and_gives_back_and_no_secret_gets_out(folder, cli,
 
 @pytest.mark.parametrize("uri", ["http://ann:s3cret@127.0.0.1:{}", "postgresql://ann:s3cret@127.0.0.1:{}/runs"])
 def test_an_unreachable_server_is_refused_before_the_work(folder, cli, monkeypatch, uri):
-    monkeypatch.delattr("resample_pipeline.sweep.Sweep._computed")
+    monkeypatch.delattr("resample_pipeline.actions.sweep.Sweep._computed")
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         monkeypatch.setenv("MLFLOW_TRACKING_URI", uri.format(unused.getsockname()[1]))

@@ -12,7 +12,7 @@ from resample_pipeline.analysis.own_metrics import own_metric
 from resample_pipeline.config.schema import DrawInterval, ErrorInterval
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.models.regression import Regression
-from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.bootstrap import Bootstrap
 from resample_pipeline.schemes.kfold import KFold

@@ -16,9 +16,9 @@ from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family
-from resample_pipeline.runner import checks
-from resample_pipeline.runner.choices import choose_covariance, choose_metrics
-from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning import checks
+from resample_pipeline.runner.planning.choices import choose_covariance, choose_metrics
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.base import Purpose, Scheme, SplitScheme, stream
 from resample_pipeline.schemes.holdout import Holdout
 from resample_pipeline.schemes.pseudo_bayes import PseudoBayes

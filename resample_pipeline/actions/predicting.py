@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.actions.recorded import saved_plans, with_settings
 from resample_pipeline.analysis.ensemble import blend_of
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.files import ReadOptions
@@ -14,11 +15,10 @@ from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
-from resample_pipeline.recorded import saved_plans, with_settings
 from resample_pipeline.results import Params, Results, plain
-from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.new_rows import predict_points
-from resample_pipeline.runner.prepare import prepare
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.tracking.lookup import find_results
 
 OVERRIDABLE = ("data.path=", "assessment.path=", "data.read.", "model.grid.")

@@ -17,8 +17,8 @@ from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError, counted, listed, suggest
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.regression import Regression
-from resample_pipeline.runner import choices
-from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning import choices
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.base import Scheme, SplitScheme
 from resample_pipeline.schemes.bootstrap import AROUND_A_FIT, Bootstrap
 from resample_pipeline.schemes.out_of_bag import OutOfBag

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from resample_pipeline.actions.recorded import differing_keys
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.recorded import differing_keys
 from resample_pipeline.results import Results, Run
-from resample_pipeline.runner.pool import quiet_arithmetic
+from resample_pipeline.runner.workers.pool import quiet_arithmetic
 from resample_pipeline.tracking.entries import flattened
 from resample_pipeline.tracking.lookup import find_results
 

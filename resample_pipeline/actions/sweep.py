@@ -10,10 +10,10 @@ from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.analysis.ensemble import with_ensemble
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import Results, Run
-from resample_pipeline.runner.cluster import Cluster, ClusterPool, connect
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.pool import Pool, Progress, quiet_arithmetic
+from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.running import failed_run, run_job
+from resample_pipeline.runner.workers.cluster import Cluster, ClusterPool, connect
+from resample_pipeline.runner.workers.pool import Pool, Progress, quiet_arithmetic
 
 if TYPE_CHECKING:
     from resample_pipeline.tracking.keeper import Keeper

@@ -10,10 +10,10 @@ from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.loading import complete_rows
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
-from resample_pipeline.runner import checks
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.resolve import Request, resolve
-from resample_pipeline.runner.sources import Sources, stacked
+from resample_pipeline.runner.planning import checks
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.planning.resolve import Request, resolve
+from resample_pipeline.runner.planning.sources import Sources, stacked
 from resample_pipeline.usercode import is_users, load_trusted
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.models.algebra import whiten
-from resample_pipeline.models.newton import Newton
+from resample_pipeline.models.numerics.algebra import whiten
+from resample_pipeline.models.numerics.newton import Newton
 from resample_pipeline.schemes.structure import Structure, newey_west
 
 ALONE = 1e-8  # a unit whose leverage is this near 1 determines some direction by itself

@@ -17,7 +17,7 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 if TYPE_CHECKING:
-    from resample_pipeline.runner.journal import Journal
+    from resample_pipeline.runner.workers.journal import Journal
 
 PROBE_SECONDS = 0.3
 WORTH_PROCESSES_SECONDS = 3.0

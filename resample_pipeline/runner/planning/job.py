@@ -126,7 +126,8 @@ class Job:
         """All that decides the job's result and its record: the content of its data, and not where they are."""
         tree = self.saved_config()
         tree["data"]["path"] = tree["assessment"]["path"] = None
-        return tree | {"execution": self.config.execution.fast}
+        blends_its_grid = self.config.ensemble.method != "none" and not self.varied
+        return tree | {"execution": self.config.execution.fast, "ensemble": [tree["ensemble"], blends_its_grid]}
 
     def pairing(self) -> str:
         """Equal for jobs that score the same rows in the same splits, by the same metric."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask
-from resample_pipeline.models.algebra import WeightedGrams, blind_spots, solve_whitened, whiten
-from resample_pipeline.models.likelihoods import Counts, Normal
+from resample_pipeline.models.numerics.algebra import WeightedGrams, blind_spots, solve_whitened, whiten
+from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 
 MOST_STEPS = 100
 CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask, slices
-from resample_pipeline.models.algebra import whiten
-from resample_pipeline.models.expansions import Expansion
+from resample_pipeline.models.numerics.algebra import whiten
+from resample_pipeline.models.numerics.expansions import Expansion
 
 ALIASED = 1e-7  # a column is dropped when earlier ones leave less than this share of its length, as in R
 NOTHING = 1e-10  # columns peak near 1, so one this short is only rounding

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from resample_pipeline.actions.recorded import differing_keys, saved_plans, with_settings
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output.provenance import provenance, read_provenance
-from resample_pipeline.recorded import differing_keys, saved_plans, with_settings
 from resample_pipeline.results import Results, plain
 from resample_pipeline.tracking.lookup import find_results
 

@@ -15,8 +15,8 @@ from resample_pipeline.data.hints import group_like, time_like
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted
-from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.prepare import prepare
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.planning.prepare import prepare
 
 FEW_ROWS = 50  # below this, a forest has little to learn from
 MANY_ROWS = 10_000  # from here, boosting is much quicker than a forest

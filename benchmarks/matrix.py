@@ -1,0 +1,237 @@
+"""Every family under every scheme, with default intervals and assessment, beside the obvious script.
+
+    uv run python benchmarks/matrix.py [--rows N ...] [--most SECONDS] [--command] [WORD ...]
+
+The script is GridSearchCV on the same grid and as many splits, on all cores, or for the bootstrap a joblib loop of
+refits. Where it is slow it runs only its first splits, and its time is scaled up (marked ~). A cell is skipped where
+one split shows that our own job would pass --most seconds. With --command, both sides start a new process.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn import discriminant_analysis, ensemble, linear_model, model_selection, neighbors, preprocessing, tree
+from sklearn.base import clone
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from timing import QUIET, best_time
+
+import resample_pipeline as rp
+from resample_pipeline.config.compose import compose
+from resample_pipeline.runner.planning.prepare import prepare
+
+SCALE, LINE = preprocessing.StandardScaler(), linear_model.LinearRegression()
+# Each family's target, the script's steps, and its name for the grid key.
+FAMILIES = {
+    "linear": ("y", [LINE], None),
+    "polynomial": ("y", [SCALE, preprocessing.PolynomialFeatures(), LINE], "1__degree"),
+    "spline": ("y", [preprocessing.SplineTransformer(knots="quantile"), LINE], "0__n_knots"),
+    "ridge": ("y", [SCALE, linear_model.Ridge()], "1__alpha"),
+    "lasso": ("y", [SCALE, linear_model.Lasso()], "1__alpha"),
+    "logistic": ("label", [linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky")], None),
+    "poisson": ("count", [linear_model.PoissonRegressor(alpha=0, solver="newton-cholesky")], None),
+    "lda": ("label", [discriminant_analysis.LinearDiscriminantAnalysis()], None),
+    "qda": ("label", [discriminant_analysis.QuadraticDiscriminantAnalysis()], None),
+    "knn": ("y", [SCALE, neighbors.KNeighborsRegressor()], "1__n_neighbors"),
+    "tree": ("y", [tree.DecisionTreeRegressor()], "0__max_leaf_nodes"),
+    "forest": ("y", [ensemble.RandomForestRegressor()], "0__n_estimators"),
+    "boosting": ("y", [ensemble.HistGradientBoostingRegressor(early_stopping=False)], "0__max_iter"),
+}
+CURVED, DRAWS = ("polynomial", "spline"), 2000
+
+
+def redrawn(rows, draws):
+    for picks in (np.random.default_rng(k).integers(rows, size=rows) for k in range(draws)):
+        yield picks, np.flatnonzero(np.bincount(picks, minlength=rows) == 0)
+
+
+# Each scheme's config, the script's splits, and their number.
+SCHEMES = {
+    "kfold": ({}, lambda d: model_selection.KFold(10, shuffle=True).split(d), lambda n: 10),
+    "holdout": (
+        {"resampling": "holdout"},
+        lambda d: model_selection.ShuffleSplit(1, test_size=0.3).split(d),
+        lambda n: 1,
+    ),
+    "loocv": ({"resampling": "loocv"}, lambda d: model_selection.LeaveOneOut().split(d), lambda n: n),
+    "groups": ({"group": "group"}, lambda d: model_selection.GroupKFold(10).split(d, groups=d["group"]), lambda n: 10),
+    "time": (
+        {"time": "time"},
+        lambda d: model_selection.TimeSeriesSplit(5, test_size=len(d) // 10).split(d),
+        lambda n: 5,
+    ),
+    "out_of_bag": ({"resampling": "out_of_bag"}, lambda d: redrawn(len(d), 200), lambda n: 200),
+    "bootstrap": ({"resampling": "bootstrap"}, lambda d: redrawn(len(d), DRAWS), lambda n: DRAWS),
+}
+# Awkward data, each under kfold with the families that it bears on.
+VARIANTS = {
+    "wide": ("ridge", "lasso"),
+    "many levels": ("linear", "ridge", "logistic"),
+    "ties": ("knn",),
+    "weights": ("linear", "ridge", "logistic"),
+    "ten classes": ("logistic", "lda"),
+    "formula": ("linear",),
+    "gaps": ("linear", "ridge", "logistic"),
+}
+
+
+def table(rows, variant):
+    rng = np.random.default_rng(rows)
+    x = rng.normal(size=(rows, 3 * rows if variant == "wide" else 6))
+    x = x.round() if variant == "ties" else x
+    signal = x[:, 0] + np.sin(2 * x[:, 1])
+    y = signal + rng.normal(size=rows)
+    label = pd.qcut(y, 10 if variant == "ten classes" else 2, labels=False).astype(str)
+    frame = pd.DataFrame(np.where(rng.random(x.shape) < 0.05 * (variant == "gaps"), np.nan, x)).add_prefix("x")
+    if variant == "many levels":
+        frame["x_kind"] = rng.zipf(1.5, rows).clip(max=min(rows // 10, 100)).astype(str)
+    roles = {"group": np.arange(rows) // 5, "time": np.arange(rows), "weight": rng.uniform(0.5, 2, rows)}
+    return pd.concat(
+        [frame, pd.DataFrame({"y": y, "label": label, "count": rng.poisson(np.exp(signal / 2)), **roles})], axis=1
+    )
+
+
+def config_of(family, scheme, variant, frame):
+    roles = dict(SCHEMES[scheme][0])
+    config = {"model": family, "resampling": roles.pop("resampling", None)}
+    features = ["x1"] if family in CURVED else [name for name in frame if name.startswith("x")]
+    data = {"target": FAMILIES[family][0], "features": features, **roles}
+    data |= {"weights": {"weights": "weight"}, "gaps": {"missing": "impute"}}.get(variant, {})
+    if scheme == "bootstrap":
+        config["at"] = {"centre": dict.fromkeys(features, 0)}
+    return config | {"data": {"formula": "y ~ x0 * x1 + ns(x2, 4)"} if variant == "formula" else data}, features
+
+
+def script(family, scheme, variant, frame, features, grid, splits):
+    target, steps, key = FAMILIES[family]
+    steps = [(str(k), clone(step)) for k, step in enumerate(steps)]
+    encoders = {
+        "gaps": SimpleImputer(),
+        "many levels": make_column_transformer(
+            (preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector("kind")),
+            remainder="passthrough",
+        ),
+        "formula": make_column_transformer(
+            (preprocessing.PolynomialFeatures(interaction_only=True), ["x0", "x1"]),
+            (preprocessing.SplineTransformer(), ["x2"]),
+        ),
+    }
+    pipeline = Pipeline([("encode", encoders[variant]), *steps] if variant in encoders else steps)
+    grid = {key: [value + (family == "spline") for value in next(iter(grid.values()))]} if key else {}
+    x, y = (
+        frame[features] if variant in ("many levels", "formula") else frame[features].to_numpy(),
+        frame[target].to_numpy(),
+    )
+    chosen = list(islice(SCHEMES[scheme][1](frame), splits))
+    if scheme == "bootstrap":
+
+        def refit(rows, point):
+            return clone(pipeline).set_params(**point).fit(x[rows], y[rows]).predict(x[:1])
+
+        return Parallel(-1)(
+            delayed(refit)(rows, point) for rows, _ in chosen for point in model_selection.ParameterGrid(grid)
+        )
+    scoring = "accuracy" if target == "label" else "neg_mean_squared_error"
+    weights = {f"{steps[-1][0]}__sample_weight": frame["weight"].to_numpy()} if variant == "weights" else {}
+    search = model_selection.GridSearchCV(
+        pipeline, grid, cv=chosen, scoring=scoring, n_jobs=-1, refit=splits == SCHEMES[scheme][2](len(x))
+    )
+    return search.fit(x, y, **weights)
+
+
+def script_time(work, total):
+    """Doubles the splits until they are all, or take long enough to scale up."""
+    splits = min(total, 2)
+    while (seconds := best_time(lambda: work(splits), budget=0.2)[0]) < 0.8 and splits < total:  # noqa: B023
+        splits = min(total, max(2 * splits, int(splits / seconds)))
+    return seconds * total / splits, splits < total
+
+
+def start_up_times(frame, config):
+    """Our command from a CSV, and what a script pays on top of its work: imports, reading, and starting workers."""
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "data.csv"), index=False)
+        (file := Path(folder, "job.yaml")).write_text(
+            json.dumps(QUIET | config | {"data": config["data"] | {"path": str(path)}})
+        )
+        prelude = (
+            "import sys, pandas, sklearn.linear_model as m, sklearn.model_selection as s; "
+            "pandas.read_csv(sys.argv[1]); "
+            "s.cross_val_score(m.Ridge(), [[0], [1], [2], [3]], [0, 1, 2, 3], cv=2, n_jobs=-1)"
+        )
+        commands = (["-m", "resample_pipeline", "run", file], ["-c", prelude, path])
+        return [
+            best_time(lambda own=own: subprocess.run([sys.executable, *own], check=True, capture_output=True), most=1)[
+                0
+            ]
+            for own in commands
+        ]
+
+
+def cell(family, scheme, variant, rows, options):
+    frame = table(rows, variant)
+    config, features = config_of(family, scheme, variant, frame)
+    (job,) = prepare(compose(QUIET | config), frame)
+    total, model = SCHEMES[scheme][2](rows), job.model
+    start = time.perf_counter()
+    if model.shortcuts[0] is None or (scheme == "bootstrap" and not hasattr(model.family, "likelihood")):
+        for strand in model.strands:
+            model.refit(model.whole, strand, model.features.take(slice(rows // 10 if scheme != "loocv" else 1)), {})
+        if (time.perf_counter() - start) * (total + 1) / 2 > options.most:
+            return None
+    elif scheme == "loocv" and family in ("logistic", "poisson") and rows**2 * 2e-8 > options.most:
+        return None
+    theirs, scaled = script_time(
+        lambda splits: script(family, scheme, variant, frame, features, job.family.grid, splits), total
+    )
+    if options.command:
+        ours, start_up = start_up_times(frame, config)
+        return theirs + start_up, ours, scaled
+    return theirs, best_time(lambda: rp.run(QUIET | config, data=frame), budget=0.5)[0], scaled
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("words", nargs="*", help="only cells whose family, scheme or variant is every WORD")
+    parser.add_argument("--rows", type=int, nargs="+", default=[200, 20_000, 200_000])
+    parser.add_argument("--most", type=float, default=30)
+    parser.add_argument("--command", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+
+    def ratio(family, scheme, variant, rows):
+        if not set(options.words) <= {family, scheme, variant} or (variant == "wide" and rows > 1000):
+            return ""
+        if (times := cell(family, scheme, variant, rows, options)) is None:
+            return "–"
+        print(f"{family} {scheme} {variant} {rows}: script {times[0]:.3g} s, ours {times[1]:.3g} s", file=sys.stderr)
+        return "~" * times[2] + f"{times[0] / times[1]:,.{0 if times[0] > 10 * times[1] else 1}f}"
+
+    for rows in options.rows:
+        print(f"\n| {rows:,} rows | {' | '.join(SCHEMES)} |\n|---|{'--:|' * len(SCHEMES)}")
+        for family in FAMILIES:
+            print(f"| {family} | {' | '.join(ratio(family, scheme, '', rows) for scheme in SCHEMES)} |", flush=True)
+        for variant, families in VARIANTS.items():
+            ratios = {family: ratio(family, "kfold", variant, rows) for family in families}
+            if any(ratios.values()):
+                print(
+                    f"\nkfold with {variant}: {', '.join(f'{name} {own}' for name, own in ratios.items())}",
+                    end="",
+                    flush=True,
+                )
+        print()
+
+
+if __name__ == "__main__":
+    main()

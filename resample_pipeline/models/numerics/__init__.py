@@ -1,0 +1,1 @@
+"""The arithmetic that the families share, on whole blocks of resamples."""
