@@ -5,9 +5,9 @@ data:
     n: 200
     features: {x: "uniform(-2, 2)"}
     # The bend is missed by the straight models, and the groups by KNN.
-    mean: "x + 0.8 * sin(3 * x)"
+    mean: "x + 0.7 * sin(3 * x)"
     noise: 0.6
-    groups: {count: 20, sd: 0.4}
+    groups: {count: 20, sd: 0.6}
 resampling: {name: kfold, unit: row}
 sweep:
   model:

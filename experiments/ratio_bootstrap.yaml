@@ -2,9 +2,9 @@
 name: ratio_bootstrap
 data:
   simulate:
-    n: 100
+    n: 200
     features: {x1: "normal(0, 1)", x2: "normal(0, 1)"}
-    mean: "1 + 2 * x1 + 0.5 * x2"
+    mean: "1 + 2 * x1 + 0.25 * x2"
     noise: 1
 model: linear
 resampling: {name: bootstrap, draws: 1000}

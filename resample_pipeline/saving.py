@@ -1,8 +1,18 @@
 """The config that a result keeps: every value filled in, so that it runs as it is from any folder."""
 
+import re
 from typing import Any
 
-from resample_pipeline.config.interpolation import escaped
+OPENING = re.compile(r"(?<!\\)\$\{")
+
+
+def escaped(value: Any) -> Any:
+    """A value whose text interpolation gives back as it is."""
+    if isinstance(value, dict):
+        return {key: escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [escaped(item) for item in value]
+    return OPENING.sub(r"\\${", value) if isinstance(value, str) else value
 
 
 def saved_tree(configs: list[dict[str, Any]], varied: list[dict[str, str]]) -> dict[str, Any]:

@@ -19,7 +19,9 @@ RUNNABLE = ["first-steps", "models", "methods", "architecture"]
 
 def blocks(page, language):
     text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    return [body for tag, body in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE) if tag == language]
+    return [
+        body for tag, body in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE) if tag == language
+    ]
 
 
 @pytest.fixture(autouse=True)

@@ -43,7 +43,7 @@ LESSONS = {
     "portfolio": lambda runs: (
         (runs[0].study[0].truth, runs[0].study[0].true_se) == pytest.approx((0.6, 0.08), abs=0.015)
     ),
-    "ratio_bootstrap": lambda runs: runs[0].study[-1].truth == pytest.approx(4),
+    "ratio_bootstrap": lambda runs: runs[0].study[-1].truth == pytest.approx(2 / 0.75),
     "titanic_pseudo_bayes": lambda runs: all(
         few.se > all.se for few, all in zip(*(run.estimates for run in runs), strict=True)
     ),

@@ -10,13 +10,13 @@ from typing import Any
 
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.config.editor_schema import editor_schema
-from resample_pipeline.config.interpolation import escaped
 from resample_pipeline.data.hints import group_like, time_like
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
+from resample_pipeline.saving import escaped
 
 FEW_ROWS = 50  # below this, a forest has little to learn from
 MANY_ROWS = 10_000  # from here, boosting is much quicker than a forest

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.analysis.dependence import standard_errors
 from resample_pipeline.analysis.metrics import Metric, Scored
 from resample_pipeline.arrays import Floats
-from resample_pipeline.schemes.structure import Structure
 
 LEAST_SPLITS = 5
 MANY_UNITS = 1000  # from here the plain interval covers, and the others are only wider
@@ -57,29 +55,31 @@ def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tupl
 @dataclass(eq=False)
 class NestedInterval:
     """Bates, Hastie and Tibshirani (2024): how far an inner cross-validation lands from its outer fold's error,
-    less that fold's own noise, is how far cross-validation lands from the truth."""
+    less that fold's own noise, is how far cross-validation lands from the truth.
+
+    Most of that distance is the luck of which rows share a fold. Losses that no refit changes have the same luck,
+    and for them the answer is known to be se². So only the excess over theirs is estimated, which needs few repeats.
+    """
 
     metric: Metric
-    structure: Structure
     k: int
+    fixed: Floats  # (points, rows): each row's loss in the job's own cross-validation
     parts: list[Floats] = field(default_factory=list)
 
     def add(self, outer: Scored, inner: Scored) -> None:
-        losses = self.metric.losses(outer)
-        outside = outer.fits.mean(losses, outer.weights)
-        noise = standard_errors(losses, outside, outer.rows, outer.weights, outer.fits, self.structure)
         inside = inner.pools.mean(self.metric.losses(inner), inner.weights)
-        shares = outer.fits.sum(np.ones(len(outer.rows)) if outer.weights is None else outer.weights)
-        self.parts.append(
-            np.array(np.broadcast_arrays(inside, outside, np.square(inside - outside) - noise**2, shares))
+        outside = outer.fits.mean(self.metric.losses(outer), outer.weights)
+        luck = inner.pools.mean(self.fixed[:, inner.rows], inner.weights) - outer.fits.mean(
+            self.fixed[:, outer.rows], outer.weights
         )
+        shares = outer.fits.sum(np.ones(len(outer.rows)) if outer.weights is None else outer.weights)
+        self.parts.append(np.array(np.broadcast_arrays(inside, outside, (inside - outside) ** 2 - luck**2, shares)))
 
     def bounds(self, se: Floats, level: float, freedom: float) -> Floats:
         inside, outside, excess, shares = np.concatenate(self.parts, axis=2)
         inside, outside, k = inside.mean(axis=1), np.average(outside, axis=1, weights=shares), self.k
-        known = np.isfinite(excess)
-        spread = np.sqrt(((k - 1) / k * np.where(known, excess, 0).sum(axis=1) / known.sum(axis=1)).clip(0))
-        half_width = critical(level, freedom) * spread.clip(se, np.sqrt(k) * se)
+        variance = (se**2 + (k - 1) / k * excess.mean(axis=1)).clip(se**2, k * se**2)
+        half_width = critical(level, freedom) * np.sqrt(variance)
         centre = inside - (1 + (k - 2) / k) * (inside - outside)
         signs = np.array([[-1], [1]])
         if self.metric.limits[0] == 0:

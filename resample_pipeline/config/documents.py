@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from resample_pipeline.config.interpolation import escaped
 from resample_pipeline.config.keys import Tree
 from resample_pipeline.config.limits import MOST_BYTES, Budget, checked_copy
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.saving import escaped
 
 TAG = "tag:yaml.org,2002:"
 FOR_A_TABLE = "For a table, set data.path."

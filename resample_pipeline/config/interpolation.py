@@ -8,18 +8,9 @@ from typing import Any
 from resample_pipeline.config.keys import Tree, holds, split_key, value_at
 from resample_pipeline.config.limits import MOST_DEPTH, Budget
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.saving import OPENING
 
-OPENING = re.compile(r"(?<!\\)\$\{")
 REFERENCE = re.compile(OPENING.pattern + r"([^}]*)\}?")
-
-
-def escaped(value: Any) -> Any:
-    """A value whose text interpolation gives back as it is."""
-    if isinstance(value, dict):
-        return {key: escaped(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [escaped(item) for item in value]
-    return OPENING.sub(r"\\${", value) if isinstance(value, str) else value
 
 
 def interpolated(tree: Tree, defaults: Callable[[Tree], Tree], budget: Budget) -> Tree:

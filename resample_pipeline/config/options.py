@@ -8,8 +8,8 @@ from typing import Any
 
 from resample_pipeline.config.catalogue import GROUPS, Catalogue, packaged
 from resample_pipeline.config.documents import read_yaml
-from resample_pipeline.config.interpolation import escaped
 from resample_pipeline.config.keys import CHOICES, PATHS, SHORTHANDS, Key, Tree, is_choice, is_whole, split_key
+from resample_pipeline.saving import escaped
 
 DEFAULT = object()  # the value that removes a key
 JOB = ("job",)  # a sweep's key for several sections that vary together

@@ -37,7 +37,7 @@ def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
     splits = traced.first[0]
     rows = splits.held_out.flat[: splits.repeat_segments.sizes[0]]
     rows = np.arange(len(job.data)) if isinstance(job.scheme, OutOfBag) else rows
-    nested = _nested(job, pool) if method == "nested" else {}
+    nested = _nested(job, traced, pool) if method == "nested" else {}
     result = {}
     for name, curve in traced.curves.items():
         metric, loss, se = curve.metric, traced.loss[name], traced.se[name]
@@ -68,10 +68,12 @@ def wald(job: Job, curve: Curve, loss: Floats, se: Floats, rows: Ints) -> Floats
     return error_intervals.wald(curve.metric, loss, se, level, degrees, len(rows) if is_simple else None, units)
 
 
-def _nested(job: Job, pool: Pool) -> dict[str, NestedInterval]:
+def _nested(job: Job, traced: Trace, pool: Pool) -> dict[str, NestedInterval]:
     folds, model = choices.nested_folds(job), job.strict_model
     assert folds
-    intervals = {metric.name: NestedInterval(metric, job.structure, folds.k) for metric in job.metrics}
+    intervals = {
+        metric.name: NestedInterval(metric, folds.k, traced.curves[metric.name].by_row.losses) for metric in job.metrics
+    }
     outers = list(folds.splits(job.data, job.seed, Purpose.INTERVAL))
     inners = [InnerFolds.of(splits) for splits in outers]
     pieces = [splits for outer, inner in zip(outers, inners, strict=True) for splits in (outer, inner.pairs)]

@@ -20,6 +20,7 @@ from resample_pipeline.runner.truth import TrueErrors, true_values
 from resample_pipeline.runner.workers.pool import Pool, quiet_arithmetic
 from resample_pipeline.schemes.base import SplitScheme
 
+FOR_PROGRAMMERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
 
 
@@ -31,7 +32,11 @@ def run_job(job: Job, pool: Pool) -> Run:
         warnings.simplefilter("default")
         fields = _compute(job, pool, notes)
     for message in sorted(
-        {f"{own.category.__name__} from a fit: {str(own.message).split('. ')[0].strip()}" for own in caught}
+        {
+            f"{own.category.__name__} from a fit: {str(own.message).split('. ')[0].strip()}"
+            for own in caught
+            if not issubclass(own.category, FOR_PROGRAMMERS)
+        }
     ):
         notes.say(" ".join(message.split()))
     job.release()

@@ -94,7 +94,7 @@ def trace(
 ) -> Trace:
     data, structure = model.data, scheme.structure(model.data)
     estimator = scheme.estimator if isinstance(scheme, OutOfBag) else None
-    result = Trace({m.name: Curve(m, structure, keeps_rows=bool(estimator) or m is metrics[0]) for m in metrics})
+    result = Trace({m.name: Curve(m, structure, keeps_rows=True) for m in metrics})
     everything = [Chunk(Splits.everything(len(data)), seeds[0], 0.05)] if with_train or estimator else []
     unit_share = 0.95 / len(seeds) / scheme.repeat_count()
     chunks = (

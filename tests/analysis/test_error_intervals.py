@@ -118,25 +118,51 @@ def test_seeds_that_change_no_split_do_not_narrow_corrected_t():
     assert three.curve[0].ci_high == pytest.approx(one.curve[0].ci_high)
 
 
-def test_the_nested_interval_is_that_of_a_plain_double_loop():
-    frame, k = table(40), 4
+def double_loop(frame, repeats):
+    """For each outer fold of (repeats, folds, rows): the inner error, the outer error, and the outer error's SE."""
     x, y = sm.add_constant(frame[["x", "z"]].to_numpy()), frame.y.to_numpy()
 
     def errors(held, *others):
-        training = np.setdiff1d(np.arange(40), np.concatenate([held, *others]))
+        training = np.ones(len(y), dtype=bool)
+        training[np.concatenate([held, *others])] = False
         return (x[held] @ np.linalg.lstsq(x[training], y[training])[0] - y[held]) ** 2
 
-    made, records = job(frame, {"name": "kfold", "k": k, "repeats": 30}), []
-    (chunk,) = made.scheme.splits(made.data, 0, Purpose.INTERVAL)
-    for folds in chunk.held_out.flat.reshape(30, k, -1):
+    records = []
+    for folds in repeats:
         for i, fold in enumerate(folds):
-            inner = np.mean([errors(other, fold) for other in np.delete(folds, i, axis=0)])
-            records.append([inner, errors(fold).mean(), stats.sem(errors(fold))])
-    inner, outer, noise = np.transpose(records)
-    (point,) = run(frame, "linear", {"name": "kfold", "k": k}, interval={"method": "nested"}).curve
-    se = np.sqrt(np.clip(3 / 4 * np.mean((inner - outer) ** 2 - noise**2), point.se**2, k * point.se**2))
+            inner, outer = np.mean([errors(other, fold) for other in np.delete(folds, i, axis=0)]), errors(fold)
+            records.append([inner, outer.mean(), outer.std(ddof=1) / np.sqrt(len(fold))])
+    return np.transpose(records)
+
+
+def test_the_nested_interval_is_that_of_a_plain_double_loop():
+    frame, k = table(40), 4
+    made = job(frame, {"name": "kfold", "k": k, "repeats": 30})
+    (chunk,) = made.scheme.splits(made.data, 0, Purpose.INTERVAL)
+    folds = chunk.held_out.flat.reshape(30, k, -1)
+    inner, outer, _ = double_loop(frame, folds)
+    result = run(frame, "linear", {"name": "kfold", "k": k}, interval={"method": "nested"})
+    (point,), held_out = result.curve, result.tables["predictions"]()
+    fixed = np.square(held_out.observed - held_out.prediction).to_numpy()
+    luck = (fixed[folds].mean(axis=2).ravel() - fixed.mean()) * k / (k - 1)
+    se = np.sqrt(np.clip(point.se**2 + 3 / 4 * np.mean((inner - outer) ** 2 - luck**2), point.se**2, k * point.se**2))
     centre = inner.mean() - 1.5 * (inner - outer).mean()
     assert_allclose(np.log([point.ci_low, point.ci_high]), stats.norm.interval(0.95, np.log(centre), se / centre))
+
+
+def test_the_nested_se_is_that_of_bates_form_with_many_repeats():
+    frame, rng = table(40), np.random.default_rng(0)
+    inner, outer, noise = double_loop(frame, [rng.permutation(40).reshape(4, -1) for _ in range(1500)])
+    keys = {"interval": {"method": "nested"}}
+    ends = np.array(
+        [
+            [p.ci_low, p.ci_high]
+            for seed in range(20)
+            for p in run(frame, "linear", {"name": "kfold", "k": 4}, seeds=[seed], **keys).curve
+        ]
+    )
+    ours = np.sqrt(ends.prod(axis=1)) * np.log(ends[:, 1] / ends[:, 0]) / 2 / stats.norm.ppf(0.975)
+    assert ours.mean() == pytest.approx(np.sqrt(3 / 4 * np.mean((inner - outer) ** 2 - noise**2)), rel=0.05)
 
 
 @pytest.mark.parametrize("method", ["auto", "wald", "corrected_t", "nested"])

@@ -23,7 +23,7 @@ from resample_pipeline.schemes.pseudo_bayes import PseudoBayes
 RARE_CLASS = 0.2
 MANY_UNITS_A_COLUMN = 20
 LEAST_NESTED_UNITS = 20
-LEAST_REPEATS, MOST_REPEATS = 10, 30  # of the nested interval
+AUTO_REPEATS, ASKED_REPEATS = 10, 30  # of the nested interval
 BUDGET_MICROSECONDS = 6e5  # for the interval, and again for the assessment
 MOST_SYMMETRIC_UNITS = 500
 
@@ -90,10 +90,9 @@ def nested_folds(job: Job) -> KFold | None:
     k = min(getattr(job.scheme, "k", 10), 10, job.structure.count // 2)
     if not isinstance(job.scheme, KFold | LeaveOneOut) or job.structure.times is not None or k < 3:
         return None
-    affordable = BUDGET_MICROSECONDS / 2 / (k * (k + 1) / 2 * split_cost(job))
-    repeats = (
-        int(np.clip(affordable, LEAST_REPEATS, MOST_REPEATS)) if job.config.interval.method == "auto" else MOST_REPEATS
-    )
+    repeats = ASKED_REPEATS if job.config.interval.method == "nested" else AUTO_REPEATS
+    if repeats == AUTO_REPEATS and repeats * k * (k + 1) / 2 * split_cost(job) > BUDGET_MICROSECONDS / 10:
+        k = min(k, 5)  # a quarter of the fits
     return KFold(k=k, repeats=repeats, unit=job.scheme.unit, stratify=getattr(job.scheme, "stratify", None))
 
 
