@@ -1,5 +1,8 @@
 """The Python interface. A refusal raises ResampleError, and warnings go through `warnings`."""
 
+import atexit
+import shutil
+import tempfile
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,7 +37,7 @@ def run(
 
 
 def reproduce(
-    run: str | Path,
+    run: Results | str | Path,
     *overrides: str,
     data: Any = None,
     out: str | Path | None = None,
@@ -43,24 +46,24 @@ def reproduce(
 ) -> "Reproduction":
     """Computes a run afresh, and says whether its data and numbers are the same.
 
-    `run` is a run id or its start, "last", an `out` folder, or a saved config. `uri` names the store that has it.
+    `run` is a result, a run id or its start, "last", an `out` folder, or a saved config. `uri` names the store that has it.
     `data` is the DataFrame that the run was made from, if it was.
     """
     from resample_pipeline.actions.reproducing import Original
 
-    original = Original.find(run, overrides, uri, has_frame=data is not None)
+    original = Original.find(_stored(run), overrides, uri, has_frame=data is not None)
     return original.judge(_finish(prepare(original.plans, data, trust=trust), out, force=True))
 
 
-def compare(*runs: str | Path, uri: str | None = None) -> Results:
-    """Pairs stored runs, each a run id, "last" or an `out` folder. The answer is in `comparison` and `best`."""
+def compare(*runs: Results | str | Path, uri: str | None = None) -> Results:
+    """Pairs stored runs, each a result, a run id, "last" or an `out` folder. The answer is in `comparison` and `best`."""
     from resample_pipeline.actions.comparing import compare_stored
 
-    return compare_stored(runs, uri)
+    return compare_stored([_stored(run) for run in runs], uri)
 
 
 def predict(
-    run: str | Path,
+    run: Results | str | Path,
     new: Any,
     *overrides: str,
     data: Any = None,
@@ -75,12 +78,23 @@ def predict(
     """
     from resample_pipeline.actions.predicting import predict_stored
 
-    return predict_stored(run, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust)
+    return predict_stored(_stored(run), new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust)
 
 
 def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Results:
     with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
         return sweep.keep(sweep.compute())
+
+
+def _stored(run: Results | str | Path) -> str | Path:
+    """A result in memory is written to a folder, which lasts as long as the program."""
+    if not isinstance(run, Results):
+        return run
+    from resample_pipeline.output.files import write_out
+
+    atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp()), ignore_errors=True)
+    write_out(run, folder, pictures=False)
+    return folder
 
 
 def _path(given: str | Path | None) -> Path | None:

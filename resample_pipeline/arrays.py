@@ -12,6 +12,7 @@ Mask = NDArray[np.bool_]
 Rows = Ints | slice
 
 BLOCK_CELLS = 2**17
+MOST_CELLS = 10**9  # 8 GB: the limit on any one array of a job
 
 
 def snapped(values: Any, size: Any) -> Any:

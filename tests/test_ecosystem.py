@@ -134,3 +134,12 @@ def test_the_editor_schema_takes_real_configs_and_catches_slips():
         {"modle": "knn"},
     ]
     assert not any(map(validator.is_valid, slips))
+
+
+def test_a_result_in_memory_predicts_compares_and_reproduces():
+    line, curve = run(model="linear"), run(model="spline")
+    expected = LinearRegression().fit(FRAME[["x"]], FRAME["y"]).predict(FRAME[["x"]])
+    assert list(rp.predict(line, FRAME, data=FRAME)["prediction"]) == pytest.approx(expected)
+    assert rp.compare(line, curve).best
+    assert rp.reproduce(line, data=FRAME).agrees
+    assert curve.plot()._repr_png_().startswith(b"\x89PNG")

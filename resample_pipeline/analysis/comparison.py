@@ -1,7 +1,7 @@
 """Paired comparison of runs that met the same rows in the same splits."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -52,6 +52,10 @@ class Entrant:
     def value(self) -> float:
         return np.nan if self.reported.value is None else float(self.reported.value)
 
+    @property
+    def unassessed(self) -> float:
+        return self.value if self.is_tested else self.points[self.selected].value or 0
+
     @cached_property
     def folds(self) -> pd.DataFrame:
         """The selected point's splits, by the first metric."""
@@ -95,17 +99,12 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
 
     errors, degrees = _between_splits(entrants, winner, structure.count)
     if np.isnan(errors).any():
-        own = np.array(
-            [rows[0 if entrant.is_tested else entrant.selected] for entrant, rows in zip(entrants, losses, strict=True)]
-        )
-        differences, pool, rows = (
-            own - own[entrants.index(winner)],
-            Segments(np.array([len(table)])),
-            np.arange(len(table)),
-        )
-        errors = standard_errors(differences, pool.mean(differences, weights), rows, weights, pool, structure)[:, 0]
-        middle = metric.loss_of(np.array([(entrant.value + winner.value) / 2 for entrant in entrants]))
-        errors, degrees = metric.report_spread(middle, errors), freedom(structure, rows)
+        own = np.array([rows[0 if one.is_tested else one.selected] for one, rows in zip(entrants, losses, strict=True)])
+        gaps, pool, rows = own - own[entrants.index(winner)], Segments(np.array([len(table)])), np.arange(len(table))
+        errors = standard_errors(gaps, pool.mean(gaps, weights), rows, weights, pool, structure)[:, 0]
+        degrees = freedom(structure, rows)
+    middles = metric.loss_of(np.array([(entrant.value + winner.value) / 2 for entrant in entrants]))
+    reaches = critical(level, degrees) * metric.report_spread(middles, errors)
 
     curve = np.concatenate([entrant.curve() for entrant in entrants])
     everything = RowLosses(np.arange(len(table)), np.concatenate(losses), counts)
@@ -118,13 +117,14 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
     )
 
     members = []
-    for entrant, error, share in zip(entrants, errors, shares, strict=True):
-        difference, reach = entrant.value - winner.value, critical(level, degrees) * error
-        member = Member(entrant.run.label, entrant.value, difference, chosen=number(share))
-        members.append(replace(member, ci_low=number(difference - reach), ci_high=number(difference + reach)))
+    for entrant, reach, share in zip(entrants, reaches, shares, strict=True):
+        # The reach is that of the selected points' difference, and knows nothing of the assessments' own noise.
+        both = entrant.value - winner.value, entrant.unassessed - winner.unassessed
+        ends = number(min(both) - reach), number(max(both) + reach)
+        members.append(Member(entrant.run.label, entrant.value, both[0], *ends, number(share)))
     value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
-    ends = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
-    return members, Best(winner.run.label, winner.run.run_id, number(value), *map(number, metric.clip(ends)))
+    moved = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
+    return members, Best(winner.run.label, winner.run.run_id, number(value), *map(number, metric.clip(moved)))
 
 
 def structure_of(losses: pd.DataFrame, run: Run) -> Structure:
@@ -140,7 +140,7 @@ def _between_splits(entrants: list[Entrant], winner: Entrant, units: int) -> tup
     has_many_units = units >= MANY_UNITS and winner.run.config["interval"]["method"] != "corrected_t"
     if winner.is_tested or has_many_units or scheme in ("loocv", "out_of_bag"):
         return np.full(len(entrants), np.nan), np.inf
-    values, folds = np.array([entrant.folds["value"] for entrant in entrants]), winner.folds
+    values, folds = winner.metric.loss_of(np.array([entrant.folds["value"] for entrant in entrants])), winner.folds
     is_random = scheme in ("holdout", "kfold", "group_kfold") and "time" not in winner.run.tables["losses"]()
     distinct = len(folds) // (1 if is_random else folds["seed"].nunique())
     ratio = folds["held_out_rows"].mean() / folds["training_rows"].mean()

@@ -78,7 +78,8 @@ class NestedInterval:
     def bounds(self, se: Floats, level: float, freedom: float) -> Floats:
         inside, outside, excess, shares = np.concatenate(self.parts, axis=2)
         inside, outside, k = inside.mean(axis=1), np.average(outside, axis=1, weights=shares), self.k
-        variance = (se**2 + (k - 1) / k * excess.mean(axis=1)).clip(se**2, k * se**2)
+        # The steady gap that smaller training sets cause is no noise, and the centre allows for it.
+        variance = (se**2 + (k - 1) / k * (excess.mean(axis=1) - (inside - outside) ** 2)).clip(se**2, k * se**2)
         half_width = critical(level, freedom) * np.sqrt(variance)
         centre = inside - (1 + (k - 2) / k) * (inside - outside)
         signs = np.array([[-1], [1]])

@@ -22,17 +22,7 @@ from resample_pipeline.usercode import Code, load_estimator
 
 ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 # Settings with which a library reads or writes files, or reaches other machines.
-UNSAFE_WORDS = (
-    "memory",
-    "file",
-    "_dir",
-    "path",
-    "machine",
-    "config",
-    "output_model",
-    "input_model",
-    "forced",
-)
+UNSAFE_WORDS = ("memory", "file", "_dir", "path", "machine", "config", "output_model", "input_model", "forced")
 
 
 class AnyKnobs(Settings):

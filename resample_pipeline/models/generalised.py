@@ -68,10 +68,7 @@ class Generalised(Regression):
         likelihood, z = self.likelihood(whole), rotated.z
         if not likelihood.outputs:
             return None
-        targets, sizes = (
-            likelihood.encode(whole.target),
-            [self.size(whole.reference, point) for point in points],
-        )
+        targets, sizes = (likelihood.encode(whole.target), [self.size(whole.reference, point) for point in points])
         starts = {}
         for point, rank in enumerate(ranks):
             if rank and not (fit := self.maximise(z[:, :rank], whole)).troubled()[0]:

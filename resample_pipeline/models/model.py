@@ -124,11 +124,7 @@ class Model:
 
     def predict(self, splits: Splits, strand: int, seed: int) -> Answer:
         points, shortcut = self.strands[strand], self.shortcuts[strand]
-        shape = (
-            len(points),
-            len(splits.held_out.flat),
-            *([len(self.data.classes)] if self.data.classes else []),
-        )
+        shape = (len(points), len(splits.held_out.flat), *([len(self.data.classes)] if self.data.classes else []))
         answer = Answer(shortcut(splits) if shortcut else np.full(shape, np.nan))
         unseen = self._unseen(splits, answer.notes if strand == 0 else Notes())
         if unseen is not None:

@@ -27,10 +27,7 @@ class Spline(Linear):
 
     def default_values(self, whole: Training) -> list[Any]:
         curved = whole.features.numeric.any()
-        return [
-            1,
-            *(df for df in DEFAULT_DFS if curved and 4 * self.size(whole.features, {"df": df}) <= len(whole)),
-        ]
+        return [1, *(df for df in DEFAULT_DFS if curved and 4 * self.size(whole.features, {"df": df}) <= len(whole))]
 
     def expansion(self, reference: Features, point: Point) -> Expansion:
         return Splines(reference, point["df"])

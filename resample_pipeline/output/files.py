@@ -139,7 +139,7 @@ def job_folder(place: int, run: Run, count: int) -> str:
     return f"{place + 1:0{len(str(count))}}-{name}"
 
 
-def write_out(results: Results, folder: Path) -> None:
+def write_out(results: Results, folder: Path, *, pictures: bool = True) -> None:
     """Files that tracking has already made are copied, and not drawn again."""
 
     def write(own: Results, source: Path | None, target: Path, *, pictures: bool) -> None:
@@ -158,6 +158,6 @@ def write_out(results: Results, folder: Path) -> None:
             Results([run], run.run_id),
             run.folder,
             folder / job_folder(place, run, count),
-            pictures=count <= MOST_JOBS_WITH_PICTURES,
+            pictures=pictures and count <= MOST_JOBS_WITH_PICTURES,
         )
-    write(results, results.folder, folder, pictures=True)
+    write(results, results.folder, folder, pictures=pictures)

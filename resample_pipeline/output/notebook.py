@@ -2,12 +2,10 @@
 
 from base64 import b64encode
 from html import escape
-from io import BytesIO
-
-import matplotlib as mpl
+from typing import cast
 
 from resample_pipeline.output import plots, sheets, words
-from resample_pipeline.output.plots.style import STYLE
+from resample_pipeline.output.plots.style import Picture
 from resample_pipeline.output.sheets import Sheet
 from resample_pipeline.results import Results
 
@@ -22,11 +20,8 @@ def as_html(results: Results) -> str:
         parts += [f"<p>{escape(words.setting(run) + question)}</p>", *map(_table, sheets.of_run(run))]
     parts += map(_table, sheets.of_sweep(results))
     if figure := plots.leading(results):
-        with mpl.rc_context(STYLE):
-            figure.savefig(picture := BytesIO(), format="png", dpi=110)
-        parts.append(
-            f'<img alt="The result as a picture" src="data:image/png;base64,{b64encode(picture.getvalue()).decode()}">'
-        )
+        picture = b64encode(cast(Picture, figure)._repr_png_()).decode()
+        parts.append(f'<img alt="The result as a picture" src="data:image/png;base64,{picture}">')
     parts += [f"<p>Warning: {escape(sentence)}</p>" for sentence in words.warnings(results)]
     # The classes keep a dollar sign in a name from starting a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -42,10 +42,7 @@ def of_run(run: Run) -> list[Sheet]:
 
 def of_sweep(results: Results) -> list[Sheet]:
     drawn = [run for run in results.runs if run.drawing] if len(results.runs) > 1 else []
-    return [
-        *([comparison(results)] if results.comparison else []),
-        *([side_by_side(drawn)] if len(drawn) > 1 else []),
-    ]
+    return [*([comparison(results)] if results.comparison else []), *([side_by_side(drawn)] if len(drawn) > 1 else [])]
 
 
 def _used(columns: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -69,7 +66,7 @@ def curve(run: Run) -> Sheet:
     rows = [points[k] for k in shown]
     grid = {f"{key} ": [label({key: row.params[key]}).partition("=")[2] for row in rows] for key in rows[0].params}
     columns = {
-        metrics[0]: figures([row.value for row in rows], 7 if len(metrics) == 1 else 5),
+        metrics[0]: figures([row.value for row in rows], 7 if run.config["resampling"]["name"] == "loocv" else 4),
         "SE": figures([row.se for row in rows], 3),
         f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
         **{
@@ -125,10 +122,7 @@ def regression_table(run: Run) -> Sheet:
         cells = [cell for term in terms for cell in (_starred(own[term]) if term in own else ("", ""))]
         columns[label(fit.params) or "fit"] = [*cells, figure(fit.r2, 3), figure(fit.sigma, 3)]
     return Sheet(
-        "Regression table",
-        columns,
-        ("term",),
-        caption="Classical SEs in brackets. * p<0.05, ** p<0.01, *** p<0.001.",
+        "Regression table", columns, ("term",), caption="Classical SEs in brackets. * p<0.05, ** p<0.01, *** p<0.001."
     )
 
 

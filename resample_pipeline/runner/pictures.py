@@ -10,12 +10,12 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Columns
 from resample_pipeline.data.simulation import World
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.runner.estimating import draw
+from resample_pipeline.runner.curves.tables import Tables
+from resample_pipeline.runner.draws.estimands import Estimands
+from resample_pipeline.runner.draws.sampler import sampler_of
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.sampler import Sampler
-from resample_pipeline.runner.tables import Tables
 from resample_pipeline.runner.workers.pool import Pool, quiet_arithmetic
-from resample_pipeline.schemes.base import Purpose, Scheme, stream
+from resample_pipeline.schemes.base import Purpose, stream
 
 STEPS, BAND_DRAWS, FAN_DRAWS, MOST_DOTS = 80, 400, 60, 2000
 
@@ -66,16 +66,15 @@ def _fit(job: Job, name: str, points: list[int]) -> pd.DataFrame:
     at: dict[str, Columns] = {str(k): {name: steps[k : k + 1]} for k in range(STEPS)}
     tail, parts = (1 - job.config.interval.level) / 2, []
     with quiet_arithmetic():
-        sampler = Sampler(job, job.model_of(job.data), points, job.drawing or Scheme(name="none"), at, {})
-        # A band for a model that is refitted draw by draw should cost little beside the job itself.
-        most = BAND_DRAWS if not sampler.holds_gil else max(2, dict(job.drawing or {}).get("draws", 0) // 10)
-        drawn = (
-            draw(sampler, [job.seed], Pool(job.config.execution.workers), with_errors=False, most=most)
-            if job.drawing
-            else {}
-        )
-        for point, whole in sampler.estimates(with_errors=False).items():
-            columns: dict[str, Any] = {"point": point, "x": steps, "fit": whole.values[0, -STEPS:]}
+        scheme, drawn = job.drawing, {}
+        estimands = Estimands(job, job.model_of(job.data), points, (scheme or job.scheme).structure(job.data), at, {})
+        if scheme:
+            # A band for a model that is refitted draw by draw should cost little beside the job itself.
+            draws = dict(scheme)["draws"]
+            draws = max(2, draws // 10) if estimands.holds_gil else min(draws, BAND_DRAWS)
+            drawn = sampler_of(estimands, scheme).draw(draws, [job.seed], Pool(job.config.execution.workers))
+        for point, values in estimands.estimates().items():
+            columns: dict[str, Any] = {"point": point, "x": steps, "fit": values[-STEPS:]}
             columns |= _truth(job, {name: steps})
             if point in drawn:
                 lines = pd.DataFrame(drawn[point].values[:, -STEPS:])

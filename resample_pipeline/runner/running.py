@@ -12,8 +12,8 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, number
 from resample_pipeline.runner import pictures
-from resample_pipeline.runner.curving import run_curve
-from resample_pipeline.runner.estimating import estimate
+from resample_pipeline.runner.curves.curving import run_curve
+from resample_pipeline.runner.draws.estimating import estimate
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.studying import run_study
 from resample_pipeline.runner.truth import TrueErrors, true_values
@@ -49,20 +49,13 @@ def failed_run(job: Job, error: Exception) -> Run:
     if isinstance(error, MemoryError):
         cause = "it ran out of memory. Use a less flexible grid, fewer features, or data.sample."
     return Run(
-        job.saved_config(),
-        job.label,
-        job.summary(),
-        None,
-        "failed",
-        cause,
-        job.varied,
-        job.scheme.describe(job.data),
+        job.saved_config(), job.label, job.summary(), None, "failed", cause, job.varied, job.scheme.describe(job.data)
     )
 
 
 def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
     """The fields of the job's Run."""
-    points = list(range(len(job.model.points))) if job.family else [0]
+    points = list(range(len(job.points)))
     fields: dict[str, Any] = {"scheme": job.scheme.describe(job.data)}
     tables: dict[str, Any] = {}
     if isinstance(job.scheme, SplitScheme):
@@ -85,7 +78,7 @@ def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
 
 
 def _with_truth(job: Job, fields: dict[str, Any], points: list[int]) -> dict[str, Any]:
-    filled, grid = {}, job.model.points if job.family else [{}]
+    filled, grid = {}, job.points
     if "curve" in fields:
         errors = TrueErrors.of(job)
         truths = np.transpose([metric.report(errors.loss(metric)) for metric in job.metrics]).ravel()

@@ -14,11 +14,11 @@ from resample_pipeline.config.schema import Config, StudySettings
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import flat_row
-from resample_pipeline.runner.bounding import bounds
-from resample_pipeline.runner.estimating import estimate
+from resample_pipeline.runner.curves.bounding import bounds
+from resample_pipeline.runner.curves.tracing import trace
+from resample_pipeline.runner.draws.estimating import estimate
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
-from resample_pipeline.runner.tracing import trace
 from resample_pipeline.runner.truth import TrueErrors, true_values
 from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
@@ -37,7 +37,7 @@ class Batch:
 
 def run_study(job: Job, pool: Pool, notes: Notes) -> tuple[list[Any], Any]:
     """The study's rows, and a function that builds its table of data sets."""
-    count, points = job.config.study.datasets, job.model.points if job.family else [{}]
+    count, points = job.config.study.datasets, job.points
     same = {"study": StudySettings(), "data": job.config.data.model_copy(update={"sha256": None})}
     config = job.plan.config.model_copy(update=same | {"model": job.family, "metrics": job.config.metrics})
     is_split = isinstance(job.scheme, SplitScheme)
@@ -99,7 +99,7 @@ def _add_errors(job: Job, scheme: SplitScheme, number: int, batch: Batch) -> Non
 
 
 def _add_terms(job: Job, truths: dict[tuple[int, str], float] | None, number: int, batch: Batch) -> None:
-    points = job.model.points if job.family else [{}]
+    points = job.points
     truths = truths or true_values(job, list(range(len(points))))
     for row in estimate(job, list(range(len(points))), Pool(), Notes()).estimates:
         key = points.index(row.params), row.term

@@ -15,10 +15,11 @@ from resample_pipeline.data.simulation import Simulation, World
 from resample_pipeline.data.table import Table
 from resample_pipeline.models.linear import Linear
 from resample_pipeline.models.regression import Regression
+from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.sampler import Sampler
-from resample_pipeline.schemes.base import Purpose, Scheme, stream
+from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.schemes.splits import Segments
+from resample_pipeline.schemes.structure import Structure
 
 ROWS_FOR_ERRORS, ROWS_FOR_TERMS = 10_000, 100_000
 
@@ -117,12 +118,10 @@ def true_values(job: Job, points: list[int]) -> dict[tuple[int, str], float]:
     family = Linear() if job.family and job.family.name == "mixed" else job.family
     vast = replace(job, table=population.table, data=data, family=family)
     model = vast.model_of(data) if family else None
-    sampler = Sampler(vast, model, points, Scheme(name="none", unit="row"), vast.at, vast.statistics)
-    values = {point: block.values[0] for point, block in sampler.estimates(with_errors=False).items()}
-    for own in values.values() if data.classes else ():
-        own[list(sampler.functions)] = np.nan  # a user's function would not heed the classes' weights
-    return {
-        (point, term): value
-        for point, own in values.items()
-        for term, value in zip(sampler.quantities[point].names, own, strict=True)
-    }
+    estimands = Estimands(vast, model, points, Structure(len(data), "row"), vast.at, vast.statistics)
+    truths: dict[tuple[int, str], float] = {}
+    for point, values in estimands.estimates().items():
+        if data.classes:  # a user's function would not heed the classes' weights
+            values[list(estimands.functions)] = np.nan
+        truths |= {(point, term): own for term, own in zip(estimands.quantities[point].names, values, strict=True)}
+    return truths

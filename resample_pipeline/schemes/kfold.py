@@ -64,9 +64,7 @@ class KFold(SplitScheme):
     def _blocks(self, structure: Structure) -> Splits:
         folds = Sets.consecutive(np.arange(structure.count), self._sizes(structure.count))
         wider = Sets(
-            folds.members,
-            (folds.starts - self.gap).clip(0),
-            (folds.stops + self.gap).clip(0, structure.count),
+            folds.members, (folds.starts - self.gap).clip(0), (folds.stops + self.gap).clip(0, structure.count)
         )
         return Splits(structure.rows, structure.rows_of(folds), structure.rows_of(wider))
 

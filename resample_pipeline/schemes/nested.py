@@ -27,8 +27,4 @@ class InnerFolds:
         held_out = Sets(halves.flat, bounds[:-1:2], bounds[2::2])
         order = [2 * unordered[min(i, j), max(i, j)] + (j > i) for i, j in permutations(range(k), 2)]
         inner = Sets(np.arange(bounds[-1]), bounds[:-1], bounds[1:]).take((order + len(order) * repeats).ravel())
-        return cls(
-            Splits(splits.rows, held_out, held_out),
-            inner,
-            Segments(inner.sizes.reshape(-1, k - 1).sum(axis=1)),
-        )
+        return cls(Splits(splits.rows, held_out, held_out), inner, Segments(inner.sizes.reshape(-1, k - 1).sum(axis=1)))

@@ -13,15 +13,7 @@ from resample_pipeline.schemes.structure import Structure, long_window
 from resample_pipeline.settings import DrawCount
 
 Covariance = Literal["auto", "model", "hc0", "hc1", "hc2", "hc3", "cr1", "cr3", "hac"]
-UNIT_OF = {
-    "hc0": "row",
-    "hc1": "row",
-    "hc2": "row",
-    "hc3": "row",
-    "cr1": "group",
-    "cr3": "group",
-    "hac": "time",
-}
+UNIT_OF = {"hc0": "row", "hc1": "row", "hc2": "row", "hc3": "row", "cr1": "group", "cr3": "group", "hac": "time"}
 
 
 class PseudoBayes(Scheme):

@@ -75,3 +75,10 @@ def test_members_with_different_columns_drop_the_same_rows():
     frame = FRAME.assign(z=FRAME.z.mask(FRAME.index < 5))
     results = rp.run(config(features=None, sweep={"data.features": [["x"], ["x", "z"]]}), data=frame)
     assert [own.data.rows for own in results.runs] == [55, 55]
+
+
+def test_two_all_but_equal_models_are_not_told_apart_by_their_assessments():
+    """Ridge at its least penalty is the line, but its grid gives it another assessment."""
+    data = {"name": "auto", "features": ["weight"]}
+    results = rp.run({"data": data, "sweep": {"model": ["linear", "ridge"]}, "tracking": {"enabled": False}})
+    assert all(row.ci_low <= 0 <= row.ci_high for row in results.comparison)

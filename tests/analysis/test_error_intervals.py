@@ -145,7 +145,9 @@ def test_the_nested_interval_is_that_of_a_plain_double_loop():
     (point,), held_out = result.curve, result.tables["predictions"]()
     fixed = np.square(held_out.observed - held_out.prediction).to_numpy()
     luck = (fixed[folds].mean(axis=2).ravel() - fixed.mean()) * k / (k - 1)
-    se = np.sqrt(np.clip(point.se**2 + 3 / 4 * np.mean((inner - outer) ** 2 - luck**2), point.se**2, k * point.se**2))
+    se = np.sqrt(
+        np.clip(point.se**2 + 3 / 4 * (np.var(inner - outer) - np.mean(luck**2)), point.se**2, k * point.se**2)
+    )
     centre = inner.mean() - 1.5 * (inner - outer).mean()
     assert_allclose(np.log([point.ci_low, point.ci_high]), stats.norm.interval(0.95, np.log(centre), se / centre))
 
@@ -162,7 +164,7 @@ def test_the_nested_se_is_that_of_bates_form_with_many_repeats():
         ]
     )
     ours = np.sqrt(ends.prod(axis=1)) * np.log(ends[:, 1] / ends[:, 0]) / 2 / stats.norm.ppf(0.975)
-    assert ours.mean() == pytest.approx(np.sqrt(3 / 4 * np.mean((inner - outer) ** 2 - noise**2)), rel=0.05)
+    assert ours.mean() == pytest.approx(np.sqrt(3 / 4 * (np.var(inner - outer) - np.mean(noise**2))), rel=0.05)
 
 
 @pytest.mark.parametrize("method", ["auto", "wald", "corrected_t", "nested"])
@@ -175,3 +177,20 @@ def test_intervals_stay_within_their_metrics_range(method):
         frame, "logistic", {"name": "kfold", "k": 5}, target="label", metrics=names, interval={"method": method}
     ).curve
     assert all(0 <= point.ci_low <= point.ci_high <= 1 for point in curve)
+
+
+def test_corrected_t_for_rmse_is_that_for_mse_by_the_delta_method():
+    """With one row to a split, the splits' own RMSEs are absolute errors, and their mean is the MAE."""
+    scheme, keys = (
+        {"name": "time_series", "horizon": 1},
+        {"metrics": ["mse", "rmse"], "interval": {"method": "corrected_t"}},
+    )
+    mse, rmse = run(FRAME.assign(t=FRAME.index), "linear", scheme, time="t", **keys).curve
+    reach = (mse.ci_high - mse.value) / (2 * rmse.value)
+    assert_allclose([rmse.ci_low, rmse.ci_high], [rmse.value - reach, rmse.value + reach])
+
+
+def test_the_nested_interval_of_a_stable_auc_is_about_as_wide_as_delongs():
+    keys = {"metrics": ["auc"], "interval": {"method": "nested"}, "target": "label", "features": ["x", "z"]}
+    (point,) = run(table(200), "logistic", {"name": "kfold"}, **keys).curve
+    assert 0.95 < (point.ci_high - point.ci_low) / (2 * 1.96 * point.se) < 1.4

@@ -88,16 +88,12 @@ def _points(run: Run) -> list[CurvePoint]:
 
 def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: int) -> None:
     lines = grouped(
-        _points(run),
-        lambda point: label({other: value for other, value in point.params.items() if other != key}),
+        _points(run), lambda point: label({other: value for other, value in point.params.items() if other != key})
     )
     is_alone = company == len(lines) == 1
     for k, (rest, points) in enumerate(lines.items()):
         points = sorted(points, key=lambda point: point.params[key] if type(point.params[key]) in (int, float) else 0)
-        x, own = (
-            along([point.params[key] for point in points]),
-            colour(k) if company == 1 < len(lines) else tint,
-        )
+        x, own = (along([point.params[key] for point in points]), colour(k) if company == 1 < len(lines) else tint)
         title = None if name is None or len(lines) > MOST_LINES else f"{name} {short(rest)}".strip() or "held out"
         axes.plot(
             x,

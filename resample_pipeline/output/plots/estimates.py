@@ -14,6 +14,7 @@ from resample_pipeline.output.plots.style import (
     COLOURS,
     GREY,
     INK,
+    Picture,
     colour,
     column,
     grouped,
@@ -39,7 +40,7 @@ def draws(results: Results) -> Figure | None:
     if len(by_panel) == 1:
         figure, axes = panels(len(terms), height=3.2)
     else:
-        figure = Figure(figsize=(max(6.4, 2.1 * len(terms)), 2.3 * len(by_panel) + 0.4), layout="constrained")
+        figure = Picture(figsize=(max(6.4, 2.1 * len(terms)), 2.3 * len(by_panel) + 0.4), layout="constrained")
         axes = list(figure.subplots(len(by_panel), len(terms), squeeze=False, sharex="col").flat)
     for place, (title, members) in enumerate(by_panel.items()):
         own = axes[place * len(terms) : (place + 1) * len(terms)]
@@ -107,26 +108,12 @@ def coefficients(results: Results) -> Figure | None:
         own = [row for row in own if row.term in terms]
         places = np.array([terms.index(row.term) for row in own]) + 0.7 * ((k + 0.5) / len(runs) - 0.5)
         name = short(run.label) if len(runs) > 1 else f"{words.level(run)} interval"
-        axes.hlines(
-            places,
-            column(own, "ci_low"),
-            column(own, "ci_high"),
-            color=colour(k),
-            lw=2.2,
-            label=name,
-        )
+        axes.hlines(places, column(own, "ci_low"), column(own, "ci_high"), color=colour(k), lw=2.2, label=name)
         axes.plot(column(own, "estimate"), places, "o", color=colour(k), ms=5)
         if len(runs) == 1 and all(row.se_model for row in own):
             middle, se = column(own, "estimate"), column(own, "se_model")
             reach = critical(run.config["interval"]["level"]) * se
-            axes.hlines(
-                places + 0.2,
-                middle - reach,
-                middle + reach,
-                color=GREY,
-                lw=1.2,
-                label="from the classical SE",
-            )
+            axes.hlines(places + 0.2, middle - reach, middle + reach, color=GREY, lw=1.2, label="from the classical SE")
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.set_yticks(range(len(terms)), map(short, terms))
     axes.set(ylim=(len(terms) - 0.4, -0.6), xlabel="coefficient")

@@ -52,8 +52,7 @@ def _curves(results: Results, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]
 def _over_data(results: Results, *, fan: bool) -> Figure | None:
     runs = [run for run in results.runs if "fit" in run.tables and (run.drawing or not fan)][:MOST_PANELS]
     by_panel = grouped(
-        runs,
-        lambda run: (panel_of(run), run.tables["scatter"]().columns[0], run.data.sha256, run.data.target),
+        runs, lambda run: (panel_of(run), run.tables["scatter"]().columns[0], run.data.sha256, run.data.target)
     )
     curves = [list(_curves(results, members))[:MOST_CURVES] for members in by_panel.values()]
     if not runs or not all(curves) or (fan and max(map(len, curves)) > 1):
@@ -65,14 +64,7 @@ def _over_data(results: Results, *, fan: bool) -> Figure | None:
         own.set_title(short(title))
         for name, run, table in lines:
             tint = colour(names.index(name))
-            own.plot(
-                table["x"],
-                table["fit"],
-                color=tint,
-                lw=2 if len(lines) < 4 else 1.4,
-                label=short(name),
-                zorder=3,
-            )
+            own.plot(table["x"], table["fit"], color=tint, lw=2 if len(lines) < 4 else 1.4, label=short(name), zorder=3)
             if fan:
                 own.plot(table["x"], table.filter(like="draw_"), color=tint, lw=0.6, alpha=0.2)[0].set_label(
                     "single draws"

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from resample_pipeline.output import sheets
-from resample_pipeline.output.plots.style import COLOURS, GREY, INK, grouped, panels, short
+from resample_pipeline.output.plots.style import COLOURS, GREY, INK, Picture, grouped, panels, short
 from resample_pipeline.results import Results
 
 MOST_MEMBERS, MOST_SCHEMES, MOST_TABLE_CELLS = 30, 6, 600
@@ -15,8 +15,7 @@ PARTS = {"unused": "#FFFFFF", "training": "#C5DAEA", "held out": COLOURS[1]}
 
 def comparison(results: Results) -> Figure | None:
     rows = sorted(
-        (row for row in results.comparison if row.difference is not None),
-        key=lambda row: abs(row.difference or 0),
+        (row for row in results.comparison if row.difference is not None), key=lambda row: abs(row.difference or 0)
     )
     if not (rows := rows[:MOST_MEMBERS]):
         return None
@@ -27,10 +26,7 @@ def comparison(results: Results) -> Figure | None:
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.set_yticks(range(len(rows)), [short(row.member) for row in rows])
     metric = next(run.curve[0].metric for run in results.runs if run.curve)
-    axes.set(
-        ylim=(len(rows) - 0.5, -0.5),
-        xlabel=f"{short(metric)} less the best member's, with its paired interval",
-    )
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"{short(metric)} less the best member's, with its paired interval")
     axes.grid(axis="x")
     return figure
 
@@ -43,12 +39,7 @@ def splits(results: Results) -> Figure | None:
     for own, run in zip(axes, runs, strict=True):
         table = run.tables["splits"]()
         own.imshow(
-            table.T,
-            cmap=ListedColormap(list(PARTS.values())),
-            vmin=0,
-            vmax=2,
-            aspect="auto",
-            interpolation="nearest",
+            table.T, cmap=ListedColormap(list(PARTS.values())), vmin=0, vmax=2, aspect="auto", interpolation="nearest"
         )
         own.hlines([k + 0.5 for k in range(table.shape[1] - 1)], -0.5, len(table) - 0.5, color="white", lw=1)
         step = -(-table.shape[1] // 10)
@@ -70,7 +61,7 @@ def table(results: Results) -> Figure | None:
     if len(lines) * len(sheet.columns) > MOST_TABLE_CELLS:
         return None
     widths = [0.085 * max(len(short(cell)) for cell in cells) + 0.3 for cells in zip(*lines, strict=True)]
-    figure = Figure(figsize=(max(sum(widths), 4.6) + 0.3, 0.22 * len(lines) + 0.7), layout="constrained")
+    figure = Picture(figsize=(max(sum(widths), 4.6) + 0.3, 0.22 * len(lines) + 0.7), layout="constrained")
     axes = figure.subplots()
     axes.set(xlim=(0, sum(widths)), ylim=(len(lines) + 0.8, -0.7))
     axes.set_axis_off()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from io import BytesIO
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,6 +36,14 @@ STYLE: Any = {
 Item = TypeVar("Item")
 
 
+class Picture(Figure):
+    """A figure that shows itself in a notebook, though pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := BytesIO(), format="png", dpi=110)
+        return image.getvalue()
+
+
 def colour(k: int) -> str:
     return COLOURS[k % len(COLOURS)]
 
@@ -52,7 +61,7 @@ def short(name: object) -> str:
 def panels(count: int, *, height: float = 3.6, across: int = 3, **shared: Any) -> tuple[Figure, list[Axes]]:
     columns = min(count, across) if count != 4 or across < 3 else 2
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(6.4, 3.5 * columns), height * rows * (0.85 if rows > 1 else 1)), layout="constrained")
+    figure = Picture(figsize=(max(6.4, 3.5 * columns), height * rows * (0.85 if rows > 1 else 1)), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in axes[count:]:
         spare.remove()

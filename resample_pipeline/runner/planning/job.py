@@ -19,6 +19,7 @@ from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.models.base import Family
+from resample_pipeline.models.grids import Point
 from resample_pipeline.models.model import Model
 from resample_pipeline.results import DataSummary
 from resample_pipeline.schemes.base import Scheme, SplitScheme
@@ -86,6 +87,11 @@ class Job:
         """The model without the exception that leave-one-row-out makes for scales and knots."""
         return self.model_of(self.data) if self.leaves_one_row_out else self.model
 
+    @property
+    def points(self) -> list[Point]:
+        """The grid. With no model, it has one empty point."""
+        return self.model.points if self.family else [{}]
+
     def release(self) -> None:
         """Frees the design matrices, which a sweep could not hold for every job."""
         for name in ("model", "strict_model"):
@@ -113,11 +119,7 @@ class Job:
     def saved_config(self) -> dict[str, Any]:
         """The config as plain data, with the data's hash. Addresses stay out, as they may hold credentials."""
         tree = self.config.model_dump(mode="json")
-        tree["data"]["sha256"], tree["tracking"]["uri"], tree["execution"]["address"] = (
-            self.table.sha256,
-            None,
-            None,
-        )
+        tree["data"]["sha256"], tree["tracking"]["uri"], tree["execution"]["address"] = (self.table.sha256, None, None)
         if self.config.study.datasets and "length" in tree["resampling"]:  # each data set chooses its own
             tree["resampling"]["length"] = dict(self.plan.config.resampling)["length"]
         return tree
@@ -134,14 +136,7 @@ class Job:
         config, data = self.config, self.data
         test = config.assessment if config.assessment.method == "test" else None
         seeds = config.seeds if test or config.resampling.is_random(data) else len(config.seeds)
-        facts = (
-            self.table.sha256,
-            data.target_name,
-            data.classes,
-            data.roles,
-            config.data.weights,
-            config.resampling,
-        )
+        facts = (self.table.sha256, data.target_name, data.classes, data.roles, config.data.weights, config.resampling)
         rows = data.positions if len(data) < len(self.table) else np.empty(0)
         return hashlib.sha256(repr((facts, seeds, test, self.metrics[0].name)).encode() + rows.tobytes()).hexdigest()[
             :16

@@ -101,6 +101,8 @@ def _add_model(job: Job, family: Family, trust: bool) -> None:
     family.check(job.data)
     checks.check_size(job, family)
     job.family = job.model.family
+    if family.uses_features and not job.data.design.terms and not config.data.formula and not job.statistics:
+        job.notes.append("There is no feature, so the model is a constant. To use data.time, list it in data.features.")
     job.metrics = choose_metrics(job, [load_trusted(given, "metrics", trust=trust) for given in config.metrics or []])
     named = (config.model or family).model_copy(update={"grid": job.family.grid, "params": job.family.params})
     filled = {"model": named, "metrics": config.metrics or [metric.name for metric in job.metrics]}
@@ -122,15 +124,8 @@ def _with_own_code(family: Family, trust: bool) -> Family:
 def _runs_own_code(config: Config) -> bool:
     model = dict(config.model or {})
     estimators = [model["estimator"], *model["steps"]] if "estimator" in model else []
-    values = [
-        *model.get("params", {}).values(),
-        *(value for own in model.get("grid", {}).values() for value in own),
-    ]
-    named = [
-        *estimators,
-        *(config.metrics or []),
-        *config.statistics.values(),
-    ]
+    values = [*model.get("params", {}).values(), *(value for own in model.get("grid", {}).values() for value in own)]
+    named = [*estimators, *(config.metrics or []), *config.statistics.values()]
     return (
         config.resampling.name == "sklearn"
         or any(map(is_users, named))

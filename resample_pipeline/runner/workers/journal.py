@@ -20,7 +20,7 @@ import numpy as np
 
 from resample_pipeline.models.model import Answer
 from resample_pipeline.notes import Notes
-from resample_pipeline.runner.sampler import Block
+from resample_pipeline.runner.draws.sampler import Block
 from resample_pipeline.runner.studying import Batch
 from resample_pipeline.runner.workers.pool import Task
 

@@ -15,8 +15,8 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.models.grids import Point
 from resample_pipeline.results import column_name, flat_row
+from resample_pipeline.runner.curves.tracing import Trace
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.tracing import Trace
 from resample_pipeline.schemes.splits import Splits
 
 Tables = dict[str, Callable[[], pd.DataFrame]]
@@ -31,11 +31,7 @@ def of_curve(job: Job, traced: Trace, selected: int) -> Tables:
         "folds": lambda: _folds(job, traced, points, selected),
         "losses": cache(lambda: _losses(data, traced.lead, range(len(points)))),
         "predictions": lambda: _predictions(
-            data,
-            splits.held_out.flat[:size],
-            splits.held_out.segments.owners[:size],
-            predictions[:, :size],
-            points,
+            data, splits.held_out.flat[:size], splits.held_out.segments.owners[:size], predictions[:, :size], points
         ),
         "splits": lambda: _splits(job, splits),
     }

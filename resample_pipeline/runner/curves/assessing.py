@@ -13,9 +13,9 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
+from resample_pipeline.runner.curves.remarks import why_undefined
+from resample_pipeline.runner.curves.tracing import scored, trace
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.remarks import why_undefined
-from resample_pipeline.runner.tracing import scored, trace
 from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.kfold import KFold

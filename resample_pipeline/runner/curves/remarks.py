@@ -10,8 +10,8 @@ from resample_pipeline.models.baseline import Baseline
 from resample_pipeline.models.grids import label
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
+from resample_pipeline.runner.curves.tracing import Trace, scored, trace
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.tracing import Trace, scored, trace
 from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.splits import Splits

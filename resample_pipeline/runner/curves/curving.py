@@ -11,11 +11,11 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Selected, number
-from resample_pipeline.runner import assessing, remarks, tables
-from resample_pipeline.runner.bounding import Bounds, bounds, wald
+from resample_pipeline.runner.curves import assessing, remarks, tables
+from resample_pipeline.runner.curves.bounding import Bounds, bounds, wald
+from resample_pipeline.runner.curves.tracing import Trace, trace
 from resample_pipeline.runner.planning import choices
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.tracing import Trace, trace
 from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 
@@ -91,11 +91,9 @@ def _assess(
         if choices.assessment(job, len(outer) * inner) == "nested":
             curve = assessing.nested(job, outer, pool)
             if np.isfinite(curve.loss[0]):
-                method, loss, stretch = (
-                    "nested",
-                    curve.loss[0],
-                    np.fmax(1, curve.se[0] / own_se if own_se else 1),
-                )
+                method, loss, stretch = ("nested", curve.loss[0], np.fmax(1, curve.se[0] / own_se if own_se else 1))
+                if len(outer) != traced.lead.folds.shape[1]:  # the luck of other splits must not undercut the curve
+                    loss = max(loss, np.nanmin(traced.loss[metric.name]))
             elif job.config.assessment.method == "nested":
                 notes.say("The training sets are too small for a nested assessment, so bbc stands in.")
         if method == "none" and corrected:

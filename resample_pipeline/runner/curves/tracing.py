@@ -84,13 +84,7 @@ class Trace:
 
 
 def trace(
-    model: Model,
-    scheme: SplitScheme,
-    seeds: list[int],
-    metrics: list[Metric],
-    pool: Pool,
-    *,
-    with_train: bool = True,
+    model: Model, scheme: SplitScheme, seeds: list[int], metrics: list[Metric], pool: Pool, *, with_train: bool = True
 ) -> Trace:
     data, structure = model.data, scheme.structure(model.data)
     estimator = scheme.estimator if isinstance(scheme, OutOfBag) else None

@@ -11,9 +11,9 @@ from resample_pipeline.analysis.error_intervals import NestedInterval, around, c
 from resample_pipeline.analysis.metrics import Scored
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.models.generalised import SEPARATION
+from resample_pipeline.runner.curves.tracing import Chunk, Trace, predict, scored
 from resample_pipeline.runner.planning import choices
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.tracing import Chunk, Trace, predict, scored
 from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Purpose
 from resample_pipeline.schemes.nested import InnerFolds
@@ -30,10 +30,7 @@ class Bounds:
 
 def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
     held_out, training = np.concatenate(traced.sizes, axis=1)
-    method, level = (
-        choices.error_interval(job, held_out, SEPARATION in traced.notes),
-        job.config.interval.level,
-    )
+    method, level = (choices.error_interval(job, held_out, SEPARATION in traced.notes), job.config.interval.level)
     splits = traced.first[0]
     rows = splits.held_out.flat[: splits.repeat_segments.sizes[0]]
     rows = np.arange(len(job.data)) if isinstance(job.scheme, OutOfBag) else rows
@@ -45,10 +42,10 @@ def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
         if method == "nested":
             ends = nested[name].bounds(se, level, freedom(job.structure, rows))
         elif method == "corrected_t":
-            values = metric.report(curve.folds)
             distinct = len(held_out) // (1 if job.scheme.is_random(job.data) else len(job.config.seeds))
-            error, degrees = corrected_error(values, held_out.mean() / training.mean(), distinct)
-            ends = around(metric, curve.average(values), critical(level, degrees) * error)
+            error, degrees = corrected_error(curve.folds, held_out.mean() / training.mean(), distinct)
+            centre = curve.folds.mean(axis=1) if metric.is_mean else loss
+            ends = around(metric, metric.report(centre), critical(level, degrees) * metric.report_spread(centre, error))
         serves = np.isfinite(ends).all(axis=0) & np.isfinite(loss)
         if job.config.interval.method == "auto":
             value = metric.report(loss)

@@ -1,0 +1,1 @@
+"""A job under a split scheme: its curve, intervals, selection and assessment."""

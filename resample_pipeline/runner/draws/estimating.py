@@ -1,0 +1,117 @@
+"""A job's table of estimates: classical standard errors, and those from its draws."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
+from resample_pipeline.arrays import Floats
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.grids import label
+from resample_pipeline.notes import Notes
+from resample_pipeline.results import Estimate, Fit, column_name, number
+from resample_pipeline.runner.draws.estimands import Estimands
+from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_of
+from resample_pipeline.runner.planning import choices
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.workers.pool import Pool
+from resample_pipeline.schemes.base import Scheme
+
+LOST_DRAWS = (
+    "Some draws give no value for {names}, from an absent level, separation or a zero denominator. They are left "
+    "out of those rows alone, and `draws` counts the rest."
+)
+UNDEFINED = "No value on the data themselves for {names}, so no standard error either."
+STAND_IN = "The {method} interval is undefined for {{names}}, so percentile stands in."
+LONE_UNIT = (
+    "One {unit} alone determines {{names}}, so its noise cannot be measured from the data. Merge rare levels, or "
+    "trust the model's own variance: se_model."
+)
+HELD_FIXED = "The columns in {names} are held at their values here: only the fit varies."
+
+
+@dataclass
+class Estimated:
+    fits: list[Fit] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)
+    draws: dict[str, Floats] = field(default_factory=dict)
+
+
+def estimate(job: Job, points: list[int], pool: Pool, notes: Notes) -> Estimated:
+    """With no scheme for draws, only the estimates and their classical standard errors are filled."""
+    scheme, model = job.drawing, job.model if job.family else None
+    estimands = Estimands(job, model, points, (scheme or job.scheme).structure(job.data), job.at, job.statistics)
+    if scheme and not estimands.quantities:
+        raise ResampleError(f"model: {job.model.family.name} cannot be fitted: {next(iter(estimands.unfit.values()))}.")
+    for point, why in estimands.unfit.items() if scheme else ():
+        notes.say(f"No estimates for {label(job.points[point])}: {why}.")
+    estimates, result = estimands.estimates(), Estimated()
+    resampled = Resampled(job, scheme, estimands, pool) if scheme else None
+    for point, values in estimates.items():
+        params = job.points[point]
+        if fit := estimands.fits.get(point):
+            result.fits.append(Fit(params, fit.r2, fit.sigma))
+        rows = _classical(estimands, point, values, params)
+        if resampled:
+            rows = resampled.fill(point, rows, values, notes)
+            drawn = zip(rows, resampled.drawn[point].values.T, strict=True)
+            result.draws |= {column_name(params, row.term): own for row, own in drawn}
+        result.estimates += rows
+    return result
+
+
+def _classical(estimands: Estimands, point: int, values: Floats, params: dict[str, Any]) -> list[Estimate]:
+    """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest."""
+    quantities, (se, p_values) = estimands.quantities[point], np.full((2, len(values)), np.nan)
+    if fit := estimands.fits.get(point):
+        se = np.where(quantities.reads_rows, np.nan, np.linalg.norm(estimands.slopes(point), axis=0))
+        p_values = 2 * stdtr(min(fit.model_freedom, 1e12), -np.abs(values / se))
+    return [
+        Estimate(params, name, kind, number(values[k]), se_model=number(se[k]), p_model=number(p_values[k]))
+        for k, (name, kind) in enumerate(zip(quantities.names, quantities.kinds, strict=True))
+    ]
+
+
+class Resampled:
+    """A job's draws, and what they say of each estimate."""
+
+    def __init__(self, job: Job, scheme: Scheme, estimands: Estimands, pool: Pool) -> None:
+        self.estimands, self.asked, self.method = estimands, job.config.interval, choices.draw_interval(job, scheme)
+        self.sampler = sampler_of(estimands, scheme, with_errors=self.method in ("symmetric", "studentized"))
+        self.drawn = self.sampler.draw(dict(scheme)["draws"], job.config.seeds, pool)
+        self.jackknife: dict[int, Block] = {}
+        if self.method == "bca" and isinstance(self.sampler, Bootstrapper):
+            self.jackknife = self.sampler.jackknife(job.seed, pool)
+
+    def fill(self, point: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
+        sampler, drawn, quantities = self.sampler, self.drawn[point], self.estimands.quantities[point]
+        hidden = np.zeros(len(rows), dtype=bool) if sampler.trusts_model else self.estimands.hidden(point)
+        own_errors = np.full(len(rows), np.nan)
+        if isinstance(sampler, Bootstrapper) and sampler.with_errors:
+            own_errors = np.where(hidden, np.nan, sampler.own_errors(point, estimates))
+        filled, (freedom, stretches) = [], sampler.tails(point, self.asked.level)
+        for k, (row, limits) in enumerate(zip(rows, quantities.ranges(), strict=True)):
+            if row.estimate is None:
+                notes.add(UNDEFINED, row.term, row.kind != "coefficient")
+                filled.append(replace(row, draws=0))
+                continue
+            values = drawn.values[usable := np.isfinite(drawn.values[:, k]), k]
+            notes.add(LOST_DRAWS, row.term, not usable.all())
+            notes.add(LONE_UNIT.format(unit=self.estimands.structure.unit), row.term, hidden[k])
+            notes.add(HELD_FIXED, row.term, sampler.keeps_rows and quantities.reads_rows[k])
+            if len(values) < 2 or (hidden[k] and sampler.keeps_rows):
+                filled.append(replace(row, draws=len(values)))
+                continue
+            spread = values if drawn.tailed is None else drawn.tailed[np.isfinite(drawn.tailed[:, k]), k]
+            jackknife = self.jackknife[point].values[:, k] if self.jackknife else None
+            shape = Distribution(row.estimate, spread, se := float(values.std(ddof=1)), freedom, jackknife=jackknife)
+            if drawn.errors is not None:
+                shape = shape.studentised(own_errors[k], drawn.errors[usable, k])
+            served, *ends, p_value = shape.stretched(stretches[k]).interval(self.method, self.asked.level)
+            notes.add(STAND_IN.format(method=self.method), row.term, served != self.method == self.asked.method)
+            low, high = np.clip(ends, *limits).tolist()
+            row = replace(row, se=se, se_error=monte_carlo_error(values, se), bias=float(values.mean() - row.estimate))
+            filled.append(replace(row, ci_low=low, ci_high=high, interval=served, draws=len(values), p_value=p_value))
+        return filled
