@@ -46,8 +46,8 @@ def reproduce(
 ) -> "Reproduction":
     """Computes a run afresh, and says whether its data and numbers are the same.
 
-    `run` is a result, a run id or its start, "last", an `out` folder, or a saved config. `uri` names the store that has it.
-    `data` is the DataFrame that the run was made from, if it was.
+    `run` is a result, a run id or its start, "last", an `out` folder, or a saved config. `uri` names the
+    store that has it. `data` is the DataFrame that the run was made from, if it was.
     """
     from resample_pipeline.actions.reproducing import Original
 
@@ -56,7 +56,7 @@ def reproduce(
 
 
 def compare(*runs: Results | str | Path, uri: str | None = None) -> Results:
-    """Pairs stored runs, each a result, a run id, "last" or an `out` folder. The answer is in `comparison` and `best`."""
+    """Pairs stored runs, each a result, a run id, "last" or an `out` folder. See `comparison` and `best`."""
     from resample_pipeline.actions.comparing import compare_stored
 
     return compare_stored([_stored(run) for run in runs], uri)

@@ -152,7 +152,7 @@ class Best:
     ci_high: Number
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Run:
     """One job."""
 
@@ -178,6 +178,11 @@ class Run:
     # Long tables, such as `predictions` and `draws`. Each is built when asked for, and none is in the JSON.
     tables: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict, repr=False, compare=False)
     folder: Path | None = field(default=None, repr=False, compare=False)  # where its files already are
+
+    def __repr__(self) -> str:
+        from resample_pipeline.output.words import answer
+
+        return f"<Run {self.label}: {answer(self)}>"
 
     @property
     def selected_points(self) -> list[CurvePoint]:
@@ -239,7 +244,8 @@ class Results:
             raise ResampleError(f'plot: there is no picture "{name}". {suggest(name, plots.PLOTS)}')
         if figure := plots.draw(self, name) if name else plots.leading(self):
             return figure
-        raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}.")
+        others = [own for own in plots.PLOTS if plots.draw(self, own)]
+        raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}. {suggest('', others)}")
 
     def __repr__(self) -> str:
         from resample_pipeline.output.words import headline

@@ -83,3 +83,12 @@ def test_refusals_leave_files_as_they_are(start, tmp_path):
     with pytest.raises(rp.ResampleError, match="never overwrites"):
         start(sales(8), "units")
     assert (tmp_path / "e.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("data", "warns"), [({}, True), ({"group": "patient_id"}, False), ({"features": ["patient_id"]}, False)]
+)
+def test_a_run_points_out_a_default_feature_that_looks_like_groups(data, warns):
+    frame = pd.DataFrame({"patient_id": [*range(12)] * 3, "x": range(36), "y": [k % 7 for k in range(36)]})
+    (run,) = rp.run({"data": {"target": "y", **data}}, "tracking=off", data=frame).runs
+    assert any("looks like groups" in warning for warning in run.warnings) == warns

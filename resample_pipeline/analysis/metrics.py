@@ -133,7 +133,7 @@ def _misordered(scored: Scored, label: int) -> Floats:
         lost[point] = np.where(own, rivals - below[1], below[0])
     pairs = scored.pooled(rivals)
     share = scored.pooled(lost) / pairs
-    # A row's own pairs count twice, as each is also its rival's. Its fit's pairs are all within the fit, and count once.
+    # A pair is in two rows' counts. So a row's departure from its fit counts twice, and the fit's own only once.
     in_fit = fits.spread(np.nan_to_num(fits.sum(lost * weights) / fits.sum(rivals * weights))) * rivals
     return np.asarray(share + (2 * (lost - in_fit) + in_fit - share * rivals) / pairs)
 

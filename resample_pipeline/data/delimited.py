@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from io import StringIO
 from itertools import islice, zip_longest
+from mmap import mmap
 from typing import Any
 
 import pandas as pd
@@ -21,7 +22,7 @@ SNIFFED_CHARACTERS = 2**15
 PLAIN = re.compile(r"-?(0|[1-9]\d{0,17})([.,]\d+)?([eE][-+]?\d+)?")
 
 
-def read_delimited(data: bytes, separator: str | None, header: int | None, decimal: str | None) -> pd.DataFrame:
+def read_delimited(data: bytes | mmap, separator: str | None, header: int | None, decimal: str | None) -> pd.DataFrame:
     """The cells of UTF-8 text. The frame's attribute "marks" holds the decimal marks that it speaks for."""
     head = data[:HEAD_BYTES].decode(errors="ignore")
     lines = list(islice(StringIO(head, newline=""), HEAD_ROWS + (header or 0)))
@@ -78,7 +79,7 @@ def check_separator(names: list[str], body: list[list[str]], delimiter: str) -> 
 
 
 def read_rows(
-    data: bytes, start: int, names: list[str], delimiter: str, types: dict[str, Any], mark: str
+    data: bytes | mmap, start: int, names: list[str], delimiter: str, types: dict[str, Any], mark: str
 ) -> pd.DataFrame:
     ragged = []
 

@@ -3,6 +3,7 @@
 import json
 from codecs import BOM_UTF8
 from functools import partial
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -52,12 +53,14 @@ def read_file(path: Path, options: ReadOptions, key: str) -> pd.DataFrame:
         raise ResampleError(f"{key}: cannot read {path}: {error}".strip()) from error
 
 
-def read_utf8(path: Path, options: ReadOptions) -> bytes:
+def read_utf8(path: Path, options: ReadOptions) -> bytes | mmap:
     from charset_normalizer import from_bytes
 
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-        data: bytes = opened.handle.read()
-    start = data[:cut] if (cut := data.find(b"\n", JUDGED_BYTES)) > 0 else data
+        # A large plain file is mapped, which spares a copy of it.
+        is_mapped = opened.compression["method"] is None and path.stat().st_size > JUDGED_BYTES
+        data: bytes | mmap = mmap(opened.handle.fileno(), 0, access=ACCESS_READ) if is_mapped else opened.handle.read()
+    start = data[:cut] if (cut := data.find(b"\n", JUDGED_BYTES)) > 0 else data[:]
     # A table is no prose: judged by its symbols or language, a UTF-8 "°C" passes for Windows-1252.
     likely = [options.encoding] if options.encoding else ENCODINGS
     match = from_bytes(start, steps=1, chunk_size=1, threshold=100, cp_isolation=likely, language_threshold=2).best()
@@ -66,7 +69,9 @@ def read_utf8(path: Path, options: ReadOptions) -> bytes:
             f"it is not text in any of {listed(likely)}. Set data.read.encoding, or give the file "
             f"the ending of its format: {listed(READERS)}."
         )
-    return data.removeprefix(BOM_UTF8) if match.encoding == "utf_8" else data.decode(match.encoding).encode()
+    if match.encoding != "utf_8":
+        return str(data, match.encoding).encode()
+    return data[len(BOM_UTF8) :] if start.startswith(BOM_UTF8) else data
 
 
 def read_csv(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -76,7 +81,7 @@ def read_csv(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
-    records = [json.loads(line) for line in read_utf8(path, options).splitlines() if line.strip()]
+    records = [json.loads(line) for line in read_utf8(path, options)[:].splitlines() if line.strip()]
     return pd.DataFrame(records, dtype=object).infer_objects()
 
 

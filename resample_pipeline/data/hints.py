@@ -27,6 +27,19 @@ def group_like(table: Table, roles: Roles) -> list[str]:
     return [name for name in _candidates(table, roles) if fits(name)][:MOST_HINTS]
 
 
+def unheeded_groups(table: Table, roles: Roles) -> list[str]:
+    """Warnings for default features that are named as groups, and whose values repeat."""
+    named = (
+        [name for name in roles.design.columns if GROUP_WORDS.search(_words(name))] if not roles.settings.group else []
+    )
+    return [
+        f'"{name}" is a feature, but looks like groups of rows. If it is, set data.group: rows are now taken as '
+        "independent."
+        for name in named
+        if MANY_GROUPS <= len(table.levels(name).categories) <= len(table) / 1.5
+    ]
+
+
 def time_like(table: Table, roles: Roles) -> list[str]:
     """Dates, or what can be sorted under a name such as `year`."""
     return [name for name in _candidates(table, roles) if _is_time(table, name)][:MOST_HINTS]

@@ -23,7 +23,8 @@ from resample_pipeline.settings import Settings
 FAINT_PENALTY = 1e-8  # gives a separated fit one answer, whatever the order and names of columns and classes
 SEPARATION = (
     "Separation in some or all fits, by {names}: the target is predicted perfectly for some rows, so coefficients "
-    "have no finite value and predictions are overconfident. Leave those columns out, or use a penalised model."
+    "have no finite value and predictions are overconfident. Use fewer features, model=lda, or a penalised estimator "
+    "such as sklearn.linear_model.LogisticRegression."
 )
 
 

@@ -29,7 +29,8 @@ COLUMNS = {
     "classical SE": "The standard error by the model's own formula, which holds only if its assumptions do.",
     "training": "The error on the rows that the model was fitted to. It flatters flexible models.",
     "truth": "The true value, which is known because the data are simulated.",
-    "chosen": "The share of resampled selections that pick this row. A thin spread means a close choice.",
+    "chosen": "The share of resampled selections that pick this row. Where several share the wins, the data do not "
+    "settle the choice.",
     "less the best": "The difference from the best member, on the same held-out rows.",
     "bias": "The mean of the draws less the estimate.",
 }

@@ -55,7 +55,8 @@ def setting(run: Run) -> str:
     features = data["features"] or []
     named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
-    positive = summary.positive and f"positive class {summary.positive}"
+    is_meant = summary.positive and (len(summary.classes) == 2 or run.config["at"])
+    positive = f"positive class {summary.positive}" if is_meant else ""
     return " · ".join(filter(None, [f"{summary.name} ({rows})", formula, positive, model_name(run), run.scheme]))
 
 

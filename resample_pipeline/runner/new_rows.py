@@ -8,7 +8,7 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.table import Table
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.planning.job import Job
@@ -60,7 +60,11 @@ def _columns(job: Job, model: Model, table: Table, notes: Notes) -> dict[str, An
         elif name == roles.settings.time:
             columns[name] = table.times(own)
         elif table.is_text(own) and table.levels(own).notna().any():
-            raise ResampleError(f'predict: "{own}" holds text in {table.name}, and numbers in the run\'s data.')
+            words = listed(table.levels(own).categories)
+            raise ResampleError(
+                f'predict: "{own}" holds text in {table.name} ({words}), and numbers in the run\'s data. Correct it, '
+                "or list the mark for a gap in data.read.gaps."
+            )
         else:
             columns[name] = np.full(len(table), np.nan) if table.is_text(own) else table.values(own)
     return columns

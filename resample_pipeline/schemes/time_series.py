@@ -69,8 +69,8 @@ class TimeSeries(SplitScheme):
         return f"forward splits with {window}"
 
     def question(self, data: Dataset) -> str:
-        reach = counted(self.gap + self._sizes(self.structure(data).count)[1], "time")
+        reach = counted(self.gap + self._sizes(self.structure(data).count)[1], "step")
         return (
-            f"the future: up to {reach} ({data.roles['time']}) ahead, from the past alone. Features are taken as "
+            f"the future: up to {reach} of {data.roles['time']} ahead, from the past alone. Features are taken as "
             "known at each row's own time, so a hand-made lag of 1 measures one step ahead"
         )

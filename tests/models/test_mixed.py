@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
@@ -38,3 +39,14 @@ def test_with_no_variance_between_groups_it_is_least_squares():
     frame[["x", "z", "y"]] -= frame.groupby("site")[["x", "z", "y"]].transform("mean")
     mixed, linear = (run(frame, model, "loocv", group="site") for model in ("mixed", "linear"))
     assert_allclose(predictions(mixed), predictions(linear), atol=1e-9)
+
+
+@pytest.mark.parametrize(("spread", "warns"), [(0, False), (1, True)])
+def test_slopes_that_vary_by_group_bring_a_warning_about_the_models_own_errors(spread, warns):
+    rng, group = np.random.default_rng(0), np.arange(400) // 20
+    x = rng.normal(size=400)
+    y = rng.normal(size=20)[group] + (1 + spread * rng.normal(size=20)[group]) * x + rng.normal(size=400)
+    result = run(
+        pd.DataFrame({"x": x, "y": y, "g": group}), "mixed", {"name": "pseudo_bayes"}, features=["x"], group="g"
+    )
+    assert any("disagree on x" in warning for warning in result.warnings) == warns

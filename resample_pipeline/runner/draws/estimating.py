@@ -29,6 +29,10 @@ LONE_UNIT = (
     "One {unit} alone determines {{names}}, so its noise cannot be measured from the data. Merge rare levels, or "
     "trust the model's own variance: se_model."
 )
+SLOPES_VARY = (
+    "The groups disagree on {names} far more than a random intercept allows, so these standard errors are too small. "
+    "Use the pairs bootstrap, or covariance cr3."
+)
 HELD_FIXED = "The columns in {names} are held at their values here: only the fit varies."
 
 
@@ -91,6 +95,8 @@ class Resampled:
         own_errors = np.full(len(rows), np.nan)
         if isinstance(sampler, Bootstrapper) and sampler.with_errors:
             own_errors = np.where(hidden, np.nan, sampler.own_errors(point, estimates))
+        if sampler.trusts_model and point in self.estimands.fits:
+            self._doubt_mixed_model(point, notes)
         filled, (freedom, stretches) = [], sampler.tails(point, self.asked.level)
         for k, (row, limits) in enumerate(zip(rows, quantities.ranges(), strict=True)):
             if row.estimate is None:
@@ -115,3 +121,11 @@ class Resampled:
             row = replace(row, se=se, se_error=monte_carlo_error(values, se), bias=float(values.mean() - row.estimate))
             filled.append(replace(row, ci_low=low, ci_high=high, interval=served, draws=len(values), p_value=p_value))
         return filled
+
+    def _doubt_mixed_model(self, point: int, notes: Notes) -> None:
+        fit = self.estimands.fits[point]
+        if fit.mixed and self.estimands.structure.unit == "group":
+            roots = fit.covariance_root("cr3", None)[0], fit.model_root
+            clustered, own = (np.linalg.norm(fit.to_terms @ root, axis=1) for root in roots)
+            for term in np.array(fit.terms)[clustered > 1.5 * own]:
+                notes.add(SLOPES_VARY, term)

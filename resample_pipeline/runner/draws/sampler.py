@@ -89,9 +89,8 @@ class Simulator(Sampler):
     def __call__(self, seed: int, chunks: Chunks, part: slice) -> dict[int, Block]:
         blocks = {}
         for point, fit in self.estimands.fits.items():
-            both = np.hstack(
-                [self.scheme.deviations(*self.roots[point], size, rng) for size, rng in _streams(seed, chunks)]
-            )
+            root, freedom = self.roots[point]
+            both = np.hstack([self.scheme.deviations(root, freedom, size, rng) for size, rng in _streams(seed, chunks)])
             normal, tailed = (self.estimands.at_coefficients(point, fit.theta + own[part]) for own in both)
             blocks[point] = Block(normal, tailed=tailed)
         return blocks

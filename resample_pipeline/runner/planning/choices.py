@@ -39,7 +39,8 @@ def choose_metrics(job: Job, given: list[Any]) -> list[Metric]:
             given = ["balanced_error", "error_rate"]
     for name in given:
         if not callable(name) and (not isinstance(name, str) or name not in METRICS):
-            raise ResampleError(f'metrics: there is no "{name}". {suggest(name, METRICS)}')
+            hint = "It is 1 − error_rate." if name == "accuracy" else suggest(name, METRICS)
+            raise ResampleError(f'metrics: there is no "{name}". {hint}')
     metrics = [own_metric(name) if callable(name) else METRICS[name] for name in given]
     taken = set(METRICS)
     for place, metric in enumerate(metrics):

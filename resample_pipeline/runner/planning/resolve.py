@@ -10,6 +10,7 @@ from resample_pipeline.arrays import Ints
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config, NoDraws, section_class
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.hints import unheeded_groups
 from resample_pipeline.data.loading import Complete, load
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
@@ -78,6 +79,8 @@ def resolve(request: Request, complete: Complete, datasets: dict[Any, Dataset]) 
     )
     if config.data.sha256 and config.data.sha256 != table.sha256:
         job.notes.append(f"The data in {table.name} have changed since this config was saved: data.sha256 differs.")
+    if config.data.features is None and not config.data.formula and config.resampling.unit != "row":
+        job.notes += unheeded_groups(table, roles)
     if roles.target:
         _add_model(job, family or section_class("model", "logistic" if data.classes else "linear")(), request.trust)
     checks.check_job(job)
@@ -102,7 +105,10 @@ def _add_model(job: Job, family: Family, trust: bool) -> None:
     checks.check_size(job, family)
     job.family = job.model.family
     if family.uses_features and not job.data.design.terms and not config.data.formula and not job.statistics:
-        job.notes.append("There is no feature, so the model is a constant. To use data.time, list it in data.features.")
+        job.notes.append(
+            "There is no feature, so the model is a constant. For a trend, list data.time in data.features; for lags, "
+            "add columns that hold them."
+        )
     job.metrics = choose_metrics(job, [load_trusted(given, "metrics", trust=trust) for given in config.metrics or []])
     named = (config.model or family).model_copy(update={"grid": job.family.grid, "params": job.family.params})
     filled = {"model": named, "metrics": config.metrics or [metric.name for metric in job.metrics]}
