@@ -50,12 +50,17 @@ def error(simulation, config, seed):
 
 def difference(simulation, models, seed):
     """Two models that are equal by symmetry, each on one of two equally useful features."""
-    config = {"model": models, "sweep": {"data.features": ["x0", "x1"]}, "interval": "wald", "uncertainty": "none"}
+    config = {"model": models, "sweep": {"data.features": ["x0", "x1"]}, "uncertainty": "none"}
     results = run(simulation, seed, **config)
     loser = max(range(2), key=lambda k: results.comparison[k].difference)
     row, (worse, better) = results.comparison[loser], (results.runs[loser], results.runs[1 - loser])
     truth = worse.curve[0].truth - better.curve[0].truth
-    return truth, (row.ci_low, row.ci_high), "corrected_t", by_fold_se(selected_folds(worse) - selected_folds(better))
+    return (
+        truth,
+        (row.ci_low, row.ci_high),
+        f"paired, from {worse.curve[0].interval}",
+        by_fold_se(selected_folds(worse) - selected_folds(better)),
+    )
 
 
 def slope(x, y, axis=-1):
@@ -99,6 +104,13 @@ def scenarios():
     for n in (100, 1000):
         twins = {"n": n, "features": normals(2), "mean": "x0 + x1"}
         yield f"Difference of two equal models, n = {n:,}", partial(difference, twins, "linear")
+
+    stump = {"name": "tree", "params": {"leaves": 4}}
+    yield "Difference of two equal trees, n = 100", partial(difference, twins | {"n": 100}, stump)
+    yield (
+        "Difference of two equal KNNs, n = 100",
+        partial(difference, twins | {"n": 100}, {"name": "knn", "params": {"k": 3}}),
+    )
 
     skewed = {"features": {"x": "exponential(1)"}, "mean": "x", "noise": "0.25 + x"}
     slopes = {f"skew and unequal variance, n = {n:,}": skewed | {"n": n} for n in (30, 200, 1000)}

@@ -32,7 +32,7 @@ def __getattr__(name: str) -> Any:
     """The rest is imported on first use, so that `--help` and `list` answer at once."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "api" if name.islower() else "reproducing" if name == "Reproduction" else "results"
+    module = "api" if name.islower() else "actions.reproducing" if name == "Reproduction" else "results"
     return getattr(import_module(f"{__name__}.{module}"), name)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.model_selection import ShuffleSplit
 from support import FAMILIES, SPLITS, column, predictions, run, run_family, table
 
 from resample_pipeline.models import FAMILIES as REGISTERED
@@ -59,7 +60,14 @@ def check(frame, family, resampling, **keys):
 
 def test_the_contract_covers_every_family_and_scheme():
     assert {model["name"] for _, model in FAMILIES.values()} == set(REGISTERED)
-    assert {*SPLITS, "bootstrap", "pseudo_bayes"} == set(SCHEMES)
+    assert {*SPLITS, "bootstrap", "pseudo_bayes", "sklearn"} == set(SCHEMES)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_splitter_of_scikit_learns(family):
+    check(
+        table(), family, {"name": "sklearn", "splitter": ShuffleSplit(2, test_size=0.2, train_size=0.7, random_state=0)}
+    )
 
 
 @pytest.mark.parametrize("scheme", SPLITS)

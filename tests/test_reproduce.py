@@ -125,4 +125,4 @@ def test_compare_names_runs_by_what_differs_and_pairs_only_equal_splits(project,
 def test_compare_sets_standard_errors_side_by_side(folder, cli):
     for scheme in ("bootstrap", "pseudo_bayes"):
         rp.run("small.yaml", "model=linear", f"resampling={scheme}", "~interval", "tracking=off", out=scheme)
-    assert "2 jobs, side by side." in cli("compare", "bootstrap", "pseudo_bayes").out
+    assert "The estimates of x: " in cli("compare", "bootstrap", "pseudo_bayes").out

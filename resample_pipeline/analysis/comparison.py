@@ -56,6 +56,21 @@ class Entrant:
     def unassessed(self) -> float:
         return self.value if self.is_tested else self.points[self.selected].value or 0
 
+    def growth(self, degrees: float) -> float:
+        """How many times wider its nested interval is than the plain one. NaN if it has none."""
+        point = self.points[self.selected]
+        if (
+            self.is_tested
+            or point.interval != "nested"
+            or not point.se
+            or point.ci_low is None
+            or point.ci_high is None
+        ):
+            return np.nan
+        return max(
+            (point.ci_high - point.ci_low) / (2 * point.se * critical(self.run.config["interval"]["level"], degrees)), 1
+        )
+
     @cached_property
     def folds(self) -> pd.DataFrame:
         """The selected point's splits, by the first metric."""
@@ -97,14 +112,7 @@ def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
     counts = table["times_held_out"].to_numpy()
     losses = [entrant.row_losses() for entrant in entrants]
 
-    errors, degrees = _between_splits(entrants, winner, structure.count)
-    if np.isnan(errors).any():
-        own = np.array([rows[0 if one.is_tested else one.selected] for one, rows in zip(entrants, losses, strict=True)])
-        gaps, pool, rows = own - own[entrants.index(winner)], Segments(np.array([len(table)])), np.arange(len(table))
-        errors = standard_errors(gaps, pool.mean(gaps, weights), rows, weights, pool, structure)[:, 0]
-        degrees = freedom(structure, rows)
-    middles = metric.loss_of(np.array([(entrant.value + winner.value) / 2 for entrant in entrants]))
-    reaches = critical(level, degrees) * metric.report_spread(middles, errors)
+    reaches = _reaches(entrants, winner, losses, weights, structure, level)
 
     curve = np.concatenate([entrant.curve() for entrant in entrants])
     everything = RowLosses(np.arange(len(table)), np.concatenate(losses), counts)
@@ -132,6 +140,38 @@ def structure_of(losses: pd.DataFrame, run: Run) -> Structure:
     groups, times = (losses[name].to_numpy() if name in losses else None for name in ("group", "time"))
     in_time = times is not None and (groups is None or run.config["resampling"]["name"] == "time_series")
     return Structure(len(losses), "time" if in_time else "row" if groups is None else "group", groups, times)
+
+
+def _reaches(
+    entrants: list[Entrant],
+    winner: Entrant,
+    losses: list[Floats],
+    weights: Floats | None,
+    structure: Structure,
+    level: float,
+) -> Floats:
+    """The half-width of each one's difference from the winner.
+
+    Paired units give it where the two errors' own intervals show how much the plain SE must grow. Elsewhere paired
+    splits give it, with a correction that is safe for any model but wide for a stable one.
+    """
+    own = np.array([rows[0 if one.is_tested else one.selected] for one, rows in zip(entrants, losses, strict=True)])
+    gaps, pool, rows = (
+        own - own[entrants.index(winner)],
+        Segments(np.array([structure.rows])),
+        np.arange(structure.rows),
+    )
+    degrees = freedom(structure, rows)
+    by_unit = (
+        critical(level, degrees) * standard_errors(gaps, pool.mean(gaps, weights), rows, weights, pool, structure)[:, 0]
+    )
+    growths = np.array([entrant.growth(degrees) for entrant in entrants])
+    errors, splits = _between_splits(entrants, winner, structure.count)
+    reaches = by_unit * np.maximum(growths, growths[entrants.index(winner)])
+    for otherwise in (critical(level, splits) * errors, by_unit):
+        reaches = np.where(np.isnan(reaches), otherwise, reaches)
+    middles = winner.metric.loss_of(np.array([(entrant.value + winner.value) / 2 for entrant in entrants]))
+    return np.asarray(winner.metric.report_spread(middles, reaches))
 
 
 def _between_splits(entrants: list[Entrant], winner: Entrant, units: int) -> tuple[Floats, float]:
