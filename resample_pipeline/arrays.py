@@ -15,6 +15,11 @@ BLOCK_CELLS = 2**17
 MOST_CELLS = 10**9  # 8 GB: the limit on any one array of a job
 
 
+def weights_or_ones(weights: Floats | None, rows: int) -> Floats:
+    """The ones take no memory, and cannot be written to."""
+    return np.broadcast_to(1.0, rows) if weights is None else weights
+
+
 def snapped(values: Any, size: Any) -> Any:
     """0 where a value is only the rounding of parts of this `size`, so that dividing by it gives no number."""
     return np.where(np.abs(values) < 1e-12 * size, 0, values)

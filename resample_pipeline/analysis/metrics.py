@@ -31,7 +31,7 @@ class Scored:
 
     @cached_property
     def target(self) -> Any:
-        return self.data.target[self.rows]
+        return self.data.target.take(self.rows)
 
     @cached_property
     def weights(self) -> Floats | None:

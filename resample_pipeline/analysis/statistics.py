@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, snapped
+from resample_pipeline.arrays import Floats, snapped, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Call, Column, Expression, Node, parse, walk
 from resample_pipeline.schemes.drawing import Draws
@@ -66,9 +67,13 @@ class Rows:
 
     def __init__(self, data: Dataset, structure: Structure) -> None:
         self.data, self.structure = data, structure
-        self.weights = np.ones(len(data)) if data.weights is None else data.weights
-        self.sizes = structure.sum(np.array([np.ones(len(data)), self.weights]))
+        self.weights = weights_or_ones(data.weights, len(data))
         self.store: dict[Any, Any] = {}
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """(2, units): each unit's number of rows, and their weight."""
+        return np.asarray(self.structure.sum(np.array([np.ones(len(self.data)), self.weights])))
 
 
 @dataclass(eq=False)

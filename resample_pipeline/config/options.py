@@ -38,7 +38,7 @@ def read_option(key: Key, value: Any, folder: Path, catalogue: Catalogue) -> Opt
     if section in GROUPS and isinstance(value, str) and "${" not in value:
         path = catalogue.find(section, value)
         # A packaged file for a data set, model or scheme only restates its name, and needs no reading.
-        if section not in CHOICES or path != packaged(section).get(value):
+        if section not in CHOICES or value not in packaged(section) or not path.samefile(packaged(section)[value]):
             return _group_file(section, path)
     if section in OBJECTS and hasattr(value, OBJECTS[section][0]) and not isinstance(value, str):
         value = {"name": "sklearn", OBJECTS[section][1]: value}

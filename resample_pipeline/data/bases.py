@@ -41,11 +41,19 @@ class NewtonBasis:
 
     def __call__(self, x: Floats) -> Floats:
         """(degree, rows)"""
-        columns: Floats = x - self.nodes[:, None]
-        columns *= self.scales[:, None]
-        for k in range(1, len(columns)):
-            columns[k] *= columns[k - 1]
+        columns = np.empty((len(self.nodes), len(x)))
+        columns[:1] = (x - self.nodes[:1, None]) * self.scales[:1, None]
+        self.write_curved(x, columns[1:])
         return columns
+
+    def write_curved(self, x: Floats, out: Floats) -> None:
+        """Those of degree 2 and above, into `out`."""
+        if len(out):
+            np.subtract(x, self.nodes[1:, None], out=out)
+            out *= self.scales[1:, None]
+            out[0] *= (x - self.nodes[0]) * self.scales[0]
+            for k in range(1, len(out)):
+                out[k] *= out[k - 1]
 
     def powers(self) -> Floats:
         """(degree + 1, degree): each polynomial's coefficients on 1, x, x², ..."""

@@ -135,6 +135,10 @@ class Family(Settings):
         """A function from splits of `whole` to (points, held-out rows)."""
         return None
 
+    def training_mse(self, whole: Training, points: list[Point]) -> Floats | None:
+        """Each point's mean squared error on `whole`, where the algebra gives it without predicting every row."""
+        return None
+
     def cost(self, rows: int, columns: int) -> float:
         """Roughly the microseconds that the fast path spends on one split, from sizes alone."""
         return np.inf

@@ -26,7 +26,7 @@ class Baseline(Regression):
         mean = np.average(training.outcomes().T, axis=1, weights=training.weights)
 
         def predict(new: Features) -> Floats:
-            return np.tile(mean, (len(new), 1)) if training.classes else np.full(len(new), mean[0])
+            return np.broadcast_to(mean, (len(new), training.classes) if training.classes else len(new))
 
         return predict
 

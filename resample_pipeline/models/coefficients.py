@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, slices, snapped
+from resample_pipeline.arrays import Floats, Mask, slices, snapped, weights_or_ones
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.numerics.likelihoods import Normal
@@ -34,7 +34,8 @@ class Coefficients:
         self.whole, self.structure, self.z = whole, structure, rotated.z[:, : basis.rank(size)]
         likelihood: Any = family.likelihood(whole)
         self.likelihood: Normal = likelihood
-        self.weights = np.ones(len(whole)) if whole.weights is None else whole.weights
+        self.weights = weights_or_ones(whole.weights, len(whole))
+        self.rotated = rotated
         self.terms, to_terms = basis.terms(size)
         self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
         if likelihood.outputs > 1:
@@ -55,7 +56,7 @@ class Coefficients:
     @cached_property
     def _spread(self) -> float:
         """The scale of θ, and so of its rounding, apart from the intercept."""
-        return float(self.whole.target.std()) if self.likelihood.is_quadratic else 1.0
+        return math.sqrt(self.rotated.variance) if self.likelihood.is_quadratic else 1.0
 
     @cached_property
     def means(self) -> Floats:
@@ -65,15 +66,16 @@ class Coefficients:
     def sigma(self) -> float | None:
         if not self.likelihood.is_quadratic:
             return None
-        residuals = self.targets[0] - self.means[0, 0]
-        return float(np.sqrt(self.weights * residuals @ residuals / self.spare))
+        left = self.rotated.left_unexplained(len(self.theta))
+        if self.mixed or np.isnan(left):
+            left = np.average(np.square(self.targets - self.means)[0, 0], weights=self.whole.weights)
+        return math.sqrt(left * self.weights.sum() / self.spare)
 
     @property
     def r2(self) -> float | None:
-        spread = self.weights @ np.square(self.whole.target - self.theta[0] * self.z[0, 0])
-        return (
-            None if self.sigma is None or self.mixed or not spread else float(1 - self.sigma**2 * self.spare / spread)
-        )
+        if self.sigma is None or self.mixed or not self.rotated.variance:
+            return None
+        return float(1 - self.sigma**2 * self.spare / self.weights.sum() / self.rotated.variance)
 
     @cached_property
     def whitener(self) -> Floats:

@@ -35,6 +35,11 @@ class Linear(Regression):
         sizes = [self.size(whole.reference, point) for point in points]
         return NestedLeastSquares(*self.rotated(whole, points), sizes, whole.weights)
 
+    def training_mse(self, whole: Training, points: list[Point]) -> Floats | None:
+        rotated, ranks = self.rotated(whole, points)
+        left = np.array([rotated.left_unexplained(rank) if rank else np.nan for rank in ranks])
+        return None if np.isnan(left).any() else left
+
     def cost(self, rows: int, columns: int) -> float:
         width = self.width(columns)
         return 10 + width**2 / 10 + rows * width * (1 + width / 50) / 500

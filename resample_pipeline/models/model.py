@@ -108,6 +108,11 @@ class Model:
             return self.family.shortcut(self.whole, self.settings(strand), leave_one_out=self.leave_one_out)
         return None
 
+    def training_mse(self) -> Floats | None:
+        if len(self.strands) > 1 or self.shortcuts[0] is None:
+            return None
+        return self.family.training_mse(self.whole, self.settings(self.strands[0]))
+
     def blocks(self, splits: Splits, strand: int) -> Iterator[slice]:
         """Runs of splits that each make one task. They depend on sizes alone."""
         if self.shortcuts[strand] is None:

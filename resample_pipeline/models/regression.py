@@ -27,6 +27,12 @@ class Rotated:
     table: Floats  # the basis's columns, then the target less `centre`
     centre: float
     scores: Floats  # least squares of the table's last column on the others, or on any of the first few
+    variance: float  # of the target
+
+    def left_unexplained(self, rank: int) -> float:
+        """The mean squared residual of the first `rank` columns. NaN where this difference has lost its digits."""
+        left = self.variance - float(np.square(self.scores[:rank]).sum())
+        return left if left > 1e-4 * self.variance else np.nan
 
     @property
     def z(self) -> Floats:
@@ -62,10 +68,10 @@ class Unpenalised(Family):
         for name in basis.dropped():
             training.notes.add(ALIASED, name)
         centre = np.average(training.target, weights=training.weights)
-        table[-1] = training.target - centre
-        weights = np.float64(1) if training.weights is None else training.weights
-        scores = table @ (weights * table[-1]) / (weights.mean() * len(training))
-        return Rotated(basis, table.T, centre, scores[:-1])
+        np.subtract(training.target, centre, out=table[-1])
+        weights = training.weights
+        scores = table @ table[-1] / len(training) if weights is None else table @ (weights * table[-1]) / weights.sum()
+        return Rotated(basis, table.T, centre, scores[:-1], float(scores[-1]))
 
 
 class Regression(Unpenalised):

@@ -20,7 +20,9 @@ class Segments:
 
     @cached_property
     def bounds(self) -> Ints:
-        return np.concatenate([[0], np.cumsum(self.sizes)])
+        bounds = np.zeros(len(self) + 1, dtype=np.intp)
+        np.cumsum(self.sizes, out=bounds[1:])
+        return bounds
 
     @cached_property
     def owners(self) -> Ints:

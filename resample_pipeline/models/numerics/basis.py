@@ -14,7 +14,7 @@ from resample_pipeline.models.numerics.expansions import Expansion
 ALIASED = 1e-7  # a column is dropped when earlier ones leave less than this share of its length, as in R
 NOTHING = 1e-10  # columns peak near 1, so one this short is only rounding
 WELL_CONDITIONED = 1e5
-ROWS_A_BLOCK = 4096  # columns are made this many rows at a time, which keeps them in the cache
+ROWS_A_BLOCK = 8192  # columns are made this many rows at a time, which keeps them in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Rotation:
                 yield columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
 
         total = columns.shape[1] if weights is None else weights.sum()
-        gram = reduce(np.add, (block @ block.T for block in blocks())) / total
+        gram = reduce(np.add, (_gram(block) for block in blocks())) / total
         lengths = np.sqrt(np.diag(gram))
         lengths = np.where(lengths > NOTHING, lengths, 1)
         whitener = whiten(gram / np.outer(lengths, lengths))
@@ -49,6 +49,11 @@ class Rotation:
         null = np.eye(len(gram))[:, ~kept]
         null[kept] = -np.linalg.solve(reduced, orthogonal.T @ triangle[:, ~kept])
         return cls(matrix / lengths[:, None], kept, null / lengths[:, None])
+
+
+def _gram(block: Floats) -> Floats:
+    """BLAS's routine for a matrix times itself is slow on few columns, and a copy steers numpy away from it."""
+    return block @ (block.copy() if len(block) <= 16 else block).T
 
 
 def _independent(columns: Floats) -> Mask:
@@ -72,7 +77,7 @@ class Basis:
         """The basis, and the rows of `x` in it: (rank + 1, rows), of which the last is left for the caller."""
         table, blocks = np.empty((len(expansion.names) + 1, len(x))), list(slices(len(x), cells=ROWS_A_BLOCK))
         for rows in blocks:
-            table[:-1, rows] = expansion(x[rows])
+            expansion.write(x[rows], table[:-1, rows])
         basis = cls(expansion, Rotation.learn(table[:-1], weights))
         for rows in blocks:
             table[: basis.rank(), rows] = basis.rotation.matrix.T @ table[:-1, rows]
@@ -87,7 +92,8 @@ class Basis:
 
     def __call__(self, x: Floats) -> Floats:
         """(rows, rank)"""
-        return self.expansion(x).T @ self.rotation.matrix
+        self.expansion.write(x, columns := np.empty((len(self.expansion.names), len(x))))
+        return columns.T @ self.rotation.matrix
 
     def terms(self, size: int) -> tuple[list[str], Floats]:
         """The raw terms of the first `size` columns, by feature, and the matrix (terms, rank) that gives their

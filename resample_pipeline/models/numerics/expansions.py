@@ -13,8 +13,8 @@ class Expansion(Protocol):
     names: list[str]  # the raw terms, one for each column, the intercept first
     sources: Ints  # the feature that each comes from, and -1 for the intercept
 
-    def __call__(self, x: Floats) -> Floats:
-        """(columns, rows)"""
+    def write(self, x: Floats, columns: Floats) -> None:
+        """Fills `columns` (columns, rows)."""
 
     def to_raw(self) -> Floats:
         """The matrix that turns coefficients on the columns into those on the raw terms."""
@@ -38,15 +38,13 @@ class Powers:
     def size(features: Features, degree: int) -> int:
         return 1 + (len(features.names) + (degree - 1) * int(features.numeric.sum()) if degree else 0)
 
-    def __call__(self, x: Floats) -> Floats:
+    def write(self, x: Floats, columns: Floats) -> None:
         straight = len(self.centre)
-        columns = np.empty((len(self.names), len(x)))
         columns[0] = 1
         np.subtract(x.T[:straight], self.centre[:, None], out=columns[1 : 1 + straight])
         columns[1 : 1 + straight] *= self.scale[:, None]
         for place, (column, curve) in enumerate(self.curves.items()):
-            columns[1 + straight + place :: len(self.curves)] = curve(x[:, column])[1:]
-        return columns
+            curve.write_curved(x[:, column], columns[1 + straight + place :: len(self.curves)])
 
     def to_raw(self) -> Floats:
         straight = np.arange(1, 1 + len(self.centre))
@@ -76,9 +74,9 @@ class Splines:
             terms += [(column, term) for term in names]
         self.sources, self.names = np.array([column for column, _ in terms]), [name for _, name in terms]
 
-    def __call__(self, x: Floats) -> Floats:
+    def write(self, x: Floats, columns: Floats) -> None:
         blocks = (spline(values) if spline else values for spline, values in zip(self.splines, x.T, strict=True))
-        return np.vstack([np.ones(len(x)), *blocks])
+        columns[:] = np.vstack([np.ones(len(x)), *blocks])
 
     def to_raw(self) -> Floats:
         return np.eye(len(self.names))

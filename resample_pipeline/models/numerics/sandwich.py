@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.newton import Newton
 from resample_pipeline.schemes.structure import Structure, newey_west
@@ -22,7 +22,7 @@ class Influence:
 
     def __init__(self, newton: Newton, weights: Floats | None, structure: Structure) -> None:
         self.newton, self.structure, self.z = newton, structure, newton.z
-        self.weights = np.ones(len(self.z)) if weights is None else weights
+        self.weights = weights_or_ones(weights, len(self.z))
         self.likelihood, self.outputs = newton.likelihood, newton.likelihood.outputs
         self.is_rank_one = structure.unit == "row" and self.outputs == 1
 

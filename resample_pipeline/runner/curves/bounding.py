@@ -29,7 +29,7 @@ class Bounds:
 
 
 def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
-    held_out, training = np.concatenate(traced.sizes, axis=1)
+    held_out, training = traced.split_sizes()
     method, level = (choices.error_interval(job, held_out, SEPARATION in traced.notes), job.config.interval.level)
     splits = traced.first[0]
     rows = splits.held_out.flat[: splits.repeat_segments.sizes[0]]

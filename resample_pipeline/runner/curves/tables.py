@@ -49,7 +49,7 @@ def of_test_set(job: Job, test: Curve, predictions: Floats, selected: int) -> Ta
 
 def _folds(job: Job, traced: Trace, points: list[Point], selected: int) -> pd.DataFrame:
     """By metric, then grid point, then split. A huge leave-one-out keeps the selected point alone."""
-    held_out, training = np.concatenate(traced.sizes, axis=1)
+    held_out, training = traced.split_sizes()
     each, places = len(held_out) // len(traced.seeds), np.arange(len(held_out))
     kept = (
         [selected] if job.scheme.name == "loocv" and len(places) * len(points) > MOST_FOLD_ROWS else range(len(points))

@@ -9,7 +9,7 @@ import numpy as np
 from resample_pipeline.analysis import out_of_bag
 from resample_pipeline.analysis.curves import Curve, RowLosses
 from resample_pipeline.analysis.dependence import standard_errors
-from resample_pipeline.analysis.metrics import CLIP, Metric, Scored
+from resample_pipeline.analysis.metrics import CLIP, Metric, Scored, squared_error
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.models.model import Answer, Model
 from resample_pipeline.notes import Notes
@@ -72,10 +72,15 @@ class Trace:
     se: dict[str, Floats] = field(default_factory=dict)
     train: dict[str, Floats] = field(default_factory=dict)
     seeds: list[int] = field(default_factory=list)  # of each repeat
-    sizes: list[Ints] = field(default_factory=list)  # for each chunk: its splits' held-out and training sizes
+    sizes: list[tuple[Ints, Ints]] = field(default_factory=list)  # each chunk's held-out and training sizes
     first: tuple[Splits, Floats] = field(init=False)  # the first chunk's splits and predictions
     unfit: dict[int, str] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
+
+    def split_sizes(self) -> tuple[Ints, Ints]:
+        """The held-out and training rows of every split."""
+        held_out, training = (own[0] if len(own) == 1 else np.concatenate(own) for own in zip(*self.sizes, strict=True))
+        return held_out, training
 
     @property
     def lead(self) -> Curve:
@@ -89,6 +94,9 @@ def trace(
     data, structure = model.data, scheme.structure(model.data)
     estimator = scheme.estimator if isinstance(scheme, OutOfBag) else None
     result = Trace({m.name: Curve(m, structure, keeps_rows=True) for m in metrics})
+    only_squares = with_train and not estimator and all(metric.losses is squared_error for metric in metrics)
+    if only_squares and (known := model.training_mse()) is not None:
+        result.train, with_train = {metric.name: known for metric in metrics}, False
     everything = [Chunk(Splits.everything(len(data)), seeds[0], 0.05)] if with_train or estimator else []
     unit_share = 0.95 / len(seeds) / scheme.repeat_count()
     chunks = (
@@ -126,7 +134,7 @@ def _add(result: Trace, splits: Splits, seed: int, held_out: Scored, unfit: dict
     if not result.seeds:
         result.first = splits, held_out.predictions
     result.seeds += [seed] * splits.repeats
-    result.sizes.append(np.array([splits.held_out.sizes, splits.training_sizes]))
+    result.sizes.append((splits.held_out.sizes, splits.training_sizes))
     result.unfit = unfit | result.unfit
     for curve in result.curves.values():
         curve.add(held_out)
