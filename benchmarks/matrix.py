@@ -209,6 +209,7 @@ def main():
     parser.add_argument("--command", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    Parallel(-1)(delayed(clone)(LINE) for _ in range(100))  # starts the workers, which both sides then use
 
     def ratio(family, scheme, variant, rows):
         if not set(options.words) <= {family, scheme, variant} or (variant == "wide" and rows > 1000):

@@ -79,11 +79,12 @@ def split_cost(job: Job) -> float:
     """Microseconds, roughly, for one split of the whole grid."""
     model, data = job.model, job.model.data
     cost = model.family.cost(len(data), len(model.features.names))
+    if isinstance(model.family, Regression) and model.family.uses_features:  # a Hessian block for each pair of classes
+        cost *= max(len(data.classes) - 1, 1) ** 2
     # Gaps, a formula's scales and rare levels make each split learn its own features.
-    rare = any(
-        (counts[counts > 0] < 4).any() for counts in (np.bincount(codes + 1) for codes in data.level_codes.values())
-    )
-    return cost + 1500 * (data.has_gaps or data.design.learns or rare)
+    totals = (np.bincount(codes + 1) for codes in data.level_codes.values())
+    has_rare_level = any((counts[counts > 0] < 4).any() for counts in totals)
+    return cost + 1500 * (data.has_gaps or data.design.learns or has_rare_level)
 
 
 def nested_folds(job: Job) -> KFold | None:
@@ -105,7 +106,8 @@ def error_interval(job: Job, held_out_sizes: Any, is_separated: bool) -> str:
     folds = nested_folds(job)
     refits = folds.repeats * folds.k * (folds.k + 1) / 2 if folds else np.inf
     is_quick = refits * split_cost(job) <= BUDGET_MICROSECONDS and all(metric.task for metric in job.metrics)
-    if is_quick and not is_separated and job.structure.count >= LEAST_NESTED_UNITS:
+    has_fast_path = not (is_separated or job.model.data.has_gaps or job.model.data.design.learns)
+    if is_quick and has_fast_path and job.structure.count >= LEAST_NESTED_UNITS:
         return "nested"
     splits = len(held_out_sizes) // (1 if job.scheme.is_random(job.data) else len(job.config.seeds))
     # It centres on the mean of the splits, which strays from the value where their sizes differ much.
