@@ -100,6 +100,14 @@ def test_awkward_data_left_out_one_at_a_time(family, situation):
     check(frame, family, {"name": "loocv"}, **keys)
 
 
+@pytest.mark.parametrize("window", [None, 20, 40])
+@pytest.mark.parametrize("family", [*SHARE_SPLITS, "baseline", "baseline-classes", "lda", "qda"])
+def test_windows_that_overlap(family, window):
+    frame = table(90).assign(day=lambda own: own.index * 37 % 90)
+    keys = {"features": ["x", "z"]} if family in NO_WEIGHTS else {"features": ["x", "kind"], "weights": "w"}
+    check(frame, family, {"name": "time_series", "initial": 70, "horizon": 1, "window": window}, time="day", **keys)
+
+
 @pytest.mark.parametrize("estimator", ["optimism", "632plus"])
 @pytest.mark.parametrize("family", SHARE_SPLITS)
 def test_out_of_bag_with_weights_groups_and_a_rare_level(family, estimator):
@@ -149,9 +157,9 @@ def test_bootstrap_kinds(kind, family):
 
 
 @pytest.mark.parametrize("situation", SITUATIONS)
-@pytest.mark.parametrize("family", ["polynomial", "poisson", "logistic", "ridge"])
+@pytest.mark.parametrize("family", ["polynomial", "poisson", "logistic", "ridge", "lasso", "lda", "knn"])
 def test_awkward_data_in_draws(family, situation):
-    frame, keys = situated(family, situation)
+    frame, keys = situated(family, "ties" if family in NO_WEIGHTS and situation == "weights" else situation)
     at = {"shifted": {"x": "x + 1"}}
     check(frame, family, {"name": "bootstrap", "draws": 6}, at=at, interval={"method": "symmetric"}, **keys)
 

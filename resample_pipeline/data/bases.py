@@ -87,16 +87,29 @@ class NaturalSpline:
     """
 
     def __init__(self, x: Floats, df: int) -> None:
-        from scipy.interpolate import CubicSpline
-
-        knots = np.unique(np.quantile(x, np.linspace(0, 1, df + 1)))
+        ordered, (places, parts) = np.sort(x), np.divmod(np.arange(df + 1) * (len(x) - 1), df)
+        knots = np.unique(ordered[places] + parts / df * (ordered[places + (parts > 0)] - ordered[places]))
         self.knots = knots if len(knots) > 1 else knots + np.array([0, 1 + abs(knots[0])])
-        self.curve = CubicSpline(self.knots, np.eye(len(self.knots))[:, 1:], bc_type="natural")
+        # The second derivatives at the inner knots are those that make the slopes meet there.
+        gaps, heights = np.diff(self.knots), np.eye(len(self.knots))[:, 1:]
+        slopes, bends = np.diff(heights, axis=0) / gaps[:, None], np.zeros(heights.shape)
+        system = np.diag(2 * (gaps[:-1] + gaps[1:]))
+        system.flat[1 :: len(system) + 1] = system.flat[len(system) :: len(system) + 1] = gaps[1:-1]
+        bends[1:-1] = np.linalg.solve(system, np.diff(slopes, axis=0))
+        self.gaps, self.table = gaps, np.vstack([heights, bends])
 
     def __call__(self, x: Floats) -> Floats:
-        """(knots − 1, rows)"""
-        inside = x.clip(self.knots[0], self.knots[-1])
-        columns = self.curve(inside)
-        beyond = np.flatnonzero(x != inside)
-        columns[beyond] += self.curve(inside[beyond], 1) * (x - inside)[beyond, None]
-        return np.asarray(columns.T)
+        """(knots − 1, rows). A row mixes the heights and bends at the two ends of its piece."""
+        from scipy.sparse import csr_array
+
+        pieces, count = self.knots[1:-1].searchsorted(x), len(self.knots)
+        gaps = self.gaps[pieces]
+        ahead = (x - self.knots[pieces]) / gaps
+        shares = [1 - ahead, ahead]
+        # Beyond the last knot at either end, the far knot's bend goes on as a straight line.
+        shares += [(np.maximum(own, 0) * own * own - own) * gaps * gaps for own in shares]
+        places = np.stack([pieces, pieces + 1, pieces + count, pieces + count + 1], axis=1)
+        mixes = csr_array(
+            (np.stack(shares, axis=1).ravel(), places.ravel(), np.arange(0, places.size + 1, 4)), (len(x), 2 * count)
+        )
+        return np.asarray((mixes @ self.table).T)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.api.types import is_bool
 
@@ -53,13 +54,15 @@ class Column:
         self.doubtful: Mask | None = None  # words that are other numbers under the other mark
 
     @cached_property
-    def _factors(self) -> tuple[Ints, Cells]:
+    def _factors(self) -> tuple[Ints, Any]:
         codes, distinct = as_text(self.cells).factorize()
-        return codes, pd.Series(distinct).str.strip().reindex(range(len(distinct) + 1))  # a gap for code -1
+        words = pa.chunked_array([pa.array(distinct), pa.nulls(1, pa.large_string())])  # a gap for code -1
+        return codes, pc.utf8_trim_whitespace(words)
 
     def words(self, gaps: Sequence[str] = NUMBER_GAPS) -> Cells:
         words = self._factors[1]
-        return words.mask(words.isin(["", *self.gaps, *gaps]))
+        is_gap = pc.is_in(words, pa.array(["", *self.gaps, *gaps], words.type))
+        return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(is_gap, None, words)))
 
     def by_row(self, by_word: Any) -> NDArray[Any]:
         return np.asarray(by_word)[self._factors[0]]

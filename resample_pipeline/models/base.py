@@ -21,6 +21,7 @@ from resample_pipeline.usercode import Code
 # Predictions have a row axis, then a class axis if there are classes. A grid's have a first axis of points.
 Predictor = Callable[[Features], Floats]
 Shortcut = Callable[[Splits], Floats]
+Redrawn = Callable[[Any], Floats]
 
 
 class UnfitError(Exception):
@@ -135,6 +136,10 @@ class Family(Settings):
         """A function from splits of `whole` to (points, held-out rows)."""
         return None
 
+    def redrawn(self, whole: Training, points: list[Point], new: Features) -> Redrawn | None:
+        """A function from bootstrap counts (draws, rows of `whole`) to (points, draws, new rows)."""
+        return None
+
     def training_mse(self, whole: Training, points: list[Point]) -> Floats | None:
         """Each point's mean squared error on `whole`, where the algebra gives it without predicting every row."""
         return None
@@ -152,4 +157,4 @@ class Family(Settings):
         width, points = self.width(columns), len(self.grid.get(self.flexibility or "", [0]))
         if splits.leave_one_out:
             return np.broadcast_to(width + 2 * points, len(splits))
-        return np.maximum(splits.held_out.sizes, splits.listed.sizes) * (width + points) // 2 + width**2
+        return np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + points) // 2 + width**2

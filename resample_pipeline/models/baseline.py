@@ -11,7 +11,7 @@ from resample_pipeline.models.generalised import class_likelihood
 from resample_pipeline.models.grids import Point
 from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.regression import Regression
-from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.schemes.splits import Sets, Splits
 
 
 class Baseline(Regression):
@@ -34,8 +34,11 @@ class Baseline(Regression):
         table = np.vstack([whole.outcomes().T, np.ones(len(whole))]) * (1 if whole.weights is None else whole.weights)
         totals = table.sum(axis=1, keepdims=True)
 
+        def total(sets: Sets) -> Any:
+            return sets.segments.sum(table.take(sets.flat, axis=1)).T
+
         def predict(splits: Splits) -> Floats:
-            sums: Any = 0 if splits.is_everything else splits.listed.segments.sum(table[:, splits.listed.flat])
+            sums: Any = 0 if splits.is_everything else splits.listed.totals(total).T
             sums = totals - sums if splits.complement else sums
             means = np.repeat(sums[:-1] / sums[-1], splits.held_out.sizes, axis=1)
             return means.T[None].clip(0) if whole.classes else means

@@ -1,5 +1,6 @@
 """Linear and quadratic discriminant analysis."""
 
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,10 +11,17 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Predictor, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import Predictor, Redrawn, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Point
-from resample_pipeline.models.numerics.algebra import SplitGrams, about_means, is_shaky, whiten
+from resample_pipeline.models.numerics.algebra import (
+    SplitGrams,
+    WeightedGrams,
+    about_means,
+    is_shaky,
+    solve_whitened,
+    whiten,
+)
 from resample_pipeline.models.regression import Unpenalised
 from resample_pipeline.schemes.splits import Splits
 
@@ -51,33 +59,45 @@ class Lda(Unpenalised):
         return predict
 
     def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
-        """Each class's count, mean and covariance in a split are all in its Gram matrix."""
         rotated, (rank,) = self.rotated(whole, points)
         z, size = np.ascontiguousarray(rotated.z), self.size(whole.reference, {})
         by_class = [SplitGrams(z, own) for own in whole.outcomes().T]
 
         def predict(splits: Splits) -> Floats:
             grams, rows = zip(*(own(splits) for own in by_class), strict=True)
-            counts, means, scatters = about_means(np.array(grams))
-            covariances = (
-                scatters.sum(axis=0)[None] / counts.sum(axis=0)[:, None, None]
-                if self.is_pooled
-                else scatters / counts[..., None, None]
-            )
-            whiteners = np.broadcast_to(whiten(covariances), scatters.shape)
-            scores = np.log(counts) + np.log(np.einsum("csii->csi", whiteners)).sum(axis=2)
-            scores[
-                :, is_shaky(whiteners).any(axis=(0, 2)) | (counts < 0.5).any(axis=0) | (splits.training_sizes < size)
-            ] = np.nan
-            gaps = (
-                (rows[0][..., 1:] - mean[:, None]) @ whitener.mT
-                for mean, whitener in zip(means, whiteners, strict=True)
-            )
-            scores = scores[..., None] - np.array([np.einsum("smp,smp->sm", own, own) for own in gaps]) / 2
-            odds = np.exp(scores - scores.max(axis=0))
-            return np.asarray((odds / odds.sum(axis=0))[:, splits.held_out.filled].T[None])
+            chances = self._from_grams(np.array(grams), rows[0])
+            chances[splits.training_sizes < size] = np.nan
+            return chances[splits.held_out.filled][None]
 
         return predict if rank > 1 else None
+
+    def redrawn(self, whole: Training, points: list[Point], new: Features) -> Redrawn | None:
+        rotated, (rank,) = self.rotated(whole, points)
+        rows, classes = rotated.basis(new.x), [np.flatnonzero(own) for own in whole.outcomes().T]
+        by_class = [(own, WeightedGrams(rotated.z[own])) for own in classes]
+
+        def predict(counts: Any) -> Floats:
+            return self._from_grams(np.array([grams(counts[:, own]) for own, grams in by_class]), rows)[None]
+
+        return predict if rank == self.size(whole.reference, {}) > 1 else None
+
+    def _from_grams(self, grams: Floats, rows: Floats) -> Floats:
+        """(resamples, rows, classes). A class's count, mean and covariance are all in its Gram matrix of [1, z]."""
+        counts, means, scatters = about_means(grams)
+        if self.is_pooled:
+            whiteners = whiten(scatters.sum(axis=0)[None] / counts.sum(axis=0)[:, None, None])
+        else:
+            whiteners = whiten(scatters / counts[..., None, None])
+        scores = np.log(counts) + np.log(np.einsum("csii->csi", whiteners)).sum(axis=2)
+        scores[:, is_shaky(whiteners).any(axis=(0, 2)) | (counts < 0.5).any(axis=0)] = np.nan
+        if self.is_pooled:  # the rows' own squares are the same for every class
+            slopes = solve_whitened(whiteners, means)
+            scores = (scores - np.vecdot(slopes, means) / 2).T[:, None] + rows[..., 1:] @ slopes.transpose(1, 2, 0)
+        else:
+            gaps = ((rows[..., 1:] - mean[:, None]) @ own.mT for mean, own in zip(means, whiteners, strict=True))
+            scores = scores.T[:, None] - np.stack([np.einsum("smp,smp->sm", own, own) for own in gaps], axis=2) / 2
+        odds = np.exp(scores - reduce(np.maximum, np.moveaxis(scores, 2, 0))[..., None])
+        return np.asarray(odds / (odds @ np.ones((len(grams), 1))))
 
     def cost(self, rows: int, columns: int) -> float:
         return 20 + columns**2 + rows * columns / 100

@@ -71,8 +71,9 @@ class Standardiser:
     """Centres columns and scales them to unit variance. A constant column becomes 0 in every row."""
 
     def __init__(self, x: Floats, weights: Floats | None = None) -> None:
-        self.centre = np.average(x, axis=0, weights=weights)
-        spread = np.sqrt(np.average(np.square(x - self.centre), axis=0, weights=weights))
+        shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
+        self.centre = x[0] + shares @ (x - x[0])
+        spread = np.sqrt(shares @ np.square(x - self.centre))
         self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > ROUNDING * np.abs(self.centre))
 
     def __call__(self, x: Floats) -> Floats:

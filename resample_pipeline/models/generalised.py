@@ -1,11 +1,12 @@
 """Logistic and Poisson regression, without a penalty."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Rows, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
@@ -13,13 +14,16 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Shortcut, Training
 from resample_pipeline.models.grids import Point
 from resample_pipeline.models.linear import Degree
+from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Normal
 from resample_pipeline.models.numerics.newton import Newton, Solution
+from resample_pipeline.models.numerics.one_out import OneOut
 from resample_pipeline.models.regression import Regression, separating_terms
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
 
+MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
 FAINT_PENALTY = 1e-8  # gives a separated fit one answer, whatever the order and names of columns and classes
 SEPARATION = (
     "Separation in some or all fits, by {names}: the target is predicted perfectly for some rows, so coefficients "
@@ -32,6 +36,43 @@ def class_likelihood(training: Training) -> Classes:
     """With two classes the odds are the positive one's. With more, the first is the reference."""
     present = np.flatnonzero(np.bincount(training.target))
     return Classes(present[::-1] if training.classes == 2 and training.positive == 0 else present, training.classes)
+
+
+class WarmStart:
+    """Every split is a row of weights, and starts from θ, the fit to all rows. A split needs `size` rows."""
+
+    def __init__(self, newton: Newton, theta: Floats, whole: Training, size: int) -> None:
+        self.newton, self.theta, self.size = newton, theta, size
+        self.targets, self.weights = newton.likelihood.encode(whole.target), weights_or_ones(whole.weights, len(whole))
+
+    @cached_property
+    def one_out(self) -> OneOut:
+        return OneOut(self.newton, self.theta, self.targets, self.weights)
+
+    def predictors(self, splits: Splits) -> Floats:
+        """(outputs, held-out rows)"""
+        outputs = len(self.targets)
+        if splits.is_everything:
+            return self.theta.reshape(outputs, -1) @ self.newton.columns
+        if not splits.leave_one_out:
+            return self._solved(splits)
+        predictors = np.full((outputs, len(splits)), np.nan)
+        if outputs == 1 and splits.rows > max(MANY_ROWS, len(self.theta) ** 2):
+            predictors[0] = self.one_out.predictors(splits.held_out.flat)
+        unsure = np.flatnonzero(np.isnan(predictors[0]))
+        for block in slices(len(unsure), splits.rows, 2 * BLOCK_CELLS):
+            predictors[:, unsure[block]] = self._solved(splits.take(unsure[block]))
+        return predictors
+
+    def _solved(self, splits: Splits) -> Floats:
+        counts, newton = splits.training_counts(), self.newton
+        used: Rows = slice(None)
+        if 4 * splits.training_sizes.max() < splits.rows:  # short windows
+            newton = Newton(newton.z[used := np.flatnonzero(counts.any(axis=0))], newton.likelihood)
+        solution = newton.solve(self.targets[:, used], counts[:, used] * self.weights[used], self.theta)
+        theta = solution.theta.reshape(len(splits), len(self.targets), -1)
+        theta[solution.troubled() | (splits.training_sizes < self.size)] = np.nan
+        return predict_padded(theta, self.newton.z[splits.held_out.padded()], splits.held_out)
 
 
 class Generalised(Regression):
@@ -61,30 +102,21 @@ class Generalised(Regression):
         return likelihood.predictions(means)
 
     def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
-        """Every split is a row of weights, and starts from the fit to all rows.
-
-        A converged fit forgets its start. A separated one does not, and would leak, so it is passed down.
-        """
-        rotated, ranks = self.rotated(whole, points)
-        likelihood, z = self.likelihood(whole), rotated.z
+        """A converged fit forgets its start. A separated one does not, and would leak, so it is passed down."""
+        (rotated, ranks), likelihood = self.rotated(whole, points), self.likelihood(whole)
         if not likelihood.outputs:
             return None
-        targets, sizes = (likelihood.encode(whole.target), [self.size(whole.reference, point) for point in points])
         starts = {}
         for point, rank in enumerate(ranks):
-            if rank and not (fit := self.maximise(z[:, :rank], whole)).troubled()[0]:
-                starts[point] = Newton(z[:, :rank], likelihood), fit.theta[0]
+            if rank and not (fit := self.maximum(rotated, rank, whole)).troubled()[0]:
+                newton, size = Newton(rotated.z[:, :rank], likelihood), self.size(whole.reference, points[point])
+                starts[point] = WarmStart(newton, fit.theta[0], whole, size)
 
         def predict(splits: Splits) -> Floats:
-            weights = splits.training_counts() * (1.0 if whole.weights is None else whole.weights)
-            rows, owners = splits.held_out.flat, splits.held_out.segments.owners
-            means = np.full((len(points), likelihood.outputs, len(rows)), np.nan)
-            for point, (newton, start) in starts.items():
-                solution = newton.solve(targets, weights, start)
-                theta = solution.theta.reshape(len(splits), likelihood.outputs, -1)
-                theta[solution.troubled() | (splits.training_sizes < sizes[point])] = np.nan
-                means[point] = likelihood.mean(np.einsum("rop,rp->or", theta[owners], newton.z[rows]))
-            return likelihood.predictions(means)
+            predictors = np.full((len(points), likelihood.outputs, len(splits.held_out.flat)), np.nan)
+            for point, start in starts.items():
+                predictors[point] = start.predictors(splits)
+            return likelihood.predictions(likelihood.mean(predictors))
 
         return predict
 
@@ -93,7 +125,8 @@ class Generalised(Regression):
         return len(self.grid.get("degree", [1])) * (20 + width**2 / 2 + rows * (1 + width**2 / 200) / 20)
 
     def cells(self, splits: Splits, columns: int) -> Any:
-        return splits.rows + 4 * self.width(columns) ** 2 + splits.held_out.sizes * self.width(columns) // 4
+        rows = min(splits.rows, 2**9) if splits.leave_one_out else splits.rows
+        return rows + 4 * self.width(columns) ** 2 + splits.held_out.sizes * self.width(columns) // 4
 
 
 class Logistic(Generalised):

@@ -66,12 +66,12 @@ class Knn(Family):
         return lambda new: fitted.predict(place(new))[:, slice(None) if training.classes else 0]
 
     def path(self, training: Training, points: list[Point], new: Features) -> Floats:
-        return _searcher(training, points)(new, None)
+        return _searcher(training, points, len(new))(new, None)
 
     def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
         if not leave_one_out:
             return None
-        search = _searcher(whole, points)
+        search = _searcher(whole, points, len(whole))
 
         def predict(splits: Splits) -> Floats:
             rows = splits.held_out.flat
@@ -92,9 +92,9 @@ def _space(training: Training, scale: bool) -> tuple[Callable[[Features], Floats
     return lambda features: scaled(features.x), float(rounding)
 
 
-def _searcher(training: Training, points: list[Point]) -> Callable[[Features, Ints | None], Floats]:
+def _searcher(training: Training, points: list[Point], queries: int) -> Callable[[Features, Ints | None], Floats]:
     (place, rounding), ks = _space(training, points[0]["scale"]), np.array([point["k"] for point in points])
-    neighbours = Neighbours(place(training.features), training.outcomes(), training.weights, rounding)
+    neighbours = Neighbours(place(training.features), training.outcomes(), training.weights, rounding, queries)
 
     def search(new: Features, without: Ints | None) -> Floats:
         possible = ks <= len(training) - (without is not None)

@@ -9,10 +9,10 @@ from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
-from resample_pipeline.models.base import Family, Predictor, Shortcut, Training
+from resample_pipeline.models.base import Family, Predictor, Redrawn, Shortcut, Training
 from resample_pipeline.models.estimators import Fitted, Standardiser
 from resample_pipeline.models.grids import Point
-from resample_pipeline.models.numerics.algebra import SplitGrams, about_means, predict_padded
+from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means, predict_padded
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
 
@@ -26,6 +26,12 @@ class Alpha(Settings):
 class Moments:
     """The Gram matrix of [1, x, y] for any split. Its means and scales follow from that, with no pass over rows."""
 
+    @classmethod
+    def of(cls, training: Training) -> "Moments | None":
+        """None where columns outnumber rows, which are then the cheaper way."""
+        is_tall = len(training.features.names) < len(training)
+        return training.remember("moments", lambda: cls(training)) if is_tall else None
+
     def __init__(self, training: Training) -> None:
         x = training.features.x
         self.origin = np.append(x.mean(axis=0), training.target.mean())
@@ -36,6 +42,10 @@ class Moments:
         self.grams = SplitGrams(table, training.weights)
         self.variances = centred(self.grams.whole[None])[-1][0]
         self.varies: Mask = self.variances > np.square(ROUNDING * self.origin[:-1])
+
+    def predict(self, theta: Floats, new: Features) -> Floats:
+        """(..., new rows) from coefficients (..., columns of the table)."""
+        return np.asarray(theta[..., :1] + theta[..., 1:-1] @ (new.x - self.origin[:-1]).T)
 
 
 def centred(grams: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -75,12 +85,11 @@ class Penalised(Family):
 
     def path(self, training: Training, points: list[Point], new: Features) -> Floats:
         alphas, x = np.array([point["alpha"] for point in points]), training.features.x
-        if x.shape[1] < len(x):
-            moments: Moments = training.remember("moments", lambda: Moments(training))
+        if moments := Moments.of(training):
             own_scales = training.reference is training.features
             scales = _inverse_sd(moments.variances, moments.varies) if own_scales else self.standardiser(training).scale
-            theta = self._solve(moments, *centred(moments.grams.whole[None])[:3], scales[None], alphas)[0]
-            return np.asarray(theta[:, :1] + theta[:, 1:-1] @ (new.x - moments.origin[:-1]).T)
+            theta = self._solve(moments, *centred(moments.grams.whole[None])[:3], scales[None], alphas)
+            return moments.predict(theta[0], new)
         scaled, weights = (
             self.standardiser(training),
             np.ones(len(x)) if training.weights is None else training.weights,
@@ -92,21 +101,34 @@ class Penalised(Family):
         return np.asarray(means[-1] + slopes @ (scaled(new.x) - means[:-1]).T)
 
     def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
-        if len(whole.features.names) >= len(whole):
+        if not (moments := Moments.of(whole)):
             return None
-        moments: Moments = whole.remember("moments", lambda: Moments(whole))
         alphas = np.array([point["alpha"] for point in points])
 
         def predict(splits: Splits) -> Floats:
             grams, held_out = moments.grams(splits)
-            totals, means, grams, variances = centred(grams)
-            shaky = (variances < LEAST_VARIANCE * moments.variances) & moments.varies
-            scales = _inverse_sd(moments.variances if leave_one_out else variances, moments.varies & ~shaky)
-            theta = self._solve(moments, totals, means, grams, scales, alphas)
-            theta[shaky.any(axis=1)] = np.nan
-            return predict_padded(theta, held_out, splits.held_out)
+            return predict_padded(self._resampled(moments, grams, alphas, leave_one_out), held_out, splits.held_out)
 
         return predict
+
+    def redrawn(self, whole: Training, points: list[Point], new: Features) -> Redrawn | None:
+        if not (moments := Moments.of(whole)) or not moments.varies.all():
+            return None
+        alphas, grams = np.array([point["alpha"] for point in points]), WeightedGrams(moments.grams.weighted)
+
+        def predict(counts: Any) -> Floats:
+            return moments.predict(self._resampled(moments, grams(counts), alphas), new).swapaxes(0, 1)
+
+        return predict
+
+    def _resampled(self, moments: Moments, grams: Floats, alphas: Floats, shares_scales: bool = False) -> Floats:
+        """As `_solve`, with NaN for a resample in which a column has lost its spread."""
+        totals, means, grams, variances = centred(grams)
+        shaky = (variances < LEAST_VARIANCE * moments.variances) & moments.varies
+        scales = _inverse_sd(moments.variances if shares_scales else variances, moments.varies & ~shaky)
+        theta = self._solve(moments, totals, means, grams, scales, alphas)
+        theta[shaky.any(axis=1)] = np.nan
+        return theta
 
     def _solve(
         self, moments: Moments, totals: Floats, means: Floats, grams: Floats, scales: Floats, alphas: Floats

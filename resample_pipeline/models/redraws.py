@@ -1,15 +1,17 @@
 """A model refitted to bootstrap draws: its coefficients and its predictions at `at` points."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats, Ints, Rows
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.base import Training
+from resample_pipeline.models.base import Redrawn, Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
@@ -63,34 +65,54 @@ class AnyRedraws:
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
         """For each point that can be fitted to all rows, its terms, and their values and the `at` points'."""
-        values = (
-            self._values(slice(None), self.model.whole, self.unfit)
-            if len(self.new)
-            else np.empty((len(self.points), 0))
-        )
+        values = self._values(self.model.whole, 1, self.unfit) if len(self.new) else np.empty((len(self.points), 0))
         return {
             point: (self.terms, own) for point, own in zip(self.points, values, strict=True) if point not in self.unfit
         }
 
+    @cached_property
+    def _redrawn(self) -> Redrawn | None:
+        model = self.model
+        with suppress(UnfitError):
+            if model.fast and not model.data.has_gaps:
+                return model.family.redrawn(model.whole, model.settings(self.points), self.new)
+        return None
+
+    @property
+    def is_batched(self) -> bool:
+        return self._redrawn is not None
+
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
-        values = np.empty((len(self.points), len(draws), len(self.terms) + len(self.bounds) - 1))
-        for k in range(len(draws) if values.size else 0):
-            values[:, k] = self._values(*drawn_training(self.model, self.structure, draws, k, seed), {})
+        values = np.full((len(self.points), len(draws), len(self.terms) + len(self.bounds) - 1), np.nan)
+        if self._redrawn and values.size:
+            size = len(self.points) * (len(self.new) + self.new.x.shape[1] ** 2)
+            for block in slices(len(draws), size, 4 * BLOCK_CELLS):
+                counts = self.structure.spread(draws.counts[block])
+                values[:, block] = self._read(self._redrawn(counts), counts)
+        for k in np.flatnonzero(np.isnan(values).any(axis=(0, 2))).tolist():
+            _, training = drawn_training(self.model, self.structure, draws, k, seed)
+            values[:, k] = self._values(training, self.structure.spread(draws.counts[k]), {})
         return {point: Refit(own) for point, own in zip(self.points, values, strict=True) if point not in self.unfit}
 
-    def _values(self, rows: Rows, training: Training, unfit: dict[int, str]) -> Floats:
-        predictions = self.model.refit(training, self.points, self.new, unfit)
-        predictions = predictions[..., training.positive] if training.classes else predictions
-        terms = predictions[:, : self.bounds[0]].copy()
+    def _values(self, training: Training, counts: Any, unfit: dict[int, str]) -> Floats:
+        """(points, quantities) from one refit. A constant column has no coefficient."""
+        values = self._read(self.model.refit(training, self.points, self.new, unfit), counts)
+        x = training.features.x
         if self.is_linear:
-            terms[:, 1:] -= terms[:, :1]
-            zeros = np.flatnonzero(~terms[:, 1:].any(axis=0))  # a constant column has no coefficient
-            terms[:, 1 + zeros[np.ptp(training.features.x[:, zeros], axis=0) == 0]] = np.nan
-        at = [
-            part[:, 0] if part.shape[1] == 1 else np.average(part[:, rows], axis=1, weights=training.weights)
-            for part in np.split(predictions, self.bounds, axis=1)[1:-1]
-        ]
-        for means, levels in zip(at, self.levels_set, strict=True):
-            if not training.features.x[:, levels].any(axis=0).all():
-                means[:] = np.nan
-        return np.column_stack([terms, *at])
+            zeros = np.flatnonzero(~values[:, 1 : len(self.terms)].any(axis=0))
+            values[:, 1 + zeros[np.ptp(x[:, zeros], axis=0) == 0]] = np.nan
+        for place, levels in enumerate(self.levels_set, len(self.terms)):
+            if not x[:, levels].any(axis=0).all():
+                values[:, place] = np.nan
+        return values
+
+    def _read(self, predictions: Floats, counts: Any) -> Floats:
+        """(..., quantities) from predictions (..., new rows). `counts` weigh the rows that a point averages over."""
+        whole = self.model.whole
+        terms, *at, _ = np.split(predictions[..., whole.positive] if whole.classes else predictions, self.bounds, -1)
+        terms = np.concatenate([terms[..., :1], terms[..., 1:] - terms[..., :1]], axis=-1)
+        if any(part.shape[-1] > 1 for part in at):
+            shares = counts * weights_or_ones(whole.weights, len(whole))
+            shares /= shares.sum(axis=-1, keepdims=True)
+            at = [part if part.shape[-1] == 1 else np.vecdot(part, shares)[..., None] for part in at]
+        return np.concatenate([terms, *at], axis=-1)

@@ -1,7 +1,7 @@
 """What the unpenalised families share: columns, an orthogonal basis for them, and a likelihood."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -103,7 +103,7 @@ class Regression(Unpenalised):
             theta = rotated.scores[:rank].copy()
             theta[0] += rotated.centre / z[0, 0]
             return theta, None
-        solution = self.maximise(z, whole)
+        solution = self.maximum(rotated, rank, whole)
         if solution.troubled()[0]:
             raise UnfitError(
                 f"there is separation by {listed(separating_terms(rotated.basis, rank, solution))}. The target is "
@@ -111,6 +111,10 @@ class Regression(Unpenalised):
                 "out of the features, merge its rare levels, or correct a far outlier in it"
             )
         return solution.theta[0], None
+
+    def maximum(self, rotated: Rotated, rank: int, whole: Training) -> Solution:
+        key = f"maximum of {rotated.basis.expansion.names}, rank {rank}"
+        return cast(Solution, whole.remember(key, lambda: self.maximise(rotated.z[:, :rank], whole)))
 
     def maximise(self, z: Floats, training: Training, penalty: float = 0) -> Solution:
         likelihood = self.likelihood(training)

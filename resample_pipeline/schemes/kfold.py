@@ -13,7 +13,7 @@ from resample_pipeline.schemes.splits import Sets, Splits
 from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Repeats
 
-MOST_BALANCED_GROUPS = 2000
+MOST_BALANCED_GROUPS = 500  # more are first joined at random into this many bundles
 
 
 class KFold(SplitScheme):
@@ -70,7 +70,7 @@ class KFold(SplitScheme):
 
     def _balanced(self, structure: Structure, strata: Ints | None, repeats: int, rng: np.random.Generator) -> Splits:
         """Puts each group, roughly largest first, in the fold that most lacks its rows and classes."""
-        structure = structure.bundles(max(MOST_BALANCED_GROUPS, self.k), rng)
+        structure = structure.bundles(max(MOST_BALANCED_GROUPS, 4 * self.k), rng)
         sizes = structure.members.sizes
         shares = np.column_stack([sizes, *([] if strata is None else [structure.class_counts(strata)])])
         shares = shares / shares.sum(axis=0)

@@ -1,5 +1,6 @@
 """What a split scheme makes: sets of rows, held compactly so that thousands cost no Python loop."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -103,10 +104,28 @@ class Sets:
         table[self.filled] = self.flat
         return table
 
+    @property
+    def new_sizes(self) -> Ints:
+        """How many members each set adds to the one before, where they are windows that move forward."""
+        moved = np.diff(self.stops, prepend=self.starts[0])
+        return np.where(moved > 0, np.minimum(moved, self.sizes), self.sizes)
+
+    def totals(self, total: Callable[["Sets"], Any]) -> Any:
+        """`total(self)`, which has a first axis of sets. Where they overlap, the members they share count once."""
+        if self.sizes.sum() <= 2 * (self.stops.max() - self.starts.min()):
+            return total(self)
+        edges, (starts, stops) = np.unique([self.starts, self.stops], return_inverse=True)
+        running = np.insert(total(Sets(self.members, edges[:-1], edges[1:])), 0, 0, axis=0).cumsum(axis=0)
+        return running[stops] - running[starts]
+
     def counts(self, labels: Ints | None, width: int) -> Ints:
         """(sets, width): how often each set holds each label, or with no labels each member."""
-        keys = self.segments.owners * width + (self.flat if labels is None else labels[self.flat])
-        return np.bincount(keys, minlength=len(self) * width).reshape(len(self), width)
+
+        def tally(sets: Sets) -> Ints:
+            keys = sets.segments.owners * width + (sets.flat if labels is None else labels[sets.flat])
+            return np.bincount(keys, minlength=len(sets) * width).reshape(len(sets), width)
+
+        return np.asarray(self.totals(tally))
 
 
 @dataclass(frozen=True, eq=False)

@@ -99,3 +99,15 @@ def test_a_far_outlier_is_not_taken_for_separation():
     assert_allclose(
         column(result.estimates, "estimate"), smf.logit("yes ~ x", frame.drop(3)).fit(disp=0).params, rtol=1e-5
     )
+
+
+@pytest.mark.parametrize("outlier", [0.0, 40.0])
+@pytest.mark.parametrize("family", ["logistic", "poisson"])
+def test_leaving_one_of_many_rows_out_is_the_refit_by_statsmodels(family, outlier):
+    frame = table(6000).assign(x=lambda own: own.x.mask(own.index == 3, outlier))
+    target, y = ("label", 1.0 * (frame.label == "yes")) if family == "logistic" else ("count", frame["count"])
+    ours = predictions(run(frame, family, "loocv", target=target, weights="w")).iloc[:, 0]
+    x, kind = sm.add_constant(frame[["x", "z"]]), sm.families.Binomial if family == "logistic" else sm.families.Poisson
+    for row in {0, 1, 2, 3, frame.z.idxmax(), frame.x.idxmin(), frame.w.idxmax()}:
+        fit = sm.GLM(y.drop(row), x.drop(row), kind(), var_weights=frame.w.drop(row)).fit(tol=1e-12)
+        assert ours[row] == pytest.approx(fit.predict(x.loc[[row]])[row], rel=1e-6)

@@ -59,3 +59,18 @@ def test_weights_weigh_the_neighbours():
 @pytest.mark.parametrize("model", ["knn", "polynomial", "spline", "tree"])
 def test_a_default_grid_fits_a_small_table(model, rows):
     assert np.isfinite(column(run(table(rows), model, features=["x"]).curve, "value")).all()
+
+
+@pytest.mark.parametrize("columns", [1, 9])
+def test_far_apart_clusters_keep_their_own_neighbours(columns):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(120, columns)) + 1e9 * (np.arange(120) % 2)[:, None]
+    frame, names = table(120), [f"v{k}" for k in range(columns)]
+    frame[names] = x
+    ours = predictions(run(frame, {"name": "knn", "params": {"k": 3, "scale": False}}, features=names))
+
+    def nearest(training, held_out):
+        distances = np.linalg.norm(held_out[names].to_numpy()[:, None] - training[names].to_numpy(), axis=2)
+        return training.y.to_numpy()[distances.argsort()[:, :3]].mean(axis=1)
+
+    assert_allclose(ours.iloc[:, 0], refits(frame, nearest))

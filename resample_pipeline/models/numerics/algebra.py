@@ -1,5 +1,6 @@
 """Linear algebra on whole stacks of resamples."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from resample_pipeline.schemes.splits import Sets, Splits
 DEAD_PIVOT = 1e-10
 MOST_INFLATION = 1e6  # past this growth of a variance, a Gram matrix has lost too many digits
 MOST_TABLE_CELLS = 2**23
+MOST_LAPACK_ROWS = 400  # in a taller stack, halving all its matrices at once beats a call for each
 
 
 def whiten(grams: Floats) -> Floats:
@@ -22,6 +24,11 @@ def whiten(grams: Floats) -> Floats:
     size = grams.shape[-1]
     if size <= 1:
         return 1 / np.sqrt(np.where(grams > DEAD_PIVOT, grams, np.inf))
+    if grams.size <= MOST_LAPACK_ROWS * size:
+        with suppress(np.linalg.LinAlgError):
+            factor = np.linalg.cholesky(grams).mT
+            if (np.einsum("...ii->...i", factor) > DEAD_PIVOT**0.5).all():
+                return np.linalg.inv(factor).mT
     half = size // 2
     whitener = np.zeros(grams.shape)
     whitener[..., :half, :half] = top = whiten(grams[..., :half, :half])
@@ -89,21 +96,29 @@ class SplitGrams:
 
     def __init__(self, table: Floats, weights: Floats | None) -> None:
         self.table = np.ascontiguousarray(table)  # rows are gathered
-        self.roots = None if weights is None else np.sqrt(weights)[:, None]
-        weighted = self.table if self.roots is None else self.table * self.roots
-        self.whole = weighted.T @ weighted
+        self.weighted = self.table if weights is None else self.table * np.sqrt(weights)[:, None]
+        self.whole = self.weighted.T @ self.weighted
 
     def __call__(self, splits: Splits) -> tuple[Floats, Floats]:
         """The Gram matrices (splits, p, p), and the padded held-out rows (splits, most rows, p)."""
         if splits.is_everything:
             return self.whole[None], self.table[None]
-        places = splits.listed.padded()
-        listed = self.table.take(places, axis=0)
-        listed[~splits.listed.filled] = 0
-        held_out = listed if splits.listed is splits.held_out else self.table.take(splits.held_out.padded(), axis=0)
-        weighted = listed if self.roots is None else listed * self.roots[places]
-        grams = weighted.mT @ weighted
+        held_out = _padded(self.table, splits.held_out)
+        if splits.listed is splits.held_out:
+            listed = held_out if self.weighted is self.table else _padded(self.weighted, splits.listed)
+            grams = listed.mT @ listed
+        else:
+            grams = splits.listed.totals(self._one_by_one)
         return (self.whole - grams if splits.complement else grams), held_out
+
+    def _one_by_one(self, sets: Sets) -> Floats:
+        return np.array([rows.T @ rows for rows in (self.weighted.take(sets[k], axis=0) for k in range(len(sets)))])
+
+
+def _padded(table: Floats, sets: Sets) -> Floats:
+    rows = table.take(sets.padded(), axis=0)
+    rows[~sets.filled] = 0
+    return rows
 
 
 def about_means(grams: Floats) -> tuple[Floats, Floats, Floats]:

@@ -34,7 +34,7 @@ class Rotation:
                 yield columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
 
         total = columns.shape[1] if weights is None else weights.sum()
-        gram = reduce(np.add, (_gram(block) for block in blocks())) / total
+        gram = reduce(np.add, (gram_of(block) for block in blocks())) / total
         lengths = np.sqrt(np.diag(gram))
         lengths = np.where(lengths > NOTHING, lengths, 1)
         whitener = whiten(gram / np.outer(lengths, lengths))
@@ -51,7 +51,7 @@ class Rotation:
         return cls(matrix / lengths[:, None], kept, null / lengths[:, None])
 
 
-def _gram(block: Floats) -> Floats:
+def gram_of(block: Floats) -> Floats:
     """BLAS's routine for a matrix times itself is slow on few columns, and a copy steers numpy away from it."""
     return block @ (block.copy() if len(block) <= 16 else block).T
 

@@ -75,8 +75,8 @@ class Splines:
         self.sources, self.names = np.array([column for column, _ in terms]), [name for _, name in terms]
 
     def write(self, x: Floats, columns: Floats) -> None:
-        blocks = (spline(values) if spline else values for spline, values in zip(self.splines, x.T, strict=True))
-        columns[:] = np.vstack([np.ones(len(x)), *blocks])
+        blocks = (spline(values) if spline else values[None] for spline, values in zip(self.splines, x.T, strict=True))
+        np.concatenate([np.ones((1, len(x))), *blocks], out=columns)
 
     def to_raw(self) -> Floats:
         return np.eye(len(self.names))

@@ -26,6 +26,10 @@ class Normal:
         """The slope of one output's mean in another's predictor: (..., rows)."""
         return np.ones_like(mean[..., 0, :])
 
+    def skew(self, mean: Floats) -> Floats:
+        """The slope of a single output's curvature in its predictor, as a multiple of that curvature."""
+        return np.zeros_like(mean)
+
     def predictions(self, mean: Floats) -> Floats:
         """(..., rows), and then classes if there are any."""
         return mean[..., 0, :]
@@ -64,6 +68,9 @@ class Counts(Normal):
 
     def curvature(self, mean: Floats, first: int, second: int) -> Floats:
         return mean[..., 0, :]
+
+    def skew(self, mean: Floats) -> Floats:
+        return np.ones_like(mean)
 
     def start(self, target: Floats, weights: Any) -> Floats:
         return np.log(np.maximum(np.average(target, axis=-1, weights=weights), 1e-300))
@@ -110,6 +117,9 @@ class Classes(Normal):
         slope = (first == second) - mean[..., second, :]
         slope *= mean[..., first, :]
         return slope
+
+    def skew(self, mean: Floats) -> Floats:
+        return 1 - 2 * mean
 
     def predictions(self, mean: Floats) -> Floats:
         probabilities = np.zeros((*mean.shape[:-2], mean.shape[-1], self.classes))

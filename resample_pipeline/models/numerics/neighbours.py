@@ -1,5 +1,6 @@
 """Means over the K nearest rows, for every K from one search."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.spatial import KDTree
 from resample_pipeline.arrays import Floats, Ints, slices
 
 TIE = 1e-9  # distances this close, relatively, are equal
-MOST_TREE_COLUMNS = 6
+MOST_TREE_COLUMNS, FEW_QUERIES = 8, 30
 
 
 def tie_width(distances: Floats, rounding: float) -> Floats:
@@ -19,17 +20,21 @@ def tie_width(distances: Floats, rounding: float) -> Floats:
 class Neighbours:
     """Equal rows are searched as one place. Rows tied at the K-th distance share the weight that is left."""
 
-    def __init__(self, x: Floats, outcomes: Floats, weights: Floats | None, rounding: float) -> None:
-        self.rounding = rounding
-        x = np.ascontiguousarray(x + 0.0)
-        _, firsts, self.place_of = np.unique(x.view(f"V{x.strides[0]}").ravel(), True, True)
-        self.places = x[firsts]
+    def __init__(self, x: Floats, outcomes: Floats, weights: Floats | None, rounding: float, queries: int) -> None:
+        self.rounding, self.is_busy = rounding, queries > FEW_QUERIES  # or sorting the rows costs more than it saves
         weights = np.ones(len(x)) if weights is None else weights
         # What each row adds to a neighbourhood: its count, its weight, and its weighted outcomes.
-        self.parts = np.vstack([np.ones(len(x)), weights, weights * outcomes.T])
-        self.totals = np.array([np.bincount(self.place_of, part) for part in self.parts])
-        self.tree = KDTree(self.places) if x.shape[1] <= MOST_TREE_COLUMNS else None
-        self.half_squares = np.vecdot(self.places, self.places) / 2
+        self.totals = self.parts = np.vstack([np.ones(len(x)), weights, weights * outcomes.T])
+        self.places, self.place_of = x, np.arange(len(x))
+        if self.is_busy and not np.diff(np.sort(x[:, 0])).all():
+            x = np.ascontiguousarray(x + 0.0)
+            _, firsts, self.place_of = np.unique(x.view(f"V{x.strides[0]}").ravel(), True, True)
+            self.places, self.totals = x[firsts], np.array([np.bincount(self.place_of, part) for part in self.parts])
+        self.half_squares = np.einsum("rp,rp->r", self.places, self.places) / 2
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.places, leafsize=32, balanced_tree=False)
 
     def means(self, queries: Floats, ks: Ints, without: Ints | None = None, reach: int = 0) -> Floats:
         """(ks, queries, outcomes). Each query ignores its row of `without`."""
@@ -54,6 +59,9 @@ class Neighbours:
         # Running totals count only at the edges between runs of tied places. Between edges they are straight in K.
         is_edge = np.ones(running.shape[1:], dtype=bool)
         is_edge[:, 1:-1] = np.diff(distances) > tie_width(distances[:, 1:], self.rounding)
+        if reach < len(self.places):  # the search's rounding may have missed a place about as far as its last
+            doubt = 1e-14 * (np.vecdot(queries, queries)[:, None] + np.square(distances[:, -1:]))
+            is_edge[:, 1:-1] &= np.square(distances[:, :-1]) < np.square(distances[:, -1:]) - doubt
         edges = np.flatnonzero(is_edge)
         at_edges = running.reshape(len(running), -1).take(edges, axis=1)
         stride = len(self.place_of) + 1
@@ -64,7 +72,8 @@ class Neighbours:
         return (sums[1:] / sums[0]).T, edges[after.max(axis=1)] % (reach + 1) == reach
 
     def _search(self, queries: Floats, reach: int) -> tuple[Floats, Ints]:
-        if self.tree:
+        columns = queries.shape[1]
+        if self.is_busy and columns <= MOST_TREE_COLUMNS and len(self.places) > 10 * reach * 1.6**columns:
             distances, nearest = self.tree.query(queries, reach)
             return distances.reshape(-1, reach), nearest.reshape(-1, reach)
         distances, nearest = np.empty((len(queries), reach)), np.empty((len(queries), reach), dtype=np.intp)

@@ -14,6 +14,7 @@ from resample_pipeline.runner.curves.tracing import Trace, scored, trace
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.out_of_bag import OutOfBag
 from resample_pipeline.schemes.splits import Splits
 
 LEAST_VALUES = {"degree": 1, "df": 1, "k": 1, "leaves": 2, "trees": 1}  # there is nothing to try below these
@@ -41,7 +42,7 @@ def on_curve(job: Job, scheme: SplitScheme, traced: Trace, selected: int, best: 
         notes.say(f"One held-out {job.structure.unit} gives no standard error. Hold out more, or use resampling=kfold.")
     _on_edge(job.model, traced, best, notes)
     if job.model.family.uses_features:
-        _on_baseline(job, scheme, traced.loss[job.metrics[0].name][selected], notes)
+        _on_baseline(job, scheme, traced, selected, notes)
 
 
 def _on_edge(model: Model, traced: Trace, best: int, notes: Notes) -> None:
@@ -57,13 +58,17 @@ def _on_edge(model: Model, traced: Trace, best: int, notes: Notes) -> None:
             )
 
 
-def _on_baseline(job: Job, scheme: SplitScheme, loss: float, notes: Notes) -> None:
-    """Leaving one row out moves the baseline against that very row, so there its fit to all rows stands in."""
+def _on_baseline(job: Job, scheme: SplitScheme, traced: Trace, selected: int, notes: Notes) -> None:
+    """Where every row is scored, the baseline's fit to them all is the harder test, and is tried first.
+
+    It also stands in under leave-one-row-out, which moves the baseline against the very row that it leaves out.
+    """
     metric, model = job.metrics[0], Model(Baseline(), job.data, job.seed, fast=True)
-    if job.leaves_one_row_out:
-        fitted = model.family.fit(model.whole, {})(model.features)
-        baseline = metric.overall(scored(model, Splits.everything(len(job.data)), fitted[None]))[0]
-    else:
+    loss, rows = traced.loss[metric.name][selected], len(job.data)
+    fitted = model.family.fit(model.whole, {})(model.features)
+    baseline = metric.overall(scored(model, Splits.everything(rows), fitted[None]))[0]
+    scores_all = isinstance(scheme, OutOfBag) or traced.first[0].repeat_segments.sizes[0] == rows
+    if not job.leaves_one_row_out and not (scores_all and loss < baseline):
         baseline = trace(model, scheme, job.config.seeds, [metric], Pool(), with_train=False).loss[metric.name][0]
     if loss >= baseline - 1e-9 * abs(baseline):
         notes.say(

@@ -63,7 +63,7 @@ class Estimands:
 
     @property
     def holds_gil(self) -> bool:
-        return bool(self.functions) or any(not getattr(own, "is_batched", False) for own in self.redraws)
+        return bool(self.functions) or any(not own.is_batched for own in self.redraws)
 
     def estimates(self) -> dict[int, Floats]:
         own = self.call_functions(self.whole)

@@ -169,7 +169,9 @@ class Bootstrapper(Sampler):
         width = (
             self.structure.count * values.shape[1] * (1 if self.structure.unit == "row" else refit.values.shape[1] or 1)
         )
-        quantities, errors = self.estimands.quantities[point], np.empty(values.shape)
+        quantities, errors = self.estimands.quantities[point], np.full(values.shape, np.nan)
+        if not (self.estimands.has_moves or quantities.statistics):
+            return errors
         for block in slices(len(draws), max(self.structure.rows, width)):
             own, fitted = draws.take(block), refit.values[block]
             removed = np.minimum(counts := own.counts.astype(float), 1)
