@@ -1,10 +1,11 @@
 """Every family under every scheme, with default intervals and assessment, beside the obvious script.
 
-    uv run python benchmarks/matrix.py [--rows N ...] [--most SECONDS] [--command] [WORD ...]
+    uv run python benchmarks/matrix.py [--rows N ...] [--most SECONDS] [--no-command] [WORD ...]
 
 The script is GridSearchCV on the same grid and as many splits, on all cores, or for the bootstrap a joblib loop of
-refits. Where it is slow it runs only its first splits, and its time is scaled up (marked ~). A cell is skipped where
-one split shows that our own job would pass --most seconds. With --command, both sides start a new process.
+refits. Where it is slow it runs only its first splits, and its time is scaled up (marked ~). A cell is skipped (–)
+where one split shows that our own job would pass --most seconds. Each cell has the ratio through rp.run, and then
+through the command, where both sides start a new process and read a CSV.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import sys
 import tempfile
 import time
 import warnings
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -49,6 +51,7 @@ FAMILIES = {
     "boosting": ("y", [ensemble.HistGradientBoostingRegressor(early_stopping=False)], "0__max_iter"),
 }
 CURVED, DRAWS = ("polynomial", "spline"), 2000
+FOLDER = tempfile.TemporaryDirectory()
 
 
 def redrawn(rows, draws):
@@ -71,6 +74,11 @@ SCHEMES = {
         lambda d: model_selection.TimeSeriesSplit(5, test_size=len(d) // 10).split(d),
         lambda n: 5,
     ),
+    "rolling": (
+        {"time": "time"},
+        lambda d: model_selection.TimeSeriesSplit(100, test_size=len(d) // 200, max_train_size=len(d) // 4).split(d),
+        lambda n: 100,
+    ),
     "out_of_bag": ({"resampling": "out_of_bag"}, lambda d: redrawn(len(d), 200), lambda n: 200),
     "bootstrap": ({"resampling": "bootstrap"}, lambda d: redrawn(len(d), DRAWS), lambda n: DRAWS),
 }
@@ -86,6 +94,7 @@ VARIANTS = {
 }
 
 
+@cache
 def table(rows, variant):
     rng = np.random.default_rng(rows)
     x = rng.normal(size=(rows, 3 * rows if variant == "wide" else 6))
@@ -108,6 +117,8 @@ def config_of(family, scheme, variant, frame):
     features = ["x1"] if family in CURVED else [name for name in frame if name.startswith("x")]
     data = {"target": FAMILIES[family][0], "features": features, **roles}
     data |= {"weights": {"weights": "weight"}, "gaps": {"missing": "impute"}}.get(variant, {})
+    if scheme == "rolling":
+        config["resampling"] = {"name": "time_series", "horizon": len(frame) // 200, "window": len(frame) // 4}
     if scheme == "bootstrap":
         config["at"] = {"centre": dict.fromkeys(features, 0)}
     return config | {"data": {"formula": "y ~ x0 * x1 + ns(x2, 4)"} if variant == "formula" else data}, features
@@ -158,80 +169,78 @@ def script_time(work, total):
     return seconds * total / splits, splits < total
 
 
-def start_up_times(frame, config):
-    """Our command from a CSV, and what a script pays on top of its work: imports, reading, and starting workers."""
-    with tempfile.TemporaryDirectory() as folder:
-        frame.to_csv(path := Path(folder, "data.csv"), index=False)
-        (file := Path(folder, "job.yaml")).write_text(
-            json.dumps(QUIET | config | {"data": config["data"] | {"path": str(path)}})
-        )
-        prelude = (
-            "import sys, pandas, sklearn.linear_model as m, sklearn.model_selection as s; "
-            "pandas.read_csv(sys.argv[1]); "
-            "s.cross_val_score(m.Ridge(), [[0], [1], [2], [3]], [0, 1, 2, 3], cv=2, n_jobs=-1)"
-        )
-        commands = (["-m", "resample_pipeline", "run", file], ["-c", prelude, path])
-        return [
-            best_time(lambda own=own: subprocess.run([sys.executable, *own], check=True, capture_output=True), most=1)[
-                0
-            ]
-            for own in commands
-        ]
+def seconds_of(*arguments):
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+@cache
+def saved(rows, variant):
+    """The table as a CSV, and what a script pays on top of its work: imports, reading, and starting workers."""
+    table(rows, variant).to_csv(path := Path(FOLDER.name, f"{rows} {variant}.csv"), index=False)
+    prelude = (
+        "import sys, pandas, sklearn.linear_model as m, sklearn.model_selection as s; pandas.read_csv(sys.argv[1]); "
+        "s.cross_val_score(m.Ridge(), [[0], [1], [2], [3]], [0, 1, 2, 3], cv=2, n_jobs=-1)"
+    )
+    return path, min(seconds_of("-c", prelude, path) for _ in range(2))
+
+
+def is_too_long(job, splits, most):
+    """Judged by one refit, for the families whose splits share no work."""
+    model, start = job.model, time.perf_counter()
+    if model.family.name not in ("knn", "tree", "forest", "boosting") or (
+        job.leaves_one_row_out and model.shortcuts[0]
+    ):
+        return False
+    held_out = 1 if job.drawing else len(next(job.scheme.splits(job.data, 0)).held_out[0])
+    model.refit(model.whole, model.strands[0], model.features.take(slice(held_out)), {})
+    return (time.perf_counter() - start) * (splits + 1) / 2 > most
 
 
 def cell(family, scheme, variant, rows, options):
-    frame = table(rows, variant)
+    frame, total = table(rows, variant), SCHEMES[scheme][2](rows)
     config, features = config_of(family, scheme, variant, frame)
     (job,) = prepare(compose(QUIET | config), frame)
-    total, model = SCHEMES[scheme][2](rows), job.model
-    start = time.perf_counter()
-    if model.shortcuts[0] is None or (scheme == "bootstrap" and not hasattr(model.family, "likelihood")):
-        for strand in model.strands:
-            model.refit(model.whole, strand, model.features.take(slice(rows // 10 if scheme != "loocv" else 1)), {})
-        if (time.perf_counter() - start) * (total + 1) / 2 > options.most:
-            return None
-    elif scheme == "loocv" and family in ("logistic", "poisson") and rows**2 * 2e-8 > options.most:
-        return None
+    if is_too_long(job, total, options.most):
+        return "–"
     theirs, scaled = script_time(
         lambda splits: script(family, scheme, variant, frame, features, job.family.grid, splits), total
     )
+    ours = best_time(lambda: rp.run(QUIET | config, data=frame), budget=0.5)[0]
+    print(f"{family} {scheme} {variant} {rows}: script {theirs:.3g} s, ours {ours:.3g} s", file=sys.stderr)
+    ratios = [theirs / ours]
     if options.command:
-        ours, start_up = start_up_times(frame, config)
-        return theirs + start_up, ours, scaled
-    return theirs, best_time(lambda: rp.run(QUIET | config, data=frame), budget=0.5)[0], scaled
+        (path, start_up), file = saved(rows, variant), Path(FOLDER.name, "job.yaml")
+        file.write_text(json.dumps(QUIET | config | {"data": config["data"] | {"path": str(path)}}))
+        ratios.append((theirs + start_up) / seconds_of("-m", "resample_pipeline", "run", file))
+    return "~" * scaled + " / ".join(f"{own:.1f}" if own < 9.95 else f"{float(f'{own:.2g}'):,.0f}" for own in ratios)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("words", nargs="*", help="only cells whose family, scheme or variant is every WORD")
     parser.add_argument("--rows", type=int, nargs="+", default=[200, 20_000, 200_000])
-    parser.add_argument("--most", type=float, default=30)
-    parser.add_argument("--command", action="store_true")
+    parser.add_argument("--most", type=float, default=20)
+    parser.add_argument("--command", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     Parallel(-1)(delayed(clone)(LINE) for _ in range(100))  # starts the workers, which both sides then use
 
     def ratio(family, scheme, variant, rows):
-        if not set(options.words) <= {family, scheme, variant} or (variant == "wide" and rows > 1000):
-            return ""
-        if (times := cell(family, scheme, variant, rows, options)) is None:
-            return "–"
-        print(f"{family} {scheme} {variant} {rows}: script {times[0]:.3g} s, ours {times[1]:.3g} s", file=sys.stderr)
-        return "~" * times[2] + f"{times[0] / times[1]:,.{0 if times[0] > 10 * times[1] else 1}f}"
+        is_wanted = set(options.words) <= {family, scheme, variant} and (variant != "wide" or rows <= 1000)
+        return cell(family, scheme, variant, rows, options) if is_wanted else ""
 
     for rows in options.rows:
         print(f"\n| {rows:,} rows | {' | '.join(SCHEMES)} |\n|---|{'--:|' * len(SCHEMES)}")
         for family in FAMILIES:
             print(f"| {family} | {' | '.join(ratio(family, scheme, '', rows) for scheme in SCHEMES)} |", flush=True)
-        for variant, families in VARIANTS.items():
-            ratios = {family: ratio(family, "kfold", variant, rows) for family in families}
-            if any(ratios.values()):
-                print(
-                    f"\nkfold with {variant}: {', '.join(f'{name} {own}' for name, own in ratios.items())}",
-                    end="",
-                    flush=True,
-                )
-        print()
+    print(f"\n| kfold with | {' | '.join(f'{rows:,} rows' for rows in options.rows)} |")
+    print(f"|---|{'--:|' * len(options.rows)}")
+    for variant, families in VARIANTS.items():
+        for family in families:
+            cells = " | ".join(ratio(family, "kfold", variant, rows) for rows in options.rows)
+            print(f"| {variant}: {family} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

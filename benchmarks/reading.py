@@ -2,8 +2,9 @@
 
 import argparse
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
@@ -40,21 +41,23 @@ def read_and_type(path: Path) -> list[object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("megabytes", type=float, nargs="?", default=200)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("megabytes", type=float, nargs="?", default=1000)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    readers = {"pandas.read_csv": pd.read_csv, "read": read, "read and type every column": read_and_type}
-    seconds = dict.fromkeys(readers, np.inf)
+    pairs = {
+        "Read": (pd.read_csv, read),
+        "Read, and make numbers or levels of every column": (
+            partial(pd.read_csv, dtype={"region": "category", "store": "category"}),
+            read_and_type,
+        ),
+    }
+    print(f"| {options.megabytes:,g} MB of CSV | pandas {pd.__version__}, s | Ours, s | Ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         write_table(path := Path(folder) / "table.csv", options.megabytes)
-        for _ in range(options.repeats):
-            for name, reader in readers.items():
-                start = time.perf_counter()
-                reader(path)
-                seconds[name] = min(seconds[name], time.perf_counter() - start)
-    print(f"{options.megabytes:g} MB, pandas {pd.__version__}, best of {options.repeats}")
-    for name, own in seconds.items():
-        print(f"{name:28}{own:7.2f} s{own / seconds['pandas.read_csv']:7.2f} x pandas")
+        for name, readers in pairs.items():
+            times = [[timeit(partial(reader, path), number=1) for reader in readers] for _ in range(options.repeats)]
+            theirs, ours = np.min(times, axis=0)
+            print(f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.2f} |")
 
 
 if __name__ == "__main__":

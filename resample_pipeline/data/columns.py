@@ -73,7 +73,8 @@ class Column:
         if self.cells.dtype != TEXT or self.gaps or not self.cells[:1].str.isdigit().all():
             return None
         with suppress(pa.ArrowInvalid):
-            return as_floats(self.cells) if self.cells.str.isdigit().all() else None
+            if pc.all(pc.ascii_is_decimal(text := pa.array(self.cells))).as_py():
+                return np.asarray(text.cast(pa.uint64()), dtype=float)
         return None
 
     @cached_property

@@ -24,6 +24,10 @@ WORTH_PROCESSES_SECONDS = 3.0
 
 Progress = Callable[[str, float], None]
 
+# Once it has freed a block this large, glibc keeps smaller ones for reuse. Until then it hands each back to the
+# system, and a new process may spend half its time on page faults.
+np.empty(30 * 2**20, dtype=np.uint8)
+
 
 @dataclass(frozen=True)
 class Task:
