@@ -104,7 +104,7 @@ def table(rows, variant):
     label = pd.qcut(y, 10 if variant == "ten classes" else 2, labels=False).astype(str)
     frame = pd.DataFrame(np.where(rng.random(x.shape) < 0.05 * (variant == "gaps"), np.nan, x)).add_prefix("x")
     if variant == "many levels":
-        frame["x_kind"] = rng.zipf(1.5, rows).clip(max=min(rows // 10, 100)).astype(str)
+        frame["x_kind"] = [f"k{code}" for code in rng.zipf(1.5, rows).clip(max=min(rows // 10, 100))]
     roles = {"group": np.arange(rows) // 5, "time": np.arange(rows), "weight": rng.uniform(0.5, 2, rows)}
     return pd.concat(
         [frame, pd.DataFrame({"y": y, "label": label, "count": rng.poisson(np.exp(signal / 2)), **roles})], axis=1

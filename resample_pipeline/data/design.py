@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
+from itertools import compress, product
 from typing import Any, Self
 
 import numpy as np
@@ -106,7 +106,7 @@ class Encoder:
         self.design, self.every_level, self.keeps_raw = design, every_level, keeps_raw
         self.training = training
         self.levels = {
-            name: column.categories[_level_counts(column) > 0]
+            name: list(compress(column.categories.tolist(), _level_counts(column)))
             for name in design.columns
             if isinstance(column := training[name], pd.Categorical)
         }
@@ -125,9 +125,10 @@ class Encoder:
         for term in self.design.terms:
             # As in R, a factor loses its first level where the rest of its term is in the model.
             coded = [self._coded(f, blocks[f], frozenset(term) - {f} in margins) for f in term]
+            is_numeric = not any(self._column_of(factor) in self.levels for factor in term)
             for parts in product(*(block.items() for block in coded)):
                 names.append(":".join(name for name, _ in parts))
-                numeric.append(not any(self._column_of(factor) in self.levels for factor in term))
+                numeric.append(is_numeric)
                 vectors.append(parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0))
         x = np.array(vectors, dtype=float).reshape(len(vectors), rows).T
         raw = {name: np.asarray(columns[name]) for name in self.design.columns} if self.keeps_raw else None
@@ -180,13 +181,17 @@ class Encoder:
 
     def _dummies(self, name: str, column: Any) -> Any:
         """(levels, rows)"""
-        codes = np.append(self.levels[name].get_indexer(column.categories), -1)[column.codes]
+        codes = self._codes(name, column)
         dummies = codes == np.arange(len(self.levels[name]))[:, None]
         if codes.min(initial=0) >= 0:
             return dummies
-        training: Any = self.training[name]
-        counts = _level_counts(training)[training.categories.get_indexer(self.levels[name])]
+        counts = np.bincount(self._codes(name, self.training[name]) + 1, minlength=len(dummies) + 1)[1:]
         return np.where(codes < 0, counts[:, None] / max(counts.sum(), 1), dummies)
+
+    def _codes(self, name: str, column: Any) -> Ints:
+        """Each row's place among the training levels, or −1."""
+        places = {level: place for place, level in enumerate(self.levels[name])}
+        return np.array([*(places.get(level, -1) for level in column.categories.tolist()), -1])[column.codes]
 
 
 def _level_counts(column: pd.Categorical) -> Ints:

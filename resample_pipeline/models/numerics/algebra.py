@@ -81,7 +81,10 @@ class WeightedGrams:
         if len(weights) < (2 if self.is_tabled else size):  # too few to repay making the table
             for rows in slices(len(self.z), min(size, 64)):
                 for gram, row_weights in zip(grams, weights[:, rows], strict=True):
-                    gram += (self.z[rows].T * row_weights) @ self.z[rows]
+                    if size > 16 and row_weights.min() >= 0:  # a matrix times itself takes half the work
+                        gram += (own := self.z[rows].T * np.sqrt(row_weights, dtype=float)) @ own.T
+                    else:
+                        gram += (self.z[rows].T * row_weights) @ self.z[rows]
             return grams
         sums = sum(
             weights[:, rows].astype(float, copy=False) @ (self._products(rows) if table is None else table)

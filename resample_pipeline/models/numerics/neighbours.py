@@ -17,6 +17,13 @@ def tie_width(distances: Floats, rounding: float) -> Floats:
     return np.asarray(TIE * distances + rounding)
 
 
+def _distinct(x: Floats) -> tuple[Floats, Ints]:
+    """The distinct rows, and each row's place among them."""
+    x = np.ascontiguousarray(x + 0.0)
+    _, firsts, places = np.unique(x.view(f"V{x.strides[0]}").ravel(), True, True)
+    return x[firsts], places
+
+
 class Neighbours:
     """Equal rows are searched as one place. Rows tied at the K-th distance share the weight that is left."""
 
@@ -27,25 +34,30 @@ class Neighbours:
         self.totals = self.parts = np.vstack([np.ones(len(x)), weights, weights * outcomes.T])
         self.places, self.place_of = x, np.arange(len(x))
         if self.is_busy and not np.diff(np.sort(x[:, 0])).all():
-            x = np.ascontiguousarray(x + 0.0)
-            _, firsts, self.place_of = np.unique(x.view(f"V{x.strides[0]}").ravel(), True, True)
-            self.places, self.totals = x[firsts], np.array([np.bincount(self.place_of, part) for part in self.parts])
+            self.places, self.place_of = _distinct(x)
+            self.totals = np.array([np.bincount(self.place_of, part) for part in self.parts])
         self.half_squares = np.einsum("rp,rp->r", self.places, self.places) / 2
 
     @cached_property
     def tree(self) -> KDTree:
         return KDTree(self.places, leafsize=32, balanced_tree=False)
 
-    def means(self, queries: Floats, ks: Ints, without: Ints | None = None, reach: int = 0) -> Floats:
+    def means(self, queries: Floats, ks: Ints, without: Ints | None = None) -> Floats:
         """(ks, queries, outcomes). Each query ignores its row of `without`."""
-        reach = min(reach or int(ks.max()) + 2, len(self.places))
+        if without is None and len(self.places) < 0.8 * len(self.place_of):
+            queries, places = _distinct(queries)
+            return self._widening(queries, ks, None, int(ks.max()) + 2).take(places, axis=1)
+        return self._widening(queries, ks, without, int(ks.max()) + 2)
+
+    def _widening(self, queries: Floats, ks: Ints, without: Ints | None, reach: int) -> Floats:
+        reach = min(reach, len(self.places))
         means = np.empty((len(ks), len(queries), len(self.totals) - 2))
         for block in slices(len(queries), max(reach, len(ks)) * len(self.totals)):
             own = None if without is None else without[block]
             means[:, block], cut_short = self._means(queries[block], ks, own, reach)
             if reach < len(self.places) and len(again := np.flatnonzero(cut_short)):
                 own = None if own is None else own[again]
-                means[:, block.start + again] = self.means(queries[block][again], ks, own, 4 * reach)
+                means[:, block.start + again] = self._widening(queries[block][again], ks, own, 4 * reach)
         return means
 
     def _means(self, queries: Floats, ks: Ints, without: Ints | None, reach: int) -> tuple[Floats, Any]:

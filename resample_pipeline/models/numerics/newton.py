@@ -1,7 +1,6 @@
 """Maximum likelihood for a whole block of resamples at once, by Newton's method."""
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 MOST_STEPS = 100
 CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor
 SETTLED = 1e-2  # after a step this small, the Hessian is kept
-OVERSHOT = -0.1
+OVERSHOT, HURRY = -0.1, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +55,13 @@ class Newton:
     def hessians(self, means: Floats, weights: Any) -> Floats:
         outputs, size = self.likelihood.outputs, len(self.columns)
         blocks = np.empty((len(weights), outputs, size, outputs, size))
-        for first, second in combinations_with_replacement(range(outputs), 2):
-            block = self.grams(weights * self.likelihood.curvature(means, first, second))
-            blocks[:, first, :, second] = blocks[:, second, :, first] = block
+        for first in range(outputs):
+            curvatures = np.empty((outputs - first, *weights.shape))
+            for second, own in enumerate(curvatures, first):
+                np.multiply(weights, self.likelihood.curvature(means, first, second), out=own)
+            grams = self.grams(curvatures.reshape(-1, len(self.z))).reshape(-1, len(weights), size, size)
+            for second, block in enumerate(grams, first):
+                blocks[:, first, :, second] = blocks[:, second, :, first] = block
         return blocks.reshape(len(weights), outputs * size, outputs * size)
 
     def cold(self, targets: Floats, weights: Floats | None) -> Solution:
@@ -89,10 +92,13 @@ class Newton:
             new = solve_whitened(whiteners[active], gradients)
             # Where the last step went well past the peak, take half of it back and look again.
             back = ~(np.vecdot(gradients, last) >= OVERSHOT * slopes[active]) & (lengths[active] > SETTLED)
+            length = np.where(back, np.inf, np.linalg.norm(new, axis=1))
+            # Steps that keep their length and direction are walking out along a separation, and may hurry.
+            is_steady = (np.abs(length - lengths[active]) < length / 10) & ~back
+            new[is_steady & (np.vecdot(new, last) > 0.999 * length * np.linalg.norm(last, axis=1))] *= HURRY
             theta[active] += np.where(back[:, None], -last / 2, new)
             steps[active] = np.where(back[:, None], last / 2, new)
             slopes[active] = np.where(back, slopes[active] / 2, np.vecdot(gradients, new))
-            length = np.where(back, np.inf, np.linalg.norm(new, axis=1))
             going = ~(length < CONVERGED * (10 if settled else 1))
             settled = bool(last.any() and ((length < SETTLED) & (length < lengths[active] / 4))[going].all())
             lengths[active] = length
