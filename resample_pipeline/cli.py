@@ -175,6 +175,8 @@ def status_of(arguments: list[str] | None = None) -> int:
         return error.status
     except click.ClickException as error:
         error.show()
+        if isinstance(error, click.NoSuchOption):
+            click.echo("A setting takes no dashes. Write key=value, as in data.target=COLUMN.", err=True)
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         click.echo("Interrupted.", err=True)

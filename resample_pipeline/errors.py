@@ -11,6 +11,10 @@ class ResampleError(Exception):
 
     status = 2  # the command's exit status
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of the traceback, which says nothing about a user's config."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A sentence that offers the closest choice, or else all of them."""

@@ -6,6 +6,8 @@ import shutil
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import resample_pipeline as rp
@@ -25,16 +27,20 @@ def blocks(page, language):
 
 
 @pytest.fixture(autouse=True)
-def cars(tmp_path, monkeypatch):
+def examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(files("resample_pipeline.data") / "builtin" / "auto.csv", "cars.csv")
+    months = pd.period_range("2019-01", periods=60, freq="M")
+    units = 100 + 10 * np.sin(months.month * np.pi / 6) + np.random.default_rng(0).normal(size=60)
+    pd.DataFrame({"month": months, "units": units}).to_csv("sales.csv", index=False)
 
 
 def test_the_first_steps_run_in_order():
     lines = [line for block in blocks("first-steps", "") for line in block.splitlines()]
     statuses = [cli.commands.main(shlex.split(line)[1:], standalone_mode=False) or 0 for line in lines]
-    assert statuses == [0] * 5
+    assert statuses == [0] * 6
     assert Path("predictions.csv").exists()
+    assert Path("backtest/forecast.png").exists()
 
 
 @pytest.mark.parametrize("text", [block for page in RUNNABLE for block in blocks(page, "yaml")], ids=len)

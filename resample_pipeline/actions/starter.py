@@ -55,6 +55,7 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
         *([f"  exclude: {_yaml(list(excluded))}  # these cannot be read as they are"] if excluded else []),
         *(["  missing: impute  # fills gaps in features; drop leaves those rows out"] if job.data.has_gaps else []),
         *(f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for role, names in hints.items() for name in names),
+        *(_lag_lines(job) if hints["time"] else []),
         *_scheme_lines(job),
         "sweep:",
         f"  model: [{', '.join(_models(job))}]  # each tries its own grid; see: resample-pipeline list models",
@@ -92,6 +93,12 @@ def _describe_target(job: Job) -> str:
     if classes := job.data.classes:
         return f"{len(classes)} classes"
     return "numbers; if they are codes for classes, list it in categorical"
+
+
+def _lag_lines(job: Job) -> list[str]:
+    name = job.data.target_name if job.data.target_name.isidentifier() else f"`{job.data.target_name}`"
+    formula = _yaml(f"{name} ~ lag({name}, 1) + .")
+    return [] if job.data.classes else [f"  # formula: {formula}  # to forecast: needs time, and replaces target"]
 
 
 def _scheme_lines(job: Job) -> list[str]:

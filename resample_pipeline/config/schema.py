@@ -22,6 +22,8 @@ Plot = Literal[
     "auto",
     "curve",
     "splits",
+    "classes",
+    "forecast",
     "fit",
     "fan",
     "draws",

@@ -191,7 +191,7 @@ class Encoder:
     def _codes(self, name: str, column: Any) -> Ints:
         """Each row's place among the training levels, or −1."""
         places = {level: place for place, level in enumerate(self.levels[name])}
-        return np.array([*(places.get(level, -1) for level in column.categories.tolist()), -1])[column.codes]
+        return np.take([*(places.get(level, -1) for level in column.categories.tolist()), -1], np.asarray(column.codes))
 
 
 def _level_counts(column: pd.Categorical) -> Ints:

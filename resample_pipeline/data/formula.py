@@ -8,11 +8,13 @@ from typing import Any
 
 from resample_pipeline.data.design import LEARNERS, Design
 from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Column, Expression, Node, Signatures, parse
+from resample_pipeline.data.lags import Lag
 from resample_pipeline.errors import ResampleError
 
 KEY = "data.formula"
 OF_A_TARGET = dict.fromkeys(["I", "C", "factor"], ("x",))
-SIGNATURES = OF_A_TARGET | dict.fromkeys(LEARNERS, ("x",)) | {"poly": ("x", "degree"), "ns": ("x", "df")}
+WITH_A_COUNT = {"poly": ("x", "degree"), "ns": ("x", "df"), "lag": ("x", "k")}
+SIGNATURES = OF_A_TARGET | dict.fromkeys(LEARNERS, ("x",)) | WITH_A_COUNT
 MOST_COLUMNS_A_FACTOR = 100
 MOST_TERMS = 10_000
 
@@ -107,12 +109,13 @@ class _Reader:
 
     def factor(self, text: str, signatures: Signatures) -> Expression:
         factor = parse(re.sub(r"^as\.factor\b", "factor", text), KEY, signatures, self.find)
+        factor = replace(factor, root=_with_lags(factor, factor.root))
         match factor.root:
             case Column(name):
                 return replace(factor, text=name)
             case Call("I", (Column(name) as column,)):
                 return replace(factor, text=name, root=column)
-            case Call("C" | "factor", (Column() as column,), words):
+            case Call("C" | "factor", (Column() as column,), words) if "(lag(" not in words:
                 return replace(factor, text=words, root=column)
             case Call("I", (Call("I", _, words),)):
                 return self.factor(words, signatures)
@@ -122,6 +125,18 @@ class _Reader:
                 factor = replace(factor, text=words.replace(" ^ ", "^"))
         _check(factor)
         return factor
+
+
+def _with_lags(factor: Expression, node: Node) -> Node:
+    """Each lag becomes a column, under its own name."""
+    match node:
+        case Call("lag", (Column(name), float(steps))) if steps.is_integer() and 1 <= steps < 10**9:
+            return Column(str(Lag(name, int(steps))))
+        case Call("lag"):
+            raise factor.refuse("lag takes a column and a whole number from 1, as in lag(sales, 1).")
+        case Call(arguments=arguments):
+            return replace(node, arguments=tuple(_with_lags(factor, own) for own in arguments))
+    return node
 
 
 def _check(factor: Expression) -> None:

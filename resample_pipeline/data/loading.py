@@ -9,6 +9,7 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.dataset import Dataset, has_gaps, in_order_seen, ranks
 from resample_pipeline.data.expressions import Call, Column, Expression
+from resample_pipeline.data.lags import Lag
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Task
 from resample_pipeline.data.table import Table
@@ -26,12 +27,13 @@ class Complete:
 
 def complete_rows(users: list[tuple[Table, Roles]]) -> Complete:
     """The rows of one table with no gap in any column that one of its users needs."""
-    gaps, table = {}, users[0][0]
+    gaps, table = dict[str, Any](), users[0][0]
     for table, roles in users:
         for name in roles.complete_columns():
-            if name not in gaps and has_gaps(column := _read(table, roles, name)):
-                gaps[name] = np.asarray(pd.isna(column))
-                if roles.settings.missing == "error":
+            is_lag = bool(Lag.named(name, table))  # its gaps depend on the job's group and time
+            if (is_lag or name not in gaps) and has_gaps(column := _read(table, roles, name)):
+                gaps[name] = gaps.get(name, False) | np.asarray(pd.isna(column))
+                if roles.settings.missing == "error" and not is_lag:
                     raise ResampleError(
                         f'data.missing: "{name}" has {counted(gaps[name].sum(), "gap")} in {table.name}, first in '
                         f"data row {gaps[name].argmax() + 1}. Fill them, or set data.missing to drop or impute."
@@ -62,8 +64,9 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
         return column[rows].remove_unused_categories() if is_cut else column[rows]
 
     def feature(name: str) -> Any:
-        dated = name == settings.time and name not in roles.levels
-        return kept(table.times(name) if dated else table.values(name, levels=name in roles.levels))
+        if name == settings.time and name not in roles.levels:
+            return kept(table.times(name))
+        return kept(_values(table, roles, name, levels=name in roles.levels))
 
     target = {}
     if roles.target:
@@ -85,7 +88,12 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
 def _read(table: Table, roles: Roles, name: str) -> Floats | pd.Categorical:
     if name == roles.settings.time:
         return table.times(name)
-    return table.values(name, levels=roles.reads_as_levels(name))
+    return _values(table, roles, name, levels=roles.reads_as_levels(name))
+
+
+def _values(table: Table, roles: Roles, name: str, *, levels: bool) -> Floats | pd.Categorical:
+    lag = Lag.named(name, table)
+    return lag.values(roles.settings, table) if lag else table.values(name, levels=levels)
 
 
 def _target_part(target: Any, node: Column | Call, read: Any) -> Any:

@@ -6,6 +6,7 @@ from unicodedata import normalize
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Column, Expression
 from resample_pipeline.data.formula import parse_formula
+from resample_pipeline.data.lags import Lag, uneven_times
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
@@ -51,7 +52,7 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         if (name := getattr(settings, key))
     }
     lists = {
-        key: list(dict.fromkeys(table.find(name, f"data.{key}") for name in names))
+        key: list(dict.fromkeys(_find(table, name, key) for name in names))
         for key in ("features", "exclude", "categorical", "complete")
         if (names := getattr(settings, key)) is not None
     }
@@ -78,10 +79,17 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     if target and (both := set(target.columns()) & set(design.columns)):
         key = "data.formula" if settings.formula else "data.features"
         raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
+    if settings.time and any(Lag.named(name, table) for name in design.columns):
+        notes += uneven_times(settings.time, table)
     for name in dict.fromkeys(filter(None, [*(target.columns() if target else []), *design.columns, settings.group])):
-        if twins := _alike_levels(table, name):
+        if not Lag.named(name, table) and (twins := _alike_levels(table, name)):
             notes.append(f'"{name}" has the levels "{twins[0]}" and "{twins[1]}". If they are one, spell them alike.')
     return Roles(settings, target, design, frozenset(levels), folds, notes)
+
+
+def _find(table: Table, name: str, key: str) -> str:
+    """A sweep lists a sibling's lags in data.complete."""
+    return name if key == "complete" and Lag.named(name, table) else table.find(name, f"data.{key}")
 
 
 def _alike_levels(table: Table, name: str) -> tuple[str, str] | None:

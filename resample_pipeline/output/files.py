@@ -21,7 +21,7 @@ RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study")
 SWEEP_TABLES = ("comparison", "ensemble")
 # Where each long table goes. Those under details/ serve only comparisons and pictures.
 LONG_TABLES = {
-    **{name: f"{name}.csv" for name in ("folds", "datasets")},
+    **{name: f"{name}.csv" for name in ("folds", "datasets", "confusion", "calibration", "forecast")},
     **{name: f"{name}.parquet" for name in ("predictions", "test_predictions", "draws")},
     **{name: f"details/{name}.parquet" for name in ("losses", "splits", "scatter", "fit", "boundary")},
 }

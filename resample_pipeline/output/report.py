@@ -16,6 +16,8 @@ PICTURES = {
     "curve": "Held-out error",
     "decomposition": "What the true error is made of",
     "comparison": "Each member against the best",
+    "classes": "Right and wrong, by class",
+    "forecast": "Forecasts beside what happened",
     "boundary": "Decision boundaries",
     "draws": "The draws of each quantity",
     "coefficients": "Coefficients",

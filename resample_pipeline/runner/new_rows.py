@@ -7,6 +7,7 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.lags import Lag, uneven_times
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.model import Model
@@ -52,7 +53,12 @@ def _columns(job: Job, model: Model, table: Table, notes: Notes) -> dict[str, An
     """Each feature, read as the run read it."""
     roles, columns = job.roles, dict[str, Any]()
     for name in model.data.design.columns:
-        own = table.find(name, "predict")
+        if lag := Lag.named(name, job.table):  # new rows carry on from the run's own
+            columns[name] = lag.values(roles.settings, table, job.table)
+            for sentence in uneven_times(str(roles.settings.time), table, job.table):
+                notes.say(sentence)
+            continue
+        own = table.find(name, "predict, which needs every feature of the run")
         if name in model.encoder.levels:
             columns[name] = column = table.values(own, levels=name in roles.levels or not table.is_text(own))
             levels = pd.Series(column).dropna()

@@ -72,5 +72,5 @@ class TimeSeries(SplitScheme):
         reach = counted(self.gap + self._sizes(self.structure(data).count)[1], "step")
         return (
             f"the future: up to {reach} of {data.roles['time']} ahead, from the past alone. Features are taken as "
-            "known at each row's own time, so a hand-made lag of 1 measures one step ahead"
+            "known at each row's own time, so a lag of 1 measures one step ahead"
         )

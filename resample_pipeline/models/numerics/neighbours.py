@@ -32,7 +32,8 @@ class Neighbours:
         weights = np.ones(len(x)) if weights is None else weights
         # What each row adds to a neighbourhood: its count, its weight, and its weighted outcomes.
         self.totals = self.parts = np.vstack([np.ones(len(x)), weights, weights * outcomes.T])
-        self.places, self.place_of = x, np.arange(len(x))
+        self.places = x
+        self.place_of: Ints = np.arange(len(x))
         if self.is_busy and not np.diff(np.sort(x[:, 0])).all():
             self.places, self.place_of = _distinct(x)
             self.totals = np.array([np.bincount(self.place_of, part) for part in self.parts])

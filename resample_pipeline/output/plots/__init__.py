@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.plots import curves, estimates, fits, overviews, studies
+from resample_pipeline.output.plots import curves, estimates, fits, held_out, overviews, studies
 from resample_pipeline.output.plots.style import STYLE
 from resample_pipeline.results import Results
 
@@ -18,6 +18,8 @@ PLOTS: dict[str, Callable[[Results], Figure | None]] = {
     "study": studies.study,
     "boundary": fits.boundary,
     "comparison": overviews.comparison,
+    "classes": held_out.classes,
+    "forecast": held_out.forecast,
     "table": overviews.table,
     "draws": estimates.draws,
     "coefficients": estimates.coefficients,
@@ -45,5 +47,8 @@ def save_pictures(results: Results, folder: Path) -> None:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # such as a letter that the font lacks
         for name in wanted(results):
-            if figure := draw(results, name):
-                figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 3})
+            try:
+                if figure := draw(results, name):
+                    figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 3})
+            except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # the numbers are still kept
+                warnings.warn(f"The {name} picture could not be drawn: {error!r}", RuntimeWarning, stacklevel=1)

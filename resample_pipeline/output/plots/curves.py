@@ -121,7 +121,10 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
             axes.plot(x, column(points, "train"), color=GREY, lw=1.2, ls="--", label="training")
             _replicates(axes, run, points, x, own)
     assert run.selected
-    for rule, marker, word in (("min", "o", "best"), ("one_se", "s", "simplest within one SE")):
+    for rule, marker, word in (
+        ("min", "o", "best" if is_alone else "best of its curve"),
+        ("one_se", "s", "simplest within one SE"),
+    ):
         if company <= MOST_LINES and (rule == run.selected.rule or is_alone):
             point = next(point for point in _points(run) if point.params == run.selected.by_rule[rule])
             place = along([own.params[key] for own in [point, *run.curve]])[0]
@@ -140,7 +143,7 @@ def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Any], ti
 def _dot(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: int) -> None:
     point, place = run.selected_points[0], short(name or run.label)
     axes.plot([place] * 2, [*column([point], "ci_low"), *column([point], "ci_high")], color=tint, lw=2)
-    axes.plot([place], column([point], "value"), "o", color=tint)
+    axes.plot([place], column([point], "value"), "o", color=tint, label="held out" if company == 1 else None)
     if point.truth is not None:
         axes.plot([place], column([point], "truth"), "D", color=INK, ms=5, label="true error")
     else:

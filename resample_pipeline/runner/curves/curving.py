@@ -11,7 +11,7 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Selected, number
-from resample_pipeline.runner.curves import assessing, remarks, tables
+from resample_pipeline.runner.curves import assessing, diagnostics, remarks, tables
 from resample_pipeline.runner.curves.bounding import Bounds, bounds, wald
 from resample_pipeline.runner.curves.tracing import Trace, trace
 from resample_pipeline.runner.planning import choices
@@ -46,7 +46,8 @@ def run_curve(job: Job, scheme: SplitScheme, pool: Pool, notes: Notes) -> Curved
         corrected = bias_corrected(
             traced.lead.by_row, loss, se, job.data.weights, job.structure, order, job.config.select, rng
         )
-    long_tables = tables.of_curve(job, traced, point)
+    splits, predicted = traced.first
+    long_tables = tables.of_curve(job, traced, point) | diagnostics.of_point(job, splits, predicted[point])
     assessment: Assessment | None
     if job.with_test:
         test, predictions = assessing.on_test_set(job, point, notes)

@@ -4,7 +4,9 @@ from itertools import groupby
 
 import numpy as np
 
+from resample_pipeline.analysis.curves import Curve
 from resample_pipeline.analysis.metrics import Metric
+from resample_pipeline.data.lags import Lag
 from resample_pipeline.errors import listed
 from resample_pipeline.models.baseline import Baseline
 from resample_pipeline.models.grids import label
@@ -43,6 +45,7 @@ def on_curve(job: Job, scheme: SplitScheme, traced: Trace, selected: int, best: 
     _on_edge(job.model, traced, best, notes)
     if job.model.family.uses_features:
         _on_baseline(job, scheme, traced, selected, notes)
+        _on_last_value(job, traced, selected, notes)
 
 
 def _on_edge(model: Model, traced: Trace, best: int, notes: Notes) -> None:
@@ -74,4 +77,21 @@ def _on_baseline(job: Job, scheme: SplitScheme, traced: Trace, selected: int, no
         notes.say(
             f"The selected model does not beat baseline, which ignores the features: {metric.name} "
             f"{metric.report(loss):.4g} against {metric.report(baseline):.4g}."
+        )
+
+
+def _on_last_value(job: Job, traced: Trace, selected: int, notes: Notes) -> None:
+    """A forecast from the target's lags has to beat the latest of them, which is seldom easy."""
+    data, metric, splits = job.data, job.metrics[0], traced.first[0]
+    lags = [Lag.named(name, job.table) for name in data.design.columns]
+    own = [lag for lag in lags if lag and lag.column == data.target_name]
+    if not own or data.classes or job.scheme.is_random(data):
+        return
+    latest = min(own, key=lambda lag: lag.steps)
+    naive = Curve(metric, job.structure)
+    naive.add(scored(job.model, splits, np.asarray(data.columns[str(latest)])[None, splits.held_out.flat]))
+    if (loss := traced.loss[metric.name][selected]) >= naive.loss[0]:
+        notes.say(
+            f"The selected model does not beat repeating {latest}: {metric.name} {metric.report(loss):.4g} against "
+            f"{metric.report(naive.loss[0]):.4g}."
         )

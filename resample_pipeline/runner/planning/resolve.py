@@ -106,8 +106,8 @@ def _add_model(job: Job, family: Family, trust: bool) -> None:
     job.family = job.model.family
     if family.uses_features and not job.data.design.terms and not config.data.formula and not job.statistics:
         job.notes.append(
-            "There is no feature, so the model is a constant. For a trend, list data.time in data.features; for lags, "
-            "add columns that hold them."
+            "There is no feature, so the model is a constant. For a trend, list data.time in data.features. For lags, "
+            f"set data.formula, as in {job.data.target_name} ~ lag({job.data.target_name}, 1)."
         )
     job.metrics = choose_metrics(job, [load_trusted(given, "metrics", trust=trust) for given in config.metrics or []])
     named = (config.model or family).model_copy(update={"grid": job.family.grid, "params": job.family.params})

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.lags import Lag
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.simulation import simulate
@@ -55,7 +56,8 @@ class Sources:
 def stacked(first: Table, second: Table, roles: Roles) -> Table:
     """The columns in use of one table, and below them those of a test file."""
     columns: dict[str, Any] = {}
-    for name in dict.fromkeys([*roles.complete_columns(), *roles.design.columns]):
+    used = [*roles.complete_columns(), *roles.design.columns]
+    for name in dict.fromkeys(lag.column if (lag := Lag.named(name, first)) else name for name in used):
         own = second.find(name, "assessment.path") if name != roles.folds else None
         if name == roles.settings.time and own:
             columns[name] = np.concatenate([first.times(name), second.times(own)])

@@ -1,0 +1,74 @@
+"""The selected model's held-out predictions: over time, and against the classes."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from resample_pipeline.output.plots.style import COLOURS, GREY, INK, colour, legend, panels, series_of, short
+from resample_pipeline.results import Results, Run
+
+MOST_LINES, MOST_CLASSES, TICKS = 4, 20, 6
+
+
+def _leaders(results: Results, table: str) -> list[Run]:
+    """The jobs that have this table and the same rows as the first of them, which is the best job if any is."""
+    runs = [run for run in results.runs if table in run.tables]
+    runs.sort(key=lambda run: not results.best or run.label != results.best.member)
+    return [run for run in runs if run.pairing == runs[0].pairing]
+
+
+def forecast(results: Results) -> Figure | None:
+    if not (runs := _leaders(results, "forecast")[:MOST_LINES]):
+        return None
+    figure, (axes,) = panels(1)
+    table, data = runs[0].tables["forecast"](), runs[0].data
+    axes.plot(table["observed"].to_numpy(), color=GREY, lw=1.2, label="observed")
+    for k, run in enumerate(runs):
+        predictions = run.tables["forecast"]()["prediction"].to_numpy(float)
+        marker = "o" if np.isfinite(predictions).sum() <= 100 else ""
+        axes.plot(
+            predictions, color=colour(k), lw=1.4, marker=marker, ms=2.5, label=series_of(run, results) or "forecast"
+        )
+    ticks = np.unique(np.linspace(0, len(table) - 1, TICKS).astype(int))
+    labels = [short(time) for time in table["time"].iloc[ticks]]
+    axes.set_xticks(ticks, labels, rotation=20 * (max(map(len, labels)) > 10))
+    target = f"share of {data.target} that is {data.positive}" if data.positive else data.target
+    title = "Held-out forecasts" + ", averaged over each time's rows" * (len(table) < data.rows)
+    axes.set(xlabel=short(runs[0].config["data"]["time"]), ylabel=short(target), title=title)
+    legend(figure)
+    return figure
+
+
+def classes(results: Results) -> Figure | None:
+    """Which classes are mistaken for which and, with two, whether the probabilities mean what they say."""
+    runs = _leaders(results, "confusion")
+    if not runs or len(runs[0].data.classes) > MOST_CLASSES or (len(results.runs) > 1 and not results.best):
+        return None
+    run = runs[0]
+    figure, axes = panels(1 + ("calibration" in run.tables), height=3.3 + 0.1 * len(run.data.classes))
+    _confusion(axes[0], run.tables["confusion"](), run.data.classes)
+    axes[0].set_title("Held-out rows" + f", {short(run.label)}" * (len(results.runs) > 1))
+    if "calibration" in run.tables:
+        table = run.tables["calibration"]()
+        axes[1].plot([0, 1], [0, 1], color=GREY, lw=0.8, ls=":")
+        axes[1].plot(table["predicted"], table["observed"], "o-", color=COLOURS[0], clip_on=False)
+        positive = short(run.data.positive)
+        axes[1].set(xlabel=f"predicted chance of {positive}", ylabel=f"share that are {positive}", title="Calibration")
+        axes[1].set(xlim=(0, 1), ylim=(0, 1), aspect=1)
+    return figure
+
+
+def _confusion(axes: Axes, table: pd.DataFrame, names: tuple[str, ...]) -> None:
+    counts = table["rows"].to_numpy(float).reshape(len(names), len(names))
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, place), count in np.ndenumerate(counts):
+        share = shares[row, place]
+        text = f"{count:,.0f}" + f"\n{share:.0%}" * (len(names) <= 5)
+        axes.text(place, row, text, ha="center", va="center", color="white" if share > 0.6 else INK, size=8)
+    labels = [short(name) for name in names]
+    axes.set_xticks(range(len(names)), labels, rotation=45 * (sum(map(len, labels)) > 30))
+    axes.set_yticks(range(len(names)), labels)
+    axes.set(xlabel="predicted", ylabel="observed")
+    axes.spines[:].set_visible(False)

@@ -1,0 +1,70 @@
+"""The selected point's held-out predictions, summed up by class and by time. Means are weighted."""
+
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.analysis.metrics import CLASS_TIE
+from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.runner.curves.tables import Tables
+from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.schemes.splits import Splits
+
+MOST_BINS, LEAST_ROWS_A_BIN = 10, 20
+
+
+def of_point(job: Job, splits: Splits, predictions: Floats) -> Tables:
+    """From the first repeat of `splits`."""
+    data, size = job.data, splits.repeat_segments.sizes[0]
+    rows, predictions, makers = splits.held_out.flat[:size], predictions[:size], {}
+    if data.classes and job.scheme.name != "out_of_bag":
+        makers["confusion"] = partial(_confusion, data, rows, predictions)
+        if len(data.classes) == 2 and job.model.family.gives_probabilities():
+            makers["calibration"] = partial(_calibration, data, rows, predictions[:, data.positive])
+    if job.structure.unit == "time" and job.scheme.name in ("time_series", "holdout") and len(data.classes) <= 2:
+        makers["forecast"] = partial(
+            _forecast, job, rows, predictions[:, data.positive] if data.classes else predictions
+        )
+    return {name: cache(make) for name, make in makers.items()}
+
+
+def _means(labels: Ints, values: Floats, data: Dataset, rows: Ints, count: int = 0) -> Floats:
+    weights = weights_or_ones(data.weights, len(data))[rows]
+    totals = np.bincount(labels, weights, count)
+    return np.bincount(labels, weights * values, count) / np.where(totals > 0, totals, np.nan)
+
+
+def _confusion(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
+    """A row whose classes tie is shared between them, as the error rate has it."""
+    is_best = chances >= chances.max(axis=1, keepdims=True) - CLASS_TIE
+    shares = is_best * (weights_or_ones(data.weights, len(data))[rows] / is_best.sum(axis=1))[:, None]
+    counts = np.column_stack([np.bincount(data.target[rows], own, len(data.classes)) for own in shares.T])
+    pairs = pd.MultiIndex.from_product([data.classes] * 2, names=["observed", "predicted"])
+    return pairs.to_frame(index=False).assign(rows=counts.ravel())
+
+
+def _calibration(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
+    """Bins of about equally many rows."""
+    count = int(np.clip(len(rows) // LEAST_ROWS_A_BIN, 2, MOST_BINS))
+    edges = np.quantile(chances, np.arange(1, count) / count)
+    bins = np.unique(edges.searchsorted(chances), return_inverse=True)[1]
+    columns = {"predicted": chances, "observed": data.target[rows] == data.positive}
+    return pd.DataFrame(
+        {name: _means(bins, own, data, rows) for name, own in columns.items()} | {"rows": np.bincount(bins)}
+    )
+
+
+def _forecast(job: Job, rows: Ints, predictions: Floats) -> pd.DataFrame:
+    """A row for each time. One that was never held out has no prediction."""
+    data, structure = job.data, job.structure
+    times, firsts = np.asarray(data.times), structure.members.members[structure.members.starts]
+    target = data.target == data.positive if data.classes else data.target
+    return pd.DataFrame(
+        {
+            "time": job.table.frame[data.roles["time"]].iloc[data.positions[firsts]].astype(str).to_numpy(),
+            "observed": _means(times, target, data, np.arange(len(data))),
+            "prediction": _means(times[rows], predictions, data, rows, structure.count),
+        }
+    )
