@@ -108,6 +108,16 @@ def test_windows_that_overlap(family, window):
     check(frame, family, {"name": "time_series", "initial": 70, "horizon": 1, "window": window}, time="day", **keys)
 
 
+@pytest.mark.parametrize("family", ["baseline", "linear", "spline", "ridge", "lasso"])
+@pytest.mark.parametrize("trouble", ["fading weights", "a fill value"])
+def test_a_window_owes_nothing_to_far_larger_rows_before_it(family, trouble):
+    frame = table(400).assign(day=np.arange(400), w=0.9 ** np.arange(400) if trouble == "fading weights" else 1)
+    frame.loc[0, "y"] = 1e20 if trouble == "a fill value" else 0
+    scheme = {"name": "time_series", "initial": 40, "window": 30, "horizon": 1, "step": 5}
+    fast, plain = (run_family(frame, family, scheme, fast=own, time="day", weights="w") for own in (True, False))
+    assert_allclose(predictions(fast), predictions(plain), rtol=1e-3 if family == "lasso" else 1e-6, atol=1e-6)
+
+
 @pytest.mark.parametrize("estimator", ["optimism", "632plus"])
 @pytest.mark.parametrize("family", SHARE_SPLITS)
 def test_out_of_bag_with_weights_groups_and_a_rare_level(family, estimator):

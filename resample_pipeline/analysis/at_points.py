@@ -20,10 +20,10 @@ def parse_at(point: dict[str, Any], key: str, table: Table, roles: Roles) -> dic
     """Each feature's level, number or expression, under the table's own name for it."""
     parsed: dict[str, Expression | float | str] = {}
     for given, value in point.items():
-        name = table.find(given, key)
+        name = given if given in roles.design.columns else table.find(given, key)
         if name not in roles.design.columns:
             raise ResampleError(f'{key}: "{name}" is not a feature of the model. {suggest(name, roles.design.columns)}')
-        if name in roles.levels or (table.is_text(name) and name != roles.settings.time):
+        if name in roles.levels or (name in table.columns and table.is_text(name) and name != roles.settings.time):
             parsed[name] = f"{value:.15g}" if isinstance(value, float) else str(value)
         else:
             parsed[name] = (

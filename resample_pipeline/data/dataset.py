@@ -9,6 +9,7 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.design import Columns, Design
+from resample_pipeline.data.lags import Lag
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Dataset:
     weights: Floats | None = None
     folds: Ints | None = None
     roles: dict[str, str] = field(default_factory=dict)  # the names of the group and time columns
+    latest_lag: Lag | None = None  # of the target, among the features
 
     def __len__(self) -> int:
         return len(self.positions)

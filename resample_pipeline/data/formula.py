@@ -12,9 +12,8 @@ from resample_pipeline.data.lags import Lag
 from resample_pipeline.errors import ResampleError
 
 KEY = "data.formula"
-OF_A_TARGET = dict.fromkeys(["I", "C", "factor"], ("x",))
-WITH_A_COUNT = {"poly": ("x", "degree"), "ns": ("x", "df"), "lag": ("x", "k")}
-SIGNATURES = OF_A_TARGET | dict.fromkeys(LEARNERS, ("x",)) | WITH_A_COUNT
+OF_A_TARGET = dict.fromkeys(["I", "C", "factor"], ("x",)) | {"lag": ("x", "k")}
+SIGNATURES = OF_A_TARGET | dict.fromkeys(LEARNERS, ("x",)) | {"poly": ("x", "degree"), "ns": ("x", "df")}
 MOST_COLUMNS_A_FACTOR = 100
 MOST_TERMS = 10_000
 
@@ -115,7 +114,7 @@ class _Reader:
                 return replace(factor, text=name)
             case Call("I", (Column(name) as column,)):
                 return replace(factor, text=name, root=column)
-            case Call("C" | "factor", (Column() as column,), words) if "(lag(" not in words:
+            case Call("C" | "factor", (Column() as column,), words):
                 return replace(factor, text=words, root=column)
             case Call("I", (Call("I", _, words),)):
                 return self.factor(words, signatures)
@@ -133,8 +132,8 @@ def _with_lags(factor: Expression, node: Node) -> Node:
         case Call("lag", (Column(name), float(steps))) if steps.is_integer() and 1 <= steps < 10**9:
             return Column(str(Lag(name, int(steps))))
         case Call("lag"):
-            raise factor.refuse("lag takes a column and a whole number from 1, as in lag(sales, 1).")
-        case Call(arguments=arguments):
+            raise factor.refuse("lag takes a column and a whole number from 1, as in log(lag(sales, 1)).")
+        case Call(function, arguments) if function not in ("C", "factor"):  # a lag is never levels
             return replace(node, arguments=tuple(_with_lags(factor, own) for own in arguments))
     return node
 

@@ -1,5 +1,6 @@
 """From a table and its roles to a data set: complete rows, a typed target, groups, times and weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,6 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.dataset import Dataset, has_gaps, in_order_seen, ranks
 from resample_pipeline.data.expressions import Call, Column, Expression
-from resample_pipeline.data.lags import Lag
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Task
 from resample_pipeline.data.table import Table
@@ -30,7 +30,7 @@ def complete_rows(users: list[tuple[Table, Roles]]) -> Complete:
     gaps, table = dict[str, Any](), users[0][0]
     for table, roles in users:
         for name in roles.complete_columns():
-            is_lag = bool(Lag.named(name, table))  # its gaps depend on the job's group and time
+            is_lag = name in roles.lags  # its gaps depend on the job's group and time
             if (is_lag or name not in gaps) and has_gaps(column := _read(table, roles, name)):
                 gaps[name] = gaps.get(name, False) | np.asarray(pd.isna(column))
                 if roles.settings.missing == "error" and not is_lag:
@@ -70,7 +70,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
 
     target = {}
     if roles.target:
-        values = roles.target.evaluate(lambda node: _target_part(roles.target, node, feature))
+        values = target_values(roles.target, feature)
         target = _typed_target(roles, values, settings.task or model_task, positions)
     return Dataset(
         positions=positions,
@@ -81,6 +81,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
         weights=_weights(settings.weights, kept(table.values(settings.weights))) if settings.weights else None,
         folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
         roles={role: name for role in ("group", "time") if (name := getattr(settings, role))},
+        latest_lag=roles.latest_lag(),
         **target,
     )
 
@@ -92,14 +93,17 @@ def _read(table: Table, roles: Roles, name: str) -> Floats | pd.Categorical:
 
 
 def _values(table: Table, roles: Roles, name: str, *, levels: bool) -> Floats | pd.Categorical:
-    lag = Lag.named(name, table)
+    lag = roles.lags.get(name)
     return lag.values(roles.settings, table) if lag else table.values(name, levels=levels)
 
 
-def _target_part(target: Any, node: Column | Call, read: Any) -> Any:
-    if isinstance(node, Column):
-        return read(node.name)
-    return target.evaluate(lambda inner: _target_part(target, inner, read), node.arguments[0])
+def target_values(target: Expression, read: Callable[[str], Any]) -> Any:
+    """`read` gives a column by its name."""
+
+    def resolve(node: Column | Call) -> Any:
+        return read(node.name) if isinstance(node, Column) else target.evaluate(resolve, node.arguments[0])
+
+    return target.evaluate(resolve)
 
 
 def _typed_target(roles: Roles, values: Any, task: Task | None, positions: Ints) -> dict[str, Any]:

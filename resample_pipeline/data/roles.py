@@ -6,7 +6,7 @@ from unicodedata import normalize
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Column, Expression
 from resample_pipeline.data.formula import parse_formula
-from resample_pipeline.data.lags import Lag, uneven_times
+from resample_pipeline.data.lags import Clock, Lag
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
@@ -23,6 +23,7 @@ class Roles:
     levels: frozenset[str]  # columns to read as levels, whatever they hold
     folds: str | None
     notes: list[str]
+    lags: dict[str, Lag]  # the names in use that stand for lags
     extras: tuple[str, ...] = ()  # columns that statistics and `at` points read
 
     def also_reading(self, names: list[str]) -> "Roles":
@@ -30,6 +31,12 @@ class Roles:
 
     def reads_as_levels(self, name: str) -> bool:
         return name in self.levels or name in (self.settings.group, self.folds)
+
+    def latest_lag(self) -> Lag | None:
+        """The shortest lag of the target among the features."""
+        targets = self.target.columns() if self.target else []
+        own = [lag for name, lag in self.lags.items() if name in self.design.columns and lag.column in targets]
+        return min(own, key=lambda lag: lag.steps, default=None)
 
     def complete_columns(self) -> list[str]:
         """The columns in which a row may have no gap."""
@@ -40,6 +47,7 @@ class Roles:
             *filter(None, [settings.group, settings.time, settings.weights, self.folds]),
             *self.extras,
             *settings.complete,
+            *self.lags,  # a mean in place of the last value would spoil the fit
         ]
         return list(dict.fromkeys(names))
 
@@ -76,15 +84,17 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         settings = settings.model_copy(update={"features": design.columns})
     elif settings.features:
         raise ResampleError("data.target: name the column that data.features should predict.")
-    if target and (both := set(target.columns()) & set(design.columns)):
+    used = [*(target.columns() if target else []), *design.columns]
+    lags = {name: lag for name in [*used, *settings.complete] if (lag := Lag.named(name, table))}
+    if target and (both := set(target.columns()) & set(design.columns) - set(lags)):
         key = "data.formula" if settings.formula else "data.features"
         raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
-    if settings.time and any(Lag.named(name, table) for name in design.columns):
-        notes += uneven_times(settings.time, table)
-    for name in dict.fromkeys(filter(None, [*(target.columns() if target else []), *design.columns, settings.group])):
-        if not Lag.named(name, table) and (twins := _alike_levels(table, name)):
+    if lags and settings.time and not Clock.of(table.times(settings.time)).is_regular:
+        notes.append(f'"{settings.time}" is unevenly spaced, so a lag counts its distinct values, however far apart.')
+    for name in dict.fromkeys(filter(None, [*used, settings.group])):
+        if name not in lags and (twins := _alike_levels(table, name)):
             notes.append(f'"{name}" has the levels "{twins[0]}" and "{twins[1]}". If they are one, spell them alike.')
-    return Roles(settings, target, design, frozenset(levels), folds, notes)
+    return Roles(settings, target, design, frozenset(levels), folds, notes, lags)
 
 
 def _find(table: Table, name: str, key: str) -> str:

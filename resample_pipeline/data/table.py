@@ -45,6 +45,7 @@ class Table:
         self.frame.columns = pd.Index(self.columns, dtype=object)
         self._file_marks: set[str] | None = self.frame.attrs.pop("marks", None) if path else None
         self.notes = [TOTALS.format(name)] if path and self.frame.attrs.pop("had_totals", False) else []
+        self.spellings: dict[str, Cells] = {}  # for columns whose cells are no longer as the user wrote them
         self._columns: dict[str, Column] = {}
         self._typed: dict[tuple[str, str], Any] = {}
 
@@ -113,6 +114,9 @@ class Table:
     def times(self, name: str) -> Floats:
         """Numbers that sort as the times do, with NaN for gaps."""
         return self._once(name, "times", partial(sortable, date_format=self._options.date_format))
+
+    def spelled(self, name: str) -> Cells:
+        return self.spellings.get(name, self.frame[name]).astype(str)
 
     def typed_frame(self) -> pd.DataFrame:
         """For a user's function: their own frame, or a file's columns typed as far as they can be."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn import linear_model
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, slices
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.grids import round_steps
 from resample_pipeline.models.numerics.algebra import is_shaky, whiten
@@ -31,8 +31,9 @@ class Lasso(Penalised):
         penalties = totals[:, None] * alphas
         paths = np.full((*penalties.shape, grams.shape[1] - 1), np.nan)
         if grams.shape[1] <= MOST_GUESSED_COLUMNS:
-            sound = ~is_shaky(whiten(grams[:, :-1, :-1] / totals[:, None, None])).any(axis=1)
-            paths[sound] = _by_signs(grams[sound], penalties[sound])
+            sound = np.flatnonzero(~is_shaky(whiten(grams[:, :-1, :-1] / totals[:, None, None])).any(axis=1))
+            for own in (sound[block] for block in slices(len(sound), len(alphas) * grams[0].size)):
+                paths[own] = _by_signs(grams[own], penalties[own])
         for k in np.flatnonzero(np.isnan(paths).any(axis=(1, 2))):
             # Given the Gram matrix, the solver reads nothing from the rows but their number and ‖y‖.
             gram = grams[k]

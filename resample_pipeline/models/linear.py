@@ -93,6 +93,8 @@ class NestedLeastSquares:
         theta[..., :-1] = (self.prefixes * scores) @ whiteners
         theta[..., 0] += self.rotated.centre / self.rotated.z[0, 0]
         theta[(is_shaky(whiteners) @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = np.nan
+        # A far outlier elsewhere drags the centre off, and leaves these targets too few digits.
+        theta[np.square(scores[:, 0, 0]) * self.total > (1 - 1e-13) * grams[:, -1, -1]] = np.nan
         return predict_padded(theta, held_out, splits.held_out)
 
     def _by_leverage(self, splits: Splits) -> Floats:

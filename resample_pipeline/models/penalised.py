@@ -34,7 +34,7 @@ class Moments:
 
     def __init__(self, training: Training) -> None:
         x = training.features.x
-        self.origin = np.append(x.mean(axis=0), training.target.mean())
+        self.origin = np.append(x.mean(axis=0), np.median(training.target))
         table = np.empty((len(x), x.shape[1] + 2))
         for rows in slices(len(x), x.shape[1], 2**15):
             np.subtract(x[rows], self.origin[:-1], out=table[rows, 1:-1])

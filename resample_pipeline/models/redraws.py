@@ -85,7 +85,7 @@ class AnyRedraws:
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
         values = np.full((len(self.points), len(draws), len(self.terms) + len(self.bounds) - 1), np.nan)
         if self._redrawn and values.size:
-            size = len(self.points) * (len(self.new) + self.new.x.shape[1] ** 2)
+            size = len(self.points) * max(self.model.whole.classes, 1) * (len(self.new) + self.new.x.shape[1] ** 2)
             for block in slices(len(draws), size, 4 * BLOCK_CELLS):
                 counts = self.structure.spread(draws.counts[block])
                 values[:, block] = self._read(self._redrawn(counts), counts)

@@ -5,7 +5,8 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats, Ints, slices, weights_or_ones
+from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Shortcut, Training
 from resample_pipeline.models.grids import Point
@@ -13,6 +14,7 @@ from resample_pipeline.models.linear import Linear
 from resample_pipeline.models.numerics.algebra import is_shaky, solve_whitened, whiten
 from resample_pipeline.models.numerics.basis import ROWS_A_BLOCK, gram_of
 from resample_pipeline.models.numerics.expansions import Expansion, Splines
+from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
 
 DEFAULT_DFS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20)
@@ -40,27 +42,32 @@ class Spline(Linear):
         """Only leave-one-row-out shares its knots. Any other split is solved on its own splines, with no rotation."""
         if leave_one_out:
             return super().shortcut(whole, points, leave_one_out=True)
-        ((point,), features) = points, whole.features
-        centre, roots = whole.target.mean(), np.sqrt(weights_or_ones(whole.weights, len(whole)))
+        (point,) = points
 
-        def fitted(rows: Ints, held_out: Ints) -> Floats:
-            training = features.take(rows)
-            splines, gram = Splines(training, point["df"]), np.zeros(1)
-            for block in slices(len(rows), cells=ROWS_A_BLOCK):
-                table = np.empty((len(splines.names) + 1, block.stop - block.start))
-                splines.write(training.x[block], table[:-1])
-                table[-1] = whole.target[rows[block]] - centre
-                gram = gram + gram_of(table if whole.weights is None else table * roots[rows[block]])
-            lengths = np.sqrt(gram.diagonal()[:-1])
-            whitener = whiten(gram[:-1, :-1] / np.outer(lengths, lengths))
-            if is_shaky(whitener).any() or len(rows) < self.size(features, point):
-                return np.full(len(held_out), np.nan)
-            splines.write(features.x[held_out], new := np.empty((len(lengths), len(held_out))))
-            return np.asarray(centre + solve_whitened(whitener, gram[-1, :-1] / lengths) / lengths @ new)
+        def predict(splits: Splits) -> Floats:
+            parts = [self._split(whole, point, splits.training(k), splits.held_out[k]) for k in range(len(splits))]
+            return np.concatenate(parts).reshape(1, -1)
 
-        return lambda splits: np.hstack([fitted(splits.training(k), splits.held_out[k]) for k in range(len(splits))])[
-            None
-        ]
+        return predict
+
+    def _split(self, whole: Training, point: Point, rows: Ints, held_out: Ints) -> Floats:
+        """By the normal equations, which are well conditioned on splines that each peak at their own knot."""
+        training, target, weights = whole.features.take(rows), whole.target[rows], take(whole.weights, rows)
+        splines, centre = Splines(training, point["df"]), target.mean()
+        size = len(splines.names)
+        gram = np.zeros((size + 1, size + 1))
+        for block in slices(len(rows), cells=ROWS_A_BLOCK):
+            table = np.empty((size + 1, block.stop - block.start))
+            splines.write(training.x[block], table[:-1])
+            table[-1] = target[block] - centre
+            gram += gram_of(table if weights is None else table * np.sqrt(weights[block]))
+        lengths = np.sqrt(gram.diagonal()[:-1])
+        whitener = whiten(gram[:-1, :-1] / np.outer(lengths, lengths))
+        if is_shaky(whitener).any() or len(rows) < self.size(training, point):
+            return np.full(len(held_out), np.nan)
+        new = np.empty((size, len(held_out)))
+        splines.write(whole.features.x[held_out], new)
+        return np.asarray(centre + solve_whitened(whitener, gram[-1, :-1] / lengths) / lengths @ new)
 
     def cost(self, rows: int, columns: int) -> float:
         return len(self.grid.get("df", [1])) * (500 + 400 * columns + 5 * super().cost(rows, columns))

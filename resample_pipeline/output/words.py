@@ -113,7 +113,8 @@ def sweep_answer(results: Results) -> str:
         )
     if members := results.comparison:
         errors = listed(f"{row.member} {figure(row.value)}" for row in members)
-        return f"The errors to report: {errors}. The jobs differ in their data or splits, so none is paired.{failures}"
+        unpaired = "The jobs differ in their data or splits, so none is paired. Jobs of one sweep drop the same rows."
+        return f"The errors to report: {errors}. {unpaired}{failures}"
     if leads := [(run, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
         term = leads[0][1].term
         values = (

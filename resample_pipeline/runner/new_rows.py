@@ -7,7 +7,6 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.lags import Lag, uneven_times
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.model import Model
@@ -17,6 +16,7 @@ from resample_pipeline.runner.workers.pool import quiet_arithmetic
 
 FILLED = "{count} gap(s) in {names} were filled as in the run: with the mean, or the average effect of the levels."
 LEFT_EMPTY = "Rows with a gap in {names} get no prediction ({count} gap(s)). A run with data.missing=impute fills gaps."
+UNKNOWN_LAG = "Rows whose {names} is unknown get no prediction. To forecast h steps ahead, use lags of h or more."
 UNDEFINED = "{count} row(s) get no prediction, as a term of the formula is not a finite number there."
 NEW_LEVEL = "{count} value(s) of {names} are levels that the run's data lack, and take the average effect."
 NEW_GROUP = "{count} row(s) are in no {names} that the run's data have, and get no group's intercept."
@@ -30,10 +30,10 @@ def predict_points(job: Job, points: list[int], table: Table, notes: Notes) -> F
     with quiet_arithmetic():
         model = job.model_of(job.with_test[0] if job.with_test else job.data)
         columns, usable = _columns(job, model, table, notes), np.ones(len(table), dtype=bool)
-        is_filled = job.config.data.missing == "impute"
         for name, column in columns.items():
-            gaps = np.asarray(pd.isna(column))
-            notes.add(FILLED if is_filled else LEFT_EMPTY, name, gaps.sum())
+            gaps, is_lag = np.asarray(pd.isna(column)), name in job.roles.lags
+            is_filled = job.config.data.missing == "impute" and not is_lag
+            notes.add(FILLED if is_filled else UNKNOWN_LAG if is_lag else LEFT_EMPTY, name, gaps.sum())
             usable &= is_filled | ~gaps
         features = model.encoder(columns, len(table), _groups(job, model.data, table, notes))
         undefined = usable & ~np.isfinite(features.x).all(axis=1)
@@ -53,10 +53,8 @@ def _columns(job: Job, model: Model, table: Table, notes: Notes) -> dict[str, An
     """Each feature, read as the run read it."""
     roles, columns = job.roles, dict[str, Any]()
     for name in model.data.design.columns:
-        if lag := Lag.named(name, job.table):  # new rows carry on from the run's own
+        if lag := roles.lags.get(name):  # new rows carry on from the run's own
             columns[name] = lag.values(roles.settings, table, job.table)
-            for sentence in uneven_times(str(roles.settings.time), table, job.table):
-                notes.say(sentence)
             continue
         own = table.find(name, "predict, which needs every feature of the run")
         if name in model.encoder.levels:

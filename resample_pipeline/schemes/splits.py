@@ -115,8 +115,15 @@ class Sets:
         if self.sizes.sum() <= 2 * (self.stops.max() - self.starts.min()):
             return total(self)
         edges, (starts, stops) = np.unique([self.starts, self.stops], return_inverse=True)
-        running = np.insert(total(Sets(self.members, edges[:-1], edges[1:])), 0, 0, axis=0).cumsum(axis=0)
-        return running[stops] - running[starts]
+        pieces = total(Sets(self.members, edges[:-1], edges[1:]))
+        totals, left = np.empty((len(self), *pieces.shape[1:]), pieces.dtype), np.arange(len(self))
+        while len(left):
+            # Sums run outward from a cut that these sets share. A difference of running sums would lose digits.
+            cut = stops[left].min()
+            own, left = left[starts[left] <= cut], left[starts[left] > cut]
+            back, ahead = _running(pieces[starts[own].min() : cut][::-1]), _running(pieces[cut : stops[own].max()])
+            totals[own] = back[cut - starts[own]] + ahead[stops[own] - cut]
+        return totals
 
     def counts(self, labels: Ints | None, width: int) -> Ints:
         """(sets, width): how often each set holds each label, or with no labels each member."""
@@ -126,6 +133,13 @@ class Sets:
             return np.bincount(keys, minlength=len(sets) * width).reshape(len(sets), width)
 
         return np.asarray(self.totals(tally))
+
+
+def _running(values: Any) -> Any:
+    """The sums of the first 0, 1, 2 and so on."""
+    sums = np.zeros((len(values) + 1, *values.shape[1:]), values.dtype)
+    np.cumsum(values, axis=0, out=sums[1:])
+    return sums
 
 
 @dataclass(frozen=True, eq=False)

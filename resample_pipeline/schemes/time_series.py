@@ -70,7 +70,12 @@ class TimeSeries(SplitScheme):
 
     def question(self, data: Dataset) -> str:
         reach = counted(self.gap + self._sizes(self.structure(data).count)[1], "step")
+        if lag := data.latest_lag:
+            return (
+                f"the future, from the past alone: each row is given its {lag.column} of {counted(lag.steps, 'step')} "
+                f"before, and a fit that ends up to {reach} before"
+            )
         return (
             f"the future: up to {reach} of {data.roles['time']} ahead, from the past alone. Features are taken as "
-            "known at each row's own time, so a lag of 1 measures one step ahead"
+            "known at each row's own time, so a hand-made lag of 1 measures one step ahead"
         )

@@ -33,7 +33,7 @@ def test_coefficients_and_the_next_step_are_those_of_an_autoregression():
 def test_a_step_whose_lag_is_unknown_gets_no_prediction():
     frame = series(42)
     results = rp.run(config("linear", STEPS, **AR2), data=frame[:40])
-    with pytest.warns(UserWarning, match="gap in lag"):
+    with pytest.warns(UserWarning, match="is unknown"):
         assert rp.predict(results, frame[["day"]][40:], data=frame[:40]).prediction.isna().tolist() == [False, True]
 
 
@@ -72,7 +72,9 @@ def test_a_sweep_over_lags_shares_its_rows_and_each_job_keeps_them_alone(tmp_pat
 def test_a_test_file_carries_on_from_the_data(tmp_path):
     frame = series(50)
     frame[40:].to_csv(path := tmp_path / "test.csv", index=False)
-    tested = predictions(run(frame[:40], "linear", STEPS, assessment={"path": str(path)}, **AR2), "test_predictions")
+    result = run(frame[:40], "linear", STEPS, assessment={"path": str(path)}, **AR2)
+    assert result.tables["forecast"]().time.tolist() == frame.day[2:40].tolist()
+    tested = predictions(result, "test_predictions")
     theta = AutoReg(frame.y[:40], 2).fit().params.to_numpy()
     assert_allclose(tested.iloc[:, 0], (theta[0] + theta[1] * frame.y.shift(1) + theta[2] * frame.y.shift(2))[40:])
 
@@ -81,12 +83,57 @@ def test_a_random_walk_is_not_forecast_better_than_by_its_last_value():
     walk = series(60).assign(y=np.random.default_rng(1).normal(size=60).cumsum())
     naive = np.mean(walk.y.diff()[31:] ** 2)
     assert warned(run(walk, "knn", STEPS, **AR2), "repeating lag(y, 1)", f"{naive:.4g}")
+    logged = run(walk.assign(y=np.exp(walk.y)), "knn", STEPS, formula="log(y) ~ lag(y, 1) + lag(y, 2)", time="day")
+    assert warned(logged, "repeating lag(y, 1)", f"{naive:.4g}")
     assert not warned(run(series(), "linear", STEPS, **AR2), "repeating")
 
 
-def test_uneven_times_are_pointed_out():
-    assert warned(run(series().drop(index=[10, 11]), "linear", STEPS, **AR2), "uneven", "3 times")
-    assert not warned(run(series(), "linear", STEPS, **AR2), "uneven")
+def test_a_point_can_set_a_lag():
+    at = {"start": {"lag(y, 1)": 2, "lag(y, 2)": 0}}
+    intercept, slope, _, point = run(series(), "linear", {"name": "bootstrap", "draws": 9}, at=at, **AR2).estimates
+    assert point.estimate == pytest.approx(intercept.estimate + 2 * slope.estimate)
+
+
+def months(count=40):
+    return series(count).assign(day=pd.date_range("2019-01-01", periods=count, freq="MS"))
+
+
+def test_a_skipped_month_is_still_a_step():
+    frame = months().assign(expected=lambda own: own.y.mask(own.index == 15).shift(12)).drop(index=15)
+    made = job(frame, STEPS, formula="y ~ lag(y, 12)", time="day", missing="impute")
+    assert_allclose(made.data.columns["lag(y, 12)"], frame.expected.dropna())
+    assert not any("unevenly" in note for note in made.notes)
+
+
+@pytest.mark.parametrize("times", [pd.bdate_range("2021-01-04", periods=40), months().day.dt.strftime("%Y%m").map(int)])
+def test_weekdays_and_month_codes_are_counted_as_they_come(times):
+    made = job(series().assign(day=times), STEPS, formula="y ~ lag(y, 1)", time="day")
+    assert_allclose(made.data.columns["lag(y, 1)"], series().y[:-1])
+    assert any("unevenly" in note for note in made.notes)
+
+
+def test_a_new_month_has_its_own_lags_whatever_comes_with_it():
+    frame = months(43)
+    results = rp.run(config("linear", STEPS, formula="y ~ lag(y, 12)", time="day"), data=frame[:40])
+    intercept, slope = column(results.runs[0].estimates, "estimate")
+    for first in (40, 42):
+        predicted = rp.predict(results, frame[["day"]][first:], data=frame[:40]).prediction
+        assert predicted.iloc[-1] == pytest.approx(intercept + slope * frame.y[30])
+    with pytest.raises(rp.ResampleError, match="between the steps"):
+        rp.predict(results, frame[["day"]][39:40] + pd.Timedelta(days=1), data=frame[:40])
+
+
+def test_a_change_can_be_the_target():
+    levels, changes = (
+        column(run(series(), "linear", STEPS, formula=f"{target} ~ lag(y, 1)", time="day").estimates, "estimate")
+        for target in ("y", "I(y - lag(y, 1))")
+    )
+    assert_allclose(changes, levels - [0, 1])
+
+
+def test_the_question_names_the_lag_and_the_age_of_the_fit():
+    question = run(series(), "linear", STEPS | {"horizon": 5}, **AR2).question
+    assert "y of 1 step before, and a fit that ends up to 5 steps before" in question
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,6 @@ from support import splits, table
 def test_each_unit_is_left_out_once(roles, unit):
     frame = table()
     made = splits(frame, {"name": "loocv"}, **roles)
-    assert sorted(held[unit].unique().item() for _, held in made) == sorted(set(frame[unit]))
+    assert sorted(held[unit].drop_duplicates().item() for _, held in made) == sorted(set(frame[unit]))
     for training, held in made:
         assert list(training.index) == list(frame.index[frame[unit] != held[unit].iloc[0]])

@@ -28,7 +28,7 @@ class Normal:
 
     def skew(self, mean: Floats) -> Floats:
         """The slope of a single output's curvature in its predictor, as a multiple of that curvature."""
-        return np.zeros_like(mean)
+        raise NotImplementedError
 
     def predictions(self, mean: Floats) -> Floats:
         """(..., rows), and then classes if there are any."""

@@ -12,7 +12,8 @@ from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 MOST_STEPS = 100
 CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor
 SETTLED = 1e-2  # after a step this small, the Hessian is kept
-OVERSHOT, HURRY = -0.1, 3
+OVERSHOT = -0.1  # the slope along a step at its end, as a share of that at its start
+HURRY = 3  # steps taken at once along a separation
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +94,7 @@ class Newton:
             # Where the last step went well past the peak, take half of it back and look again.
             back = ~(np.vecdot(gradients, last) >= OVERSHOT * slopes[active]) & (lengths[active] > SETTLED)
             length = np.where(back, np.inf, np.linalg.norm(new, axis=1))
-            # Steps that keep their length and direction are walking out along a separation, and may hurry.
-            is_steady = (np.abs(length - lengths[active]) < length / 10) & ~back
-            new[is_steady & (np.vecdot(new, last) > 0.999 * length * np.linalg.norm(last, axis=1))] *= HURRY
+            new[_is_walking_out(new, last, lengths[active]) & ~back] *= HURRY
             theta[active] += np.where(back[:, None], -last / 2, new)
             steps[active] = np.where(back[:, None], last / 2, new)
             slopes[active] = np.where(back, slopes[active] / 2, np.vecdot(gradients, new))
@@ -113,3 +112,10 @@ class Newton:
             blind = np.zeros(hessians.shape) if blind is None else blind
             blind[active] = np.eye(size)
         return Solution(theta, blind)
+
+
+def _is_walking_out(step: Floats, last: Floats, last_length: Floats) -> Mask:
+    """Along a separation, steps keep their direction and their unhurried length."""
+    length = np.linalg.norm(step, axis=1)
+    is_straight = np.vecdot(step, last) > 0.999 * length * np.linalg.norm(last, axis=1)
+    return np.asarray(is_straight & (np.abs(length - last_length) < length / 10))

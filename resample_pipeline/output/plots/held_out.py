@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from resample_pipeline.output.plots.style import COLOURS, GREY, INK, colour, legend, panels, series_of, short
 from resample_pipeline.results import Results, Run
 
-MOST_LINES, MOST_CLASSES, TICKS = 4, 20, 6
+MOST_LINES, MOST_CLASSES, TICKS = 4, 20, 7
+STRIDES = [1, 2, 4, *(12 * 2**k for k in range(20))]  # whole years, where times are months or quarters
 
 
 def _leaders(results: Results, table: str) -> list[Run]:
@@ -30,7 +31,7 @@ def forecast(results: Results) -> Figure | None:
         axes.plot(
             predictions, color=colour(k), lw=1.4, marker=marker, ms=2.5, label=series_of(run, results) or "forecast"
         )
-    ticks = np.unique(np.linspace(0, len(table) - 1, TICKS).astype(int))
+    ticks = np.arange(0, len(table), min(stride for stride in [*STRIDES, len(table)] if TICKS * stride >= len(table)))
     labels = [short(time) for time in table["time"].iloc[ticks]]
     axes.set_xticks(ticks, labels, rotation=20 * (max(map(len, labels)) > 10))
     target = f"share of {data.target} that is {data.positive}" if data.positive else data.target

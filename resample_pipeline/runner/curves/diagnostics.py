@@ -63,7 +63,7 @@ def _forecast(job: Job, rows: Ints, predictions: Floats) -> pd.DataFrame:
     target = data.target == data.positive if data.classes else data.target
     return pd.DataFrame(
         {
-            "time": job.table.frame[data.roles["time"]].iloc[data.positions[firsts]].astype(str).to_numpy(),
+            "time": job.table.spelled(data.roles["time"]).iloc[data.positions[firsts]].to_numpy(),
             "observed": _means(times, target, data, np.arange(len(data))),
             "prediction": _means(times[rows], predictions, data, rows, structure.count),
         }

@@ -6,7 +6,7 @@ import numpy as np
 
 from resample_pipeline.analysis.curves import Curve
 from resample_pipeline.analysis.metrics import Metric
-from resample_pipeline.data.lags import Lag
+from resample_pipeline.data.loading import target_values
 from resample_pipeline.errors import listed
 from resample_pipeline.models.baseline import Baseline
 from resample_pipeline.models.grids import label
@@ -82,14 +82,13 @@ def _on_baseline(job: Job, scheme: SplitScheme, traced: Trace, selected: int, no
 
 def _on_last_value(job: Job, traced: Trace, selected: int, notes: Notes) -> None:
     """A forecast from the target's lags has to beat the latest of them, which is seldom easy."""
-    data, metric, splits = job.data, job.metrics[0], traced.first[0]
-    lags = [Lag.named(name, job.table) for name in data.design.columns]
-    own = [lag for lag in lags if lag and lag.column == data.target_name]
-    if not own or data.classes or job.scheme.is_random(data):
+    data, metric, splits, latest = job.data, job.metrics[0], traced.first[0], job.data.latest_lag
+    target = job.roles.target
+    if not (latest and target) or len(target.columns()) > 1 or data.classes or job.scheme.is_random(data):
         return
-    latest = min(own, key=lambda lag: lag.steps)
+    earlier = np.asarray(data.columns[str(latest)])[splits.held_out.flat]
     naive = Curve(metric, job.structure)
-    naive.add(scored(job.model, splits, np.asarray(data.columns[str(latest)])[None, splits.held_out.flat]))
+    naive.add(scored(job.model, splits, target_values(target, lambda _: earlier)[None]))
     if (loss := traced.loss[metric.name][selected]) >= naive.loss[0]:
         notes.say(
             f"The selected model does not beat repeating {latest}: {metric.name} {metric.report(loss):.4g} against "

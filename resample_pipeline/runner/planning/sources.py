@@ -10,7 +10,6 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.lags import Lag
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.simulation import simulate
@@ -57,7 +56,7 @@ def stacked(first: Table, second: Table, roles: Roles) -> Table:
     """The columns in use of one table, and below them those of a test file."""
     columns: dict[str, Any] = {}
     used = [*roles.complete_columns(), *roles.design.columns]
-    for name in dict.fromkeys(lag.column if (lag := Lag.named(name, first)) else name for name in used):
+    for name in dict.fromkeys(roles.lags[name].column if name in roles.lags else name for name in used):
         own = second.find(name, "assessment.path") if name != roles.folds else None
         if name == roles.settings.time and own:
             columns[name] = np.concatenate([first.times(name), second.times(own)])
@@ -68,6 +67,8 @@ def stacked(first: Table, second: Table, roles: Roles) -> Table:
             columns[name] = union_categoricals([top, second.levels(own) if own else top.dropna()[[0] * len(second)]])
     table = Table.from_frame(pd.DataFrame(columns), ReadOptions())
     table.name, table.sha256 = first.name, hashlib.sha256((first.sha256 + second.sha256).encode()).hexdigest()
+    if time := roles.settings.time:
+        table.spellings[time] = pd.concat([first.spelled(time), second.spelled(second.find(time, "assessment.path"))])
     return table
 
 
