@@ -81,7 +81,7 @@ def main():
     met.append(report("  ratio", f"{peer / ours:.1f}", "3 or more", peer / ours >= 3))
     report("experiment=auto_polynomial", f"{timed([*COMMAND, 'run', 'experiment=auto_polynomial'])[0]:.2f} s")
 
-    each = timed([*COMMAND, *SMALL_JOBS, *PLAIN])[0] / JOBS
+    each = timed([*COMMAND, *SMALL_JOBS, *PLAIN], times=3)[0] / JOBS
     met.append(report(f"{JOBS} small jobs with tracking, for each", f"{each:.3f} s", "under 0.1 s", each < 0.1))
     report("  with the default interval and assessment", f"{timed([*COMMAND, *SMALL_JOBS])[0] / JOBS:.3f} s")
     return not all(met)

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from commands import ENVIRONMENT
 from joblib import Parallel, delayed
 from sklearn import discriminant_analysis, ensemble, linear_model, model_selection, neighbors, preprocessing, tree
 from sklearn.base import clone
@@ -171,7 +172,7 @@ def script_time(work, total):
 
 def seconds_of(*arguments):
     start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=ENVIRONMENT)
     return time.perf_counter() - start
 
 

@@ -29,3 +29,14 @@ def slices(length: int, width: int = 1, cells: int = BLOCK_CELLS) -> Iterator[sl
     """Cuts `length` items of `width` numbers each into runs of about `cells` numbers."""
     step = max(1, cells // max(1, width))
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def weighted_sums(weights: Any, values: Floats) -> Floats:
+    """weights @ values.T, for counts of any type. They become floats a tile at a time, which stays in the cache."""
+    sums = np.zeros((len(weights), len(values)))
+    for columns in slices(values.shape[1], cells=2**12):
+        for rows in slices(len(weights), columns.stop - columns.start, 2**16 if len(values) < 16 else 2**20):
+            tile, own = weights[rows, columns].astype(float, copy=False), values[:, columns]
+            # A matrix product first packs its operands, which very few values do not repay.
+            sums[rows] += np.vecdot(tile[:, None], own) if len(own) <= 3 else tile @ own.T
+    return sums

@@ -75,6 +75,7 @@ class NestedLeastSquares:
         self.rotated, self.prefixes, self.sizes, self.weights = rotated, _prefixes(ranks), np.array(sizes), weights
         self.total = len(rotated.z) if weights is None else weights.sum()
         self.fits = self.prefixes * rotated.scores
+        self.to_residuals = np.column_stack([self.fits, np.full(len(ranks), -1)])
         self.fits[:, 0] += rotated.centre / rotated.z[0, 0]
 
     @cached_property
@@ -99,17 +100,16 @@ class NestedLeastSquares:
 
     def _by_leverage(self, splits: Splits) -> Floats:
         rows = splits.held_out.flat
-        table = self.rotated.table.T.take(rows, axis=1)
-        target = table[-1] + self.rotated.centre
-        residuals: Floats = self.fits @ table[:-1]
-        residuals -= target
-        room = (self.prefixes / -self.total) @ np.square(table[:-1], out=table[:-1])
+        is_run = (np.diff(rows) == 1).all()
+        table = self.rotated.table.T[:, slice(rows[0], rows[-1] + 1) if is_run else rows]
+        residuals: Floats = self.to_residuals @ table
+        room = (self.prefixes / -self.total) @ np.square(table[:-1])
         if self.weights is not None:
             room *= self.weights[rows]
         room += 1
         if not room.min() > 1 / MOST_INFLATION:
             room[room < 1 / MOST_INFLATION] = np.nan
         residuals /= room
-        residuals += target
+        residuals += table[-1] + self.rotated.centre
         residuals[self.sizes >= splits.rows] = np.nan
         return residuals

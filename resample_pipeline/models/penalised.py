@@ -111,6 +111,16 @@ class Penalised(Family):
 
         return predict
 
+    def training_mse(self, whole: Training, points: list[Point]) -> Floats | None:
+        if not (moments := Moments.of(whole)):
+            return None
+        gram, alphas = moments.grams.whole, np.array([point["alpha"] for point in points])
+        mixes = self._resampled(moments, gram[None], alphas)[0]  # of the table's columns, into the residual
+        mixes[:, 0] -= moments.origin[-1]
+        mixes[:, -1] = -1
+        squares, bulk = np.vecdot(mixes @ gram, mixes), np.square(mixes) @ gram.diagonal()
+        return squares / gram[0, 0] if (squares > LEAST_VARIANCE * bulk).all() else None
+
     def redrawn(self, whole: Training, points: list[Point], new: Features) -> Redrawn | None:
         if not (moments := Moments.of(whole)) or not moments.varies.all():
             return None

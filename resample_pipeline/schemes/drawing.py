@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.arrays import Floats, Ints, weighted_sums
 from resample_pipeline.schemes.splits import Sets
 
 FEW_UNITS, MOST_COUNT, UNDECIDED = 100, 24, 2**16 - 1
@@ -40,8 +40,7 @@ class Draws:
 
     def totals(self, values: Floats) -> Floats:
         """(draws, any) from the units' values (any, units)."""
-        blocks = slices(len(self), values.shape[1], 2**16)
-        return np.concatenate([self.counts[block].astype(float) @ values.T for block in blocks])
+        return weighted_sums(self.counts, values)
 
 
 @dataclass(eq=False)

@@ -72,12 +72,12 @@ class Recorder:
         return results
 
     def _log(self, results: Results, folder: Path) -> Results:
-        ticket = Ticket.read(folder)
-        run = (ticket.run_id and self.store.get(ticket.run_id)) or self._start(results, ticket)
+        ticket, entry = Ticket.read(folder), entry_of(results, read_provenance(folder))
+        run = (ticket.run_id and self.store.get(ticket.run_id)) or self._start(results, ticket, entry.tags)
         replace(ticket, run_id=run.info.run_id).attach(folder)
         logged = results.stored(run_id=run.info.run_id, folder=folder)
         write_views(logged, folder, pictures=ticket.pictures)
-        self.store.finish(run, entry_of(logged, read_provenance(folder)), ticket.timestamp, folder)
+        self.store.finish(run, entry, ticket.timestamp, folder)
         if ticket.key:
             self.location.remember(ticket.key, run.info.run_id)
         if ticket.job_keys:
@@ -85,10 +85,10 @@ class Recorder:
         Ticket.remove(folder)
         return logged
 
-    def _start(self, results: Results, ticket: Ticket) -> Any:
+    def _start(self, results: Results, ticket: Ticket, tags: dict[str, str]) -> Any:
         experiment = results.runs[0].config["name"]
         if not ticket.sweep:
-            return self.store.start(experiment, run_name(results), {KIND: "job"})
+            return self.store.start(experiment, run_name(results), tags | {KIND: "job"})
         if ticket.sweep not in self._parents:
             # A sweep that was cut short, or had a failure, carries on under the same parent.
             if not (parent := self._indexed(ticket.sweep)) or parent.info.status == "FINISHED":
@@ -98,7 +98,7 @@ class Recorder:
         parent = self._parents[ticket.sweep]
         if ticket.job_keys:
             return parent
-        return self.store.start(experiment, run_name(results), {KIND: "job", PARENT: parent.info.run_id})
+        return self.store.start(experiment, run_name(results), tags | {KIND: "job", PARENT: parent.info.run_id})
 
     def _indexed(self, key: str) -> Any:
         run_id = self.location.recall(key)

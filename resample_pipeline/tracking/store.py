@@ -109,7 +109,7 @@ class Store:
         with self._calling():
             metrics = [Metric(key, value, timestamp, step) for key, value, step in entry.metrics]
             params = [Param(key, value) for key, value in entry.params.items() if key not in run.data.params]
-            tags = [RunTag(*pair) for pair in entry.tags.items()]
+            tags = [RunTag(key, value) for key, value in entry.tags.items() if run.data.tags.get(key) != value]
             self.client.log_batch(run_id, metrics, params, tags, synchronous=True)
             self.client.log_inputs(run_id, [DatasetInput(Dataset(*dataset)) for dataset in entry.datasets])
             self.client.log_artifacts(run_id, str(folder))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, slices
+from resample_pipeline.arrays import Floats, Mask, slices, weighted_sums
 from resample_pipeline.schemes.splits import Sets, Splits
 
 DEAD_PIVOT = 1e-10
@@ -67,7 +67,7 @@ class WeightedGrams:
 
     def _products(self, rows: slice) -> Floats:
         z = np.ascontiguousarray(self.z[rows].T)
-        return np.concatenate([z[k] * z[k:] for k in range(len(z))]).T
+        return np.concatenate([z[k] * z[k:] for k in range(len(z))])
 
     @cached_property
     def _parts(self) -> list[tuple[slice, Floats | None]]:
@@ -87,7 +87,7 @@ class WeightedGrams:
                         gram += (self.z[rows].T * row_weights) @ self.z[rows]
             return grams
         sums = sum(
-            weights[:, rows].astype(float, copy=False) @ (self._products(rows) if table is None else table)
+            weighted_sums(weights[:, rows], self._products(rows) if table is None else table)
             for rows, table in self._parts
         )
         grams[:, self.left, self.right] = grams[:, self.right, self.left] = sums
