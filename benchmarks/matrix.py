@@ -188,15 +188,15 @@ def saved(rows, variant):
 
 
 def is_too_long(job, splits, most):
-    """Judged by one refit, for the families whose splits share no work."""
-    model, start = job.model, time.perf_counter()
-    if model.family.name not in ("knn", "tree", "forest", "boosting") or (
-        job.leaves_one_row_out and model.shortcuts[0]
-    ):
+    """Judged by one refit, for the families whose splits share no work. A forest's is scaled up from fewer rows."""
+    model, name, rows = job.model, job.model.family.name, len(job.data)
+    if name not in ("knn", "tree", "forest", "boosting") or (job.leaves_one_row_out and model.shortcuts[0]):
         return False
     held_out = 1 if job.drawing else len(next(job.scheme.splits(job.data, 0)).held_out[0])
+    used, start = min(rows, 2000) if name == "forest" else rows, time.perf_counter()
+    model = job.model_of(job.data.take(slice(used)))
     model.refit(model.whole, model.strands[0], model.features.take(slice(held_out)), {})
-    return (time.perf_counter() - start) * (splits + 1) / 2 > most
+    return (time.perf_counter() - start) * rows / used * (splits + 1) / 2 > most
 
 
 def cell(family, scheme, variant, rows, options):

@@ -35,7 +35,7 @@ def weighted_sums(weights: Any, values: Floats) -> Floats:
     """weights @ values.T, for counts of any type. They become floats a tile at a time, which stays in the cache."""
     sums = np.zeros((len(weights), len(values)))
     for columns in slices(values.shape[1], cells=2**12):
-        for rows in slices(len(weights), columns.stop - columns.start, 2**16 if len(values) < 16 else 2**20):
+        for rows in slices(len(weights), columns.stop - columns.start, 2**18 if len(values) < 16 else 2**20):
             tile, own = weights[rows, columns].astype(float, copy=False), values[:, columns]
             # A matrix product first packs its operands, which very few values do not repay.
             sums[rows] += np.vecdot(tile[:, None], own) if len(own) <= 3 else tile @ own.T

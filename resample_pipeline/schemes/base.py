@@ -14,7 +14,7 @@ from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Settings
 
 CHUNK_CELLS = 2**16
-DRAW_CELLS = 2**18
+DRAW_CELLS = 2**20
 NUMERIC_STRATA = 10
 
 

@@ -71,6 +71,7 @@ class Pool:
     """Threads, as numpy releases the GIL. Work that holds it moves to processes once it proves long enough."""
 
     _has_processes = False
+    _seconds_held = 0.0  # by earlier long stages, which shows that this program has more such work to come
 
     def __init__(
         self, workers: int | None = 1, progress: Progress | None = None, journal: "Journal | None" = None
@@ -108,7 +109,8 @@ class Pool:
         try:
             while True:
                 spent = time.perf_counter() - start
-                is_long = holds_gil and spent > PROBE_SECONDS and spent * (1 - done) > WORTH_PROCESSES_SECONDS * done
+                worth = WORTH_PROCESSES_SECONDS - Pool._seconds_held
+                is_long = holds_gil and spent > PROBE_SECONDS and spent * (1 - done) > worth * done
                 room = 0 if is_long else self.workers * (1 if holds_gil and not done else 3) - len(pending)
                 pending.extend((task, threads.submit(work, *task.arguments)) for task in islice(tasks, room))
                 if not pending:
@@ -118,6 +120,8 @@ class Pool:
                 yield task, result
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
+            if holds_gil and spent > PROBE_SECONDS:
+                Pool._seconds_held += spent
 
     def _in_processes(self, work: Callable[..., Any], tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
         if not (first := list(islice(tasks, 1))):
