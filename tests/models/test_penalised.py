@@ -6,6 +6,8 @@ from sklearn.linear_model import Lasso, Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
 from support import column, predictions, refits, run, table, warned
 
+from resample_pipeline.models.lasso import Lasso as OurLasso
+
 ESTIMATORS = {"ridge": Ridge, "lasso": lambda alpha: Lasso(alpha, tol=1e-12, max_iter=10**5)}
 FEATURES = ["x", "z", "kind"]
 
@@ -61,3 +63,45 @@ def test_a_best_point_at_the_edge_is_said_to_be():
 
     assert at_edge(100, 1000)
     assert not at_edge(1e-3, 2, 1000)
+
+
+def sparse_factors(rows=40):
+    """So many rare levels that some pairs of them share their only training row."""
+    rng = np.random.default_rng(1)
+    codes = (3 * rng.normal(size=(6, rows))).astype(int)
+    return pd.DataFrame({f"f{k}": own for k, own in enumerate(codes)}).assign(y=codes[0] + rng.normal(size=rows))
+
+
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize("factors", [2, 6])
+def test_the_names_of_rare_levels_do_not_change_a_lasso(factors, fast):
+    frame, features = sparse_factors(), [f"f{k}" for k in range(factors)]
+    frame["nested"] = frame.f0 * 2 + frame.index % 2
+    model, features = {"name": "lasso", "grid": {"alpha": [0.3, 0.05]}}, [*features, "nested"]
+    named = (
+        frame.assign(**{f: frame[f].map(lambda code, s=sign: f"k{50 + s * code}") for f in features})
+        for sign in (1, -1)
+    )
+    orders = zip(named, (features, features[::-1]), strict=True)
+    first, second = (run(own, model, {"name": "kfold", "k": 4}, features=order, fast=fast) for own, order in orders)
+    assert_allclose(predictions(first), predictions(second), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_twin_columns_share_a_lassos_coefficient(fast):
+    frame, model = table().assign(twin=lambda own: 5 - own.x), {"name": "lasso", "params": {"alpha": 0.1}}
+    _, alone = column(run(frame, model, features=["x"]).estimates, "estimate")
+    _, *shared = column(run(frame, model, features=["x", "twin"], fast=fast).estimates, "estimate")
+    assert_allclose(shared, [alone / 2, -alone / 2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.9])
+def test_a_wide_lasso_meets_the_conditions_for_its_minimum(correlation):
+    rng, alphas = np.random.default_rng(0), np.array([0.05, 0.5, 0.005])
+    x = rng.normal(size=(40, 300)) * np.sqrt(1 - correlation) + rng.normal(size=(40, 1)) * np.sqrt(correlation)
+    x -= x.mean(axis=0)
+    y = x[:, 0] + (noise := rng.normal(size=40)) - noise.mean()
+    path = OurLasso().from_rows(x, y, 40, alphas)
+    pulls = (y - path @ x.T) @ x / 40 / alphas[:, None]
+    assert np.abs(pulls).max() < 1 + 1e-4
+    assert_allclose(pulls[path != 0], np.sign(path[path != 0]), atol=1e-4)
