@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask
-from resample_pipeline.models.numerics.algebra import WeightedGrams, blind_spots, solve_whitened, whiten
+from resample_pipeline.models.numerics.algebra import WeightedGrams, blind_spots, is_shaky, solve_whitened, whiten
 from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 
 MOST_STEPS = 100
@@ -20,6 +20,7 @@ HURRY = 3  # steps taken at once along a separation
 class Solution:
     theta: Floats  # (resamples, coefficients), output by output
     blind: Floats | None = None  # (resamples, coefficients, coefficients): spans what each cannot estimate
+    last_firm: Floats | None = None  # θ before the curvature faded: a near start for a fit with a faint penalty
 
     def troubled(self) -> Mask:
         return np.zeros(len(self.theta), bool) if self.blind is None else np.asarray(self.blind.any(axis=(1, 2)))
@@ -78,7 +79,7 @@ class Newton:
             return Solution(np.empty((count, 0)))
         scale = len(self.z) * (max(targets.mean(), 1e-3) if isinstance(self.likelihood, Counts) else 1)
         theta, steps = np.tile(start, (count, 1)), np.zeros((count, size))
-        hessians, whiteners = np.empty((2, count, size, size))
+        (hessians, whiteners), last_firm = np.empty((2, count, size, size)), theta.copy()
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
         active, means, settled = np.arange(count), self.means(start[None]), False
         for _ in range(MOST_STEPS):
@@ -88,7 +89,9 @@ class Newton:
                 gradients -= theta[active] @ self.penalty
             if not settled:
                 hessians[active] = self.hessians(means, weights) / scale + (0 if self.penalty is None else self.penalty)
-                whiteners[active] = whiten(hessians[active])
+                whiteners[active] = fresh = whiten(hessians[active])
+                firm = active[~is_shaky(fresh).any(axis=1)]
+                last_firm[firm] = theta[firm]
             last = steps[active]
             new = solve_whitened(whiteners[active], gradients)
             # Where the last step went well past the peak, take half of it back and look again.
@@ -111,7 +114,7 @@ class Newton:
         if len(active):
             blind = np.zeros(hessians.shape) if blind is None else blind
             blind[active] = np.eye(size)
-        return Solution(theta, blind)
+        return Solution(theta, blind, last_firm)
 
 
 def _is_walking_out(step: Floats, last: Floats, last_length: Floats) -> Mask:
