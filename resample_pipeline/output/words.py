@@ -113,7 +113,9 @@ def sweep_answer(results: Results) -> str:
         )
     if members := results.comparison:
         errors = listed(f"{row.member} {figure(row.value)}" for row in members)
-        unpaired = "The jobs differ in their data or splits, so none is paired. Jobs of one sweep drop the same rows."
+        unpaired = "The jobs differ in their data or splits, so none is paired."
+        if len({run.data.dropped for run in results.runs}) > 1:
+            unpaired += " They dropped different rows for gaps; in one sweep, jobs on one table drop the same."
         return f"The errors to report: {errors}. {unpaired}{failures}"
     if leads := [(run, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
         term = leads[0][1].term
