@@ -76,6 +76,7 @@ class NestedLeastSquares:
         self.total = len(rotated.z) if weights is None else weights.sum()
         self.fits = self.prefixes * rotated.scores
         self.to_residuals = np.column_stack([self.fits, np.full(len(ranks), -1)])
+        self.to_room = np.column_stack([self.prefixes / -self.total, np.ones(len(ranks))])
         self.fits[:, 0] += rotated.centre / rotated.z[0, 0]
 
     @cached_property
@@ -103,10 +104,11 @@ class NestedLeastSquares:
         is_run = (np.diff(rows) == 1).all()
         table = self.rotated.table.T[:, slice(rows[0], rows[-1] + 1) if is_run else rows]
         residuals: Floats = self.to_residuals @ table
-        room = (self.prefixes / -self.total) @ np.square(table[:-1])
+        squares = np.square(table)
         if self.weights is not None:
-            room *= self.weights[rows]
-        room += 1
+            squares *= self.weights[rows]
+        squares[-1] = 1
+        room = self.to_room @ squares  # 1 − h
         if not room.min() > 1 / MOST_INFLATION:
             room[room < 1 / MOST_INFLATION] = np.nan
         residuals /= room

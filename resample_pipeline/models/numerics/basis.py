@@ -52,8 +52,8 @@ class Rotation:
 
 
 def gram_of(block: Floats) -> Floats:
-    """BLAS's routine for a matrix times itself is slow on few columns, and a copy steers numpy away from it."""
-    return block @ (block.copy() if len(block) <= 16 else block).T
+    """BLAS's routine for a matrix times itself is slow on few columns, and two products steer numpy away from it."""
+    return np.vstack([block @ block[0], block[1:] @ block.T]) if len(block) <= 12 else block @ block.T
 
 
 def _independent(columns: Floats) -> Mask:
