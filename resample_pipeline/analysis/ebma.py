@@ -72,5 +72,5 @@ def _calibration(scores: Floats, target: Floats, shares: Floats, is_binary: bool
     level, slope = mean, covariance / spread
     if is_binary:
         z = np.column_stack([np.ones(len(scores)), (scores - centre) / spread])
-        level, slope = Newton(z, Classes(np.arange(2), 2)).cold(target[None], shares).theta[0]
+        level, slope = Newton(z, Classes(np.arange(2), 2)).fit(target[None], shares).theta[0]
     return level - slope * centre / spread, slope / spread

@@ -81,10 +81,7 @@ class Generalised(Regression):
         if solution.troubled()[0]:
             for name in separating_terms(basis, z.shape[1], solution):
                 training.notes.add(SEPARATION, name)
-            likelihood, weights = self.likelihood(training), weights_or_ones(training.weights, len(z))
-            assert solution.last_firm is not None
-            newton, targets = Newton(z, likelihood, FAINT_PENALTY), likelihood.encode(training.target)
-            return replace(newton.solve(targets, weights[None], solution.last_firm[0]), blind=solution.blind)
+            return replace(self.maximise(z, training, FAINT_PENALTY, solution.last_firm), blind=solution.blind)
         return solution
 
     def solve(self, basis: Basis, z: Floats, training: Training) -> Floats:

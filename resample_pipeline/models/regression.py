@@ -116,9 +116,9 @@ class Regression(Unpenalised):
         key = f"maximum of {rotated.basis.expansion.names}, rank {rank}"
         return cast(Solution, whole.remember(key, lambda: self.maximise(rotated.z[:, :rank], whole)))
 
-    def maximise(self, z: Floats, training: Training) -> Solution:
+    def maximise(self, z: Floats, training: Training, penalty: float = 0, start: Floats | None = None) -> Solution:
         likelihood = self.likelihood(training)
-        return Newton(z, likelihood).cold(likelihood.encode(training.target), training.weights)
+        return Newton(z, likelihood, penalty).fit(likelihood.encode(training.target), training.weights, start)
 
 
 def separating_terms(basis: Basis, rank: int, solution: Solution) -> list[str]:

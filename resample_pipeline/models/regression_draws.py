@@ -130,7 +130,7 @@ class RegressionRedraws:
                 return self._on_own_basis(point, training, rows), unknown
         solution = None
         if not fit.likelihood.is_quadratic:
-            solution = Newton(z, fit.likelihood).cold(fit.likelihood.encode(training.target), training.weights)
+            solution = Newton(z, fit.likelihood).fit(fit.likelihood.encode(training.target), training.weights)
         if not solution or not solution.troubled()[0]:  # or there is no maximum for an estimator to find
             try:
                 theta = self.family.solve(self.rotated.basis, z @ seen.matrix, training) @ seen.matrix.T

@@ -66,10 +66,11 @@ class Newton:
                 blocks[:, first, :, second] = blocks[:, second, :, first] = block
         return blocks.reshape(len(weights), outputs * size, outputs * size)
 
-    def cold(self, targets: Floats, weights: Floats | None) -> Solution:
-        """One fit, from a start that knows nothing of the features."""
-        start = np.zeros((self.likelihood.outputs, len(self.columns)))
-        start[:, 0] = self.likelihood.start(targets, weights) / self.z[0, 0]
+    def fit(self, targets: Floats, weights: Floats | None, start: Floats | None = None) -> Solution:
+        """One fit, by default from a start that knows nothing of the features."""
+        if start is None:
+            start = np.zeros((self.likelihood.outputs, len(self.columns)))
+            start[:, 0] = self.likelihood.start(targets, weights) / self.z[0, 0]
         return self.solve(targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel())
 
     def solve(self, targets: Floats, weights: Floats, start: Floats) -> Solution:
