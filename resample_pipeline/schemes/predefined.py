@@ -31,8 +31,7 @@ class Predefined(SplitScheme):
         structure, folds = self.structure(data), self._folds(data)
         if folds.max() < 1:
             raise ResampleError(f'resampling.column: "{self.column}" names one fold, and 2 or more are needed.')
-        members = structure.members
-        if (folds != structure.spread(folds[members.members[members.starts]])).any():
+        if (folds != structure.spread(folds[structure.members.firsts])).any():
             raise ResampleError(
                 f'resampling.column: "{self.column}" puts rows of one {data.roles[structure.unit]} in different '
                 f"folds. Keep each {structure.unit} in one fold or, if that is meant, set resampling.unit=row."

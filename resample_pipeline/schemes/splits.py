@@ -85,6 +85,11 @@ class Sets:
     def sizes(self) -> Ints:
         return self.segments.sizes
 
+    @property
+    def firsts(self) -> Ints:
+        """Each set's first member."""
+        return self.members[self.starts]
+
     @cached_property
     def flat(self) -> Ints:
         """All the sets, one after another."""

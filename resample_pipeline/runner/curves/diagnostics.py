@@ -59,7 +59,7 @@ def _calibration(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
 def _forecast(job: Job, rows: Ints, predictions: Floats) -> pd.DataFrame:
     """A row for each time. One that was never held out has no prediction."""
     data, structure = job.data, job.structure
-    times, firsts = np.asarray(data.times), structure.members.members[structure.members.starts]
+    times, firsts = np.asarray(data.times), structure.members.firsts
     target = data.target == data.positive if data.classes else data.target
     return pd.DataFrame(
         {

@@ -155,9 +155,8 @@ class Bootstrapper(Sampler):
 
     def jackknife(self, seed: int, pool: Pool) -> dict[int, Block]:
         """The values without each unit or, where there are many, without each bundle of them."""
-        members = self.structure.members
         bundles = self.structure.bundles(MOST_JACKKNIFE_UNITS, stream(seed, Purpose.INTERVAL))
-        labels = bundles.spread(np.arange(bundles.count))[members.members[members.starts]]
+        labels = bundles.spread(np.arange(bundles.count))[self.structure.members.firsts]
         blocks = (np.arange(bundles.count)[block, None] for block in slices(bundles.count, self.structure.rows))
         tasks = (
             Task((Draws((labels != own).astype(np.uint8)), seed, False), len(own) / bundles.count) for own in blocks
