@@ -93,8 +93,10 @@ def _read(table: Table, roles: Roles, name: str) -> Floats | pd.Categorical:
 
 
 def _values(table: Table, roles: Roles, name: str, *, levels: bool) -> Floats | pd.Categorical:
-    lag = roles.lags.get(name)
-    return lag.values(roles.settings, table) if lag else table.values(name, levels=levels)
+    settings = roles.settings
+    if lag := roles.lags.get(name):
+        return table.remember((lag, settings.time, settings.group), lambda: lag.values(settings, table))
+    return table.values(name, levels=levels)
 
 
 def target_values(target: Expression, read: Callable[[str], Any]) -> Any:

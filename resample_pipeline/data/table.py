@@ -47,7 +47,7 @@ class Table:
         self.notes = [TOTALS.format(name)] if path and self.frame.attrs.pop("had_totals", False) else []
         self.spellings: dict[str, Cells] = {}  # for columns whose cells are no longer as the user wrote them
         self._columns: dict[str, Column] = {}
-        self._typed: dict[tuple[str, str], Any] = {}
+        self._typed: dict[tuple[Any, ...], Any] = {}
 
     @classmethod
     def from_file(cls, path: Path, options: ReadOptions, key: str = "data.path") -> "Table":
@@ -126,14 +126,18 @@ class Table:
                 frame[name] = frame[name] if is_dated(frame[name]) else self.values(name)
         return frame
 
-    def _once(self, name: str, kind: str, convert: Callable[[Column], Typed]) -> Typed:
-        if (name, kind) not in self._typed:
-            try:
-                self._typed[name, kind] = convert(self._column(name))
-            except ResampleError as error:
-                raise ResampleError(f'data: column "{name}" of {self.name} {error}') from None
-        typed: Typed = self._typed[name, kind]
+    def remember(self, key: tuple[Any, ...], make: Callable[[], Typed]) -> Typed:
+        """What is made from the columns is made once, however many jobs read it."""
+        if key not in self._typed:
+            self._typed[key] = make()
+        typed: Typed = self._typed[key]
         return typed
+
+    def _once(self, name: str, kind: str, convert: Callable[[Column], Typed]) -> Typed:
+        try:
+            return self.remember((name, kind), lambda: convert(self._column(name)))
+        except ResampleError as error:
+            raise ResampleError(f'data: column "{name}" of {self.name} {error}') from None
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
