@@ -10,7 +10,6 @@ through the command, where both sides start a new process and read a CSV.
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from commands import ENVIRONMENT
+from commands import COMMAND, timed
 from joblib import Parallel, delayed
 from sklearn import discriminant_analysis, ensemble, linear_model, model_selection, neighbors, preprocessing, tree
 from sklearn.base import clone
@@ -170,12 +169,6 @@ def script_time(work, total):
     return seconds * total / splits, splits < total
 
 
-def seconds_of(*arguments):
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=ENVIRONMENT)
-    return time.perf_counter() - start
-
-
 @cache
 def saved(rows, variant):
     """The table as a CSV, and what a script pays on top of its work: imports, reading, and starting workers."""
@@ -184,7 +177,7 @@ def saved(rows, variant):
         "import sys, pandas, sklearn.linear_model as m, sklearn.model_selection as s; pandas.read_csv(sys.argv[1]); "
         "s.cross_val_score(m.Ridge(), [[0], [1], [2], [3]], [0, 1, 2, 3], cv=2, n_jobs=-1)"
     )
-    return path, min(seconds_of("-c", prelude, path) for _ in range(2))
+    return path, timed(["-c", prelude, path], times=2)[0]
 
 
 def is_too_long(job, splits, most):
@@ -214,7 +207,7 @@ def cell(family, scheme, variant, rows, options):
     if options.command:
         (path, start_up), file = saved(rows, variant), Path(FOLDER.name, "job.yaml")
         file.write_text(json.dumps(QUIET | config | {"data": config["data"] | {"path": str(path)}}))
-        ratios.append((theirs + start_up) / seconds_of("-m", "resample_pipeline", "run", file))
+        ratios.append((theirs + start_up) / timed([*COMMAND, "run", file])[0])
     return "~" * scaled + " / ".join(f"{own:.1f}" if own < 9.95 else f"{float(f'{own:.2g}'):,.0f}" for own in ratios)
 
 
