@@ -6,7 +6,7 @@ import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, BinaryIO, get_args
 from uuid import uuid4
 
 import pandas as pd
@@ -27,18 +27,25 @@ LONG_TABLES = {
 }
 PICTURE_TABLES = ("splits", "scatter", "fit", "boundary")
 MOST_JOBS_WITH_PICTURES = 6
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA = re.compile(
+    r"""\s* (?: =
+      | (?= [-+@] ) (?! .[\d.,]+ \s+ \w ) .*? (?:            # a number and then a word, as in -5 dB, is no formula
+          \b [a-z][\w.]* \( | [-+@*/^&=<>(] \s* [a-z][\w.]* \s+ \(  # a call
+        | \| \s* ' | \S ! [\w$']                             # another program or sheet
+        | [-+@*/^&=<>(] \s* \$? [a-z]{1,3} \$? \d+ \b          # a cell
+    ))""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
 
 
-def write_csv(frame: pd.DataFrame, path: Path | Any) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+def write_csv(frame: pd.DataFrame, path: Path | BinaryIO, *, exact: bool = False) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it, unless cells must be `exact`."""
     import pyarrow as pa
     from pyarrow import csv
 
     def inert(cell: Any) -> str:
         text = str(cell)
-        is_formula = text.startswith(FORMULA_STARTS) and not re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?", text)
-        return f"'{text}" if is_formula else text
+        return f"'{text}" if not exact and FORMULA.match(text) else text
 
     def column(cells: "pd.Series[Any]") -> Any:
         values = cells.values
