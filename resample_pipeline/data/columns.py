@@ -17,8 +17,10 @@ from pandas.api.types import is_bool
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.words import (
     CURRENCIES,
-    ERROR_CELLS,
+    FLAGGED,
+    LETTERED,
     NUMBER_GAPS,
+    PROBED_ROWS,
     TEXT,
     TEXT_GAPS,
     Cells,
@@ -29,10 +31,12 @@ from resample_pipeline.data.words import (
     labelled,
     marks_shown,
     parse,
+    single_spaced,
 )
 from resample_pipeline.errors import ResampleError
 
 MANY_WORDS = 20
+MANY_NUMBERS = 12  # fewer may well be classes, as 36 months and 60 months are
 INFINITE = "which is infinite. Correct it, or list the column in data.categorical."
 STRAY = "among numbers. Correct it, list it in data.read.gaps, or list the column in data.categorical."
 DOUBTFUL = 'where the mark may be for decimals or thousands. Set data.read.decimal to "." or ",".'
@@ -47,21 +51,35 @@ class Column:
         decimal: str | None = None,
         gaps: Sequence[str] = (),
         marks: Callable[[], set[str]] = set,
+        date_format: str | None = None,
     ) -> None:
         self.cells, self.decimal, self.marks = cells, decimal, marks
-        self.gaps = [*gaps, *(f"{gap}.0" for gap in gaps)]  # -99 also as a float shows it
+        self.gaps, self.date_format = gaps, date_format
+        self.is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
         self.is_stored = cells.dtype.kind in "iuf"
         self.doubtful: Mask | None = None  # words that are other numbers under the other mark
 
+    def under(self, mark: str | None) -> "Column":
+        """The same cells under a decimal mark, unless the user has stated one."""
+        if self.decimal or not mark:
+            return self
+        return Column(self.cells, mark, self.gaps, self.marks, self.date_format)
+
     @cached_property
     def _factors(self) -> tuple[Ints, Any]:
-        codes, distinct = as_text(self.cells).factorize()
+        distinct: Any
+        if self.is_categorical:  # its words keep their order
+            used = self.cells.cat.remove_unused_categories().cat
+            codes, distinct = used.codes.to_numpy(), as_text(pd.Series(used.categories))
+        else:
+            codes, distinct = as_text(self.cells).factorize()
         words = pa.chunked_array([pa.array(distinct), pa.nulls(1, pa.large_string())])  # a gap for code -1
         return codes, pc.utf8_trim_whitespace(words)
 
     def words(self, gaps: Sequence[str] = NUMBER_GAPS) -> Cells:
         words = self._factors[1]
-        is_gap = pc.is_in(words, pa.array(["", *self.gaps, *gaps], words.type))
+        as_floats_show = [f"{gap}.0" for gap in self.gaps]
+        is_gap = pc.is_in(words, pa.array(["", *self.gaps, *as_floats_show, *gaps], words.type))
         return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(is_gap, None, words)))
 
     def by_row(self, by_word: Any) -> NDArray[Any]:
@@ -81,19 +99,20 @@ class Column:
     def numbers(self) -> Floats:
         """NaN for gaps and words."""
         if not self.is_stored:
-            return self.by_row(self._word_numbers) if self._whole is None else self._whole
+            return self.by_row(self.word_numbers) if self._whole is None else self._whole
         numbers = self.cells.to_numpy(np.float64)
         return np.where(self.by_row(self.words().isna()), np.nan, numbers) if self.gaps else numbers
 
     @cached_property
-    def _word_numbers(self) -> Floats:
+    def word_numbers(self) -> Floats:
         words = self.words()
-        if self.cells.dtype != object:
+        cells = self.cells.cat.categories if self.is_categorical else self.cells
+        if cells.dtype.kind in "iuf":
+            return as_floats(words)
+        if cells.dtype != object:
             return self._read(words)
         # Numbers stored among text stay as they are, whatever the text's decimal mark.
-        stored = words.isin(
-            [str(cell) for cell in self.cells if isinstance(cell, Real | Decimal) and not is_bool(cell)]
-        )
+        stored = words.isin([str(cell) for cell in cells if isinstance(cell, Real | Decimal) and not is_bool(cell)])
         return np.where(stored, as_floats(words.where(stored)), self._read(words.mask(stored)))
 
     def _read(self, words: Cells) -> Floats:
@@ -113,30 +132,44 @@ class Column:
         return read[min(marks)]
 
     @cached_property
-    def _strays(self) -> Mask:
-        """The words that are neither numbers nor gaps."""
-        return np.isnan(self._word_numbers) & self.words().notna().to_numpy(bool)
+    def strays(self) -> Mask:
+        """The words that are neither numbers nor missing."""
+        return np.isnan(self.word_numbers) & self.words().notna().to_numpy(bool)
 
     @cached_property
     def is_text(self) -> bool:
         """Words are strays, not text, where numbers outnumber them, unless they are many and common."""
-        if self.is_stored or isinstance(self.cells.dtype, pd.CategoricalDtype):
-            return not self.is_stored
+        if self.is_stored or self.is_categorical:
+            return self.is_categorical
         if self._whole is not None:
             return False
-        is_number, strays = ~np.isnan(self._word_numbers), self.words()[self._strays]
+        is_number, strays = ~np.isnan(self.word_numbers), self.words()[self.strays]
         if strays.empty:
             return not is_number.any() and bool(self.words(TEXT_GAPS).notna().any())
         amounts = is_number.any() or strays.str.contains(f"[{CURRENCIES}]").all()
         if amounts and strays.str.fullmatch(r"\W*\d[\d.,]*\W*").all():
             return False  # such as 1.5 beside 2,5, or <5 beside 7
-        number_rows, stray_rows = self.by_row(is_number).sum(), self.by_row(self._strays).sum()
-        common = len(strays) > MANY_WORDS and stray_rows > number_rows / 10
-        return bool(common or (number_rows <= stray_rows and is_number.sum() <= len(strays)))
+        if strays.head(PROBED_ROWS).str.fullmatch(f"({FLAGGED}|{LETTERED})").any():
+            is_number |= self._flagged(is_number)
+        is_word = self.strays & ~is_number
+        number_rows, word_rows = self.by_row(is_number).sum(), self.by_row(is_word).sum()
+        common = is_word.sum() > MANY_WORDS and word_rows > number_rows / 10
+        return bool(common or (number_rows <= word_rows and is_number.sum() <= is_word.sum()))
+
+    def _flagged(self, is_number: Mask) -> Mask:
+        """The words that are numbers with a flag. A few of them beside other words are levels: 0, 1-5 and >5."""
+        words = self.words().fillna("")
+        is_flagged = words.str.fullmatch(FLAGGED).to_numpy(bool)
+        is_lettered = words.str.fullmatch(LETTERED).to_numpy(bool) & is_number.any()
+        digits = words[is_number | is_flagged | is_lettered].str.replace(r"\D", "", regex=True)
+        if digits.nunique() > MANY_NUMBERS:
+            return is_flagged | is_lettered
+        is_alone = not words[self.strays & ~is_flagged].str.contains(r"\w").any()
+        return is_flagged & (is_alone and (is_number.any() or digits.nunique() > len(self.cells) / 2))
 
     def checked_numbers(self) -> Floats:
         if not self.is_stored and self._whole is None:
-            self.refuse(self.by_row(self._strays), STRAY)
+            self.refuse(self.by_row(self.strays), STRAY)
         if self.doubtful is not None:
             self.refuse(self.by_row(self.doubtful), DOUBTFUL)
         self.refuse(np.isinf(self.numbers), INFINITE)
@@ -147,14 +180,26 @@ class Column:
             row = int(rows.argmax())
             raise ResampleError(f'has "{str(self.cells.iloc[row]).strip()[:80]}" in data row {row + 1}, {why}')
 
-    def levels(self, *, keep_na: bool) -> pd.Categorical:
-        """With `keep_na`, words such as NA are levels of a text column."""
+    def levels(self, missing: Sequence[str]) -> pd.Categorical:
+        """`missing` lists the words that are no levels."""
         if self.is_stored:
-            codes, distinct = self.cells.mask(np.isnan(self.numbers)).factorize(sort=True)
-            return pd.Categorical.from_codes(codes, categories(map(label, np.asarray(distinct))))
-        words = self.words(NUMBER_GAPS if not self.is_text else ERROR_CELLS if keep_na else TEXT_GAPS)
-        filled = words.notna().to_numpy(bool)
-        labels, order = labelled(words[filled].tolist(), self._word_numbers[filled])
-        codes = np.full(len(words), -1)
-        codes[filled] = order.get_indexer(labels)
+            codes, distinct = self.cells.factorize(sort=True)
+            levels = pd.Categorical.from_codes(codes, categories(map(label, np.asarray(distinct))))
+            levels[is_missing := np.isnan(self.numbers)] = np.nan
+            return levels.remove_unused_categories() if is_missing.any() else levels
+        words = self.level_words(missing)
+        labels, order = labelled(words, self.word_numbers[words.index])
+        return self.coded(words, labels, categories(labels) if self.is_categorical else order)
+
+    def level_words(self, missing: Sequence[str]) -> Cells:
+        """The words that are levels, by their places among all. Those that differ only in white space become one."""
+        words = self.words(missing).dropna()
+        if (spaced := single_spaced(words)) is words:
+            return words
+        return words.mask(spaced.duplicated(keep=False), spaced)[spaced != ""]
+
+    def coded(self, words: Cells, labels: list[str], order: "pd.Index[Any]") -> pd.Categorical:
+        """The rows' levels, given a label for each of `level_words`."""
+        codes = np.full(len(self._factors[1]), -1)
+        codes[words.index] = order.get_indexer(pd.Index(labels, dtype=str))
         return pd.Categorical.from_codes(self.by_row(codes), order)

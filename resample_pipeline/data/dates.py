@@ -1,6 +1,7 @@
-"""Reads dates written as text, and turns dates into numbers."""
+"""Reads dates written as text, and counts dates in days."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import product
@@ -11,6 +12,7 @@ import pandas as pd
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.columns import Column
 from resample_pipeline.data.words import PROBED_ROWS, Cells
+from resample_pipeline.data.zones import offsets, without_zones
 from resample_pipeline.errors import ResampleError
 
 # Formats are for text whose punctuation, but for the clock's, has become single spaces.
@@ -39,73 +41,63 @@ def is_dated(cells: Cells) -> bool:
 
 def is_written_as_dates(column: Column) -> bool:
     """Whether text names days, as a workbook would store them. Months and quarters stay levels."""
-    if isinstance(column.cells.dtype, pd.CategoricalDtype) or not column.is_text:
+    if column.is_categorical or not column.is_text:
         return False
     words = column.words().dropna().head(PROBED_ROWS)
     return len(words) > 0 and bool(words.str.match(DAY, case=False).mean() > 0.5)
 
 
-def days(cells: Cells) -> Floats:
-    """Days since 1970, in universal time where there is a zone; for durations, their length in days."""
+def is_month_dot_year(column: Column) -> bool:
+    """Whether text that passes for numbers names months, as 12.2023 does."""
+    return not column.is_stored and all(MONTH_DOT_YEAR.fullmatch(word) for word in column.words().dropna())
+
+
+def universal(cells: Cells) -> Cells:
+    """Stored dates or periods as moments, in universal time where there is a zone."""
     if isinstance(cells.dtype, pd.PeriodDtype):
-        cells = pd.Series(cells.dt.to_timestamp())
-    if cells.dtype.kind == "M":
-        moments = pd.DatetimeIndex(cells)
-        return np.asarray(
-            ((moments.tz_convert(None) if moments.tz else moments).to_numpy() - np.datetime64(0, "D"))
-            / np.timedelta64(1, "D")
-        )
-    return np.asarray(pd.to_timedelta(cells).to_numpy() / np.timedelta64(1, "D"))
+        return pd.Series(cells.dt.to_timestamp())
+    moments = pd.DatetimeIndex(cells)
+    return pd.Series(moments.tz_convert(None) if moments.tz else moments)
 
 
-def ranks(cells: Cells) -> Floats:
-    codes = cells.factorize(sort=True)[0]
-    return np.where(codes < 0, np.nan, codes)
+def days(cells: Cells) -> Floats:
+    """Days since 1970; for durations, their length in days."""
+    if cells.dtype.kind == "m":
+        return np.asarray(pd.to_timedelta(cells).to_numpy() / np.timedelta64(1, "D"))
+    return np.asarray((universal(cells).to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
 
 
-def sortable(column: Column, date_format: str | None) -> Floats:
-    """Numbers as they are and dates as days; or ranks, where a float would merge two times."""
-    cells = column.cells
-    if not is_dated(cells):
-        if date_format or column.is_text or (not column.is_stored and _is_month_dot_year(column.words())):
-            cells = read_dates(column, date_format)
-        elif (np.abs(numbers := column.checked_numbers()) >= 2**53).any():
-            return ranks(pd.Series(column.levels(keep_na=False)))
-        else:
-            return numbers
-    numbers = days(cells)
-    return numbers if pd.Series(numbers).nunique() == cells.nunique() else ranks(cells)
-
-
-def _is_month_dot_year(words: Cells) -> bool:
-    return all(MONTH_DOT_YEAR.fullmatch(word) for word in words.dropna())
-
-
-def read_dates(column: Column, date_format: str | None, *, only_order: bool = True) -> Cells:
-    """With `only_order`, readings that differ but sort alike are as good as each other."""
+def read_dates(column: Column, orders: Sequence[str]) -> tuple[Cells, tuple[str, ...]]:
+    """Each row's moment in universal time, and those of `orders` that fit every row. They must agree."""
     all_words = column.words()
     words = all_words.dropna()
 
     def refuse(wrong: Cells, why: str) -> None:
         column.refuse(column.by_row(wrong.reindex(all_words.index, fill_value=False)), why)
 
-    readings = [_as_stated(words, date_format)] if date_format else _readings(words)
-    best = min(readings, key=lambda dates: dates.isna().sum())
-    refuse(
-        best.isna(),
-        f'which does not fit data.read.date_format "{date_format}".'
-        if date_format
-        else f"which is not a date like the others. Correct it. {SET_FORMAT}",
-    )
-    for other in readings:
-        if other.notna().all():
-            refuse(
-                (other != best) & ((ranks(other) != ranks(best)) | (not only_order)),
-                f"where day, month and year fit in more than one order. {SET_FORMAT}",
-            )
+    if form := column.date_format:
+        candidates = dict.fromkeys(orders, _as_stated(words, form))
+        unfit = f'which does not fit data.read.date_format "{form}".'
+    else:
+        candidates = _by_order(words, orders)
+        others = "the others" if len(orders) > 1 else f"those of the run's data, which put the {orders[0]} first"
+        unfit = f"which is not a date like {others}. Correct it. {SET_FORMAT}"
+    best = min(candidates.values(), key=lambda dates: dates.isna().sum())
+    refuse(best.isna(), unfit)
+    fitting = tuple(order for order, dates in candidates.items() if dates.notna().all())
+    for order in fitting:
+        if candidates[order] is not best:
+            refuse(candidates[order] != best, f"where day, month and year fit in more than one order. {SET_FORMAT}")
     if _span(best) > LONGEST_SHORT_YEARS and not words.str.contains(r"\d{4}").any():
         raise ResampleError("has two-digit years that may lie in either century. Write them with four digits.")
-    return pd.Series(column.by_row(best.dt.tz_convert(None).reindex(all_words.index)))
+    moments = pd.Series(column.by_row(best.dt.tz_convert(None).reindex(all_words.index)))
+    return moments, _orders_of(form) if form else fitting
+
+
+def _orders_of(form: str) -> tuple[str, ...]:
+    """The orders of day, month and year that a stated format leaves open."""
+    codes = " ".join(re.findall("%[dmyY]", form))
+    return tuple(order for order, forms in ORDERS.items() if codes in forms) or tuple(ORDERS)
 
 
 def _span(dates: Cells) -> float:
@@ -118,30 +110,49 @@ def _parse(words: Cells, form: str) -> Cells:
 
 
 def _as_stated(words: Cells, form: str) -> Cells:
+    """A time of day and a zone may follow, though the format has none."""
     try:
         if words.str.fullmatch(r"\d+(\.0)?").all():  # a date stored as a number has lost its leading zero
             words = words.str.removesuffix(".0").str.zfill(len(datetime(2000, 10, 10, 10).strftime(form)))
-        return _parse(words, form)
+        dates = _parse(words, form)
     except (ValueError, re.error) as error:
         raise ResampleError(f'cannot be read with data.read.date_format "{form}": {error}') from None
-
-
-def _readings(words: Cells) -> list[Cells]:
-    """The dates under each order of day, month and year, with NaT for words that do not fit it."""
-    dates = _parse(words.where(words.str.match(r"\d{4}-?\d\d")), "ISO8601")
     if dates.notna().all():
-        return [dates]
+        return dates
+    local = _plain_clocks(without_zones(words))
+    filled = _parse(local, form) if re.search("%[HIXc]", form) else _fill(dates, local, [form])
+    return dates.fillna(filled - offsets(words))
+
+
+def _plain_clocks(words: Cells) -> Cells:
+    """The time of day as CLOCKS has it: ", at 3 p.m." as " 3:00 pm"."""
+    words = words.str.replace("(?i)(\\d)[ \xa0\u202f]*([ap])\\.? ?m\\.?$", r"\1 \2m", regex=True)
+    words = words.str.replace(r"(?i)( \d\d?)( [ap]m)$", r"\1:00\2", regex=True)
+    return words.str.replace(r"(,? at|,) +(\d\d?:)", r" \2", regex=True)
+
+
+def _by_order(words: Cells, orders: Sequence[str]) -> dict[str, Cells]:
+    """The dates under each order of day, month and year, with NaT for words that do not fit it."""
+    iso = _parse(words.where(words.str.match(r"\d{4}-?\d\d")), "ISO8601")
+    if iso.notna().all():
+        return dict.fromkeys(orders, iso)
+    local, ahead = _unpunctuated(_plain_clocks(without_zones(words))), offsets(words)
+    dates = {order: _fill(iso + ahead, local, [*PLAIN, *ORDERS[order]]) - ahead for order in orders}
+    # Most dates with two-digit years also fit year first, but then spread over decades.
+    rivals = [_span(dates[order]) for order in orders if order != "year" and dates[order].notna().all()]
+    if "year" in dates and _span(dates["year"]) > min(rivals, default=np.inf):
+        del dates["year"]
+    return dates
+
+
+def _unpunctuated(words: Cells) -> Cells:
     words = words.str.lower().str.replace(WEEKDAY, "", regex=True).str.replace(r"\bsept\b", "sep", regex=True)
-    words = words.str.replace(r"(\d)(st|nd|rd|th)\b", r"\1", regex=True)
+    words = words.str.replace(r"(\d)(st|nd|rd|th)\b", r"\1", regex=True).str.replace(r"(\d)t(\d)", r"\1 \2", regex=True)
     for quarter, start in enumerate(["jan", "apr", "jul", "oct"], 1):
         words = words.str.replace(f"q{quarter}", f" {start} ")
     words = words.str.replace(r"(\d)([a-z])", r"\1 \2", regex=True).str.replace(r"([a-z])(\d)", r"\1 \2", regex=True)
     words = words.str.replace("[-/.,\\s\xa0\u202f]+", " ", regex=True).str.strip()
-    words = words.str.replace(r"(:\d\d:\d\d) (\d+)$", r"\1.\2", regex=True)
-    day, month, year = (_fill(dates, words, [*PLAIN, *forms]) for forms in ORDERS.values())
-    # Most dates with two-digit years also fit year first, but then spread over decades.
-    rivals = [_span(other) for other in (day, month) if other.notna().all()]
-    return [day, month, year] if _span(year) <= min(rivals, default=np.inf) else [day, month]
+    return words.str.replace(r"(:\d\d:\d\d) (\d+)$", r"\1.\2", regex=True)
 
 
 def _fill(dates: Cells, words: Cells, forms: list[str]) -> Cells:

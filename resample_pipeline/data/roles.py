@@ -6,7 +6,7 @@ from unicodedata import normalize
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Column, Expression
 from resample_pipeline.data.formula import parse_formula
-from resample_pipeline.data.lags import Clock, Lag
+from resample_pipeline.data.lags import Lag, calendars_of
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
@@ -89,7 +89,7 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     if target and (both := set(target.columns()) & set(design.columns) - set(lags)):
         key = "data.formula" if settings.formula else "data.features"
         raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
-    if lags and settings.time and not Clock.of(table.times(settings.time)).is_regular:
+    if lags and settings.time and not calendars_of(table, settings).is_regular:
         notes.append(f'"{settings.time}" is unevenly spaced, so a lag counts its distinct values, however far apart.')
     for name in dict.fromkeys(filter(None, [*used, settings.group])):
         if name not in lags and (twins := _alike_levels(table, name)):

@@ -3,20 +3,23 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, cast
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.columns import Column
-from resample_pipeline.data.dates import days, is_dated, is_written_as_dates, read_dates, sortable
+from resample_pipeline.data.dates import is_dated, is_month_dot_year, is_written_as_dates
 from resample_pipeline.data.files import ReadOptions, read_file
+from resample_pipeline.data.readings import Levels, Numbers
+from resample_pipeline.data.times import Dates, Durations, Times
 from resample_pipeline.data.words import Cells, as_text, marks_shown
 from resample_pipeline.errors import ResampleError, listed, suggest
 
@@ -24,6 +27,9 @@ UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 TOTALS = "The last row of {} holds totals, and is left out."
 DATE_OBJECTS = ("date", "datetime")
 
+Kind = Literal["values", "levels", "times"]  # what a column is asked for
+Reading = Numbers | Levels | Dates | Durations | Times
+Values = Floats | pd.Categorical
 Typed = TypeVar("Typed")
 
 
@@ -33,7 +39,7 @@ class Table:
     def __init__(
         self, frame: pd.DataFrame, name: str, options: ReadOptions, key: str, path: Path | None = None
     ) -> None:
-        self.name, self._options, self._path = name, options, path
+        self.name, self.options, self._path = name, options, path
         self.columns = [clean(column) or f"Unnamed: {place}" for place, column in enumerate(frame.columns)]
         self.saved_index = [column for column in self.columns if UNNAMED.fullmatch(column)]
         if repeated := [f'"{column}"' for column, count in Counter(self.columns).items() if count > 1]:
@@ -44,8 +50,8 @@ class Table:
         self.frame.index = pd.RangeIndex(len(frame))
         self.frame.columns = pd.Index(self.columns, dtype=object)
         self._file_marks: set[str] | None = self.frame.attrs.pop("marks", None) if path else None
-        self.notes = [TOTALS.format(name)] if path and self.frame.attrs.pop("had_totals", False) else []
-        self.spellings: dict[str, Cells] = {}  # for columns whose cells are no longer as the user wrote them
+        notes = [TOTALS] if self.frame.attrs.pop("had_totals", False) else self.frame.attrs.pop("notes", [])
+        self.notes: list[str] = [note.replace("{}", name) for note in notes] if path else []
         self._columns: dict[str, Column] = {}
         self._typed: dict[tuple[Any, ...], Any] = {}
 
@@ -76,6 +82,14 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    @property
+    def training(self) -> "Table":
+        """The table whose cells decide how this one is read."""
+        return self
+
+    def has(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, self.columns)
+
     def find(self, name: str, key: str) -> str:
         """The column's real name: the exact one, or else the only one that differs in case or spacing."""
         if (wanted := clean(name)) in self.columns:
@@ -87,36 +101,42 @@ class Table:
             raise ResampleError(f'{key}: no column "{name}" in {self.name}. {suggest(name, self.columns)}')
         return alike[0]
 
-    def values(self, name: str, *, levels: bool = False) -> Floats | pd.Categorical:
-        """Numbers with NaN for gaps, or sorted levels for text, for booleans, and on request."""
-        if levels:
-            return self.levels(name)
-        if self.is_text(name):
-            return self._once(name, "text", partial(Column.levels, keep_na=False))
-        if is_dated(self._column(name).cells):
-            return self._once(name, "days", lambda column: days(column.cells))
-        if self.holds_dates(name):
-            form = self._options.date_format
-            return self._once(name, "days", lambda column: days(read_dates(column, form, only_order=False)))
-        return self._once(name, "numbers", Column.checked_numbers)
+    def values(self, name: str, *, levels: bool = False) -> Values:
+        """Numbers with NaN for missing values, or levels for text, for booleans, and on request."""
+        return self.typed(name, "levels" if levels else "values")
 
     def levels(self, name: str) -> pd.Categorical:
         """Any column as levels. In a text column, NA is then one of them."""
-        return self._once(name, "levels", partial(Column.levels, keep_na=True))
+        return cast(pd.Categorical, self.typed(name, "levels"))
+
+    def times(self, name: str) -> Floats:
+        """Numbers that sort as the times do, with NaN for missing values."""
+        return cast(Floats, self.typed(name, "times"))
 
     def is_text(self, name: str) -> bool:
         """Whether `values` gives levels without being asked to."""
-        return not self.holds_dates(name) and self._column(name).is_text
+        return not self.holds_dates(name) and self.training._column(name).is_text
 
     def holds_dates(self, name: str) -> bool:
-        return self._once(name, "is dated", lambda column: is_dated(column.cells) or is_written_as_dates(column))
-
-    def times(self, name: str) -> Floats:
-        """Numbers that sort as the times do, with NaN for gaps."""
-        return self._once(name, "times", partial(sortable, date_format=self._options.date_format))
+        column = self.training._column(name)
+        return self.remember((name, "is dated"), lambda: is_dated(column.cells) or is_written_as_dates(column))
 
     def spelled(self, name: str) -> Cells:
-        return self.spellings.get(name, self.frame[name]).astype(str)
+        return self.frame[name].astype(str)
+
+    def typed(self, name: str, kind: Kind) -> Values:
+        with self._naming(name, "data"):
+            return self.remember((name, kind), lambda: self._undecided(name, kind).read(self._column(name)))
+
+    def reading(self, name: str, kind: Kind) -> Reading:
+        """All that `typed` decides in reading a column."""
+        with self._naming(name, "data"):
+            return self.remember((name, kind, "reading"), lambda: self._undecided(name, kind).fit(self._column(name)))
+
+    def read_as(self, name: str, reading: Reading, missing: Sequence[str], key: str) -> Values:
+        """A column under the decisions made for another table, and its marks for a missing value."""
+        with self._naming(name, key):
+            return reading.read(self._new_column(name, missing))
 
     def typed_frame(self) -> pd.DataFrame:
         """For a user's function: their own frame, or a file's columns typed as far as they can be."""
@@ -133,20 +153,38 @@ class Table:
         typed: Typed = self._typed[key]
         return typed
 
-    def _once(self, name: str, kind: str, convert: Callable[[Column], Typed]) -> Typed:
+    def _undecided(self, name: str, kind: Kind) -> Reading:
+        column = self._column(name)
+        if kind == "levels" or (kind == "values" and self.is_text(name)):
+            return Levels.of(column, keep_na=kind == "levels")
+        if column.cells.dtype.kind == "m":
+            return Durations()
+        if kind == "values":
+            return Dates() if self.holds_dates(name) else Numbers()
+        is_date = is_dated(column.cells) or column.date_format or column.is_text or is_month_dot_year(column)
+        return Times(Dates() if is_date or np.isnan(column.numbers).all() else Numbers())
+
+    @contextmanager
+    def _naming(self, name: str, key: str) -> Iterator[None]:
         try:
-            return self.remember((name, kind), lambda: convert(self._column(name)))
+            yield
         except ResampleError as error:
-            raise ResampleError(f'data: column "{name}" of {self.name} {error}') from None
+            raise ResampleError(f'{key}: column "{name}" of {self.name} {error}') from None
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
-            cells = self.frame[name]
-            if cells.dtype == object and pd.api.types.infer_dtype(cells) in DATE_OBJECTS:
-                cells = pd.to_datetime(cells, utc=True)
-            options = self._options
-            self._columns[name] = Column(cells, options.decimal, options.gaps or (), lambda: self._marks)
+            self._columns[name] = self._new_column(name)
         return self._columns[name]
+
+    def _new_column(self, name: str, missing: Sequence[str] = ()) -> Column:
+        cells, options = self.frame[name], self.options
+        if cells.dtype == object and pd.api.types.infer_dtype(cells) in DATE_OBJECTS:
+            with suppress(ValueError):  # dates in several zones are read as their text is
+                cells = pd.to_datetime(cells)
+        if isinstance(cells.dtype, pd.ArrowDtype) and getattr(cells.dtype.pyarrow_dtype, "ordered", False):
+            cells = pa.array(cells).to_pandas()  # a Polars Enum, as a categorical
+        missing = [*missing, *(options.gaps or ())]
+        return Column(cells, options.decimal, missing, lambda: self._marks, options.date_format)
 
     @cached_property
     def _marks(self) -> set[str]:

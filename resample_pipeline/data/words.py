@@ -1,4 +1,4 @@
-"""What the words in cells stand for: gaps, numbers as people write them, and levels."""
+"""What the words in cells stand for: missing values, numbers as people write them, and levels."""
 
 import re
 from collections import Counter
@@ -19,11 +19,21 @@ TEXT = pd.StringDtype("pyarrow")
 ERROR_CELLS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]  # as a spreadsheet exports them
 TEXT_GAPS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", *ERROR_CELLS]
 NUMBER_GAPS = [*TEXT_GAPS, "None", "none", "na", "n.a.", "NAN", "Null", "."]
+TRUTHS = ("true", "false")
 CURRENCIES = "$€£¥₹"
 SPACERS = " '’\xa0\u202f"
 # A decimal mark that cannot be a thousands separator.
 SURE_MARK = re.compile(r"\W*(?![1-9]\d{0,2}[.,]\d{3}\W*$)\d*(?:[.,]\d{3}(?!\d))*?([.,])\d+(?:[eE].\d*)?\W*")
 PROBED_ROWS = 200
+LONG = 2**53  # from here on, a float merges whole numbers
+WHOLE = re.compile(r"[-+]?[0-9]+(\.0*)?")
+ODD_SPACE = "  |[\t-\r\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u2060\u3000\ufeff]"
+INVISIBLE = "[\u200b\u2060\ufeff]"
+# A number beside a bound, a symbol or a note: <5, 3.4*, 12 b, 12 E, 12 (p), 3.4p. Not the codes 3B and 1234 AB.
+_NUMBER = rf"[-+−]?[{CURRENCIES}]?\d+([.,{SPACERS}]\d+)*%?"
+_NOTE = r"[ \xa0]*[*†‡§#!?+¹²³ᵃᵇᶜᵉᵖ]+|[ \xa0]+([a-z][a-z,. ]{0,7}|[A-Z])|[ \xa0]*[(\[]\w{1,4}\.?[)\]]"
+FLAGGED = rf"([<>≤≥~≈*]=? ?{_NUMBER}({_NOTE})?|{_NUMBER}({_NOTE})|-?\d+[.,]\d+[a-zA-Z]{{1,2}})"
+LETTERED = r"\d+[a-z]"  # a flag, or a code such as 3b
 
 
 def marks_shown(cells: Iterable[Any]) -> set[str]:
@@ -55,19 +65,40 @@ def parse(words: Cells, mark: str) -> Floats:
     return as_floats(digits.str.replace(mark, "."))
 
 
-def labelled(words: list[str], numbers: Floats) -> tuple[list[str], Any]:
+def single_spaced(words: Cells) -> Cells:
+    """Each run of white space, of any kind, as one plain space."""
+    if not (is_odd := words.str.contains(ODD_SPACE)).any():
+        return words
+    spaced = words.str.replace(INVISIBLE, "", regex=True).str.replace(f"( |{ODD_SPACE})+", " ", regex=True)
+    return words.mask(is_odd, spaced.str.strip())
+
+
+def composed(words: Cells) -> list[str]:
+    return [normalize("NFC", word) for word in words.to_numpy(object)]
+
+
+def labelled(words: Cells, numbers: Floats) -> tuple[list[str], Any]:
     """Each word's level, and the levels in order: that of their numbers, where all have one."""
     if np.isnan(numbers).any():
-        truths = all(word.lower() in ("true", "false") for word in words)
-        labels = [word.capitalize() if truths else normalize("NFC", word) for word in words]
+        labels = composed(words)
+        if all(label.lower() in TRUTHS for label in labels):
+            labels = [label.capitalize() for label in labels]
         return labels, categories(sorted(labels))
     # Codes such as 007, or 1.10 beside 1.1, say more than their numbers do.
-    spellings = Counter(numbers)
-    labels = [
-        word if word.lstrip("-").isdigit() or (spellings[number] > 1 and not number.is_integer()) else label(number)
-        for word, number in zip(words, numbers, strict=True)
-    ]
-    return labels, categories(word for _, word in sorted(zip(numbers, labels, strict=True)))
+    spellings = Counter(floats := numbers.tolist())
+
+    def level(word: str, number: float) -> str:
+        if word.lstrip("-").isdigit() or (spellings[number] > 1 and not number.is_integer()):
+            return word
+        return word if abs(number) >= LONG and not WHOLE.fullmatch(word) else label(exact(word, number))
+
+    labels = list(map(level, words.tolist(), floats))
+    return labels, categories(word for _, word in sorted(zip(map(exact, labels, floats), labels, strict=True)))
+
+
+def exact(word: str, number: float) -> int | float:
+    """The number that `word` was read as, with every digit of a long id."""
+    return int(word.partition(".")[0]) if LONG <= abs(number) < np.inf and WHOLE.fullmatch(word) else number
 
 
 def categories(labels: Iterable[str]) -> Any:

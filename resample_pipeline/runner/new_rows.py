@@ -7,8 +7,10 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.lags import History
+from resample_pipeline.data.reader import Reader, feature_kind
 from resample_pipeline.data.table import Table
-from resample_pipeline.errors import ResampleError, listed
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.planning.job import Job
@@ -52,25 +54,17 @@ def predict_points(job: Job, points: list[int], table: Table, notes: Notes) -> F
 def _columns(job: Job, model: Model, table: Table, notes: Notes) -> dict[str, Any]:
     """Each feature, read as the run read it."""
     roles, columns = job.roles, dict[str, Any]()
+    kinds = {name: feature_kind(name, roles) for name in model.data.design.columns if name not in roles.lags}
+    reader = Reader.of(job.table, kinds.items())
     for name in model.data.design.columns:
         if lag := roles.lags.get(name):  # new rows carry on from the run's own
-            columns[name] = lag.values(roles.settings, table, job.table)
+            columns[name] = History.of(lag, roles.settings, job.table).values(table)
             continue
-        own = table.find(name, "predict, which needs every feature of the run")
+        table.find(name, "predict, which needs every feature of the run")
+        columns[name] = reader.read(table, name, kinds[name], "predict")
         if name in model.encoder.levels:
-            columns[name] = column = table.values(own, levels=name in roles.levels or not table.is_text(own))
-            levels = pd.Series(column).dropna()
+            levels = pd.Series(columns[name]).dropna()
             notes.add(NEW_LEVEL, name, (~levels.isin(model.encoder.levels[name])).sum())
-        elif name == roles.settings.time:
-            columns[name] = table.times(own)
-        elif table.is_text(own) and table.levels(own).notna().any():
-            words = listed(table.levels(own).categories)
-            raise ResampleError(
-                f'predict: "{own}" holds text in {table.name} ({words}), and numbers in the run\'s data. Correct it, '
-                "or list the mark for a gap in data.read.gaps."
-            )
-        else:
-            columns[name] = np.full(len(table), np.nan) if table.is_text(own) else table.values(own)
     return columns
 
 
@@ -80,8 +74,8 @@ def _groups(job: Job, data: Dataset, table: Table, notes: Notes) -> Ints | None:
     if not name or data.groups is None or job.model.family.name != "mixed":
         return None
     codes = dict(zip(job.table.levels(name)[data.positions], data.groups, strict=True))
-    is_given = name.casefold() in map(str.casefold, table.columns)
-    labels = table.levels(table.find(name, "predict")) if is_given else [None] * len(table)
+    reader = Reader.of(job.table, [(name, "levels")])
+    labels = reader.read(table, name, "levels", "predict") if table.has(name) else [None] * len(table)
     groups = np.array([codes.get(label, -1) for label in labels])
     notes.add(NEW_GROUP, name, (groups < 0).sum())
     return groups

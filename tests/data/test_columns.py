@@ -78,7 +78,14 @@ def test_the_users_own_gaps(cells):
         ([True, False], ["False", "True"], [1, 0]),
         ([True, None], ["True"], [0, -1]),
         (["TRUE", "false", "True"], ["False", "True"], [1, 0, 1]),
-        (pd.Categorical([10, 2, None], categories=[10, 5, 2]), ["2", "10"], [1, 0, -1]),
+        (pd.Categorical([10, 2, None], categories=[10, 5, 2]), ["10", "2"], [0, 1, -1]),
+        (
+            pd.Categorical(["NA", "None", None, "a "], ["None", "unused", "a ", "NA"]),
+            ["None", "a", "NA"],
+            [2, 0, -1, 1],
+        ),
+        (pd.Categorical(["b", "a b", "a  b"], ["b", "a  b", "a b"]), ["b", "a b"], [0, 1, 1]),
+        (["a b", "a\xa0b", " a \t b", "a\nb", "a b\u200b", "\u3000", "ab"], ["a b", "ab"], [0, 0, 0, 0, 0, -1, 1]),
     ],
 )
 def test_text_gives_levels(cells, categories, codes):
@@ -99,12 +106,58 @@ def test_text_gives_levels(cells, categories, codes):
         ([2**60 + 1, 2**60], [str(2**60), str(2**60 + 1)], [1, 0]),
         (pd.array([2**60 + 1, 2**60, None], "Int64"), [str(2**60), str(2**60 + 1)], [1, 0, -1]),
         ([str(2**60 + 1), str(2**60)], [str(2**60), str(2**60 + 1)], [1, 0]),
+        ([f"{2**60 + 1}.0", f"+{2**60}"], [str(2**60), str(2**60 + 1)], [1, 0]),
+        ([f"{2**60 + 1:,}", f"{2**60:,}"], [f"{2**60:,}", f"{2**60 + 1:,}"], [1, 0]),
+        ([2**70 + 1, 2**70, None], [str(2**70), str(2**70 + 1)], [1, 0, -1]),
+        (pd.Categorical([2**60 + 1, 2**60, None]), [str(2**60), str(2**60 + 1)], [1, 0, -1]),
+        (["1e999", "2e999"], ["1e999", "2e999"], [0, 1]),
         (np.array([0.1, np.inf], np.float32), ["0.1", "inf"], [0, 1]),
     ],
 )
 def test_levels_on_request(cells, categories, codes):
     levels = table(cells).values("x", levels=True)
     assert (list(levels.categories), list(levels.codes)) == (categories, codes)
+
+
+def test_long_ids_stay_apart_beside_a_mark_for_missing_values():
+    assert list(table([2**60 + 1, 2**60, -99], gaps=[-99]).levels("x").codes) == [1, 0, -1]
+
+
+FLAGS = ["{} b", "{}*", "<{}", ">= {}", "{} (p)", "{}[x]", "{} E", "{}.5e", "{} bep", "~{}", "{}†", "{},5 p", "{} kg"]
+
+
+@pytest.mark.parametrize("flag", FLAGS)
+@pytest.mark.parametrize(("distinct", "plain"), [(60, 55), (60, 30), (60, 2), (60, 0), (5, 2)])
+def test_flagged_numbers_are_refused_however_many(flag, distinct, plain):
+    cells = [str(10 + row % distinct) if row < plain else flag.format(10 + row % distinct) for row in range(60)]
+    assert not table(cells).is_text("x")
+    with pytest.raises(ResampleError, match=rf'column "x" .* data row {plain + 1},'):
+        table(cells).values("x")
+
+
+@pytest.mark.parametrize("flag", ["{} b", "{}e"])
+def test_flagged_numbers_are_refused_beside_other_words(flag):
+    assert not table(["1", ":", ": c", "n.d.", *map(flag.format, range(30))]).is_text("x")
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        [f"{number}{letter}" for number in range(30) for letter in "AB"],
+        [f"{number}{letter}" for number in range(30) for letter in "ab"],
+        [f"A{number}" for number in range(30)],
+        [f"{1000 + number} AB" for number in range(30)],
+        ["1", "2", "3A", "3B", "4A"],
+        ["1a", "1b", "2a", "2b", "3"],
+        ["<=50K", ">50K"],
+        ["<50", ">=50"],
+        ["0", "1-2", "3-5", ">5"],
+        ["36 months", "60 months"],
+        ["1st", "2nd", "3rd"],
+    ],
+)
+def test_codes_are_levels(codes):
+    assert set(table(codes * 5).values("x").categories) == set(codes)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, database=None)

@@ -22,7 +22,7 @@ def times(cells, **options):
         ["13/01/2024", "02/02/2024", "1/3/2024"],
         ["12/31/23", "1/2/24", "2/1/24"],
         ["30.12.23", "02.01.24", "01.02.24"],
-        ["01/01/2024", "01/02/2024", "01/03/2024"],
+        ["01/01/2023", "01/01/2024"],
         ["2023-12-31", "13/01/2024", "2 Feb 2024", "Friday, March 1st, 2024"],
         ["1/13/2024 9:00 AM", "1/13/2024 11:00 AM", "1/13/2024 1:00 PM"],
         ["2024-01-01T12:00+05:00", "2024-01-01T08:00Z"],
@@ -37,6 +37,9 @@ def times(cells, **options):
         pd.to_timedelta([1, 2], unit="h"),
         [2**60, 2**60 + 1],
         [str(2**60), str(2**60 + 1)],
+        [f"{-(2**60) - 1}.0", f"{-(2**60)}.0", "0", f"{2**60}.0", f"{2**60 + 1}.0"],
+        pd.to_datetime([0, 2**60, 2**60 + 1]),
+        [f"{year} jan" for year in range(2000, 2020)],
     ],
 )
 def test_times_sort_as_times(rising):
@@ -45,6 +48,37 @@ def test_times_sort_as_times(rising):
 
 def test_gaps_and_equal_times():
     np.testing.assert_array_equal(times(["1970-01-03", "NA", None, "3 Jan 1970"]), [2, np.nan, np.nan, 2])
+
+
+@pytest.mark.parametrize(
+    ("written", "date_format"),
+    [
+        ("2023/01/15 4:45:00 PM GMT+1", None),
+        ("2023/01/15 9:15:00 pm GMT+5:30", None),
+        ("2023/01/15 10:45:00 AM EST", None),
+        ("2023/01/15 7:45:00\u202fa.m. GMT-8", None),
+        ("2023-01-15 03:45:00 PM", None),
+        ("2023-01-15 15:45:00 UTC", None),
+        ("2023-01-15T17:45:00 CEST", None),
+        ("01/15/2023 03:45:00 PM", None),
+        ("1/15/2023 16:45 +01:00", None),
+        ("1/15/23, 3:45PM", None),
+        ("Jan 15, 2023 at 8:45 AM MST", None),
+        ("15 Jan 2023 9 PM +0515", None),
+        ("Sun Jan 15 2023 16:45:00 GMT+0100 (Central European Standard Time)", None),
+        ("15/01/2023 10:45 AM EST", "%d/%m/%Y"),
+        ("15/01/2023 4:45 PM GMT+1", "%d/%m/%Y %I:%M %p"),
+    ],
+)
+def test_survey_timestamps(written, date_format):
+    frame = Table.from_frame(pd.DataFrame({"t": [written, None]}), ReadOptions(date_format=date_format))
+    expected = [(date(2023, 1, 15) - date(1970, 1, 1)).days + 15.75 / 24, np.nan]
+    np.testing.assert_array_equal([frame.times("t"), frame.values("t")], [expected] * 2)
+
+
+def test_zones_order_the_hour_that_a_clock_change_repeats():
+    minutes = np.diff(times(["2023/11/05 1:50:00 AM EDT", "2023/11/05 1:10:00 AM EST", "2023-11-05T06:15Z"])) * 1440
+    assert minutes == pytest.approx([20, 5])
 
 
 def test_a_stated_format():
@@ -56,6 +90,8 @@ def test_a_stated_format():
     ("cells", "date_format", "message"),
     [
         (["01/02/2024", "02/01/2024"], None, r"day, month .*data\.read\.date_format"),
+        (["01/01/2024", "01/02/2024", "01/03/2024"], None, "more than one order"),
+        (["2024/01/15 9:00 AM IST", "2024/01/15 9:00 AM EST"], None, 'the zone "IST"'),
         (["24/01/15", "24/02/03", "24/03/28"], None, r"more than one order"),
         (["13/01/2024", "01/14/2024"], None, '"01/14/2024" in data row 2'),
         (["2024-01-01", "2024-02-30"], None, '"2024-02-30" in data row 2'),

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,10 @@ from statsmodels.tsa.ar_model import AutoReg
 from support import column, config, job, predictions, run, warned
 
 import resample_pipeline as rp
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.lags import History, Lag
+from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.data.table import Table
 
 STEPS = {"name": "time_series", "horizon": 1}
 AR2 = {"formula": "y ~ lag(y, 1) + lag(y, 2)", "time": "day"}
@@ -105,11 +111,103 @@ def test_a_skipped_month_is_still_a_step():
     assert not any("unevenly" in note for note in made.notes)
 
 
-@pytest.mark.parametrize("times", [pd.bdate_range("2021-01-04", periods=40), months().day.dt.strftime("%Y%m").map(int)])
-def test_weekdays_and_month_codes_are_counted_as_they_come(times):
-    made = job(series().assign(day=times), STEPS, formula="y ~ lag(y, 1)", time="day")
-    assert_allclose(made.data.columns["lag(y, 1)"], series().y[:-1])
-    assert any("unevenly" in note for note in made.notes)
+def coded(dates, form):
+    return dates.strftime(form).astype(int)
+
+
+WEEKDAYS = pd.bdate_range(end="2022-12-30", periods=60).append(pd.bdate_range("2023-01-02", periods=2))
+MONTHS = pd.date_range(end="2023-02-01", periods=62, freq="MS")
+QUARTERS = pd.period_range(end="2023Q2", periods=62, freq="Q")
+# Each ends in two times to predict, which lie past a weekend or the turn of a year.
+CALENDARS = {
+    "weekdays": WEEKDAYS,
+    "holidays": WEEKDAYS.delete([5, 23, 24, 56]),
+    "closed on Sundays": pd.bdate_range(end="2023-01-03", periods=62, freq="C", weekmask="1111110"),
+    "local weekdays": pd.bdate_range(end="2023-04-18", periods=62, tz="Europe/London"),
+    "YYYYMMDD": coded(pd.date_range(end="2023-01-02", periods=62), "%Y%m%d"),
+    "YYYYMMDD weekdays": coded(WEEKDAYS.delete(9), "%Y%m%d"),
+    "YYYYMMDD months": coded(MONTHS, "%Y%m%d"),
+    "YYYYMM": coded(MONTHS, "%Y%m"),
+    "YYYYMM in one year": coded(MONTHS[-14:], "%Y%m"),
+    "YYYYMM quarters": coded(QUARTERS.to_timestamp(), "%Y%m"),
+    "YYYYQ": QUARTERS.year * 10 + QUARTERS.quarter,
+    "quarters": QUARTERS.astype(str),
+    "last working days": pd.date_range("2018-01-01", periods=62, freq="BME"),
+    "local months": MONTHS.tz_localize("Europe/Berlin"),
+    "four weeks": pd.date_range("2021-01-01", periods=62, freq="28D"),
+    "long numbers": pd.Index(2**60 + np.arange(62)),
+}
+
+
+@pytest.mark.parametrize("name", CALENDARS)
+def test_a_calendar_is_known_in_the_run_and_after_it(name):
+    frame = series(len(CALENDARS[name])).assign(day=CALENDARS[name])
+    made = job(frame[:-2], STEPS, formula="y ~ lag(y, 1) + lag(y, 2)", time="day")
+    assert_allclose(made.data.columns["lag(y, 1)"], frame.y[1:-3])
+    assert not any("unevenly" in note for note in made.notes)
+    for steps, expected in [(1, [frame.y.iloc[-3], np.nan]), (2, frame.y[-4:-2])]:
+        history = History.of(Lag("y", steps), made.roles.settings, made.table).latest()
+        history = pickle.loads(pickle.dumps(history))
+        assert len(history.rows) == steps
+        alone = [history.values(later(frame[["day"]].iloc[[row]])).item() for row in (-2, -1)]
+        assert_allclose([alone, history.values(later(frame[["day"]][-2:]))], [expected] * 2)
+
+
+def later(frame):
+    return Table.from_frame(frame, ReadOptions())
+
+
+def lagged(frame, steps):
+    return Lag("y", steps).values(DataSettings(time="day", group="site"), later(frame))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.lists(st.sampled_from(["D", "B", "W-MON", "W-THU", "2W", "MS", "ME", "QS"]), min_size=1, max_size=4), st.data()
+)
+def test_each_series_counts_its_own_steps(paces, data):
+    parts = [
+        pd.DataFrame({"site": site, "day": pd.date_range("2021-01-01", periods=40, freq=pace), "y": np.arange(40.0)})
+        for site, pace in enumerate(paces)
+    ]
+    steps, lost = data.draw(st.integers(1, 12)), data.draw(st.integers(1, 38))
+    frame = pd.concat(parts, ignore_index=True)
+    if paces[0] != "B":  # where a lost row would pass for a holiday
+        frame.loc[lost, "y"] = np.nan
+    frame = (
+        frame.assign(expected=frame.groupby("site").y.shift(steps)).dropna(subset="y").sample(frac=1, random_state=0)
+    )
+    assert_allclose(lagged(frame, steps), frame.expected)
+
+
+def test_visits_at_uneven_times_are_each_a_step():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"site": np.repeat(range(30), 8), "day": rng.integers(1, 30, (30, 8)).cumsum(1).ravel()})
+    frame["y"] = rng.normal(size=240)
+    assert_allclose(lagged(frame, 1), frame.groupby("site").y.shift(1))
+
+
+@pytest.mark.parametrize(("waves", "lost"), [([1990, 1991, 1995, 2003, 2005, 2020], 0.2), (range(2000, 2020), 0.5)])
+def test_a_series_that_misses_a_shared_wave_skips_a_step(waves, lost):
+    rng = np.random.default_rng(0)
+    frame = pd.MultiIndex.from_product([range(200), waves], names=["site", "day"]).to_frame(index=False)
+    frame["y"] = np.where(rng.random(len(frame)) < lost, np.nan, rng.normal(size=len(frame)))
+    frame = frame.assign(expected=frame.groupby("site").y.shift(1)).dropna(subset="y")
+    assert_allclose(lagged(frame, 1), frame.expected)
+
+
+def test_a_lost_week_is_no_holiday():
+    frame = series(62).assign(day=WEEKDAYS, site=1, y=lambda rows: rows.y.mask(rows.index.isin(range(20, 25))))
+    frame = frame.assign(expected=frame.y.shift(1)).dropna(subset="y")
+    assert_allclose(lagged(frame, 1), frame.expected)
+
+
+def test_later_observations_show_their_holidays_and_no_row_is_on_a_weekend():
+    frame = series(59).assign(day=WEEKDAYS.delete([5, 23, 57]))
+    history = History.of(Lag("y", 1), DataSettings(time="day"), later(frame[:50]))
+    assert_allclose(history.values(later(frame[50:])), frame.y[49:-1])
+    with pytest.raises(rp.ResampleError, match="between the steps"):
+        history.values(later(pd.DataFrame({"day": ["2022-12-24"]})))
 
 
 def test_a_new_month_has_its_own_lags_whatever_comes_with_it():

@@ -75,6 +75,11 @@ def test_any_dtypes(frame):
     assert mixed.sha256 == table(frame).sha256
 
 
+def test_a_polars_enum_keeps_its_order():
+    frame = pl.DataFrame({"size": ["high", "low"]}, schema={"size": pl.Enum(["low", "mid", "high"])})
+    assert list(table(frame).values("size").categories) == ["low", "high"]
+
+
 def test_the_hash_follows_names_and_values_but_not_the_index():
     frame = pd.DataFrame({"x": [1.0, 2.0], "word": ["a", "b"]})
     others = [frame.assign(x=[1.0, 3.0]), frame.assign(word=["a", "c"]), frame.add_suffix("s"), frame[::-1]]

@@ -13,7 +13,7 @@ from resample_pipeline.data.table import Table
 from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.resolve import Request, resolve
-from resample_pipeline.runner.planning.sources import Sources, stacked
+from resample_pipeline.runner.planning.sources import Sources, Stacked
 from resample_pipeline.usercode import is_users, load_trusted
 
 
@@ -49,7 +49,7 @@ def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
     roles = roles.also_reading([name for part in parts if isinstance(part, Expression) for name in part.columns()])
     if config.assessment.path:
         test = Table.from_file(config.assessment.path, config.data.read, "assessment.path")
-        table, test_from = stacked(table, test, roles), len(table)
+        table, test_from = Stacked(table, test, roles), len(table)
     return Request(plan, table, test_from, roles, statistics, at, sources.frame is not None, trust)
 
 

@@ -10,14 +10,17 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.reader import Reader, feature_kind
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.simulation import simulate
-from resample_pipeline.data.table import Table
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.data.table import Kind, Table, Values
+from resample_pipeline.data.words import Cells
+from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.schemes.base import Purpose, stream
 
 MANY_CELLS = 100_000
+TEST_KEY = "assessment.path"
 
 
 @dataclass
@@ -52,29 +55,52 @@ class Sources:
         return table
 
 
-def stacked(first: Table, second: Table, roles: Roles) -> Table:
-    """The columns in use of one table, and below them those of a test file."""
-    columns: dict[str, Any] = {}
-    used = [*roles.complete_columns(), *roles.design.columns]
-    for name in dict.fromkeys(roles.lags[name].column if name in roles.lags else name for name in used):
-        own = second.find(name, "assessment.path") if name != roles.folds else None
-        if name == roles.settings.time and own:
-            columns[name] = np.concatenate([first.times(name), second.times(own)])
-        elif own and not roles.reads_as_levels(name) and not first.is_text(name):
-            columns[name] = np.concatenate([first.values(name), numbers(second, own, "assessment.path")])
+class Stacked(Table):
+    """The columns in use of one table, and below them those of a test file, which is read as the first was."""
+
+    def __init__(self, first: Table, second: Table, roles: Roles) -> None:
+        self._first, self._second, self._folds = first, second, roles.folds
+        used = [*roles.complete_columns(), *roles.design.columns]
+        names = dict.fromkeys(roles.lags[name].column if name in roles.lags else name for name in used)
+        kinds: dict[str, Kind] = {
+            name: "levels" if name in (roles.settings.group, roles.folds) else feature_kind(name, roles)
+            for name in names
+        }
+        columns = {name: self._both(name, kind) for name, kind in kinds.items()}
+        for name in set(roles.target.columns() if roles.target else []) - set(roles.lags):
+            _check_classes(first.typed(name, kinds[name]), columns[name], name, second)
+        super().__init__(pd.DataFrame(columns), first.name, first.options, "data")
+        self._typed |= {(name, kind): columns[name] for name, kind in kinds.items()}
+        self.notes = [*first.notes, *second.notes]
+        self.sha256 = hashlib.sha256((first.sha256 + second.sha256).encode()).hexdigest()
+
+    @property
+    def training(self) -> Table:
+        return self._first
+
+    def typed(self, name: str, kind: Kind) -> Values:
+        return self.remember((name, kind), lambda: self._both(name, kind))
+
+    def spelled(self, name: str) -> Cells:
+        return pd.concat([self._first.spelled(name), self._second.spelled(self._second.find(name, TEST_KEY))])
+
+    def _both(self, name: str, kind: Kind) -> Values:
+        top = self._first.typed(name, kind)
+        if name == self._folds:  # the test rows are in no fold, so any one will do for them
+            bottom = top[np.full(len(self._second), pd.notna(top).argmax())]
         else:
-            top = first.levels(name)  # the test rows are in no fold, so any one will do for them
-            columns[name] = union_categoricals([top, second.levels(own) if own else top.dropna()[[0] * len(second)]])
-    table = Table.from_frame(pd.DataFrame(columns), ReadOptions())
-    table.name, table.sha256 = first.name, hashlib.sha256((first.sha256 + second.sha256).encode()).hexdigest()
-    if time := roles.settings.time:
-        table.spellings[time] = pd.concat([first.spelled(time), second.spelled(second.find(time, "assessment.path"))])
-    return table
+            bottom = Reader.of(self._first, [(name, kind)]).read(self._second, name, kind, TEST_KEY)
+        if isinstance(top, pd.Categorical):
+            return union_categoricals([top, pd.Categorical(bottom)])
+        return np.concatenate([top, bottom])
 
 
-def numbers(table: Table, name: str, key: str) -> Any:
-    if table.is_text(name):
+def _check_classes(training: Values, both: Values, name: str, test: Table) -> None:
+    """A third class would change the metrics and the positive class of the whole run."""
+    if not isinstance(training, pd.Categorical) or not isinstance(both, pd.Categorical):
+        return
+    if len(training.categories) == 2 < len(both.categories):
         raise ResampleError(
-            f'{key}: "{name}" holds text in {table.name}, and numbers in the data that the model is fitted to.'
+            f'{TEST_KEY}: column "{name}" of {test.name} has the class "{both.categories[2]}", and the data have only '
+            f"{listed(training.categories)}. Spell it as they do, or remove its rows."
         )
-    return table.values(name)

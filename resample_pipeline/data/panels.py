@@ -1,0 +1,93 @@
+"""The calendars of a table's series. Most follow the usual one, and some may have a pace of their own."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.data.calendars import SLACK, WEEKS_SHOWN, Calendar
+
+FEWEST_SPANS = 7  # that show a series' pace
+STEADY_SHARE = 2 / 3  # of its spans, which must be alike
+
+
+@dataclass(frozen=True)
+class Calendars:
+    """Rows are frames with the columns "series" and "time", in which nothing is missing."""
+
+    usual: Calendar
+    others: dict[Calendar, tuple[str, ...]]  # with the series that follow each
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, *, are_days: bool) -> Self:
+        rows = rows.drop_duplicates(["series", "time"])
+        order, series, times = _sorted(rows)
+        labels = rows["series"].iloc[order]
+
+        def calendar_of(chosen: Mask) -> Calendar:
+            return Calendar.of(series[chosen], times[chosen], are_days=are_days)
+
+        paces = _paces(series, times, are_days=are_days)
+        by_size = [paces == pace for pace in pd.Series(paces).value_counts().index]
+        if len(by_size) == 1 and by_size[0].all():
+            return cls(calendar_of(by_size[0]), {})
+        steady = [(calendar, chosen) for chosen in by_size if (calendar := calendar_of(chosen)).is_even]
+        rest = np.ones(len(times), bool)
+        for _, chosen in steady:
+            rest &= ~chosen
+        # A series too short or too broken to show its pace takes the commonest one, if it can.
+        if steady and ((usual := calendar_of(rest | steady[0][1])).is_even or not rest.any()):
+            steady = steady[1:]
+        else:
+            usual = calendar_of(rest)
+        others: dict[Calendar, tuple[str, ...]] = {}
+        for calendar, chosen in steady:
+            others[calendar] = (*others.get(calendar, ()), *labels[chosen].unique())
+        return cls(usual, others)
+
+    @property
+    def is_regular(self) -> bool:
+        return self.usual.is_even
+
+    def meeting(self, rows: pd.DataFrame) -> Self:
+        """With the holidays that later observations show."""
+        usual, *others = (calendar.meeting(rows["time"].to_numpy()[chosen]) for calendar, chosen in self._parts(rows))
+        return replace(self, usual=usual, others=dict(zip(others, self.others.values(), strict=True)))
+
+    def count(self, rows: pd.DataFrame) -> Floats:
+        """Each row's step, which compares with those of its series. NaN from a time between steps on."""
+        steps = np.empty(len(rows))
+        for calendar, chosen in self._parts(rows):
+            order, series, times = _sorted(rows[chosen])
+            steps[np.flatnonzero(chosen)[order]] = calendar.count(series, times)
+        return steps
+
+    def _parts(self, rows: pd.DataFrame) -> list[tuple[Calendar, Mask]]:
+        parts = [(calendar, rows["series"].isin(labels).to_numpy()) for calendar, labels in self.others.items()]
+        is_usual = ~np.any([np.zeros(len(rows), bool), *(chosen for _, chosen in parts)], axis=0)
+        return [(self.usual, is_usual), *parts]
+
+
+def _sorted(rows: pd.DataFrame) -> tuple[Ints, Ints, Floats]:
+    """The order by series and time, and in that order the series' codes and the times."""
+    series, times = rows["series"].factorize()[0], rows["time"].to_numpy(float)
+    order = np.lexsort((times, series))
+    return order, series[order], times[order]
+
+
+def _paces(series: Ints, times: Floats, *, are_days: bool) -> Floats:
+    """For each row, a number that is equal for series of one pace and working week. NaN where a series shows none."""
+    if not series.any():
+        return np.zeros(len(series))
+    spans = pd.Series(times).groupby(series).diff()
+    median, count = (spans.groupby(series).transform(name) for name in ("median", "count"))
+    alike = ((spans / median - 1).abs() < SLACK).groupby(series).transform("sum")
+    paces = np.rint(2 * np.log2(median)).where((count >= FEWEST_SPANS) & (alike >= STEADY_SHARE * count)).to_numpy()
+    if not are_days:
+        return np.asarray(paces)
+    is_open = np.zeros((series[-1] + 1, 7))
+    is_open[series, np.rint(times - times[0]).astype(int) % 7] = 1
+    weeks = (is_open @ 2.0 ** -np.arange(1, 8))[series]
+    return np.where(paces == 0, np.where(count >= WEEKS_SHOWN, weeks, np.nan), paces)
