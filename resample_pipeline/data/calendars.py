@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from resample_pipeline.arrays import Floats, Ints
 
 SLACK = 0.15  # of a step, by which an even series may be early: a clock change, or Thursday for Friday
-MOST_SKIPPED = 0.2  # of an even series' steps
+MOST_SKIPPED = 0.2  # of an even series' steps, unless they are lost here and there
+STEADY_SHARE = 0.6  # of the spans between its rows, which must then be single steps
 LEAST_SHARED = 0.4  # of a panel's other series that have a series' time, if all follow one uneven schedule
 WORKING_WEEK = "1111100"
 WEEKS_SHOWN = 21  # the days that it takes to show any other week's pattern
@@ -93,7 +94,7 @@ class Calendar:
             steps = np.rint(spans / np.median(spans))
             step = float(spans[steps == 1].mean())
             skipped, jitter = 1 - len(steps) / steps.sum(), float(np.abs(spans / step - steps).max())
-            if skipped <= MOST_SKIPPED:
+            if skipped <= MOST_SKIPPED or (jitter < SLACK and _is_thinned(steps)):
                 fits.append((skipped, round(jitter, 6), replace(calendar, step=step, slack=SLACK + jitter)))
             if not skipped and not jitter:
                 break
@@ -135,6 +136,12 @@ class Calendar:
 def _spans(series: Ints, places: Floats) -> Floats:
     """The spans from each row to the next of its series."""
     return np.asarray(np.diff(places)[np.diff(series) == 0])
+
+
+def _is_thinned(steps: Floats) -> bool:
+    """Whether rows are lost one by one, and not in blocks as nights and weekends are."""
+    skips = steps[steps > 1]
+    return bool(np.mean(steps == 1) >= STEADY_SHARE and np.mean(skips == 2) >= 0.5)
 
 
 def _holidays(open_days: Days, week: str) -> tuple[int, ...]:

@@ -39,6 +39,7 @@ MANY_WORDS = 20
 MANY_NUMBERS = 12  # fewer may well be classes, as 36 months and 60 months are
 INFINITE = "which is infinite. Correct it, or list the column in data.categorical."
 STRAY = "among numbers. Correct it, list it in data.read.gaps, or list the column in data.categorical."
+FLAG = "which is a number with a flag or a unit. Keep only the numbers, or list the column in data.categorical."
 DOUBTFUL = 'where the mark may be for decimals or thousands. Set data.read.decimal to "." or ",".'
 
 
@@ -168,8 +169,9 @@ class Column:
         return is_flagged & (is_alone and (is_number.any() or digits.nunique() > len(self.cells) / 2))
 
     def checked_numbers(self) -> Floats:
-        if not self.is_stored and self._whole is None:
-            self.refuse(self.by_row(self.strays), STRAY)
+        if not self.is_stored and self._whole is None and self.strays.any():
+            is_flagged = self.words()[self.strays].head(1).str.fullmatch(FLAGGED).all()
+            self.refuse(self.by_row(self.strays), FLAG if is_flagged else STRAY)
         if self.doubtful is not None:
             self.refuse(self.by_row(self.doubtful), DOUBTFUL)
         self.refuse(np.isinf(self.numbers), INFINITE)

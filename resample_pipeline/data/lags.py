@@ -46,7 +46,7 @@ class Lag:
             raise ResampleError(f'data.formula: {self} needs numbers, and "{self.column}" holds text in {table.name}.')
         rows = _keys(table.typed, settings.time, settings.group)
         self.check_distinct(rows, settings.time, table)
-        return rows.assign(value=pd.Series(table.values(self.column)))
+        return rows.assign(value=np.asarray(table.values(self.column))[rows.index])
 
     def check_distinct(self, rows: pd.DataFrame, time: str, table: Table) -> None:
         if (is_repeat := rows.duplicated()).any():
@@ -100,7 +100,8 @@ class History:
         read = partial(self.reader.read, table, key="predict")
         new = _keys(read, self.time, self.group)
         self.lag.check_distinct(new, self.time, table)
-        new["value"] = pd.Series(read(self.lag.column, "values")) if table.has(self.lag.column) else np.nan
+        values = read(self.lag.column, "values") if table.has(self.lag.column) else np.full(len(table), np.nan)
+        new["value"] = np.asarray(values)[new.index]
         rows = pd.concat([new, self.rows.set_axis(len(table) + np.arange(len(self.rows)))])
         return self.lag.earlier(rows, self.calendars.meeting(new.dropna()), len(table), f'predict: a new "{self.time}"')
 

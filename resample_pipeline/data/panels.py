@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Mask
-from resample_pipeline.data.calendars import SLACK, WEEKS_SHOWN, Calendar
+from resample_pipeline.data.calendars import SLACK, STEADY_SHARE, WEEKS_SHOWN, Calendar
 
 FEWEST_SPANS = 7  # that show a series' pace
-STEADY_SHARE = 2 / 3  # of its spans, which must be alike
 
 
 @dataclass(frozen=True)

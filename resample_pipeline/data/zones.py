@@ -11,6 +11,7 @@ from resample_pipeline.errors import ResampleError
 # fmt: off
 HOURS = {
     "": 0, "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3,
+    "MEZ": 1, "MESZ": 2,
     "NST": -3.5, "NDT": -2.5, "AST": -4, "ADT": -3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6,
     "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
     "AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
@@ -18,7 +19,7 @@ HOURS = {
 # fmt: on
 OFFSET = re.compile(r"(?:GMT|UTC)? ?([-+])(\d\d?):?(\d\d)?")
 CLOCK = "(?:\\d:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?(?:[ \xa0\u202f]*[AaPp]\\.? ?[Mm]\\.?)?|\\d [AaPp][Mm]|T\\d{4,6})"
-ZONED = rf"^(.*?{CLOCK}) *(Z|[A-Z]{{2,4}}T|ET|CT|MT|PT|UTC|MSK|(?:GMT|UTC)? ?[-+]\d\d?:?(?:\d\d)?)(?: \(.*\))?$"
+ZONED = rf"^(.{{6,}}?{CLOCK}) *(Z|[A-Z]{{3,4}}|[ECMP]T|(?:GMT|UTC)? ?[-+]\d\d?:?(?:\d\d)?)(?: \(.*\))?$"
 
 
 def zones_in(words: Cells) -> Cells:

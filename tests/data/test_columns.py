@@ -131,7 +131,7 @@ FLAGS = ["{} b", "{}*", "<{}", ">= {}", "{} (p)", "{}[x]", "{} E", "{}.5e", "{} 
 def test_flagged_numbers_are_refused_however_many(flag, distinct, plain):
     cells = [str(10 + row % distinct) if row < plain else flag.format(10 + row % distinct) for row in range(60)]
     assert not table(cells).is_text("x")
-    with pytest.raises(ResampleError, match=rf'column "x" .* data row {plain + 1},'):
+    with pytest.raises(ResampleError, match=rf'column "x" .* data row {plain + 1}, .* with a flag'):
         table(cells).values("x")
 
 

@@ -96,6 +96,7 @@ def test_a_stated_format():
         (["13/01/2024", "01/14/2024"], None, '"01/14/2024" in data row 2'),
         (["2024-01-01", "2024-02-30"], None, '"2024-02-30" in data row 2'),
         (["2024-01-01", "today"], None, '"today" in data row 2'),
+        (["10:00-11:00"], None, "not a date"),
         (["spring", "summer"], None, '"spring" in data row 1'),
         (["31/12/68", "13/01/69"], None, "either century"),
         (["2024-01-01"], "%d/%m/%Y", "does not fit"),

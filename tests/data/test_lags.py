@@ -196,6 +196,24 @@ def test_a_series_that_misses_a_shared_wave_skips_a_step(waves, lost):
     assert_allclose(lagged(frame, 1), frame.expected)
 
 
+def test_months_lost_here_and_there_are_still_steps():
+    frame = series(62).assign(day=coded(MONTHS, "%Y%m"), site=1, y=lambda rows: rows.y.mask(rows.index % 4 == 1))
+    frame = frame.assign(expected=frame.y.shift(12)).dropna(subset="y")
+    assert_allclose(lagged(frame, 12), frame.expected)
+
+
+def test_opening_hours_are_counted_as_they_come():
+    frame = series().assign(day=pd.date_range("2021-01-04", periods=40, freq="bh"))
+    made = job(frame, STEPS, formula="y ~ lag(y, 8)", time="day")
+    assert_allclose(made.data.columns["lag(y, 8)"], frame.y[:-8])
+    assert any("unevenly" in note for note in made.notes)
+
+
+def test_rows_with_no_time_have_no_lag():
+    history = History.of(Lag("y", 1), DataSettings(time="day"), later(series()))
+    assert_allclose(history.values(later(pd.DataFrame({"day": [None], "y": [1]}))), [np.nan])
+
+
 def test_a_lost_week_is_no_holiday():
     frame = series(62).assign(day=WEEKDAYS, site=1, y=lambda rows: rows.y.mask(rows.index.isin(range(20, 25))))
     frame = frame.assign(expected=frame.y.shift(1)).dropna(subset="y")
