@@ -58,7 +58,9 @@ class Numbers:
             fits_other = column.strays & ~np.isnan(parse(words, OTHER_MARK[mark]))
             why = f'but is read with the decimal mark "{mark}". Set data.read.decimal to "{OTHER_MARK[mark]}".'
             column.refuse(column.by_row(fits_other), why)
-        column.refuse(column.by_row(column.strays), NO_NUMBER)
+        # A category called None is a level, such as the label of a count's 0.
+        is_word = column.words(TEXT_GAPS if column.is_categorical else NUMBER_GAPS).notna().to_numpy(bool)
+        column.refuse(column.by_row(is_word & np.isnan(column.word_numbers)), NO_NUMBER)
         return column.checked_numbers()
 
     def _check_units(self, column: Column, words: Cells) -> None:

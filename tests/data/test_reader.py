@@ -102,6 +102,7 @@ def test_times_too_close_for_a_float_carry_on(times):
         ([5], ["5%"], "values", "bare numbers"),
         (["$5"], ["€5"], "values", r"numbers with \$"),
         ([5], ["low"], "values", "holds text"),
+        ([5], pd.Categorical(["None"]), "values", "holds text"),
         ([5], ["5 b"], "values", "holds text"),
         ([202301], ["2023-02-01"], "times", "text or dates"),
         ([5], pd.to_datetime(["2023-02-01"]), "values", "text or dates"),
