@@ -9,13 +9,15 @@ from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, NonNegativeInt
 
+from resample_pipeline.data.words import LONG
 from resample_pipeline.errors import ResampleError, listed, suggest
-from resample_pipeline.settings import Count, Name, Names, Settings
+from resample_pipeline.settings import Name, Names, Settings
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 JUDGED_BYTES = 2**22  # of a longer text, the lines up to here tell the encoding
+ROUNDED = '{{}} stores "{name}" rounded to about 16 digits, and some values are equal. Save long ids as text.'
 
 
 def as_tab(value: Any) -> Any:
@@ -29,7 +31,9 @@ class ReadOptions(Settings):
     """What a file may leave ambiguous."""
 
     sheet: Name | None = None
-    header: Count | None = None
+    header: NonNegativeInt | None = None
+    labels: NonNegativeInt | None = None
+    footer: NonNegativeInt | None = None
     encoding: str | None = None
     separator: Separator | None = None
     decimal: Literal[".", ","] | None = None
@@ -77,18 +81,28 @@ def read_utf8(path: Path, options: ReadOptions) -> bytes | mmap:
 def read_csv(path: Path, options: ReadOptions) -> pd.DataFrame:
     from resample_pipeline.data.delimited import read_delimited
 
-    return read_delimited(read_utf8(path, options), options.separator, options.header, options.decimal)
+    is_csv = any(suffix.lower() in (".csv", ".tsv") for suffix in path.suffixes)
+    return read_delimited(read_utf8(path, options), options, is_csv=is_csv)
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
     records = [json.loads(line) for line in read_utf8(path, options)[:].splitlines() if line.strip()]
-    return pd.DataFrame(records, dtype=object).infer_objects()
+    return with_dtypes(pd.DataFrame(records, dtype=object))
+
+
+def with_dtypes(cells: pd.DataFrame) -> pd.DataFrame:
+    """Types columns of objects, but for whole numbers that a float would round, as beside a missing value."""
+    frame = cells.infer_objects()
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "f" and column.abs().max() >= LONG:
+            frame.isetitem(place, cells.iloc[:, place].array)
+    return frame
 
 
 def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    from resample_pipeline.data.margins import HEAD_ROWS, header_row, without_margins
+    from resample_pipeline.data.margins import HEAD_ROWS, TAIL_ROWS, Margins, without_margins
 
     with CalamineWorkbook.from_path(path) as book:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -103,14 +117,26 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
             [chosen] = filled.values()
         else:
             chosen = load(sheet_name(options.sheet, [sheet.name for sheet in sheets]))
-        rows = chosen.to_python(skip_empty_area=False) if chosen.height else []
-    top = header_row([[str(cell) for cell in row] for row in rows[:HEAD_ROWS]], options.header)
+        stored = chosen.to_python(skip_empty_area=False) if chosen.height else []
     # A workbook stores 7 as 7.0, which would show in names and levels.
-    names, *body = (
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows[top:]
-    )
-    frame = pd.DataFrame(body, columns=[str(name) for name in names], dtype=object)
-    return without_margins(frame.mask(frame == "")).infer_objects()
+    rows = [[int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in stored]
+    head = rows[: HEAD_ROWS + (options.header or 0) + (options.labels or 0)]
+    margins = Margins.above([list(map(str, row)) for row in head], options)
+    body = rows[margins.start :]
+    tail = body[-TAIL_ROWS - (options.footer or 0) :]
+    footer = margins.below([list(map(str, row)) for row in tail], options.footer)
+    frame = pd.DataFrame(body[: len(body) - footer], columns=margins.names, dtype=object)
+    return noting_rounded_ids(with_dtypes(without_margins(frame.mask(frame == ""), margins.notes)))
+
+
+def noting_rounded_ids(frame: pd.DataFrame) -> pd.DataFrame:
+    """For formats that store all numbers as floats, and so have lost the last digits of a long id."""
+    for name, cells in frame.items():
+        if pd.api.types.infer_dtype(cells) in ("integer", "floating"):
+            numbers = cells.astype(float)
+            if numbers[numbers.abs() >= LONG].duplicated().any():
+                frame.attrs["notes"].append(ROUNDED.format(name=name))
+    return frame
 
 
 def sheet_name(wanted: str, names: list[str]) -> str:
@@ -130,12 +156,13 @@ def read_arrow(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 
 def read_labelled(path: Path, options: ReadOptions) -> pd.DataFrame:
-    """Stata and SPSS files, with value labels in place of their codes."""
     import pyreadstat
 
+    from resample_pipeline.data.value_labels import with_labels
+
     read: Any = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
-    frame: pd.DataFrame = read(path, apply_value_formats=True, formats_as_category=False)[0]
-    return frame
+    frame, about = read(path)  # user-defined and extended missing values come as NaN
+    return noting_rounded_ids(with_labels(frame, about.variable_value_labels, options.gaps or []))
 
 
 READERS = {

@@ -1,69 +1,113 @@
-"""Finds the table in rows of cells: below any titles, and less its empty margins and a row of totals."""
+"""Takes away what surrounds a table, and says which rows are left out."""
 
 import re
-from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.arrays import Ints
 from resample_pipeline.data.columns import Column
+from resample_pipeline.data.layout import COMMENT, Grid, Row, filled_places
 from resample_pipeline.data.words import TEXT
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.errors import counted
+
+if TYPE_CHECKING:
+    from resample_pipeline.data.files import ReadOptions
 
 HEAD_ROWS = 100
-NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+TAIL_ROWS = 60
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+TOTALS = "The last row of {} holds totals, and is left out."
 
 
-def header_row(rows: list[list[str]], header: int | None) -> int:
-    """The place of the first row that names the table's columns; those above it are titles."""
-    filled = {top: {place for place, cell in enumerate(row) if cell.strip()} for top, row in enumerate(rows)}
-    filled = {top: places for top, places in filled.items() if places}
-    if not filled:
-        raise ResampleError("it is empty.")
-    if header is not None:
-        if header - 1 not in filled:
-            raise ResampleError(f"row {header} (data.read.header) is empty.")
-        return header - 1
+@dataclass
+class Margins:
+    """The columns' names, and the place of the first row of data. In `notes`, {} stands for the file's name."""
 
-    def numbers(top: int) -> list[str]:
-        return [cell for cell in rows[top] if NUMBER.fullmatch(cell.strip())]
+    grid: Grid
+    names: Row
+    start: int
+    notes: list[str]
 
-    uses = Counter(place for places in filled.values() for place in places)
-    usual = sorted(place for place, count in uses.items() if count >= max(uses.values()) / 2)
-    needed = set(usual[1:] or usual)  # the first column may be a saved index, which has no name
-    top = next((top for top in filled if needed <= filled[top]), min(filled))
-    if numbers(top):  # these are data if a row above can be a header that leaves some columns unnamed
-        above = [row for row in filled if row < top and len(filled[row]) > 1 and not numbers(row)]
-        top = max(above, default=top)
-    counting = [str(place) for place in range(len(filled[top]))]  # as pandas names columns by default
-    if len(numbers(top)) == len(filled[top]) and numbers(top) != counting:
-        raise ResampleError(
-            f"row {top + 1} holds only numbers, where the names of columns should be. Add a header, set "
-            f"data.read.header={top + 1} if these are the names, or set data.read.separator."
-        )
-    return top
+    @classmethod
+    def above(cls, head: Sequence[Row], options: "ReadOptions") -> "Margins":
+        grid = Grid(head, options.gaps or ())
+        if options.header == 0:
+            top = start = grid.first_row()
+            names = [f"column{place + 1}" for place in range(len(head[top]))]
+            labels = []
+        else:
+            top = grid.header(options.header)
+            start, names = top + 1, list(head[top])
+            labels = grid.label_rows(top) if options.labels is None else []
+        if options.labels:
+            labels = [at for at in grid.filled if at >= start][: options.labels]
+        notes = []
+        titles = [head[at] for at in grid.filled if at < top and not COMMENT.match(head[at][0])]
+        if not options.header and any(len(filled_places(row)) > 1 or options.header == 0 for row in titles):
+            notes.append(left_out(titles, "titles", "data.read.header"))
+        if labels:
+            notes.append(left_out([head[at] for at in labels], "labels under the header", "data.read.labels"))
+        return cls(grid, names, labels[-1] + 1 if labels else start, notes)
+
+    def below(self, tail: Sequence[Row], footer: int | None) -> int:
+        """Notes the rows at the end that are no data, and gives their number."""
+        filled = [at for at, row in enumerate(tail) if filled_places(row)]
+        if footer is None:
+            count = self.grid.note_rows(tail, self.start - 1)
+        else:
+            count = len(tail) - min(filled[::-1][:footer], default=len(tail))
+        if rows := [tail[at] for at in filled if at >= len(tail) - count]:
+            self.notes.append(left_out(rows, "notes below the table", "data.read.footer"))
+        return count
 
 
-def without_margins(frame: pd.DataFrame) -> pd.DataFrame:
-    """Drops empty rows, empty columns that have no name, and a last row of totals ("had_totals")."""
+def left_out(rows: Sequence[Row], what: str, key: str | None = None) -> str:
+    first = " ".join(next(cell for cell in rows[0] if cell.strip()).split())
+    remedy = f" {key} overrides this." if key else ""
+    return f'Left out of {{}} as {what}: {counted(len(rows), "row")}, starting "{first[:40]}".{remedy}'
+
+
+def without_margins(frame: pd.DataFrame, notes: Sequence[str], comments: Sequence[Row] = ()) -> pd.DataFrame:
+    """Drops empty rows, comments, empty unnamed columns and a last row of totals. `comments` are already gone."""
+    remarks = comment_rows(frame)
+    comments = [*comments, *([str(cell)] for cell in frame.iloc[remarks, 0])]
+    notes = [*notes, left_out(comments, "comments")] if comments else list(notes)
+    if len(unwanted := np.union1d(blank_rows(frame), remarks)):
+        frame = frame.iloc[np.delete(np.arange(len(frame)), unwanted)]
+    frame = frame.loc[:, [bool(str(name).strip()) or not is_blank(cells).all() for name, cells in frame.items()]]
+    if ends_in_totals(frame):
+        frame = frame.iloc[:-1]
+        notes.append(TOTALS)
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def blank_rows(frame: pd.DataFrame) -> Ints:
     blank = np.arange(len(frame))
     for _, cells in frame.items():
         if len(blank):
             blank = blank[is_blank(cells.iloc[blank] if len(blank) < len(frame) else cells)]
-    if len(blank):
-        frame = frame.iloc[np.delete(np.arange(len(frame)), blank)]
-    frame = frame.loc[:, [bool(str(name).strip()) or not is_blank(cells).all() for name, cells in frame.items()]]
-    if ends_in_totals(frame):
-        frame = frame.iloc[:-1]
-        frame.attrs["had_totals"] = True
-    return frame
+    return blank
+
+
+def comment_rows(frame: pd.DataFrame) -> Ints:
+    """Rows that start with "# " and fill no other column, or that stand among numbers."""
+    first = frame.iloc[:, 0]
+    if first.dtype.kind in "if":
+        return np.arange(0)
+    marked = np.flatnonzero(first.astype(TEXT).str.startswith("# ", na=False))
+    if not len(marked) or not np.isnan(Column(first).numbers).all():
+        return marked
+    return marked[blank_rows(frame.iloc[marked, 1:])] if frame.shape[1] > 1 else np.arange(0)
 
 
 def is_blank(cells: "pd.Series[Any]") -> Any:
-    gaps = cells.isna() if cells.dtype.kind in "if" else cells.astype(TEXT).fillna("").str.strip() == ""
-    return gaps.to_numpy(bool)
+    missing = cells.isna() if cells.dtype.kind in "if" else cells.astype(TEXT).fillna("").str.strip() == ""
+    return missing.to_numpy(bool)
 
 
 def ends_in_totals(frame: pd.DataFrame) -> bool:

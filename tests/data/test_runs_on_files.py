@@ -61,6 +61,12 @@ def test_default_features_leave_out_and_say_so(run, header, cells, said):
     assert said in " ".join(result["warnings"])
 
 
+def test_a_published_file_gives_the_clean_result_and_says_what_is_left_out(run):
+    result = run(f"# Trial\nx,y\nHow busy?,How happy?\n{BODY}\nSource: an office, 2020\n")
+    assert result["curve"][0]["value"] == loocv(X, Y)
+    assert len([warning for warning in result["warnings"] if warning.startswith("Left out of t.csv")]) == 2
+
+
 def test_a_counter_with_a_name_is_a_feature_unless_it_has_a_role(run):
     text = with_first("n", range(1, 7))
     assert run(text)["config"]["data"]["features"] == ["n", "x"]
