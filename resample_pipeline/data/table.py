@@ -24,7 +24,6 @@ from resample_pipeline.data.words import Cells, as_text, marks_shown
 from resample_pipeline.errors import ResampleError, listed, suggest
 
 UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
-TOTALS = "The last row of {} holds totals, and is left out."
 DATE_OBJECTS = ("date", "datetime")
 
 Kind = Literal["values", "levels", "times"]  # what a column is asked for
@@ -50,7 +49,7 @@ class Table:
         self.frame.index = pd.RangeIndex(len(frame))
         self.frame.columns = pd.Index(self.columns, dtype=object)
         self._file_marks: set[str] | None = self.frame.attrs.pop("marks", None) if path else None
-        notes = [TOTALS] if self.frame.attrs.pop("had_totals", False) else self.frame.attrs.pop("notes", [])
+        notes = self.frame.attrs.pop("notes", [])
         self.notes: list[str] = [note.replace("{}", name) for note in notes] if path else []
         self._columns: dict[str, Column] = {}
         self._typed: dict[tuple[Any, ...], Any] = {}
