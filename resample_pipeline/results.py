@@ -29,6 +29,9 @@ class DataSummary:
     target: str | None = None
     classes: tuple[str, ...] = ()
     positive: str | None = None
+    groups: int | None = None
+    copies: int = 0  # rows that count as one unit with an earlier row
+    filled: int = 0  # missing values of the features
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Estimate:
     p_model: Number = None
     se_error: Number = None  # the Monte Carlo error of `se`
     truth: Number = None
+    null: Number = None  # what the p-values test against, where that is not 0
 
 
 @dataclass(frozen=True)
@@ -166,6 +170,7 @@ class Run:
     scheme: str = ""  # in words
     drawing: str | None = None  # the scheme behind the standard errors, in words
     question: str | None = None  # what the error is the error of
+    greater_is_better: bool | None = None  # by the metric that selects
     pairing: str | None = None  # equal for runs that met the same rows in the same splits
     curve: list[CurvePoint] = field(default_factory=list)
     replicates: list[Replicate] = field(default_factory=list)
@@ -178,6 +183,8 @@ class Run:
     # Long tables, such as `predictions` and `draws`. Each is built when asked for, and none is in the JSON.
     tables: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict, repr=False, compare=False)
     folder: Path | None = field(default=None, repr=False, compare=False)  # where its files already are
+    # The sections of its config that hold the user's own objects, which `config` only describes.
+    objects: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def __repr__(self) -> str:
         from resample_pipeline.output.words import answer
@@ -248,9 +255,14 @@ class Results:
         raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}. {suggest('', others)}")
 
     def __repr__(self) -> str:
-        from resample_pipeline.output.words import headline
+        from resample_pipeline.output.words import headline, warnings
 
-        return f"<Results: {headline(self)}>"
+        return "\nWarning: ".join([f"<Results: {headline(self)}>", *warnings(self)])
+
+    def __str__(self) -> str:
+        from resample_pipeline.output.words import summary
+
+        return summary(self)
 
     def _repr_html_(self) -> str:
         from resample_pipeline.output.notebook import as_html

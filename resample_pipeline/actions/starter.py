@@ -11,6 +11,7 @@ from typing import Any
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.config.editor_schema import editor_schema
 from resample_pipeline.data.hints import group_like, time_like
+from resample_pipeline.data.leaks import series_date
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted
@@ -22,6 +23,7 @@ FEW_ROWS = 50  # below this, a forest has little to learn from
 MANY_ROWS = 10_000  # from here, boosting is much quicker than a forest
 FOLDS = 10
 SCHEMA = ".resample/config.schema.json"
+SERIES = "neighbouring targets are alike, so models train on the past alone"
 HINTS = {
     "group": "looks like groups: rows that share one are then held out together",
     "time": "looks like time: models then train on the past alone",
@@ -39,8 +41,9 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
     table = Table.from_file(settings.path or data, settings.read)
     roles = assign_roles(table, settings, None)
     excluded = _unreadable(table, roles.design.columns)
-    job = _trial_job(plan, list(excluded))
-    hints = {"group": group_like(table, roles), "time": time_like(table, roles)}
+    job = _trial_job(plan, [name for name in roles.design.columns if name not in excluded])
+    date = series_date(table, [name for name in roles.unnamed if name not in excluded], job.data)
+    hints = {"group": group_like(table, roles), "time": [] if date else time_like(table, roles)}
 
     path = _seen_from(out.absolute().parent, settings.path or data)
     read = settings.read.model_dump(exclude_none=True)
@@ -53,12 +56,12 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
         *([f"  read: {_yaml(read)}"] if read else []),
         f"  # features: {_yaml(job.data.design.columns[:10])}  # default: every column with no other role",
         *([f"  exclude: {_yaml(list(excluded))}  # these cannot be read as they are"] if excluded else []),
-        *(["  missing: impute  # fills gaps in features; drop leaves those rows out"] if job.data.has_gaps else []),
+        *([f"  time: {_yaml(date)}  # {SERIES}"] if date else []),
         *(f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for role, names in hints.items() for name in names),
-        *(_lag_lines(job) if hints["time"] else []),
-        *_scheme_lines(job),
+        *(_lag_lines(job) if date or hints["time"] else []),
+        *([] if date else _scheme_lines(job)),
         "sweep:",
-        f"  model: [{', '.join(_models(job))}]  # each tries its own grid; see: resample-pipeline list models",
+        f"  model: [{', '.join(_models(job, date))}]  # each tries its own grid; see: resample-pipeline list models",
     ]
     _write_new(out, "\n".join(lines) + "\n")
     with suppress(OSError):  # the config runs without it
@@ -66,7 +69,9 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
         schema.write_text(json.dumps(editor_schema()), encoding="utf-8")
     return [
         f"Wrote {out}: {counted(len(job.data), 'row')} and {counted(len(job.data.design.columns), 'feature')}.",
-        *job.notes,
+        *roles.notes,
+        *(note for note in job.notes if note not in roles.notes),
+        *([f'"{date}" is set as data.time: {SERIES}.'] if date else []),
         *(f"Excluded for now. {fault}" for fault in excluded.values()),
         *(f'"{name}" {HINTS[role]}, if you set data.{role}.' for role, names in hints.items() for name in names),
         f"Next: resample-pipeline run {_yaml(str(out))}",
@@ -83,9 +88,9 @@ def _unreadable(table: Table, names: list[str]) -> dict[str, str]:
     return faults
 
 
-def _trial_job(plan: Plan, excluded: list[str]) -> Job:
+def _trial_job(plan: Plan, features: list[str]) -> Job:
     """The data as a run will see them. What a run would refuse is refused now."""
-    data = plan.config.data.model_dump(mode="json", exclude_defaults=True) | {"exclude": excluded, "missing": "impute"}
+    data = plan.config.data.model_dump(mode="json", exclude_defaults=True) | {"features": features}
     return prepare(compose({"data": escaped(data), "model": "baseline", "resampling": {"k": 2}}))[0]
 
 
@@ -107,11 +112,11 @@ def _scheme_lines(job: Job) -> list[str]:
     return [f"# resampling: {{name: kfold, k: {FOLDS}}}  # the default; time_series once data.time is set"]
 
 
-def _models(job: Job) -> list[str]:
+def _models(job: Job, time: str | None) -> list[str]:
     """A yardstick, then models of growing flexibility, as far as the rows can support them."""
     data = job.data
     columns = len(data.design.columns) + sum(int(codes.max()) - 1 for codes in data.level_codes.values())
-    if not columns:
+    if not columns or data.design.columns == [time]:
         return ["baseline"]
     has_room = len(data) > 2 * (columns + 1)
     if data.classes:

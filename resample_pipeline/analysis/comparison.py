@@ -35,9 +35,8 @@ class Entrant:
     @property
     def metric(self) -> Metric:
         name = self.points[0].metric
-        return METRICS.get(name) or Metric(
-            name, squared_error, None, is_score=name.endswith("_score"), limits=(-np.inf, np.inf)
-        )
+        is_score = name.endswith("_score") if self.run.greater_is_better is None else self.run.greater_is_better
+        return METRICS.get(name) or Metric(name, squared_error, None, is_score=is_score, limits=(-np.inf, np.inf))
 
     @property
     def is_tested(self) -> bool:

@@ -71,16 +71,16 @@ class Distribution:
         shifted = bias + ndtri(tails)
         return np.asarray(ndtr(bias + shifted / (1 - acceleration * shifted).clip(1e-12)))
 
-    def interval(self, method: str, level: float) -> tuple[str, float, float, float]:
-        """The method that served, the two ends, and the p-value for 0: the least α whose interval leaves 0 out."""
+    def interval(self, method: str, level: float, null: float) -> tuple[str, float, float, float]:
+        """The method that served, the two ends, and the p-value: the least α whose interval leaves `null` out."""
         least = min(1 / (len(self.draws) + 1), 1 - level) / 2
         alphas = np.union1d(np.geomspace(least, 1, P_VALUE_STEPS), np.append(np.linspace(0.05, 1, 191), 1 - level))
         own = alphas.searchsorted(1 - level)
         bounds = self.bounds(method, alphas)
         if not np.isfinite(bounds[:, own]).all():
             method, bounds = "percentile", self.bounds("percentile", alphas)
-        holds_zero = np.flatnonzero(~((bounds[0] > 0) | (bounds[1] < 0)))
-        p_value = alphas[holds_zero[-1] : holds_zero[-1] + 2].mean() if len(holds_zero) else 2 * least
+        holding = np.flatnonzero(~((bounds[0] > null) | (bounds[1] < null)))
+        p_value = alphas[holding[-1] : holding[-1] + 2].mean() if len(holding) else 2 * least
         return method, float(bounds[0, own]), float(bounds[1, own]), float(p_value)
 
 

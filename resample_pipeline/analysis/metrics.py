@@ -11,13 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.arrays import Floats, Ints, Mask, slices
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.data.settings import Task
 from resample_pipeline.schemes.splits import Segments
 
 CLIP = 1e-15
 CLASS_TIE = 1e-9
+
+
+def predicted_classes(predictions: Floats, classes: int) -> list[Mask]:
+    """For each class, where it is predicted: by the model's own decision, or else as the likeliest. Some may tie."""
+    by_class = np.moveaxis(predictions, -1, 0)
+    if len(by_class) > classes:
+        return [by_class[-1] == code for code in range(classes)]
+    best = reduce(np.maximum, by_class) - CLASS_TIE
+    return [probabilities >= best for probabilities in by_class]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +89,9 @@ def poisson_deviance(scored: Scored) -> Floats:
 
 def mistakes(scored: Scored) -> Floats:
     """A tie between classes costs what a fair draw would."""
-    by_class = np.moveaxis(scored.predictions, -1, 0)
-    best = reduce(np.maximum, by_class) - CLASS_TIE
-    return np.asarray(1 - (scored.likelihoods >= best) / sum((own >= best) * 1.0 for own in by_class))
+    chosen = predicted_classes(scored.predictions, len(scored.data.classes))
+    is_right = reduce(np.logical_or, (is_chosen & (scored.target == code) for code, is_chosen in enumerate(chosen)))
+    return np.asarray(1 - is_right / reduce(np.add, chosen, np.zeros(1)))  # NaN where there is no prediction
 
 
 def balanced_mistakes(scored: Scored) -> Floats:
@@ -106,7 +115,8 @@ def brier(scored: Scored) -> Floats:
     """The squared error of the probability; with three classes or more, summed over the classes."""
     if len(scored.data.classes) == 2:
         return np.square(1 - scored.likelihoods)
-    return np.asarray(np.einsum("prc,prc->pr", scored.predictions, scored.predictions) - 2 * scored.likelihoods + 1)
+    probabilities = scored.predictions[..., : len(scored.data.classes)]
+    return np.asarray(np.einsum("prc,prc->pr", probabilities, probabilities) - 2 * scored.likelihoods + 1)
 
 
 def misordered_pairs(scored: Scored) -> Floats:

@@ -8,37 +8,76 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.metrics import CLASS_TIE, Metric, Scored
+from resample_pipeline.analysis.metrics import Metric, Scored, predicted_classes
 from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset, typed_labels
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.schemes.splits import Segments
 
-JACKKNIFE_PARTS = 50
+JACKKNIFE_PARTS, PROBED_ROWS = 50, 500
 PROBABILITY_NAMES = {"y_score", "y_prob", "y_proba", "probabilities"}
 
 
-def own_metric(function: Callable[..., Any]) -> Metric:
+def own_metric(function: Callable[..., Any], data: Dataset) -> Metric:
     """`function(observed, predicted)` returns a loss for each row, or one number for them all.
 
-    As in scikit-learn, a name that ends in `_score` means that more is better. Classes arrive as labels,
-    unless the second argument's name asks for probabilities.
+    Classes arrive as labels, unless the second argument's name asks for probabilities.
     """
-    name = getattr(function, "__name__", None) or getattr(function, "func", type(function)).__name__
-    is_score = name.endswith("_score")
-    wants_probabilities = bool(PROBABILITY_NAMES & set(inspect.signature(function).parameters))
-    losses = partial(_losses, function, name.strip("<>"), is_score, wants_probabilities)
-    return Metric(name.strip("<>"), losses, None, False, is_score, False, wants_probabilities, (-np.inf, np.inf))
+    name = (getattr(function, "__name__", None) or getattr(function, "func", type(function)).__name__).strip("<>")
+    parameters = inspect.signature(function).parameters
+    wants_probabilities = bool(PROBABILITY_NAMES & set(parameters))
+    if not wants_probabilities and len(data.classes) == 2 and _takes_positive_label(function):
+        function = partial(function, pos_label=typed_labels(data.classes).tolist()[data.positive])
+    is_score = _rewards_accuracy(partial(_losses, function, name, False, wants_probabilities), data)
+    is_score = name.endswith("_score") if is_score is None else is_score
+    return Metric(
+        name,
+        partial(_losses, function, name, is_score, wants_probabilities),
+        task=None,
+        is_mean=False,
+        is_score=is_score,
+        needs_probabilities=wants_probabilities,
+        limits=(-np.inf, np.inf),
+    )
+
+
+def _takes_positive_label(function: Callable[..., Any]) -> bool:
+    """As scikit-learn's metrics of one class do, unless the user has chosen it or an average over the classes."""
+    parameters = inspect.signature(function).parameters
+    is_of_one_class = "average" not in parameters or parameters["average"].default == "binary"
+    return "pos_label" in parameters and is_of_one_class and "pos_label" not in getattr(function, "keywords", {})
+
+
+def _rewards_accuracy(values: Callable[[Scored], Floats], data: Dataset) -> bool | None:
+    """Whether nearly right predictions get more than shuffled ones. None if they do not differ plainly."""
+    rng = np.random.default_rng(0)
+    rows = np.sort(rng.permutation(len(data))[:PROBED_ROWS])
+    if data.classes:  # every class is among them, however rare
+        rows = np.union1d(rows, np.unique(data.target, return_index=True)[1])
+    right = data.target[rows]
+    if data.classes:
+        right = 0.99 * np.eye(len(data.classes))[right] + 0.01 / len(data.classes)
+    predictions, pool = np.array([right, *(rng.permutation(right) for _ in range(3))]), Segments(np.array([len(rows)]))
+    try:
+        best, *others = values(Scored(data, rows, predictions, pool, pool, wants_influence=False)).mean(axis=1)
+    except ResampleError:  # if it fails on real predictions too, the run will say so
+        return None
+    margins = (best - np.array(others)) / (1e-9 * (1 + abs(best)))
+    return True if margins.min() > 1 else False if margins.max() < -1 else None
 
 
 def _losses(function: Callable[..., Any], name: str, is_score: bool, probabilities: bool, scored: Scored) -> Floats:
     data, observed, predicted = scored.data, scored.target, scored.predictions
     if data.classes:
-        labels = np.array(data.classes)
-        labels = labels.astype(int) if all(label.isdecimal() for label in data.classes) else labels
+        labels = typed_labels(data.classes)
         observed = labels[observed]
         if not probabilities:
-            predicted = labels[(predicted + _tie_breakers(scored)).argmax(axis=-1)]
+            chosen = np.stack(predicted_classes(predicted, len(labels)), axis=-1)
+            predicted = labels[(chosen * _tie_breakers(scored)).argmax(axis=-1)]
         elif len(labels) == 2:
             observed, predicted = 1 * (scored.target == data.positive), predicted[..., data.positive]
+        else:
+            predicted = predicted[..., np.argsort(labels)]  # as scikit-learn orders them
 
     def call(point: int, rows: Any) -> Any:
         takes_weights = scored.weights is not None and "sample_weight" in inspect.signature(function).parameters
@@ -67,14 +106,16 @@ def _tie_breakers(scored: Scored) -> Floats:
     """A fair draw between tied classes for each row, which owes nothing to their names."""
     data = scored.data
     seen = np.append(pd.unique(data.target), np.setdiff1d(np.arange(len(data.classes)), data.target))
-    return CLASS_TIE * np.random.default_rng(len(data)).random((len(data), len(seen)))[:, seen.argsort()][scored.rows]
+    return 1 + np.random.default_rng(len(data)).random((len(data), len(seen)))[:, seen.argsort()][scored.rows]
 
 
 def _influence(scored: Scored, rows: Any, value_of: Callable[[Any], Any]) -> Floats:
     """A jackknife over parts of whole groups or times. Each part's influence is carried by its first row."""
     data = scored.data
     units = next(
-        labels[scored.rows[rows]] for labels in (data.groups, data.times, data.positions) if labels is not None
+        labels[scored.rows[rows]]
+        for labels in (data.groups, data.times, data.copies, data.positions)
+        if labels is not None
     )
     units = np.unique(units, return_inverse=True)[1]
     count = min(JACKKNIFE_PARTS, units.max() + 1)

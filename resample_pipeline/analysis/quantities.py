@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from resample_pipeline.analysis.log_scale import Exponential
 from resample_pipeline.analysis.statistics import SUMMARIES, Rows, Summariser, has_jackknife
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.data.expressions import COMPARISONS, Call, Column, Expression, Node
@@ -45,6 +46,42 @@ class Quantities:
     def kinds(self) -> list[Any]:
         return ["coefficient"] * len(self.terms) + ["prediction"] * len(self.at) + ["statistic"] * len(self.statistics)
 
+    @cached_property
+    def exponentials(self) -> dict[int, Exponential]:
+        """By place. `evaluate` gives these statistics' exponents."""
+        expressions = {
+            k: s for k, s in enumerate(self.statistics.values(), self._first_statistic) if isinstance(s, Expression)
+        }
+        return {k: form for k, expression in expressions.items() if (form := Exponential.of(expression.root))}
+
+    @property
+    def _first_statistic(self) -> int:
+        return len(self.terms) + len(self.at)
+
+    def reported(self, values: Floats) -> Floats:
+        """Values (..., quantities) from `evaluate`, on the scale that the user wrote."""
+        values = values.copy() if self.exponentials else values
+        for k, exponential in self.exponentials.items():
+            values[..., k] = exponential(values[..., k])
+        return values
+
+    def nulls(self) -> Floats:
+        """What each p-value tests against, on the scale of `evaluate`: 0, but for a ratio of like things, 1."""
+        nulls = np.zeros(len(self.names))
+        for k, statistic in enumerate(self.statistics.values(), self._first_statistic):
+            if k in self.exponentials:
+                nulls[k] = self.exponentials[k].null_exponent
+            elif isinstance(statistic, Expression) and self._is_ratio(statistic.root):
+                nulls[k] = 1
+        return nulls
+
+    def _is_ratio(self, node: Node) -> bool:
+        """Of two predictions, or of two quantities that cannot be negative."""
+        match node:
+            case Call("Div", (Call() as top, Call() as bottom)):
+                return top.function == bottom.function == "at" or min(self._range(top)[0], self._range(bottom)[0]) >= 0
+        return False
+
     def place(self, call: Call) -> int | None:
         name = str(call.arguments[0])
         return len(self.terms) + self.at.index(name) if call.function == "at" else find_term(name, self.terms)
@@ -66,7 +103,8 @@ class Quantities:
         values[..., : fitted.shape[2]] = fitted
         for k, statistic in enumerate(self.statistics.values(), fitted.shape[2]):
             if isinstance(statistic, Expression) and (removed is None or has_jackknife(statistic)):
-                values[..., k] = np.where(np.isfinite(own := summarise(statistic)), own, np.nan)
+                value = summarise(statistic, self.exponentials[k].exponent if k in self.exponentials else None)
+                values[..., k] = np.where(np.isfinite(value), value, np.nan)
         return values
 
     @cached_property
@@ -83,7 +121,8 @@ class Quantities:
 
     def ranges(self) -> list[Range]:
         own = [self._range(s.root) if isinstance(s, Expression) else ANY for s in self.statistics.values()]
-        return [ANY] * len(self.terms) + [self.prediction_range] * len(self.at) + own
+        ranges = [ANY] * len(self.terms) + [self.prediction_range] * len(self.at) + own
+        return [ANY if k in self.exponentials else limits for k, limits in enumerate(ranges)]
 
     def _range(self, node: Node) -> Range:
         match node:

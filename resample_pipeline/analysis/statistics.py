@@ -126,7 +126,8 @@ class Summariser:
         sums, bulk = self._stored(expression, call, unit_sums)
         mass, *totals = self._totals(sums)
         if call.function in ("mean", "sum"):
-            return snapped(totals[0], bulk) / (mass if call.function == "mean" else 1)
+            total = snapped(totals[0], bulk)
+            return total / mass if call.function == "mean" else total * self.rows.data.weight_scale
         x, y, xy, *squares = (total / mass for total in totals)
         count, covariance = totals[-1], snapped(xy - x * y, bulk / mass)
         if call.function == "cor":

@@ -12,7 +12,7 @@ from resample_pipeline.models import FAMILIES
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.grids import as_values
 from resample_pipeline.schemes import SCHEMES
-from resample_pipeline.schemes.base import Scheme
+from resample_pipeline.schemes.base import Scheme, SplitScheme
 from resample_pipeline.settings import Name, Settings, Share, as_list, explain, registered
 from resample_pipeline.usercode import Code
 
@@ -124,6 +124,12 @@ class Config(Settings):
         if not isinstance(section, dict):
             return section
         return section_class(info.field_name, section.get("name")).model_validate(section)
+
+    @property
+    def has_draws(self) -> bool:
+        """Whether standard errors are asked for."""
+        is_split = isinstance(self.resampling, SplitScheme)
+        return not is_split or isinstance(self.uncertainty, Scheme) or bool(self.at or self.statistics)
 
     @classmethod
     def of(cls, tree: dict[str, Any]) -> Self:

@@ -79,16 +79,22 @@ class OrthogonalPolynomials:
         return np.asarray(self.rotation.T @ (self.basis(x) - self.means))
 
 
+def _quantile_knots(ordered: Floats, pieces: int) -> Floats:
+    places, parts = np.divmod(np.arange(pieces + 1) * (len(ordered) - 1), pieces)
+    return np.unique(ordered[places] + parts / pieces * (ordered[places + (parts > 0)] - ordered[places]))
+
+
 class NaturalSpline:
     """The span of R's `ns`: cubic between knots at quantiles, and straight beyond the outer two.
 
     Column k is 1 at knot k and 0 at the others, so its coefficient is the curve's rise from the first knot.
-    Tied quantiles make one knot, and so fewer than `df` columns.
+    Where quantiles tie, as when most values are 0, they are those of the distinct values.
     """
 
     def __init__(self, x: Floats, df: int) -> None:
-        ordered, (places, parts) = np.sort(x), np.divmod(np.arange(df + 1) * (len(x) - 1), df)
-        knots = np.unique(ordered[places] + parts / df * (ordered[places + (parts > 0)] - ordered[places]))
+        knots = _quantile_knots(ordered := np.sort(x), df)
+        if len(knots) <= df:
+            knots = _quantile_knots(distinct := np.unique(ordered), max(min(df, len(distinct) - 1), 1))
         self.knots = knots if len(knots) > 1 else knots + np.array([0, 1 + abs(knots[0])])
         # The second derivatives at the inner knots are those that make the slopes meet there.
         gaps, heights = np.diff(self.knots), np.eye(len(self.knots))[:, 1:]

@@ -1,11 +1,13 @@
 """The rows that a job works on, with each column in its role."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.design import Columns, Design
@@ -23,7 +25,9 @@ class Dataset:
     positive: int = -1
     groups: Ints | None = None  # codes from 0, in order of first appearance, so that names change nothing
     times: Ints | None = None  # ranks from 0
-    weights: Floats | None = None
+    copies: Ints | None = None  # coded as groups are, where rows have exact copies
+    weights: Floats | None = None  # with mean 1
+    weight_scale: float = 1.0  # what they are multiplied by to be as given
     folds: Ints | None = None
     roles: dict[str, str] = field(default_factory=dict)  # the names of the group and time columns
     latest_lag: Lag | None = None  # of the target, among the features
@@ -39,6 +43,7 @@ class Dataset:
             columns={name: column[rows] for name, column in self.columns.items()},
             target=take(self.target, rows),
             groups=in_order_seen(self.groups[rows]) if self.groups is not None and recode else take(self.groups, rows),
+            copies=None if self.copies is None else in_order_seen(self.copies[rows]),
             times=None if self.times is None else ranks(self.times[rows]),
             folds=None if self.folds is None else ranks(self.folds[rows]),
             weights=take(self.weights, rows),
@@ -46,6 +51,12 @@ class Dataset:
 
     def with_weights(self, weights: Floats) -> Self:
         return replace(self, weights=weights)
+
+    def missing_counts(self) -> dict[str, int]:
+        """Of the features that lack any value."""
+        return {
+            name: int(pd.isna(column).sum()) for name in self.design.columns if has_gaps(column := self.columns[name])
+        }
 
     def feature_columns(self, rows: Rows) -> Columns:
         return {name: self.columns[name][rows] for name in self.design.columns}
@@ -66,6 +77,15 @@ class Dataset:
 
 def has_gaps(column: Floats | pd.Categorical) -> bool:
     return bool(column.isna().any() if isinstance(column, pd.Categorical) else np.isnan(column.sum()))
+
+
+def typed_labels(classes: tuple[str, ...]) -> NDArray[Any]:
+    """Classes as a user's own code knows them: whole numbers, booleans or text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in classes):
+        return np.array(classes).astype(np.int64)
+    if set(classes) == {"False", "True"}:
+        return np.array([label == "True" for label in classes])
+    return np.array(classes, dtype=object)
 
 
 def take(values: Any, rows: Any) -> Any:

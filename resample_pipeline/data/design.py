@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress, product
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,10 @@ from resample_pipeline.data.bases import NaturalSpline, OrthogonalPolynomials
 from resample_pipeline.data.expressions import Call, Column, Expression
 
 Columns = Mapping[str, Floats | pd.Categorical]
+Raw = Literal["as given", "filled"] | None  # how a pipeline that encodes the columns itself gets them
 Transform = Callable[[Floats], Any]
+# An indicator needs this many training rows, or this share of them. With fewer it would only memorise their targets.
+LEAST_MISSING, LEAST_MISSING_SHARE = 10, 0.01
 
 
 def _summary(statistic: Callable[[Floats], Any]) -> Callable[[Floats], Transform]:
@@ -45,6 +48,7 @@ class Design:
     """A model's terms. Each is a product of factors, and a factor is a column or an expression."""
 
     terms: tuple[tuple[Expression, ...], ...]
+    indicates_missing: bool = False  # whether a feature with missing values also gets a column that marks them
 
     @classmethod
     def of_columns(cls, names: list[str]) -> Self:
@@ -100,16 +104,19 @@ class Encoder:
         training: Columns,
         *,
         every_level: bool,
-        keeps_raw: bool = False,
+        raw: Raw = None,
         scales_of: "Encoder | None" = None,
     ) -> None:
-        self.design, self.every_level, self.keeps_raw = design, every_level, keeps_raw
+        self.design, self.every_level, self.raw = design, every_level, raw
         self.training = training
         self.levels = {
             name: list(compress(column.categories.tolist(), _level_counts(column)))
             for name in design.columns
             if isinstance(column := training[name], pd.Categorical)
         }
+        self.indicated = [
+            name for name in design.columns if design.indicates_missing and _is_often_missing(training[name])
+        ]
         self.transforms: dict[Call, Transform] = scales_of.transforms if scales_of else {}
 
     def refilled(self, training: Columns) -> Self:
@@ -130,11 +137,17 @@ class Encoder:
                 names.append(":".join(name for name, _ in parts))
                 numeric.append(is_numeric)
                 vectors.append(parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0))
+        for name in self.indicated:
+            names.append(f"missing({name})")
+            numeric.append(False)
+            vectors.append(pd.isna(columns[name]))
         x = np.array(vectors, dtype=float).reshape(len(vectors), rows).T
-        raw = {name: np.asarray(columns[name]) for name in self.design.columns} if self.keeps_raw else None
-        return Features(
-            x, tuple(names), np.array(numeric, dtype=bool), groups, None if raw is None else pd.DataFrame(raw)
-        )
+        return Features(x, tuple(names), np.array(numeric, dtype=bool), groups, self._raw(columns))
+
+    def _raw(self, columns: Columns) -> pd.DataFrame | None:
+        if self.raw == "filled":
+            columns = {name: self._filled(name, columns[name]) for name in self.design.columns}
+        return self.raw and pd.DataFrame({name: np.asarray(columns[name]) for name in self.design.columns})
 
     @staticmethod
     def _column_of(factor: Expression) -> str | None:
@@ -192,6 +205,10 @@ class Encoder:
         """Each row's place among the training levels, or −1."""
         places = {level: place for place, level in enumerate(self.levels[name])}
         return np.take([*(places.get(level, -1) for level in column.categories.tolist()), -1], np.asarray(column.codes))
+
+
+def _is_often_missing(column: Floats | pd.Categorical) -> bool:
+    return bool(pd.isna(column).sum() >= min(LEAST_MISSING, LEAST_MISSING_SHARE * len(column)))
 
 
 def _level_counts(column: pd.Categorical) -> Ints:

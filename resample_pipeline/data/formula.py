@@ -46,7 +46,7 @@ def parse_formula(text: str, find: Callable[[str, str], str], others: Callable[[
     if () not in terms:
         raise reader.refuse('has no intercept, and every model fits one. Remove the "- 1" or "0 +".')
     design = Design(tuple(term for term in terms if term))
-    if sum(math.prod(map(_width, term)) for term in design.terms) > MOST_TERMS:
+    if sum(math.prod(map(factor_width, term)) for term in design.terms) > MOST_TERMS:
         raise reader.refuse(f"makes columns past the limit of {MOST_TERMS:,}.")
     as_levels = [factor.columns()[0] for factor in [target, *design.factors] if _is_as_levels(factor)]
     if both := [factor.text for factor in design.factors if factor.text in as_levels]:
@@ -54,7 +54,7 @@ def parse_formula(text: str, find: Callable[[str, str], str], others: Callable[[
     return Formula(target, design, as_levels)
 
 
-def _width(factor: Expression) -> float:
+def factor_width(factor: Expression) -> float:
     return next((float(str(call.arguments[1])) for call in factor.calls("poly", "ns")), 1)
 
 

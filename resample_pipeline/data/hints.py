@@ -2,6 +2,7 @@
 
 import re
 
+from resample_pipeline.data.identifiers import words_of
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
@@ -19,7 +20,7 @@ def group_like(table: Table, roles: Roles) -> list[str]:
     """Values that repeat, under a name such as `patient_id` or as text with many levels."""
 
     def fits(name: str) -> bool:
-        is_named = bool(GROUP_WORDS.search(_words(name)))
+        is_named = bool(GROUP_WORDS.search(words_of(name)))
         if not is_named and (not table.is_text(name) or _is_time(table, name)):
             return False
         return (2 if is_named else MANY_GROUPS) <= len(table.levels(name).categories) <= len(table) / 1.5
@@ -28,13 +29,10 @@ def group_like(table: Table, roles: Roles) -> list[str]:
 
 
 def unheeded_groups(table: Table, roles: Roles) -> list[str]:
-    """Warnings for default features that are named as groups, and whose values repeat."""
-    named = (
-        [name for name in roles.design.columns if GROUP_WORDS.search(_words(name))] if not roles.settings.group else []
-    )
+    """Warnings for columns with no role that are named as groups, and whose values repeat."""
+    named = [] if roles.settings.group else [name for name in roles.unnamed if GROUP_WORDS.search(words_of(name))]
     return [
-        f'"{name}" is a feature, but looks like groups of rows. If it is, set data.group: rows are now taken as '
-        "independent."
+        f'"{name}" looks like groups of rows. If it is, set data.group: rows are now taken as independent.'
         for name in named
         if MANY_GROUPS <= len(table.levels(name).categories) <= len(table) / 1.5
     ]
@@ -49,15 +47,10 @@ def _is_time(table: Table, name: str) -> bool:
     if table.holds_dates(name):
         return True
     try:
-        return bool(TIME_WORDS.search(_words(name))) and len(set(table.times(name)[:10_000])) > 2
+        return bool(TIME_WORDS.search(words_of(name))) and len(set(table.times(name)[:10_000])) > 2
     except ResampleError:
         return False
 
 
 def _candidates(table: Table, roles: Roles) -> list[str]:
     return [name for name in table.columns if name != roles.settings.target and name not in table.saved_index]
-
-
-def _words(name: str) -> str:
-    """PatientID and patient_id as "patient id"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()

@@ -1,14 +1,14 @@
-"""From a table and its roles to a data set: complete rows, a typed target, groups, times and weights."""
+"""From a table and its roles to a data set: a typed target, groups, times and weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Rows
-from resample_pipeline.data.dataset import Dataset, has_gaps, in_order_seen, ranks
+from resample_pipeline.data.copies import find_copies
+from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.expressions import Call, Column, Expression
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Task
@@ -16,40 +16,6 @@ from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted, listed, suggest
 
 MOST_CLASSES = 1000
-
-
-@dataclass(frozen=True)
-class Complete:
-    rows: Ints
-    gapped: list[str]  # the columns that cost rows
-    notes: list[str]
-
-
-def complete_rows(users: list[tuple[Table, Roles]]) -> Complete:
-    """The rows of one table with no gap in any column that one of its users needs."""
-    gaps, table = dict[str, Any](), users[0][0]
-    for table, roles in users:
-        for name in roles.complete_columns():
-            is_lag = name in roles.lags  # its gaps depend on the job's group and time
-            if (is_lag or name not in gaps) and has_gaps(column := _read(table, roles, name)):
-                gaps[name] = gaps.get(name, False) | np.asarray(pd.isna(column))
-                if roles.settings.missing == "error" and not is_lag:
-                    raise ResampleError(
-                        f'data.missing: "{name}" has {counted(gaps[name].sum(), "gap")} in {table.name}, first in '
-                        f"data row {gaps[name].argmax() + 1}. Fill them, or set data.missing to drop or impute."
-                    )
-    if not gaps:
-        return Complete(np.arange(len(table)), [], [])
-    rows = np.flatnonzero(~np.any(list(gaps.values()), axis=0))
-    counts = listed(f"{name} ({mask.sum():,})" for name, mask in gaps.items())
-    if len(rows) < 2:
-        raise ResampleError(
-            f"data: {table.name} has {counted(len(rows), 'row')} without gaps; they are in {counts}. "
-            "Leave such features out with data.exclude, or set data.missing=impute."
-        )
-    return Complete(
-        rows, list(gaps), [f"Dropped {len(table) - len(rows):,} of {len(table):,} rows for gaps in {counts}."]
-    )
 
 
 def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -> Dataset:
@@ -68,6 +34,8 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
             return kept(table.times(name))
         return kept(_values(table, roles, name, levels=name in roles.levels))
 
+    copies = find_copies(table) if roles.joins_copies else None
+    weights = _weights(settings.weights, kept(table.values(settings.weights))) if settings.weights else None
     target = {}
     if roles.target:
         values = target_values(roles.target, feature)
@@ -78,7 +46,9 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
         design=roles.design,
         groups=in_order_seen(table.levels(settings.group).codes[rows]) if settings.group else None,
         times=ranks(table.times(settings.time)[rows]) if settings.time else None,
-        weights=_weights(settings.weights, kept(table.values(settings.weights))) if settings.weights else None,
+        copies=None if copies is None else in_order_seen(copies[rows]),
+        weights=None if weights is None else weights / weights.mean(),
+        weight_scale=1.0 if weights is None else float(weights.mean()),
         folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
         roles={role: name for role in ("group", "time") if (name := getattr(settings, role))},
         latest_lag=roles.latest_lag(),
@@ -86,7 +56,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -
     )
 
 
-def _read(table: Table, roles: Roles, name: str) -> Floats | pd.Categorical:
+def read_column(table: Table, roles: Roles, name: str) -> Floats | pd.Categorical:
     if name == roles.settings.time:
         return table.times(name)
     return _values(table, roles, name, levels=roles.reads_as_levels(name))
@@ -148,7 +118,8 @@ def _typed_target(roles: Roles, values: Any, task: Task | None, positions: Ints)
 
 def _positive(name: str | None, classes: tuple[str, ...]) -> int:
     if name is None:
-        return len(classes) - 1
+        affirmative = ("yes", "true", "1") if set(classes) <= {"-1", "0", "1"} else ("yes", "true")
+        return next((k for k, label in enumerate(classes) if label.casefold() in affirmative), len(classes) - 1)
     matches = [k for k, label in enumerate(classes) if label == name] or [
         k for k, label in enumerate(classes) if label.casefold() == name.casefold()
     ]
@@ -160,4 +131,4 @@ def _positive(name: str | None, classes: tuple[str, ...]) -> int:
 def _weights(name: str, values: Floats | pd.Categorical) -> Floats:
     if isinstance(values, pd.Categorical) or values.min() <= 0:
         raise ResampleError(f'data.weights: "{name}" must hold numbers above 0. Remove the rows that should not count.')
-    return np.asarray(values / values.mean())
+    return values

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
+from resample_pipeline.data.copies import find_copies
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Column, Expression
 from resample_pipeline.data.formula import parse_formula
+from resample_pipeline.data.identifiers import names_rows
 from resample_pipeline.data.lags import Lag, calendars_of
-from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.data.settings import DataSettings, Missing
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
 
-MANY_LEVELS = 50
 COMPARED_LEVELS = 10_000
 
 
@@ -24,6 +25,7 @@ class Roles:
     folds: str | None
     notes: list[str]
     lags: dict[str, Lag]  # the names in use that stand for lags
+    unnamed: list[str]  # the columns that default features were taken from: the user gave them no role
     extras: tuple[str, ...] = ()  # columns that statistics and `at` points read
 
     def also_reading(self, names: list[str]) -> "Roles":
@@ -38,18 +40,29 @@ class Roles:
         own = [lag for name, lag in self.lags.items() if name in self.design.columns and lag.column in targets]
         return min(own, key=lambda lag: lag.steps, default=None)
 
-    def complete_columns(self) -> list[str]:
-        """The columns in which a row may have no gap."""
+    @property
+    def joins_copies(self) -> bool:
+        """Predefined folds stand, and simulated rows repeat by chance alone."""
+        return self.settings.copies == "auto" and not self.folds and not self.settings.simulate
+
+    def treating_missing(self, missing: Missing) -> "Roles":
+        design = replace(self.design, indicates_missing=missing == "indicate")
+        return replace(self, settings=self.settings.model_copy(update={"missing": missing}), design=design)
+
+    def essential_columns(self) -> list[str]:
+        """The columns in which a missing value always costs its row."""
         settings = self.settings
-        names = [
+        return [
             *(self.target.columns() if self.target else []),
-            *([] if settings.missing == "impute" else self.design.columns),
             *filter(None, [settings.group, settings.time, settings.weights, self.folds]),
-            *self.extras,
             *settings.complete,
             *self.lags,  # a mean in place of the last value would spoil the fit
         ]
-        return list(dict.fromkeys(names))
+
+    def complete_columns(self) -> list[str]:
+        """The columns in which a row may have no missing value."""
+        features = [] if self.settings.fills_missing else self.design.columns
+        return list(dict.fromkeys([*self.essential_columns(), *features, *self.extras]))
 
 
 def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Roles:
@@ -67,10 +80,11 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     settings = settings.model_copy(update={**single, **lists})
     folds = folds and table.find(folds, "resampling.column")
     taken = {*single.values(), *settings.exclude, folds}
-    levels, notes = {*settings.categorical}, list[str]()
+    levels, notes, unnamed = {*settings.categorical}, list[str](), list[str]()
 
     def others() -> list[str]:
-        return _default_features(table, [name for name in table.columns if name not in taken], levels, notes)
+        unnamed[:] = [name for name in table.columns if name not in taken]
+        return _default_features(table, unnamed, levels, notes)
 
     target, design = None, Design(())
     if settings.formula:
@@ -94,7 +108,8 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     for name in dict.fromkeys(filter(None, [*used, settings.group])):
         if name not in lags and (twins := _alike_levels(table, name)):
             notes.append(f'"{name}" has the levels "{twins[0]}" and "{twins[1]}". If they are one, spell them alike.')
-    return Roles(settings, target, design, frozenset(levels), folds, notes, lags)
+    unnamed = [name for name in unnamed if not target or name not in target.columns()]
+    return Roles(settings, target, design, frozenset(levels), folds, notes, lags, unnamed)
 
 
 def _find(table: Table, name: str, key: str) -> str:
@@ -113,17 +128,11 @@ def _alike_levels(table: Table, name: str) -> tuple[str, str] | None:
 
 
 def _default_features(table: Table, names: list[str], levels: set[str], notes: list[str]) -> list[str]:
+    copies = find_copies(table)
+    repeated = 0 if copies is None else len(table) - int(copies.max()) - 1
     index = [name for name in names if name in table.saved_index]
-    labels = [name for name in names if name not in {*index, *levels} and _names_rows(table, name)]
-    for left_out, what in ((index, "a saved row index"), (labels, "text that names rows")):
+    labels = [name for name in names if name not in {*index, *levels} and names_rows(table, name, repeated)]
+    for left_out, what in ((index, "a saved row index"), (labels, "an id that names rows")):
         if left_out:
             notes.append(f"Left out of the features as {what}: {listed(left_out)}. data.features overrides this.")
     return [name for name in names if name not in index and name not in labels]
-
-
-def _names_rows(table: Table, name: str) -> bool:
-    if not table.is_text(name):
-        return False
-    column = table.levels(name)
-    distinct, rows = len(column.categories), int(column.notna().sum())
-    return distinct == rows or distinct > max(MANY_LEVELS, rows / 2)

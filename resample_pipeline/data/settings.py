@@ -11,6 +11,7 @@ from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.settings import Count, Name, Names, Settings, as_list, explain
 
 Task = Literal["regression", "classification"]
+Missing = Literal["auto", "drop", "impute", "indicate", "error"]
 
 # Each built-in set's usual target and features. Its rows are builtin/NAME.csv.
 BUILT_IN = {
@@ -33,7 +34,8 @@ class DataSettings(Settings):
     group: Name | None = None
     time: Name | None = None
     weights: Name | None = None
-    missing: Literal["drop", "impute", "error"] = "drop"
+    missing: Missing = "auto"
+    copies: Literal["auto", "keep"] = "auto"
     complete: Names = []  # further columns in which a gap drops the row
     read: ReadOptions = ReadOptions()
     sample: Count | None = None
@@ -74,6 +76,10 @@ class DataSettings(Settings):
         if self.formula and (self.target or self.features):
             raise ValueError("formula stands in place of target and features. Remove it, or those two.")
         return self
+
+    @property
+    def fills_missing(self) -> bool:
+        return self.missing in ("impute", "indicate")
 
     @property
     def file(self) -> Path | None:

@@ -1,28 +1,29 @@
 """Any estimator with scikit-learn's interface, after any transformers."""
 
+import inspect
 from collections.abc import Iterable
-from operator import attrgetter
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
+import pandas as pd
 from pydantic import BeforeValidator, ConfigDict
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils import get_tags
 
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.models.base import Family, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
 from resample_pipeline.models.grids import Point
+from resample_pipeline.models.libraries import library_of, parts_of, unfitted
 from resample_pipeline.settings import Settings, as_list
 from resample_pipeline.usercode import Code, load_estimator
 
 ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
-# Settings with which a library reads or writes files, or reaches other machines.
-UNSAFE_WORDS = ("memory", "file", "_dir", "path", "machine", "config", "output_model", "input_model", "forced")
 
 
 class AnyKnobs(Settings):
@@ -41,6 +42,7 @@ class AnyEstimator(Family):
     """A parameter is the last estimator's, or else a step's by scikit-learn's `step__parameter`."""
 
     knobs: ClassVar[type[Settings]] = AnyKnobs
+    decides: ClassVar[bool] = True
 
     name: str = "sklearn"
     estimator: Code
@@ -66,45 +68,84 @@ class AnyEstimator(Family):
         return "classification" if is_classifier(last) else "regression" if is_regressor(last) else None
 
     def reads_raw_columns(self) -> bool:
-        """A pipeline that picks or encodes columns gets a DataFrame of them, with their names, levels and gaps."""
-        return any(isinstance(part, ENCODERS) for part in self._pipeline().get_params().values())
+        """A pipeline that picks or encodes columns gets a DataFrame of them, with their names and levels."""
+        parts = parts_of(self._first())
+        return any(isinstance(part, ENCODERS) or part.get_params(deep=False).get("cat_features") for part in parts)
+
+    def takes_missing_values(self) -> bool:
+        pipeline = self._first()
+        has_imputer = any("Imputer" in type(part).__name__ for part in parts_of(pipeline))
+        return has_imputer or (
+            hasattr(pipeline[-1], "__sklearn_tags__") and get_tags(pipeline[-1]).input_tags.allow_nan
+        )
 
     def check(self, data: Dataset) -> None:
+        self._check_settings()
         last = self._pipeline()[-1]
         if self.reads_raw_columns() and not data.design.is_plain:
             raise ResampleError("data.formula: this pipeline encodes the columns itself. Name them in data.features.")
-        if data.weights is not None and not has_fit_parameter(last, "sample_weight"):
+        parameters = inspect.signature(last.fit).parameters.values()
+        takes_weights = any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in parameters)
+        if data.weights is not None and not takes_weights:
             raise ResampleError(f"data.weights: {type(last).__name__} cannot take weights. Choose a model that can.")
 
-    def gives_probabilities(self) -> bool:
-        return hasattr(self._configured(self.params | {k: v[0] for k, v in self.grid.items()}, 0), "predict_proba")
-
-    def resolved(self, whole: Training) -> Self:
+    def _check_settings(self) -> None:
         pipeline = self._pipeline()
-        # CatBoost lists only the parameters that have been set.
-        if not type(pipeline[-1]).__module__.startswith("catboost"):
-            check_parameters(self, [*pipeline[-1].get_params(), *(key for key in pipeline.get_params() if "__" in key)])
-        if unsafe := [key for key in [*self.grid, *self.params] if any(word in key for word in UNSAFE_WORDS)]:
-            raise ResampleError(f'model: "{unsafe[0]}" reaches outside the data. Set it on an estimator of your own.')
-        return super().resolved(whole)
+        within = {key: part for key, part in pipeline.get_params().items() if hasattr(part, "get_params")}
+        within |= {key: part for key, part in pipeline[-1].get_params().items() if hasattr(part, "get_params")}
+        owners = {f"{key}__": part for key, part in within.items() if not isinstance(part, type)} | {"": pipeline[-1]}
+        known = {
+            prefix + alias: (library_of(part), name)
+            for prefix, part in owners.items()
+            for alias, name in library_of(part).parameters(part).items()
+        }
+        check_parameters(self, known)
+        for key, values in ({key: [value] for key, value in self.params.items()} | self.grid).items():
+            library, name = known[key]
+            if any(library.reaches_out(name, value) for value in values):
+                raise ResampleError(f'model: "{key}" reaches outside the data. Set it on an estimator of your own.')
+
+    def gives_probabilities(self) -> bool:
+        return hasattr(self._first(), "predict_proba")
+
+    def _first(self) -> Pipeline:
+        """At the grid's first point."""
+        return self._configured(self.params | {key: values[0] for key, values in self.grid.items()}, 0)
 
     def _configured(self, point: Point, seed: int) -> Pipeline:
         pipeline = self._pipeline()
-        known, last = pipeline.get_params(), pipeline.steps[-1][0]
-        unseeded = [key for key, value in known.items() if key.endswith("random_state") and value is None]
-        named = {key if "__" in key and key in known else f"{last}__{key}": value for key, value in point.items()}
-        return pipeline.set_params(**dict.fromkeys(unseeded, seed) | clone(named, safe=False))
+        steps, last = pipeline.named_steps, pipeline.steps[-1][0]
+        named = {
+            key if "__" in key and key.partition("__")[0] in steps else f"{last}__{key}": point[key] for key in point
+        }
+        pipeline.set_params(**clone(named, safe=False))
+        for part in parts_of(pipeline):
+            library_of(part).complete(part, seed)
+        return pipeline
 
     def fit(self, training: Training, point: Point) -> Predictor:
         pipeline = self._configured(point, training.seed)
-        neutral: Any = NeutralColumns(training.features) if training.features.raw is None else attrgetter("raw")
-        fitted = Fitted(pipeline, neutral(training.features), training, f"{pipeline.steps[-1][0]}__sample_weight")
+        neutral: Any = NeutralColumns(training.features) if training.features.raw is None else RawColumns(pipeline)
+        weights_key = f"{pipeline.steps[-1][0]}__sample_weight"
+        fitted = Fitted(pipeline, neutral(training.features), training, weights_key, decides=True)
         return lambda new: fitted(neutral(new))
+
+
+class RawColumns:
+    """The columns as they came. Those that CatBoost is told are levels must be text, a missing value too."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.as_text = pipeline[0].get_params().get("cat_features", []) if pipeline[0] != "passthrough" else []
+
+    def __call__(self, features: Features) -> pd.DataFrame:
+        assert features.raw is not None
+        names = [features.raw.columns[key] if isinstance(key, int) else key for key in self.as_text]
+        return features.raw.assign(**{name: features.raw[name].map(str) for name in names if name in features.raw})
 
 
 def _instance(given: Any, key: str) -> Any:
     made = load_estimator(given, key) if isinstance(given, str) else given
     try:
-        return clone(made if hasattr(made, "fit") and not isinstance(made, type) else made())
+        return unfitted(made if hasattr(made, "fit") and not isinstance(made, type) else made())
     except TypeError as error:
         raise ResampleError(f"{key}: {given} is not an estimator that can be made as it is: {error}") from None

@@ -19,6 +19,7 @@ from resample_pipeline.settings import Settings, explain
 from resample_pipeline.usercode import Code
 
 # Predictions have a row axis, then a class axis if there are classes. A grid's have a first axis of points.
+# The class axis holds probabilities and then, where the family `decides`, the code of the class that it predicts.
 Predictor = Callable[[Features], Floats]
 Shortcut = Callable[[Splits], Floats]
 Redrawn = Callable[[Any], Floats]
@@ -35,7 +36,7 @@ class Training:
     weights: Floats | None
     reference: Features  # the rows that scales and knots come from: these, except under leave-one-row-out
     reference_weights: Floats | None
-    classes: int = 0
+    labels: tuple[str, ...] = ()  # of the classes
     positive: int = -1
     seed: int = 0
     notes: Notes = field(default_factory=Notes)
@@ -43,6 +44,10 @@ class Training:
 
     def __len__(self) -> int:
         return len(self.target)
+
+    @property
+    def classes(self) -> int:
+        return len(self.labels)
 
     def remember(self, key: str, make: Callable[[], Any]) -> Any:
         """Costly work on these rows, done once however many answers need it."""
@@ -71,6 +76,7 @@ class Family(Settings):
     holds_gil: ClassVar[bool] = True
     uses_features: ClassVar[bool] = True
     is_linear: ClassVar[bool] = False  # whether coefficients can be read off its predictions
+    decides: ClassVar[bool] = False  # whether it may predict another class than the likeliest
     levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that the grid's end is no news
 
     name: str
@@ -101,6 +107,10 @@ class Family(Settings):
         return self.task
 
     def reads_raw_columns(self) -> bool:
+        return False
+
+    def takes_missing_values(self) -> bool:
+        """Whether raw columns may reach it unfilled."""
         return False
 
     def gives_probabilities(self) -> bool:

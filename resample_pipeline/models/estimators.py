@@ -4,21 +4,39 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.bases import ROUNDING
+from resample_pipeline.data.dataset import typed_labels
 from resample_pipeline.data.design import Features
+from resample_pipeline.errors import listed
 from resample_pipeline.models.base import Training, UnfitError
 
 
 class Fitted:
-    """An estimator fitted to `x`. A class that the training rows lack has probability 0."""
+    """An estimator fitted to `x`. A class that the training rows lack has probability 0.
 
-    def __init__(self, estimator: Any, x: Floats, training: Training, weights_key: str = "sample_weight") -> None:
-        self.estimator, self.classes = estimator, training.classes
+    It meets the user's own labels if it `decides`, as its `predict` and its parameters may then refer to them.
+    Otherwise it meets codes, so that names change nothing.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        x: Floats,
+        training: Training,
+        weights_key: str = "sample_weight",
+        *,
+        decides: bool = False,
+    ) -> None:
+        self.estimator, self.classes, self.decides = estimator, training.classes, decides
         target = training.target
         if self.classes:
-            self.present, target = np.unique(target, return_inverse=True)
+            self.present, self.labels = _labels(estimator, training, decides)
+            target = self.labels[pd.Index(self.present).get_indexer(target)]
+            _key_class_weights(estimator, training.labels, dict(zip(self.present, self.labels.tolist(), strict=True)))
         self.is_certain = bool(self.classes) and len(self.present) == 1
         if not self.is_certain:
             weights = {} if training.weights is None else {weights_key: training.weights}
@@ -27,24 +45,66 @@ class Fitted:
     def __call__(self, x: Floats) -> Floats:
         if not self.classes:
             return np.ravel(_attempt(lambda: self.estimator.predict(x))).astype(float)
+        has_probabilities = hasattr(self.estimator, "predict_proba") and not self.is_certain
+        decided = self._decided(x) if self.decides or not has_probabilities else np.empty(0, np.intp)
+        if has_probabilities:
+            probabilities = self.widened(_attempt(lambda: self.estimator.predict_proba(x)))
+        else:
+            probabilities = np.eye(self.classes)[decided]
+        return np.column_stack([probabilities, decided]) if self.decides else probabilities
+
+    def _decided(self, x: Floats) -> Ints:
         if self.is_certain:
-            return self.widened(np.ones((len(x), 1)))
-        if hasattr(self.estimator, "predict_proba"):
-            return self.widened(_attempt(lambda: self.estimator.predict_proba(x)))
-        return self.widened(np.eye(len(self.present))[np.ravel(_attempt(lambda: self.estimator.predict(x)))])
+            return np.repeat(self.present, len(x))
+        places = pd.Index(self.labels).get_indexer(pd.Index(np.ravel(_attempt(lambda: self.estimator.predict(x)))))
+        if places.min(initial=0) < 0:
+            raise UnfitError("it predicts a label that is none of its training rows' classes")
+        return np.asarray(self.present[places])
 
     def widened(self, predictions: Floats) -> Floats:
-        """Probabilities of the classes present, as those of all classes."""
-        if not self.classes or len(self.present) == self.classes:
+        """Probabilities of the classes present, in the order of their labels, as those of all classes."""
+        if not self.classes:
             return predictions
         probabilities = np.zeros((*predictions.shape[:-1], self.classes))
         probabilities[..., self.present] = predictions
         return probabilities
 
 
+def _labels(estimator: Any, training: Training, decides: bool) -> tuple[Ints, NDArray[Any]]:
+    """The classes present and the label that the estimator meets for each, in the order of those labels."""
+    present = np.unique(training.target)
+    if not decides:
+        return present, np.arange(len(present))
+    from resample_pipeline.models.libraries import library_of, parts_of
+
+    labels = typed_labels(training.labels)[present]
+    order = np.argsort(labels)
+    if not any(library_of(part).takes_codes for part in parts_of(estimator)):
+        return present[order], labels[order]
+    if len(present) == 2 and set(labels.tolist()) != {0, 1}:  # its parameters call class 1 the positive one
+        order = np.argsort(present == training.positive, kind="stable")
+    return present[order], np.arange(len(present))
+
+
+def _key_class_weights(estimator: Any, classes: tuple[str, ...], met: dict[int, Any]) -> None:
+    """Users key a class weight by their own label, as text or not. `met` is what the estimator meets for each class."""
+    codes = {
+        key: code for code, pair in enumerate(zip(classes, typed_labels(classes).tolist(), strict=True)) for key in pair
+    }
+    for name, weights in estimator.get_params().items():
+        if name.endswith(("class_weight", "class_weights")) and isinstance(weights, dict):
+            if unknown := [key for key in weights if key not in codes]:
+                raise UnfitError(f'{name} names "{unknown[0]}", and the classes are {listed(classes)}')
+            estimator.set_params(**{name: {met[codes[key]]: weights[key] for key in weights if codes[key] in met}})
+
+
 def _attempt(step: Callable[[], Any]) -> Any:
+    from sklearn import config_context
+
     try:
-        return step()
+        # The host program's setting would hold in its own thread alone, and so depend on the workers.
+        with config_context(enable_metadata_routing=False):
+            return step()
     except (MemoryError, UnfitError):
         raise
     except Exception as error:

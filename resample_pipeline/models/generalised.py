@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Rows, slices, weights_or_ones
-from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Mask, Rows, slices, weights_or_ones
+from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError
@@ -19,12 +19,13 @@ from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Normal
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
-from resample_pipeline.models.regression import Regression, separating_terms
+from resample_pipeline.models.regression import Regression, Rotated, separating_terms
 from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
 
 MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
 FAINT_PENALTY = 1e-8  # gives a separated fit one answer, whatever the order and names of columns and classes
+CERTAIN = 1e-6  # a row whose residual is smaller has no say in the fit
 SEPARATION = (
     "Separation in some or all fits, by {names}: the target is predicted perfectly for some rows, so coefficients "
     "have no finite value and predictions are overconfident. Use fewer features, model=lda, or a penalised estimator "
@@ -76,20 +77,52 @@ class WarmStart:
 
 
 class Generalised(Regression):
-    def _newton(self, basis: Basis, z: Floats, training: Training) -> Solution:
-        solution = self.maximise(z, training)
-        if solution.troubled()[0]:
-            for name in separating_terms(basis, z.shape[1], solution):
-                training.notes.add(SEPARATION, name)
-            return replace(self.maximise(z, training, FAINT_PENALTY, solution.last_firm), blind=solution.blind)
-        return solution
+    def _rotate(self, training: Training, point: Point) -> Rotated:
+        """A far outlier leaves the other rows so little spread in the basis that it passes for separation.
 
-    def solve(self, basis: Basis, z: Floats, training: Training) -> Floats:
-        """scikit-learn's fit, where there is one to find. Under separation, the fit with a faint penalty."""
-        solution = self._newton(basis, z, training)
-        if solution.troubled()[0] or not solution.theta.size:
-            return solution.theta.reshape(-1, z.shape[1])
-        return super().solve(basis, z, training)
+        If the rows that are not fitted with certainty have a maximum of their own, under which the rest are still
+        certain, then that is the maximum of all rows. The basis is then theirs.
+        """
+        rotated = super()._rotate(training, point)
+        rank = rotated.basis.rank()
+        solution = self.maximum(rotated, rank, training)
+        if not solution.troubled()[0]:
+            return rotated
+        near = ~self._is_certain(rotated.z, solution, training)
+        if near.all() or near.sum() <= rank:
+            return rotated
+        features, weights = training.features.take(np.flatnonzero(near)), take(training.weights, near)
+        basis, _ = Basis.learn(self.expansion(features, point), features.x, weights)
+        if not np.array_equal(basis.rotation.kept, rotated.basis.rotation.kept):
+            return rotated
+        table = np.column_stack([basis(training.features.x), rotated.table[:, -1]])
+        robust = replace(rotated, basis=basis, table=table, near=near, maxima={})
+        solution = self.maximum(robust, rank, training)
+        is_sound = not solution.troubled()[0] and self._is_certain(robust.z, solution, training)[~near].all()
+        return robust if is_sound else rotated
+
+    def _is_certain(self, z: Floats, solution: Solution, training: Training) -> Mask:
+        likelihood = self.likelihood(training)
+        residuals = likelihood.encode(training.target) - Newton(z, likelihood).means(solution.theta)[0]
+        return np.asarray(np.abs(residuals).max(axis=0) < CERTAIN)
+
+    def _theta(self, rotated: Rotated, rank: int, training: Training) -> Floats:
+        """(outputs, rank): the maximum or, under separation, the fit with a faint penalty."""
+        solution = self.maximum(rotated, rank, training)
+        if solution.troubled()[0]:
+            for name in separating_terms(rotated.basis, rank, solution):
+                training.notes.add(SEPARATION, name)
+            likelihood = self.likelihood(training)
+            newton = Newton(rotated.z[:, :rank], likelihood, FAINT_PENALTY)
+            solution = newton.fit(likelihood.encode(training.target), training.weights, solution.last_firm)
+        return solution.theta.reshape(-1, rank)
+
+    def refit(self, rotated: Rotated, training: Training) -> Floats:
+        """scikit-learn's fit, where it has one to find."""
+        solution = self.maximum(rotated, rank := rotated.basis.rank(), training)
+        if solution.troubled()[0] or not solution.theta.size or rotated.near is not None:
+            return self._theta(rotated, rank, training)
+        return super().refit(rotated, training)
 
     def path(self, training: Training, points: list[Point], new: Features) -> Floats:
         rotated, ranks = self.rotated(training, points)
@@ -97,14 +130,13 @@ class Generalised(Regression):
         means = np.full((len(points), likelihood.outputs, len(new)), np.nan)
         for point, rank in enumerate(ranks):
             if rank:
-                theta = self._newton(rotated.basis, rotated.z[:, :rank], training).theta.reshape(-1, rank)
-                means[point] = likelihood.mean(theta @ new_z[:, :rank].T)
+                means[point] = likelihood.mean(self._theta(rotated, rank, training) @ new_z[:, :rank].T)
         return likelihood.predictions(means)
 
     def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
         """A converged fit forgets its start. A separated one does not, and would leak, so it is passed down."""
         (rotated, ranks), likelihood = self.rotated(whole, points), self.likelihood(whole)
-        if not likelihood.outputs:
+        if not likelihood.outputs or rotated.near is not None:
             return None
         starts = {}
         for point, rank in enumerate(ranks):

@@ -8,11 +8,9 @@ from scipy.optimize import brentq
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import Task
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, Training, UnfitError
 from resample_pipeline.models.grids import Point
-from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.regression import Regression, Rotated
 
 LOG_RATIOS = (-25.0, 25.0)
@@ -70,13 +68,17 @@ class RandomIntercept:
 
 
 class Mixed(Regression):
-    task: ClassVar[Task | None] = "regression"
     holds_gil: ClassVar[bool] = True
     is_batched: ClassVar[bool] = False
 
     name: str = "mixed"
 
     def check(self, data: Dataset) -> None:
+        if data.classes:
+            raise ResampleError(
+                f'model: mixed fits a line, and "{data.target_name}" holds classes. Use model=logistic, which allows '
+                "for data.group too. For a linear probability model of 0 and 1, set data.task=regression."
+            )
         if data.groups is None:
             raise ResampleError("model: mixed gives each group an intercept. Set data.group, or use model=linear.")
         if data.weights is not None:
@@ -86,7 +88,7 @@ class Mixed(Regression):
     def estimator(z: Floats, training: Training) -> RandomIntercept:
         return RandomIntercept().fit(z, training.target, np.asarray(training.features.groups))
 
-    def solve(self, basis: Basis, z: Floats, training: Training) -> Floats:
+    def solve(self, z: Floats, training: Training) -> Floats:
         return np.atleast_2d(self.estimator(z, training).theta)
 
     def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, RandomIntercept]:

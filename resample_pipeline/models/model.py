@@ -10,7 +10,7 @@ import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset, take
-from resample_pipeline.data.design import Design, Encoder, Features
+from resample_pipeline.data.design import Design, Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family, Shortcut, Training, UnfitError
 from resample_pipeline.models.grids import Point, crossed
@@ -42,9 +42,10 @@ class Model:
     def __init__(self, family: Family, data: Dataset, seed: int, *, fast: bool, leave_one_out: bool = False) -> None:
         self.data = data if family.uses_features else replace(data, design=Design(()))
         self.fast, self.leave_one_out = fast, leave_one_out
-        self.encoder = Encoder(
-            self.data.design, data.columns, every_level=family.every_level, keeps_raw=family.reads_raw_columns()
-        )
+        raw: Raw = None
+        if family.reads_raw_columns():
+            raw = "filled" if data.design.indicates_missing and not family.takes_missing_values() else "as given"
+        self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level, raw=raw)
         self.features = self.encoder(data.columns, len(data), data.groups)
         self._refuse_undefined_features()
         self.whole = self.training(self.features, data.target, data.weights, seed, Notes())
@@ -52,8 +53,13 @@ class Model:
         self.points = crossed(self.family.grid)
 
     def training(self, features: Features, target: Any, weights: Floats | None, seed: int, notes: Notes) -> Training:
-        classes, positive = len(self.data.classes), self.data.positive
+        classes, positive = self.data.classes, self.data.positive
         return Training(features, target, weights, features, weights, classes, positive, seed, notes)
+
+    @property
+    def class_axis(self) -> tuple[int, ...]:
+        """The shape of one row's prediction."""
+        return (len(self.data.classes) + self.family.decides,) if self.data.classes else ()
 
     def settings(self, points: list[int]) -> list[Point]:
         return [self.family.params | self.points[point] for point in points]
@@ -129,7 +135,7 @@ class Model:
 
     def predict(self, splits: Splits, strand: int, seed: int) -> Answer:
         points, shortcut = self.strands[strand], self.shortcuts[strand]
-        shape = (len(points), len(splits.held_out.flat), *([len(self.data.classes)] if self.data.classes else []))
+        shape = (len(points), len(splits.held_out.flat), *self.class_axis)
         answer = Answer(shortcut(splits) if shortcut else np.full(shape, np.nan))
         unseen = self._unseen(splits, answer.notes if strand == 0 else Notes())
         if unseen is not None:
@@ -154,7 +160,7 @@ class Model:
             with suppress(UnfitError):
                 path = self.family.path(training, settings, new)
         if path is None:
-            path = np.full((len(points), len(new), *([training.classes] if training.classes else [])), np.nan)
+            path = np.full((len(points), len(new), *self.class_axis), np.nan)
         for j in np.flatnonzero(~np.isfinite(path.reshape(len(points), -1).sum(axis=1))):
             try:
                 path[j] = self.family.fit(training, settings[j])(new)
@@ -180,7 +186,7 @@ class Model:
                 data.design,
                 columns,
                 every_level=self.family.every_level,
-                keeps_raw=self.encoder.keeps_raw,
+                raw=self.encoder.raw,
                 scales_of=shared,
             )
             features = encoder(columns, len(rows), take(data.groups, rows))

@@ -37,7 +37,7 @@ def drawn_training(model: Model, structure: Structure, draws: Draws, k: int, see
     if not draws.is_whole:
         weights = structure.spread(draws.counts[k])[rows] * (1.0 if weights is None else weights)
     # A group that is drawn twice counts as two groups.
-    groups = units.segments.owners if structure.unit == "group" else take(data.groups, rows)
+    groups = units.segments.owners if structure.unit == "group" and not structure.of_copies else take(data.groups, rows)
     if data.has_gaps:
         columns = data.feature_columns(rows)
         features = model.encoder.refilled(columns)(columns, len(rows), groups)

@@ -1,11 +1,12 @@
 """What the unpenalised families share: columns, an orthogonal basis for them, and a likelihood."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import listed
 from resample_pipeline.models.base import Family, Predictor, Training, UnfitError
@@ -28,6 +29,8 @@ class Rotated:
     centre: float
     scores: Floats  # least squares of the table's last column on the others, or on any of the first few
     variance: float  # of the target
+    near: Mask | None = None  # the rows that the basis is from, if far outliers are not
+    maxima: dict[int, Solution] = field(default_factory=dict)  # of the likelihood, by rank
 
     def left_unexplained(self, rank: int) -> float:
         """The mean squared residual of the first `rank` columns. NaN where this difference has lost its digits."""
@@ -87,13 +90,16 @@ class Regression(Unpenalised):
     def terms(self, whole: Training, point: Point) -> list[str]:
         return self.expansion(whole.reference, point).names
 
-    def solve(self, basis: Basis, z: Floats, training: Training) -> Floats:
+    def solve(self, z: Floats, training: Training) -> Floats:
         """The plain refit's coefficients: (outputs, rank)."""
         return self.likelihood(training).refit(z, training.target, training.weights)
 
+    def refit(self, rotated: Rotated, training: Training) -> Floats:
+        return self.solve(rotated.z, training)
+
     def fit(self, training: Training, point: Point) -> Predictor:
         rotated, likelihood = self.rotated(training, [point])[0], self.likelihood(training)
-        theta = self.solve(rotated.basis, rotated.z, training)
+        theta = self.refit(rotated, training)
         return lambda new: likelihood.predictions(likelihood.mean(theta @ rotated.basis(new.x).T))
 
     def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, Any]:
@@ -108,17 +114,18 @@ class Regression(Unpenalised):
             raise UnfitError(
                 f"there is separation by {listed(separating_terms(rotated.basis, rank, solution))}. The target is "
                 "predicted perfectly for some rows, so no finite coefficient or standard error exists. Leave that "
-                "out of the features, merge its rare levels, or correct a far outlier in it"
+                "out of the features, or merge its rare levels"
             )
         return solution.theta[0], None
 
-    def maximum(self, rotated: Rotated, rank: int, whole: Training) -> Solution:
-        key = f"maximum of {rotated.basis.expansion.names}, rank {rank}"
-        return cast(Solution, whole.remember(key, lambda: self.maximise(rotated.z[:, :rank], whole)))
-
-    def maximise(self, z: Floats, training: Training, penalty: float = 0, start: Floats | None = None) -> Solution:
-        likelihood = self.likelihood(training)
-        return Newton(z, likelihood, penalty).fit(likelihood.encode(training.target), training.weights, start)
+    def maximum(self, rotated: Rotated, rank: int, training: Training) -> Solution:
+        if rank not in rotated.maxima:
+            likelihood, z, start = self.likelihood(training), rotated.z[:, :rank], None
+            targets, near = likelihood.encode(training.target), rotated.near
+            if near is not None:
+                start = Newton(z[near], likelihood).fit(targets[:, near], take(training.weights, near)).theta
+            rotated.maxima[rank] = Newton(z, likelihood).fit(targets, training.weights, start)
+        return rotated.maxima[rank]
 
 
 def separating_terms(basis: Basis, rank: int, solution: Solution) -> list[str]:

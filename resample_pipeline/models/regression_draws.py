@@ -133,7 +133,7 @@ class RegressionRedraws:
             solution = Newton(z, fit.likelihood).fit(fit.likelihood.encode(training.target), training.weights)
         if not solution or not solution.troubled()[0]:  # or there is no maximum for an estimator to find
             try:
-                theta = self.family.solve(self.rotated.basis, z @ seen.matrix, training) @ seen.matrix.T
+                theta = self.family.solve(z @ seen.matrix, training) @ seen.matrix.T
                 blind = np.kron(np.eye(fit.likelihood.outputs), seen.null)[None] if seen.null.size else None
                 solution = Solution(theta.reshape(1, -1), blind)
             except UnfitError:

@@ -1,11 +1,11 @@
 """A result's tables as cells of text, for the terminal and the report to lay out."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
+from resample_pipeline.errors import listed
 from resample_pipeline.models.grids import label
 from resample_pipeline.output.words import figure, figures, lead_estimates, level, p_value, span
-from resample_pipeline.results import Results, Run, plain
+from resample_pipeline.results import Estimate, Results, Run, plain
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
 STUDY_HEADINGS = {
@@ -109,29 +109,44 @@ def estimates(run: Run) -> Sheet:
     methods = " or ".join(dict.fromkeys(row.interval for row in rows if row.interval))
     noise = max((row.se_error / row.se for row in rows if row.se and row.se_error is not None), default=0)
     caption = f"Intervals: {methods}. Monte Carlo error of each SE: up to {noise:.1%}, from {most:,} draws."
+    if nulls := dict.fromkeys(f"{row.term} against {row.null:g}" for row in rows if row.null and row.p_value):
+        caption += f" p tests {listed(nulls)}."
     return Sheet(f"Estimates, by {run.drawing}", _used(columns), ("point", "term"), caption=caption if methods else "")
 
 
 def regression_table(run: Run) -> Sheet:
-    """A column for each grid point, with each coefficient above its classical SE."""
+    """A column for each grid point, with each coefficient above the run's own SE."""
     rows = [row for row in run.estimates if row.kind == "coefficient"]
     terms = list(dict.fromkeys(row.term for row in reversed(rows)))[::-1]
+    is_classical = _is_classical(run)
     columns = {"term": [*(cell for term in terms for cell in (term, "")), "R²", "residual SE"]}
     for fit in run.fits:
-        own = {row.term: row for row in rows if row.params == fit.params}
-        cells = [cell for term in terms for cell in (_starred(own[term]) if term in own else ("", ""))]
+        starred = {row.term: _starred(row, is_classical) for row in rows if row.params == fit.params}
+        cells = [cell for term in terms for cell in starred.get(term, ("", ""))]
         columns[label(fit.params) or "fit"] = [*cells, figure(fit.r2, 3), figure(fit.sigma, 3)]
-    return Sheet(
-        "Regression table", columns, ("term",), caption="Classical SEs in brackets. * p<0.05, ** p<0.01, *** p<0.001."
-    )
+    errors = "Classical SEs" if is_classical else f"SEs by {run.drawing}"
+    caption = f"{errors} in brackets. * p<0.05, ** p<0.01, *** p<0.001."
+    if not is_classical and not run.drawing:
+        caption = "Classical SEs do not hold for these rows. For SEs, set uncertainty=bootstrap."
+    return Sheet("Regression table", columns, ("term",), caption=caption)
 
 
-def _starred(row: Any) -> tuple[str, str]:
+def _is_classical(run: Run) -> bool:
+    """Whether the run's SEs are the classical ones, or it has none and its rows are independent and equal."""
+    data = run.config["data"]
+    if run.drawing:
+        asked = "model" in (run.config[section].get("covariance") for section in ("resampling", "uncertainty"))
+        return asked and not data["weights"]
+    return not (data["group"] or data["time"] or data["weights"] or run.data.copies)
+
+
+def _starred(row: Estimate, is_classical: bool) -> tuple[str, str]:
     def short(value: float | None) -> str:
         return "–" if value is None else f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
 
-    stars = next((stars for limit, stars in STARS if row.p_model is not None and row.p_model < limit), "")
-    return short(row.estimate) + stars, f"({short(row.se_model)})"
+    se, p = (row.se_model, row.p_model) if is_classical else (row.se, row.p_value)
+    stars = next((stars for limit, stars in STARS if p is not None and p < limit), "")
+    return short(row.estimate) + stars, f"({short(se)})"
 
 
 def study(run: Run) -> Sheet:

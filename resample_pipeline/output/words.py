@@ -51,7 +51,13 @@ def model_name(run: Run) -> str:
 def setting(run: Run) -> str:
     """The data, what is predicted from what, and the scheme."""
     data, summary = run.config["data"], run.data
-    rows = counted(summary.rows, "row") + (f", {summary.dropped:,} dropped" if summary.dropped else "")
+    facts = [
+        counted(summary.rows, "row") + (f" in {counted(summary.groups, 'group')}" if summary.groups else ""),
+        f"{summary.dropped:,} dropped" if summary.dropped else "",
+        f"{counted(summary.filled, 'value')} filled" if summary.filled else "",
+        f"weighted by {data['weights']}" if data["weights"] else "",
+    ]
+    rows = ", ".join(filter(None, facts))
     features = data["features"] or []
     named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
@@ -115,7 +121,7 @@ def sweep_answer(results: Results) -> str:
         errors = listed(f"{row.member} {figure(row.value)}" for row in members)
         unpaired = "The jobs differ in their data or splits, so none is paired."
         if len({run.data.dropped for run in results.runs}) > 1:
-            unpaired += " They dropped different rows for gaps; in one sweep, jobs on one table drop the same."
+            unpaired += " They dropped different incomplete rows; in one sweep, jobs on one table drop the same."
         return f"The errors to report: {errors}. {unpaired}{failures}"
     if leads := [(run, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
         term = leads[0][1].term
@@ -143,6 +149,12 @@ def _may_tie(row: Any) -> bool:
 
 def headline(results: Results) -> str:
     return answer(results.runs[0]) if len(results.runs) == 1 and not results.ensemble else sweep_answer(results)
+
+
+def summary(results: Results) -> str:
+    """What `print` shows: the setting, the answer and the warnings."""
+    settings = [setting(results.runs[0])] if len(results.runs) == 1 else []
+    return "\n".join([*settings, headline(results), *(f"Warning: {sentence}" for sentence in warnings(results))])
 
 
 def warnings(results: Results) -> list[str]:

@@ -98,7 +98,7 @@ class TrueErrors:
         population = Population.of(job, ROWS_FOR_ERRORS, known_groups=job.structure.unit != "group", times=times)
         half = population.data.take(slice(population.size), recode=False)
         new = model.encoder(half.columns, len(half), half.groups)
-        predictions = np.empty((len(model.points), len(half), *([len(half.classes)] if half.classes else [])))
+        predictions = np.empty((len(model.points), len(half), *model.class_axis))
         for strand in model.strands:
             predictions[strand] = model.refit(model.whole, strand, new, {})
         return cls(population, predictions)
@@ -121,6 +121,7 @@ def true_values(job: Job, points: list[int]) -> dict[tuple[int, str], float]:
     estimands = Estimands(vast, model, points, Structure(len(data), "row"), vast.at, vast.statistics)
     truths: dict[tuple[int, str], float] = {}
     for point, values in estimands.estimates().items():
+        values = estimands.quantities[point].reported(values)
         if data.classes:  # a user's function would not heed the classes' weights
             values[list(estimands.functions)] = np.nan
         truths |= {(point, term): own for term, own in zip(estimands.quantities[point].names, values, strict=True)}

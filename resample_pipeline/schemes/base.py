@@ -46,7 +46,8 @@ class Scheme(Settings):
 
     def structure(self, data: Dataset) -> Structure:
         if self.unit == "row" or (data.groups is None and data.times is None):
-            return Structure(len(data), "row")
+            is_copied = data.copies is not None
+            return Structure(len(data), "group" if is_copied else "row", data.copies, of_copies=is_copied)
         return Structure(len(data), "time" if data.groups is None else "group", data.groups, data.times)
 
     def resolved(self, data: Dataset) -> Self:
@@ -95,9 +96,9 @@ class SplitScheme(Scheme):
     def question(self, data: Dataset) -> str:
         """What the error is the error of."""
         group, time = data.roles.get("group"), data.roles.get("time")
-        if self.structure(data).unit == "group":
+        if (structure := self.structure(data)).unit == "group" and not structure.of_copies:
             return f"new groups: no {group} is on both sides of a split"
-        if self.structure(data).unit == "time":
+        if structure.unit == "time":
             return f"the past: held-out times ({time}) are predicted from earlier and later ones, not forecast"
         if group:
             return f"new rows of known groups: the same {group} is on both sides of a split"

@@ -52,8 +52,8 @@ class Bootstrap(Scheme):
             )
         if (in_time and kind not in IN_TIME) or (kind == "residual" and structure.unit == "group"):
             raise ResampleError(
-                f"{self.name}: kind {kind} would ignore data.{structure.unit}. Use kind "
-                f"{'stationary' if in_time else 'wild or pairs'}, or set unit to row if rows are independent."
+                f"{self.name}: kind {kind} would ignore {structure.key}. Use kind "
+                f"{'stationary' if in_time else 'wild or pairs'}, or set {structure.undoing} if rows are independent."
             )
         if self.stratify and (kind != "pairs" or data.target is None):
             raise ResampleError(
@@ -82,6 +82,7 @@ class Bootstrap(Scheme):
         return fitted + structure.spread(signs) * residuals
 
     def describe(self, data: Dataset) -> str:
-        by = f" by {data.roles['group']}" if self.structure(data).unit == "group" else ""
+        structure = self.structure(data)
+        by = f" by {structure.unit_name(data)}" if structure.unit == "group" else ""
         length = f" (length {self.length:g})" if self.length else ""
         return f"{self.kind} bootstrap{by}{length} × {self.draws:,}"

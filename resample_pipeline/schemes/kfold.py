@@ -98,7 +98,7 @@ class GroupKFold(KFold):
     name: str = "group_kfold"
 
     def resolved(self, data: Dataset) -> Self:
-        if self.structure(data).unit != "group":
+        if data.groups is None or self.unit == "row":
             raise ResampleError(
                 "resampling: group_kfold splits whole groups. Set data.group to the column that names them, "
                 "and leave resampling.unit alone; or use resampling=kfold."

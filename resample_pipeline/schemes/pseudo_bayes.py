@@ -33,8 +33,8 @@ class PseudoBayes(Scheme):
         needed = UNIT_OF.get(self.covariance, structure.unit)
         if needed == "row" != structure.unit:
             raise ResampleError(
-                f"{self.name}: covariance {self.covariance} would ignore data.{structure.unit}. Leave it at auto, "
-                "or set unit to row if rows are independent."
+                f"{self.name}: covariance {self.covariance} would ignore {structure.key}. Leave it at auto, "
+                f"or set {structure.undoing} if rows are independent."
             )
         if needed != structure.unit:
             raise ResampleError(

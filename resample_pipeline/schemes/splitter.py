@@ -30,8 +30,8 @@ class Splitter(SplitScheme):
             np.isin(labels[splits.held_out[k]], labels[splits.training(k)]).any() for k in range(len(splits))
         ):
             raise ResampleError(
-                f"resampling: {self.describe(data)} puts one {data.roles[structure.unit]} on both sides of a split. "
-                "Use resampling=kfold or, if that is meant, set resampling.unit=row."
+                f"resampling: {self.describe(data)} puts one {structure.unit_name(data)} on both sides of a split. "
+                f"Use resampling=kfold or, if that is meant, set {structure.undoing}."
             )
         return super().resolved(data)
 

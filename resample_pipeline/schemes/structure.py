@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.data.dataset import in_order_seen, ranks
+from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.errors import counted
 from resample_pipeline.schemes.splits import Sets, Splits
 
@@ -23,6 +23,7 @@ class Structure:
     unit: Unit
     groups: Ints | None = None
     times: Ints | None = None
+    of_copies: bool = False  # whether the groups are rows and their exact copies
 
     @property
     def labels(self) -> Ints | None:
@@ -43,6 +44,19 @@ class Structure:
 
     def __str__(self) -> str:
         return counted(self.count, self.unit)
+
+    @property
+    def key(self) -> str:
+        """The setting that makes rows into these units."""
+        return "data.copies" if self.of_copies else f"data.{self.unit}"
+
+    @property
+    def undoing(self) -> str:
+        """The override that makes each row a unit."""
+        return "data.copies=keep" if self.of_copies else "resampling.unit=row"
+
+    def unit_name(self, data: Dataset) -> str:
+        return "set of copies" if self.of_copies else data.roles.get(self.unit, "row")
 
     def of_rows(self, rows: Ints) -> "Structure":
         """The structure of some rows alone."""

@@ -75,7 +75,7 @@ def test_runs_on_different_splits_are_listed_but_not_paired():
 
 def test_members_with_different_columns_drop_the_same_rows():
     frame = FRAME.assign(z=FRAME.z.mask(FRAME.index < 5))
-    results = rp.run(config(features=None, sweep={"data.features": [["x"], ["x", "z"]]}), data=frame)
+    results = rp.run(config(features=None, missing="drop", sweep={"data.features": [["x"], ["x", "z"]]}), data=frame)
     assert [own.data.rows for own in results.runs] == [55, 55]
 
 

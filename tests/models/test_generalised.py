@@ -6,8 +6,6 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from support import by_term, column, predictions, refits, run, table, warned
 
-import resample_pipeline as rp
-
 FRAME = table(80).assign(yes=lambda own: 1 * (own.label == "yes"), code=lambda own: own.trio.map("pqr".index))
 GLMS = {"logistic": ("yes", sm.families.Binomial()), "poisson": ("count", sm.families.Poisson())}
 FEW_DRAWS = {"name": "pseudo_bayes", "draws": 20}
@@ -25,7 +23,10 @@ def test_predictions_and_coefficients_are_statsmodels(model, weights):
     result = run(FRAME, model, target=target, features=["kind", "x"], weights=weights)
     assert_allclose(predictions(result).squeeze(), refits(FRAME, lambda rows, held: fit(rows).predict(held)), rtol=1e-6)
     for name, expected in {"estimate": "params", "se_model": "bse", "p_model": "pvalues"}.items():
-        assert_allclose(column(result.estimates, name), getattr(fit(FRAME), expected), rtol=1e-5)
+        is_withheld = weights and name != "estimate"  # the classical formula takes weights for precisions
+        assert_allclose(
+            column(result.estimates, name), np.nan if is_withheld else getattr(fit(FRAME), expected), rtol=1e-5
+        )
 
 
 def test_three_classes_are_statsmodels_multinomial_logit():
@@ -91,7 +92,6 @@ def test_a_training_set_of_one_class_does_not_sink_a_nested_assessment():
     assert fast.assessment.value == pytest.approx(plain.assessment.value)
 
 
-@pytest.mark.xfail(strict=True, raises=rp.ResampleError, reason="a documented limit: it is refused as separation")
 def test_a_far_outlier_is_not_taken_for_separation():
     frame = FRAME.copy()
     frame.loc[3, ["x", "yes"]] = [9_999_999, 1]

@@ -95,7 +95,7 @@ def test_gaps_take_the_training_mean():
         return smf.ols("y ~ x + z", training.fillna(fills)).fit().predict(held.fillna(fills))
 
     assert_allclose(predictions(run(frame, missing="impute")).squeeze(), refits(frame, fitted))
-    assert (run(frame).data.rows, run(frame).data.dropped) == (38, 10)
+    assert (run(frame, missing="drop").data.rows, run(frame, missing="drop").data.dropped) == (38, 10)
 
 
 def test_an_aliased_column_is_named_and_has_no_coefficient():

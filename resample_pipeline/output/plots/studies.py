@@ -67,7 +67,7 @@ def study(results: Results) -> Figure | None:
         return None
     misses, names = [], []
     for run in runs:
-        truths = column(run.study, "true_error") * (-1 if run.curve[0].metric in ("r2", "auc") else 1)
+        truths = column(run.study, "true_error") * (-1 if run.greater_is_better else 1)
         point = int(np.nan_to_num(truths, nan=np.inf).argmin())
         table = run.tables["datasets"]().query(f"point == {point}")
         misses.append((table["estimate"] - table["truth"]).dropna())

@@ -59,6 +59,7 @@ def run_curve(job: Job, scheme: SplitScheme, pool: Pool, notes: Notes) -> Curved
         assessment = _assess(job, scheme, traced, point, intervals[lead.name], corrected, pool, notes)
     fields = {
         "question": scheme.question(job.data),
+        "greater_is_better": lead.is_score,
         "pairing": job.pairing(),
         "curve": _curve_rows(job, traced, intervals, corrected),
         "replicates": _replicates(job, traced),

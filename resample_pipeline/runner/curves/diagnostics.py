@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.metrics import CLASS_TIE
+from resample_pipeline.analysis.metrics import predicted_classes
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.runner.curves.tables import Tables
@@ -38,7 +38,7 @@ def _means(labels: Ints, values: Floats, data: Dataset, rows: Ints, count: int =
 
 def _confusion(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
     """A row whose classes tie is shared between them, as the error rate has it."""
-    is_best = chances >= chances.max(axis=1, keepdims=True) - CLASS_TIE
+    is_best = np.column_stack(predicted_classes(chances, len(data.classes)))
     shares = is_best * (weights_or_ones(data.weights, len(data))[rows] / is_best.sum(axis=1))[:, None]
     counts = np.column_stack([np.bincount(data.target[rows], own, len(data.classes)) for own in shares.T])
     pairs = pd.MultiIndex.from_product([data.classes] * 2, names=["observed", "predicted"])

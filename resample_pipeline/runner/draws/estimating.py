@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import label
 from resample_pipeline.notes import Notes
@@ -19,6 +19,7 @@ from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Scheme
 
+MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
 LOST_DRAWS = (
     "Some draws give no value for {names}, from an absent level, separation or a zero denominator. They are left "
     "out of those rows alone, and `draws` counts the rest."
@@ -26,9 +27,10 @@ LOST_DRAWS = (
 UNDEFINED = "No value on the data themselves for {names}, so no standard error either."
 STAND_IN = "The {method} interval is undefined for {{names}}, so percentile stands in."
 LONE_UNIT = (
-    "One {unit} alone determines {{names}}, so its noise cannot be measured from the data. Merge rare levels, or "
-    "trust the model's own variance: se_model."
+    "One {unit} alone determines {{names}}, so nothing measures its noise, and it gets no standard error, interval or "
+    "p-value."
 )
+LONE_ROW = LONE_UNIT.format(unit="row") + " Merge rare levels, or trust the model's own variance: se_model."
 SLOPES_VARY = (
     "The groups disagree on {names} far more than a random intercept allows, so these standard errors are too small. "
     "Use the pairs bootstrap, or covariance cr3."
@@ -60,21 +62,30 @@ def estimate(job: Job, points: list[int], pool: Pool, notes: Notes) -> Estimated
         rows = _classical(estimands, point, values, params)
         if resampled:
             rows = resampled.fill(point, rows, values, notes)
-            drawn = zip(rows, resampled.drawn[point].values.T, strict=True)
+            drawn = zip(rows, estimands.quantities[point].reported(resampled.drawn[point].values).T, strict=True)
             result.draws |= {column_name(params, row.term): own for row, own in drawn}
         result.estimates += rows
     return result
 
 
 def _classical(estimands: Estimands, point: int, values: Floats, params: dict[str, Any]) -> list[Estimate]:
-    """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest."""
+    """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest.
+
+    There is none under weights, which that formula would take for precisions.
+    """
     quantities, (se, p_values) = estimands.quantities[point], np.full((2, len(values)), np.nan)
-    if fit := estimands.fits.get(point):
+    nulls, estimates = quantities.nulls(), quantities.reported(values)
+    if (fit := estimands.fits.get(point)) and estimands.data.weights is None:
         se = np.where(quantities.reads_rows, np.nan, np.linalg.norm(estimands.slopes(point), axis=0))
-        p_values = 2 * stdtr(min(fit.model_freedom, 1e12), -np.abs(values / se))
+        p_values = 2 * stdtr(min(fit.model_freedom, 1e12), -np.abs((values - nulls) / se))
+    for k, exponential in quantities.exponentials.items():
+        se[k] *= abs(estimates[k] - exponential.shift)
     return [
-        Estimate(params, name, kind, number(values[k]), se_model=number(se[k]), p_model=number(p_values[k]))
+        Estimate(
+            params, name, kind, number(estimates[k]), se_model=number(se[k]), p_model=number(p_values[k]), null=null
+        )
         for k, (name, kind) in enumerate(zip(quantities.names, quantities.kinds, strict=True))
+        for null in [round(float(quantities.reported(nulls)[k]), 9) or None]
     ]
 
 
@@ -86,15 +97,29 @@ class Resampled:
         self.sampler = sampler_of(estimands, scheme, with_errors=self.method in ("symmetric", "studentized"))
         self.drawn = self.sampler.draw(dict(scheme)["draws"], job.config.seeds, pool)
         self.jackknife: dict[int, Block] = {}
-        if self.method == "bca" and isinstance(self.sampler, Bootstrapper):
+        # Without a fit to ask, only the jackknife shows whether many draws are lost for want of one unit.
+        is_doubtful = any(
+            point not in estimands.fits and np.isnan(drawn.values).mean(axis=0).max(initial=0) > MOST_LOST
+            for point, drawn in self.drawn.items()
+        )
+        if (self.method == "bca" or is_doubtful) and isinstance(self.sampler, Bootstrapper):
             self.jackknife = self.sampler.jackknife(job.seed, pool)
+
+    def _lone(self, point: int) -> Mask:
+        """The quantities that one unit alone determines. A model of independent rows knows a lone row's noise."""
+        estimands = self.estimands
+        if self.sampler.trusts_model and estimands.structure.unit == "row":
+            return np.zeros(len(estimands.quantities[point].names), dtype=bool)
+        if point in estimands.fits or not self.jackknife:
+            return estimands.hidden(point)
+        return np.asarray(np.isnan(self.jackknife[point].values).any(axis=0))
 
     def fill(self, point: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
         sampler, drawn, quantities = self.sampler, self.drawn[point], self.estimands.quantities[point]
-        hidden = np.zeros(len(rows), dtype=bool) if sampler.trusts_model else self.estimands.hidden(point)
+        structure, lone, nulls = self.estimands.structure, self._lone(point), quantities.nulls()
         own_errors = np.full(len(rows), np.nan)
         if isinstance(sampler, Bootstrapper) and sampler.with_errors:
-            own_errors = np.where(hidden, np.nan, sampler.own_errors(point, estimates))
+            own_errors = sampler.own_errors(point, estimates)
         if sampler.trusts_model and point in self.estimands.fits:
             self._doubt_mixed_model(point, notes)
         filled, (freedom, stretches) = [], sampler.tails(point, self.asked.level)
@@ -104,22 +129,28 @@ class Resampled:
                 filled.append(replace(row, draws=0))
                 continue
             values = drawn.values[usable := np.isfinite(drawn.values[:, k]), k]
-            notes.add(LOST_DRAWS, row.term, not usable.all())
-            notes.add(LONE_UNIT.format(unit=self.estimands.structure.unit), row.term, hidden[k])
+            notes.add(LOST_DRAWS, row.term, not usable.all() and not lone[k])
+            notes.add(LONE_ROW if structure.unit == "row" else LONE_UNIT.format(unit=structure.unit), row.term, lone[k])
             notes.add(HELD_FIXED, row.term, sampler.keeps_rows and quantities.reads_rows[k])
-            if len(values) < 2 or (hidden[k] and sampler.keeps_rows):
+            if lone[k] and structure.unit != "row":
+                row = replace(row, se_model=None, p_model=None)
+            if len(values) < 2 or lone[k]:
                 filled.append(replace(row, draws=len(values)))
                 continue
             spread = values if drawn.tailed is None else drawn.tailed[np.isfinite(drawn.tailed[:, k]), k]
             jackknife = self.jackknife[point].values[:, k] if self.jackknife else None
-            shape = Distribution(row.estimate, spread, se := float(values.std(ddof=1)), freedom, jackknife=jackknife)
+            shape = Distribution(estimates[k], spread, float(values.std(ddof=1)), freedom, jackknife=jackknife)
             if drawn.errors is not None:
                 shape = shape.studentised(own_errors[k], drawn.errors[usable, k])
-            served, *ends, p_value = shape.stretched(stretches[k]).interval(self.method, self.asked.level)
+            served, *ends, p_value = shape.stretched(stretches[k]).interval(self.method, self.asked.level, nulls[k])
             notes.add(STAND_IN.format(method=self.method), row.term, served != self.method == self.asked.method)
-            low, high = np.clip(ends, *limits).tolist()
-            row = replace(row, se=se, se_error=monte_carlo_error(values, se), bias=float(values.mean() - row.estimate))
-            filled.append(replace(row, ci_low=low, ci_high=high, interval=served, draws=len(values), p_value=p_value))
+            bounds = np.clip(ends, *limits)
+            if exponential := quantities.exponentials.get(k):
+                values, bounds = exponential(values), np.sort(exponential(bounds))
+            se, bias = float(values.std(ddof=1)), values.mean() - row.estimate
+            row = replace(row, se=number(se), se_error=number(monte_carlo_error(values, se)), bias=number(bias))
+            row = replace(row, ci_low=number(bounds[0]), ci_high=number(bounds[1]), interval=served)
+            filled.append(replace(row, draws=len(values), p_value=p_value))
         return filled
 
     def _doubt_mixed_model(self, point: int, notes: Notes) -> None:

@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from resample_pipeline.arrays import MOST_CELLS, Ints
+from resample_pipeline.arrays import Ints
 from resample_pipeline.config.schema import Config, DrawInterval, ErrorInterval
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.roles import Roles
@@ -15,10 +15,9 @@ from resample_pipeline.models.regression import Regression
 from resample_pipeline.runner.planning.curve_checks import check_curve
 from resample_pipeline.runner.planning.draw_checks import check_draws
 from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.planning.memory import Footprint, design_width
 from resample_pipeline.schemes.base import Scheme, SplitScheme
 from resample_pipeline.schemes.out_of_bag import OutOfBag
-
-MOST_COLUMNS = 20_000
 
 
 def check_sections(config: Config, roles: Roles) -> None:
@@ -56,12 +55,12 @@ def agreed_task(config: Config, family: Family | None) -> Task | None:
 def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
     structure, is_test = scheme.structure(data), np.isin(np.arange(len(data)), test_rows)
     if not len(test_rows) or (~is_test).sum() < 2:
-        raise ResampleError("assessment.path: too few rows are left without gaps, in the data or in the test file.")
+        raise ResampleError("assessment.path: too few complete rows are left, in the data or in the test file.")
     labels = structure.labels
     if labels is not None and structure.unit == "group" and np.isin(labels[is_test], labels[~is_test]).any():
         raise ResampleError(
-            f"assessment.path: some {data.roles['group']} is in both files, so the test is not of new groups. "
-            "Remove those rows or, if known groups are meant, set resampling.unit=row."
+            f"assessment.path: some {structure.unit_name(data)} is in both files, so the test is not of new ones. "
+            f"Remove those rows or, if that is meant, set {structure.undoing}."
         )
     if labels is not None and structure.unit == "time" and labels[is_test].min() <= labels[~is_test].max():
         raise ResampleError(
@@ -71,17 +70,10 @@ def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
 
 def check_size(job: Job, family: Family) -> None:
     """Before the design matrix is made."""
-    data, widths = job.data, {name: int(codes.max()) + 1 for name, codes in job.data.level_codes.items()}
-    terms = data.design.terms if family.uses_features else ()
-    columns = sum(np.prod([float(widths.get(factor.columns()[0], 1)) for factor in term]) for term in terms)
-    dummies = columns - len(terms)
-    if dummies > MOST_COLUMNS or columns * len(data) > MOST_CELLS:
-        cause = f'"{max(widths, key=widths.__getitem__)}" has {max(widths.values()):,} levels, so ' if dummies else ""
-        raise ResampleError(
-            f"data.features: {cause}the design is {len(data):,} rows by {columns:,.0f} columns, past the limit of "
-            f"{MOST_COLUMNS:,} columns for levels and {MOST_CELLS:,} numbers. Use data.exclude, data.group or "
-            "data.sample."
-        )
+    if family.uses_features:
+        rows, columns = len(job.data), design_width(job.data)
+        footprint = Footprint.of(rows, columns, min(rows, columns))
+        footprint.check(job.data, "data.features", "Use data.exclude, data.group or data.sample.")
 
 
 def check_ensemble(jobs: list[Job]) -> None:
@@ -117,16 +109,8 @@ def check_job(job: Job) -> None:
         raise ResampleError(
             f"data.features: {job.family.name} needs a feature that varies. With none, use model=baseline."
         )
-    if isinstance(job.family, Regression):
-        widest = min(
-            max(job.family.size(job.model.features, job.family.params | point) for point in job.model.points),
-            len(job.data),
-        )
-        if widest * len(job.data) > MOST_CELLS:
-            raise ResampleError(
-                f"model.grid: {widest:,} columns on {len(job.data):,} rows is past the limit of {MOST_CELLS:,} "
-                "numbers. Use a less flexible grid, or data.sample."
-            )
+    if job.family and job.family.uses_features:
+        job.footprint.check(job.data, "model", "Use fewer features, a less flexible grid, or data.sample.")
     method = job.config.interval.method
     if isinstance(job.scheme, SplitScheme):
         check_curve(job, job.scheme)

@@ -41,7 +41,7 @@ def choose_metrics(job: Job, given: list[Any]) -> list[Metric]:
         if not callable(name) and (not isinstance(name, str) or name not in METRICS):
             hint = "It is 1 − error_rate." if name == "accuracy" else suggest(name, METRICS)
             raise ResampleError(f'metrics: there is no "{name}". {hint}')
-    metrics = [own_metric(name) if callable(name) else METRICS[name] for name in given]
+    metrics = [own_metric(name, data) if callable(name) else METRICS[name] for name in given]
     taken = set(METRICS)
     for place, metric in enumerate(metrics):
         if not metric.task:  # a user's function never takes the name of another metric

@@ -28,9 +28,10 @@ def check_draws(job: Job, scheme: Scheme) -> None:
         raise ResampleError(
             f"bootstrap: kind {kind} is for least squares, and not {family.name}. Use kind pairs or parametric."
         )
-    if family and kind == "parametric" and scheme.structure(job.data).unit == "group" and family.name != "mixed":
+    structure = scheme.structure(job.data)
+    if family and kind == "parametric" and structure.unit == "group" and family.name != "mixed":
         raise ResampleError(
-            "bootstrap: kind parametric would ignore data.group. Use kind pairs or wild, or model=mixed."
+            f"bootstrap: kind parametric would ignore {structure.key}. Use kind pairs or wild, or model=mixed."
         )
     if family and kind == "bayesian":
         if family.name in ("mixed", "lda", "qda"):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -21,7 +22,9 @@ from resample_pipeline.data.table import Table
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.grids import Point
 from resample_pipeline.models.model import Model
+from resample_pipeline.models.regression import Regression
 from resample_pipeline.results import DataSummary
+from resample_pipeline.runner.planning.memory import Footprint
 from resample_pipeline.schemes.base import Scheme, SplitScheme
 from resample_pipeline.schemes.loocv import LeaveOneOut
 from resample_pipeline.schemes.structure import Structure
@@ -92,6 +95,17 @@ class Job:
         """The grid. With no model, it has one empty point."""
         return self.model.points if self.family else [{}]
 
+    @cached_property
+    def footprint(self) -> Footprint:
+        rows, family = len(self.data), self.family
+        columns = len(self.model.features.names) if family else 0
+        if not isinstance(family, Regression):
+            return Footprint.of(rows, columns, min(rows, columns))
+        widest = min(max(family.size(self.model.features, family.params | point) for point in self.points), rows)
+        outputs, structure = max(len(self.data.classes) - 1, 1), (self.drawing or self.scheme).structure(self.data)
+        has_hessians = self.drawing and (structure.unit != "row" or outputs > 1)
+        return Footprint.of(rows, max(widest, columns), widest * outputs, structure.count if has_hessians else 0)
+
     def release(self) -> None:
         """Frees the design matrices, which a sweep could not hold for every job."""
         for name in ("model", "strict_model"):
@@ -107,13 +121,28 @@ class Job:
             words if key in is_bare else f"{key.rpartition('.')[2]}={words}" for key, words in self.varied.items()
         )
 
+    def objects(self) -> dict[str, Any]:
+        """The sections that may hold the user's own objects, as they are now."""
+        if not self.runs_own_code:
+            return {}
+        return {name: deepcopy(getattr(self.config, name)) for name in ("model", "resampling", "metrics", "statistics")}
+
     def summary(self) -> DataSummary:
         data = self.data
         positive = data.classes[data.positive] if data.classes else None
         name = self.config.data.name or self.table.name
-        rows = len(self.with_test[0] if self.with_test else data)
+        rows = len(whole := self.with_test[0] if self.with_test else data)
         return DataSummary(
-            rows, self.dropped, self.table.sha256, name, data.target_name or None, data.classes, positive
+            rows=rows,
+            dropped=self.dropped,
+            sha256=self.table.sha256,
+            name=name,
+            target=data.target_name or None,
+            classes=data.classes,
+            positive=positive,
+            groups=None if whole.groups is None else int(whole.groups.max()) + 1,
+            copies=len(data) - self.structure.count if self.structure.of_copies else 0,
+            filled=sum(whole.missing_counts().values()),
         )
 
     def saved_config(self) -> dict[str, Any]:
@@ -137,6 +166,7 @@ class Job:
         test = config.assessment if config.assessment.method == "test" else None
         seeds = config.seeds if test or config.resampling.is_random(data) else len(config.seeds)
         facts = (self.table.sha256, data.target_name, data.classes, data.roles, config.data.weights, config.resampling)
+        facts += ("copies",) * self.structure.of_copies  # type: ignore[assignment]
         rows = data.positions if len(data) < len(self.table) else np.empty(0)
         return hashlib.sha256(repr((facts, seeds, test, self.metrics[0].name)).encode() + rows.tobytes()).hexdigest()[
             :16

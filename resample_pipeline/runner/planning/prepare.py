@@ -1,5 +1,6 @@
 """From plans to jobs. Whatever can be refused is refused here, before any work."""
 
+from dataclasses import replace
 from typing import Any
 
 from resample_pipeline.analysis.at_points import parse_at
@@ -7,9 +8,10 @@ from resample_pipeline.analysis.statistics import parse_statistic
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Expression
-from resample_pipeline.data.loading import complete_rows
+from resample_pipeline.data.missing import automatic_treatment, complete_rows
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.resolve import Request, resolve
@@ -21,20 +23,40 @@ def prepare(plans: list[Plan], frame: Any = None, *, trust: bool = False) -> lis
     """`frame` stands in for the data that the plans name."""
     sources = Sources(frame)
     requests = [_request(plan, sources, trust) for plan in plans]
-    # Jobs on one table drop the same rows, so that they can be compared.
-    users: dict[Any, list[Request]] = {}
-    for request in requests:
-        users.setdefault(request.table.sha256 if request.test_from else id(request.table), []).append(request)
+    # Jobs on one table drop the same rows, so that they can be compared. `auto` treats errors and inference apart.
+    siblings: dict[object, dict[int, Request]] = {}
+    for place, request in enumerate(requests):
+        table = request.table.sha256 if request.test_from else id(request.table)
+        config = request.plan.config
+        siblings.setdefault((table, config.data.missing == "auto" and config.has_draws), {})[place] = request
     jobs, datasets = {}, dict[Any, Dataset]()
-    for same in users.values():
-        complete = complete_rows([(request.table, request.roles) for request in same])
-        for request in same:
-            jobs[request] = job = resolve(request, complete, datasets)
+    for same in siblings.values():
+        same |= _with_treatment(same)
+        complete = complete_rows([(request.table, request.roles) for request in same.values()])
+        for place, request in same.items():
+            try:
+                jobs[place] = job = resolve(request, complete, datasets)
+            except MemoryError:
+                raise ResampleError(
+                    "data: the design does not fit in memory. Use data.exclude or data.sample."
+                ) from None
             if len(requests) > 1:
                 job.release()
-    in_order = [jobs[request] for request in requests]
+    in_order = [jobs[place] for place in range(len(requests))]
     checks.check_ensemble(in_order)
     return in_order
+
+
+def _with_treatment(requests: dict[int, Request]) -> dict[int, Request]:
+    """With `data.missing: auto` settled, alike for all that have it."""
+    undecided = [request for request in requests.values() if request.roles.settings.missing == "auto"]
+    uses = [(request.table, request.roles) for request in undecided]
+    chosen = automatic_treatment(uses, for_inference=undecided[0].plan.config.has_draws) if uses else "drop"
+    return {
+        place: replace(request, roles=request.roles.treating_missing(chosen if missing == "auto" else missing))
+        for place, request in requests.items()
+        for missing in [request.roles.settings.missing]
+    }
 
 
 def _request(plan: Plan, sources: Sources, trust: bool) -> Request:

@@ -1,6 +1,6 @@
 """One plan to one job, with every default that depends on the data filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,13 @@ from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config, NoDraws, section_class
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.hints import unheeded_groups
-from resample_pipeline.data.loading import Complete, load
+from resample_pipeline.data.leaks import series_date, target_twins
+from resample_pipeline.data.loading import load
+from resample_pipeline.data.missing import Complete
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.table import Table
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.errors import ResampleError, counted, listed
 from resample_pipeline.models.base import Family
 from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_covariance, choose_metrics
@@ -50,12 +52,14 @@ def resolve(request: Request, complete: Complete, datasets: dict[Any, Dataset]) 
     key = (id(table), repr(roles.settings), roles.folds, roles.extras, task, config.data.sample and config.seeds[0])
     if key not in datasets:
         datasets[key] = load(table, roles, _sampled(complete.rows, config, request.test_from), task)
+        _refuse_undeclared_series(table, roles, datasets[key])
     data, with_test = datasets[key], None
     if config.assessment.method == "test":
         test_rows = _test_rows(data, config, request.test_from)
         others = np.setdiff1d(np.arange(len(data)), test_rows)
         if data.weights is not None:  # the test rows have no say even in the weights' scale
-            data = data.with_weights(data.weights / data.weights[others].mean())
+            scale = data.weights[others].mean()
+            data = replace(data, weights=data.weights / scale, weight_scale=data.weight_scale * scale)
         data, with_test = data.take(others), (data, test_rows)
     source = "resample-pipeline" if request.is_frame else config.data.name or Path(table.name).stem
     filled = {
@@ -79,7 +83,8 @@ def resolve(request: Request, complete: Complete, datasets: dict[Any, Dataset]) 
     )
     if config.data.sha256 and config.data.sha256 != table.sha256:
         job.notes.append(f"The data in {table.name} have changed since this config was saved: data.sha256 differs.")
-    if config.data.features is None and not config.data.formula and config.resampling.unit != "row":
+    job.notes += _notes_on_data(job)
+    if config.resampling.unit != "row" and data.copies is None:
         job.notes += unheeded_groups(table, roles)
     if roles.target:
         _add_model(job, family or section_class("model", "logistic" if data.classes else "linear")(), request.trust)
@@ -87,11 +92,42 @@ def resolve(request: Request, complete: Complete, datasets: dict[Any, Dataset]) 
     return job
 
 
+def _refuse_undeclared_series(table: Table, roles: Roles, data: Dataset) -> None:
+    if not roles.settings.time and not roles.settings.simulate and (date := series_date(table, roles.unnamed, data)):
+        raise ResampleError(
+            f'data.time: rows that are close in "{date}" have alike targets, so shuffling them would flatter every '
+            f"result. If they are a series, set data.time={date}. If they are independent, name that column in "
+            "data.features or data.exclude."
+        )
+
+
+def _notes_on_data(job: Job) -> list[str]:
+    data, notes = job.data, []
+    if job.structure.of_copies:
+        notes.append(
+            f"{len(data) - job.structure.count:,} of {len(data):,} rows are exact copies of others, far beyond chance. "
+            "Each counts as one unit with its copies. If they are real, set data.copies=keep."
+        )
+    if filled := data.missing_counts():
+        marked = ", and marked by an indicator where they are not rare" if data.design.indicates_missing else ""
+        columns = listed(f"{name} ({filled[name]:,})" for name in sorted(filled, key=lambda name: -filled[name]))
+        notes.append(
+            f"Filled {counted(sum(filled.values()), 'missing value')} from the training rows{marked}: {columns}."
+        )
+    features = [name for name in data.design.columns if name not in job.roles.lags and name != data.roles.get("time")]
+    if features and not job.config.data.simulate and (twins := target_twins(data, features)):
+        notes.append(
+            f"The target follows {listed(twins)} almost exactly. If that is the target in another form, the results "
+            "mean nothing: leave it out with data.exclude."
+        )
+    return notes
+
+
 def _data_settings(request: Request, complete: Complete, data: Dataset) -> DataSettings:
     roles = request.roles
     filled: dict[str, Any] = {"name": None, "path": None, "simulate": None} if request.is_frame else {}
     # A job that loses rows to its siblings' gaps must lose them when it is run alone, too.
-    others = [name for name in complete.gapped if name not in roles.complete_columns()]
+    others = [name for name in complete.costly if name not in roles.complete_columns()]
     filled["complete"] = [*roles.settings.complete, *others]
     if roles.target:
         filled["task"] = "classification" if data.classes else "regression"

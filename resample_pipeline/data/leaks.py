@@ -1,0 +1,89 @@
+"""Features that would let a model see its held-out targets: a series' date, and the target in other units."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset, ranks
+from resample_pipeline.data.identifiers import words_of
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError
+
+DATE_NAME = re.compile(r"\b(date|datetime|timestamp|year|quarter|month|week|day)\b")
+YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
+LEAST_CORRELATION, LEAST_Z = 0.25, 3.5
+PAIRS, LEAST_PAIRS, LEAST_ROWS = 1000, 50, 20
+MOST_DISCORDANT, LEAST_CONCORDANT = 0.003, 0.9
+
+
+def series_date(table: Table, names: list[str], data: Dataset) -> str | None:
+    """The first of these columns that is a date, along which neighbouring targets are plainly alike."""
+    for name in names:
+        dates = _dates(table, name)
+        if dates is None:
+            continue
+        is_dated = ~np.isnan(dates[data.positions])
+        rows, target = data.positions[is_dated], data.target[is_dated]
+        if len(rows) < 2:
+            continue
+        # Ranks, so that neither an outlier nor a transform has a say.
+        values = pd.Series(target == np.bincount(target).argmax() if data.classes else target).rank().to_numpy()
+        times = ranks(dates[rows])
+        if any(_is_persistent(values, times, series) for series in _series(table, rows, times)):
+            return name
+    return None
+
+
+def _dates(table: Table, name: str) -> Floats | None:
+    """Of a column of days, months or quarters, or of numbers such as `year` that each name one row."""
+    if table.holds_dates(name):
+        return table.times(name)
+    if DATE_NAME.search(words_of(name)) or (table.is_text(name) and YEAR.search(str(table.frame[name].iloc[0]))):
+        with suppress(ResampleError):
+            times = table.times(name)
+            if table.is_text(name) or (pd.Index(times).is_unique and not np.nansum(times % 1)):
+                return times
+    return None
+
+
+def _series(table: Table, rows: Ints, times: Ints) -> Iterator[Ints]:
+    """The ways to read the rows as series: as one, and by each column that tells the rows of a date apart."""
+    yield np.zeros(len(rows), np.intp)
+    for name in table.columns if times.max() + 1 < len(rows) else ():
+        labels = pd.factorize(table.frame[name].iloc[rows].astype(str), use_na_sentinel=False)[0]
+        if 5 * labels.max() < len(rows) and pd.Index(labels * len(rows) + times).is_unique:
+            yield labels
+
+
+def _is_persistent(values: Floats, times: Ints, series: Ints) -> bool:
+    """Whether rows of neighbouring times in one series are correlated, strongly and beyond chance."""
+    values = values - (np.bincount(series, values) / np.bincount(series))[series]
+    keys, cells = np.unique(series * len(values) + times, return_inverse=True)
+    means = np.bincount(cells, values) / np.bincount(cells)
+    products = (means[1:] * means[:-1])[np.diff(keys // len(values)) == 0]
+    is_strong = products.sum() > LEAST_CORRELATION * values.var() * len(products)
+    return bool(is_strong and products.sum() > LEAST_Z * np.square(means).mean() * np.sqrt(len(products)))
+
+
+def target_twins(data: Dataset, names: list[str]) -> list[str]:
+    """The features that order pairs of rows as the target does, or that tell its classes apart exactly."""
+    if len(data) < LEAST_ROWS:
+        return []
+    first, second = np.random.default_rng(0).integers(len(data), size=(2, PAIRS))
+    steps = np.sign(data.target[first] - data.target[second])
+    if (differing := np.count_nonzero(steps)) < LEAST_PAIRS:
+        return []
+
+    def is_twin(column: Floats | pd.Categorical) -> bool:
+        values = column.codes if isinstance(column, pd.Categorical) else column
+        moves = np.sign(values[first] - values[second])
+        if data.classes and np.mean((moves == 0) != (steps == 0)) <= MOST_DISCORDANT:
+            return True
+        against, along = sorted(np.count_nonzero(moves * steps == sign) for sign in (-1, 1))
+        return bool(against <= MOST_DISCORDANT * differing and along >= LEAST_CONCORDANT * differing)
+
+    return [name for name in names if is_twin(data.columns[name])]

@@ -1,0 +1,93 @@
+"""Which rows a missing value costs, and when it is filled in instead."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Ints, Mask
+from resample_pipeline.data.dataset import has_gaps
+from resample_pipeline.data.loading import read_column
+from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.settings import Missing
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError, counted, listed
+
+# The shares of rows that `auto` may drop: for an error, past which it fills, and for standard errors.
+MOST_DROPPED, MOST_DROPPED_FOR_INFERENCE = 0.05, 0.5
+
+Uses = list[tuple[Table, Roles]]  # one table, as each of a sweep's jobs reads it
+
+
+@dataclass(frozen=True)
+class Complete:
+    rows: Ints
+    costly: list[str]  # the columns that cost rows
+    notes: list[str]
+
+
+def automatic_treatment(uses: Uses, *, for_inference: bool) -> Missing:
+    """What `data.missing: auto` means for these jobs. Filling keeps the population, but would bias a coefficient."""
+    table = uses[0][0]
+    optional = _missing(uses, [[*roles.design.columns, *roles.extras] for _, roles in uses])
+    if not optional:
+        return "drop"
+    eligible = ~_in_any(_missing(uses, [roles.essential_columns() for _, roles in uses]), len(table))
+    lost = eligible & _in_any(optional, len(table))
+    if lost.sum() <= (MOST_DROPPED_FOR_INFERENCE if for_inference else MOST_DROPPED) * eligible.sum():
+        return "drop"
+    if not for_inference:
+        return "indicate"
+    raise ResampleError(
+        f"data.missing: dropping incomplete rows would lose {lost.sum():,} of {eligible.sum():,}, and the rest may not "
+        f"stand for the whole. Values are missing in {_blame({name: rows & lost for name, rows in optional.items()})}. "
+        "Leave those columns out, or set data.missing=drop to accept the loss."
+    )
+
+
+def complete_rows(uses: Uses) -> Complete:
+    """The rows with a value in every column that one of the jobs needs."""
+    table = uses[0][0]
+    for use in uses:
+        if use[1].settings.missing == "error":
+            _refuse_missing(*use)
+    missing = _missing(uses, [roles.complete_columns() for _, roles in uses])
+    if not missing:
+        return Complete(np.arange(len(table)), [], [])
+    rows = np.flatnonzero(~_in_any(missing, len(table)))
+    if len(rows) < 2:
+        raise ResampleError(
+            f"data: {table.name} has {counted(len(rows), 'complete row')}; values are missing in {_blame(missing)}. "
+            "Leave such features out with data.exclude, or set data.missing=indicate."
+        )
+    dropped = f"Dropped {len(table) - len(rows):,} of {len(table):,} rows for missing values in {_blame(missing)}."
+    return Complete(rows, list(missing), [dropped])
+
+
+def _refuse_missing(table: Table, roles: Roles) -> None:
+    names = [name for name in roles.complete_columns() if name not in roles.lags]
+    for name, rows in _missing([(table, roles)], [names]).items():
+        raise ResampleError(
+            f'data.missing: "{name}" has {counted(rows.sum(), "missing value")} in {table.name}, first in '
+            f"data row {rows.argmax() + 1}. Fill them in, or set data.missing to auto, drop or impute."
+        )
+
+
+def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
+    """Where values are missing, for each of the jobs' columns that lacks any."""
+    missing: dict[str, Mask] = {}
+    for (table, roles), columns in zip(uses, names, strict=True):
+        for name in columns:
+            is_unread = name not in missing or name in roles.lags  # a lag depends on the job's group and time
+            if is_unread and has_gaps(column := read_column(table, roles, name)):
+                missing[name] = np.asarray(pd.isna(column)) | missing.get(name, False)
+    return missing
+
+
+def _in_any(missing: dict[str, Mask], rows: int) -> Mask:
+    return np.asarray(np.any([np.zeros(rows, dtype=bool), *missing.values()], axis=0))
+
+
+def _blame(missing: dict[str, Mask]) -> str:
+    counts = sorted(((int(rows.sum()), name) for name, rows in missing.items()), key=lambda pair: -pair[0])
+    return listed(f"{name} ({count:,})" for count, name in counts if count)
