@@ -184,3 +184,18 @@ def test_any_expression(place, expression):
 @given(st.sampled_from(["y", "log(y)", "g", "I(y > 2)", "C(t)", "I(g)"]), ARITHMETIC)
 def test_any_formula(target, terms):
     assert_ends_well(BASE | {"data": {"formula": f"{target} ~ {terms}"}, "resampling": "holdout"})
+
+
+@pytest.mark.parametrize(
+    ("levels", "sections"),
+    [
+        (10_000, {}),
+        (10_000, {"model": "ridge"}),
+        (1200, {"resampling": "pseudo_bayes", "data": {"target": "y", "group": "zip", "features": ["zip"]}}),
+    ],
+)
+def test_a_small_table_whose_levels_would_fill_the_memory_is_refused(levels, sections):
+    rows = np.arange(3 * levels)
+    frame = pd.DataFrame({"zip": [f"z{row % levels}" for row in rows], "y": np.sin(rows)})
+    with pytest.raises(rp.ResampleError, match=f'"zip" has {levels:,} levels.* GB'):
+        rp.run({"data": {"target": "y"}, "tracking": {"enabled": False}} | sections, data=frame)
