@@ -4,11 +4,13 @@ import atexit
 import shutil
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Source, compose
 from resample_pipeline.results import Results
@@ -52,7 +54,8 @@ def reproduce(
     from resample_pipeline.actions.reproducing import Original
 
     original = Original.find(_stored(run), overrides, uri, has_frame=data is not None)
-    return original.judge(_finish(prepare(original.plans, data, trust=trust), out, force=True))
+    plans = with_objects(original.plans, _objects(run), overrides)
+    return original.judge(_finish(prepare(plans, data, trust=trust), out, force=True))
 
 
 def compare(*runs: Results | str | Path, uri: str | None = None) -> Results:
@@ -78,12 +81,21 @@ def predict(
     """
     from resample_pipeline.actions.predicting import predict_stored
 
-    return predict_stored(_stored(run), new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust)
+    objects, folder = _objects(run), _stored(run)
+    return predict_stored(
+        folder, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust, objects=objects
+    ).frame
 
 
 def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Results:
     with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
-        return sweep.keep(sweep.compute())
+        results = sweep.keep(sweep.compute())
+    runs = [replace(run, objects=job.objects()) for run, job in zip(results.runs, jobs, strict=True)]
+    return replace(results, runs=runs)
+
+
+def _objects(run: Results | str | Path) -> list[Objects]:
+    return [job.objects for job in run.runs] if isinstance(run, Results) else []
 
 
 def _stored(run: Results | str | Path) -> str | Path:

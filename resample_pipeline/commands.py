@@ -77,14 +77,16 @@ def predict(
     from resample_pipeline.actions.predicting import predict_stored
     from resample_pipeline.output.files import write_csv
 
-    frame = predict_stored(run, data, overrides, terminal.warn, out=out, uri=uri, trust=trust)
+    predicted = predict_stored(run, data, overrides, terminal.warn, out=out, uri=uri, trust=trust)
+    frame = predicted.frame
+    terminal.say(f"Predicted by {predicted.source}", aside=True)
     if as_json:
         rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
         click.echo(json.dumps(plain(rows), default=str))
     elif out:
         terminal.say(f"Wrote {counted(len(frame), 'row')} to {out}.", aside=True)
     else:
-        write_csv(frame.map(_shown) if sys.stdout.isatty() else frame, text := io.BytesIO())
+        write_csv(frame.map(_shown) if sys.stdout.isatty() else frame, text := io.BytesIO(), exact=True)
         click.echo(text.getvalue(), nl=False)
     return DONE
 

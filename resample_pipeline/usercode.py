@@ -58,6 +58,11 @@ def load_trusted(reference: Any, key: str, *, trust: bool) -> Any:
 
 def load_estimator(path: str, key: str) -> Callable[..., Any]:
     """An estimator class from one of LIBRARIES, by its public dotted path."""
+    if "(" in path:
+        raise ResampleError(
+            f"{key}: {path} was an object in Python, and a saved config only describes it. In Python, pass the result "
+            "itself; or name the estimator as module:name."
+        )
     module, _, name = path.rpartition(".")
     allowed = [f"sklearn.{part}" for part in SKLEARN_MODULES] + list(LIBRARIES[1:])
     if module not in allowed:

@@ -69,7 +69,7 @@ def test_read_settings_are_kept_and_unreadable_features_excluded(start):
     frame = sales(8).assign(price=[1, 2, 3, 4, 5, 6, 7, "oops"], StoreID=[1, 2, 3, 4, 5, 6, 7, "?"])
     told, file = start(frame, "units", "data.read.gaps=?", "data.read.separator=:", sep=":")
     data = compose(file)[0].config.data
-    assert (data.read.gaps, data.read.separator, data.exclude, data.missing) == (["?"], ":", ["price"], "impute")
+    assert (data.read.gaps, data.read.separator, data.exclude) == (["?"], ":", ["price"])
     assert '"oops" in data row 8' in told
 
 

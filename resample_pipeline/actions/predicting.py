@@ -1,20 +1,24 @@
 """A stored run's model on new rows. No model is stored: it is fitted again, to the data that the run recorded."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.recorded import saved_plans, with_settings
 from resample_pipeline.analysis.ensemble import blend_of
+from resample_pipeline.analysis.metrics import predicted_classes
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
+from resample_pipeline.output.words import setting
 from resample_pipeline.results import Params, Results, plain
 from resample_pipeline.runner.new_rows import predict_points
 from resample_pipeline.runner.planning.job import Job
@@ -23,6 +27,12 @@ from resample_pipeline.tracking.lookup import find_results
 
 OVERRIDABLE = ("data.path=", "assessment.path=", "data.read.", "model.grid.")
 RENAMED = 'The input has its own {names}, which the output keeps with "input_" before the name.'
+
+
+@dataclass(frozen=True)
+class Predicted:
+    frame: pd.DataFrame
+    source: str  # the run that was used, in words
 
 
 def predict_stored(
@@ -35,7 +45,8 @@ def predict_stored(
     out: Path | None = None,
     uri: str | None = None,
     trust: bool = False,
-) -> pd.DataFrame:
+    objects: Sequence[Objects] = (),
+) -> Predicted:
     """`new` is a path or a frame. `data` is the run's own frame, if it was made from one."""
     if others := [text for text in overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
         raise ResampleError(f'predict: "{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
@@ -43,7 +54,7 @@ def predict_stored(
         raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
     results, notes = find_results(name, uri), Notes()
     members = _members(results)
-    jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust)
+    jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust, objects)
     job = jobs[0]
     path = Path(new).expanduser() if isinstance(new, str | Path) else None
     table = Table.from_file(path, reading, "predict") if path else Table.from_frame(new, reading)
@@ -54,7 +65,7 @@ def predict_stored(
     for own, wanted in zip(jobs, members.values(), strict=True):
         parts.append(predict_points(own, [_point(own, params) for params in wanted], table, found := Notes()))
         notes.counts |= found.counts  # members meet the same gaps
-    predictions = _blended(results, job, np.concatenate(parts)) if results.ensemble else parts[0][0]
+    predictions = _blended(results, job, parts) if results.ensemble else parts[0][0]
     frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, _as_columns(job, predictions), notes)
     if job.data.target_name not in job.table.columns:
         notes.say(f"The predictions are of {job.data.target_name}, as the formula has it.")
@@ -62,7 +73,8 @@ def predict_stored(
         warn(sentence)
     if out:
         _write(frame, out)
-    return frame
+    used = setting(results.runs[next(iter(members))]) + (", in an ensemble" if results.ensemble else "")
+    return Predicted(frame, f"run {results.run_id[:8]}: {used}" if results.run_id else f"{name}: {used}")
 
 
 def _members(results: Results) -> dict[int, list[Params | None]]:
@@ -82,14 +94,17 @@ def _members(results: Results) -> dict[int, list[Params | None]]:
 
 
 def _recorded_jobs(
-    results: Results, places: list[int], overrides: Sequence[str], data: Any, trust: bool
+    results: Results, places: list[int], overrides: Sequence[str], data: Any, trust: bool, objects: Sequence[Objects]
 ) -> tuple[list[Job], ReadOptions]:
     """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
     assert results.folder
     plans = saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None)
+    plans = with_objects(plans, objects, overrides)
     if len(plans) != len(results.runs):
         raise ResampleError("predict: these overrides change the number of jobs. Name one job of the sweep.")
     recorded = [ReadOptions.model_validate(run.config["data"]["read"]) for run in results.runs]
+    # A metric may be the user's own code, and has no say in a prediction.
+    plans = [replace(plan, config=plan.config.model_copy(update={"metrics": None})) for plan in plans]
     jobs = prepare([with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust)
     for place, job in zip(places, jobs, strict=True):
         if job.table.sha256 != results.runs[place].data.sha256:
@@ -108,19 +123,19 @@ def _point(job: Job, params: Params | None) -> int:
     raise ResampleError(f"predict: the run selected no point of this grid. Name one, as in model.grid.{key}={value}.")
 
 
-def _blended(results: Results, job: Job, members: Floats) -> Floats:
+def _blended(results: Results, job: Job, parts: list[Floats]) -> Floats:
     if not job.data.classes:
-        return blend_of(results)(members)
-    positive = blend_of(results)(members[..., job.data.positive])
+        return blend_of(results)(np.concatenate(parts))
+    positive = blend_of(results)(np.concatenate([part[..., job.data.positive] for part in parts]))
     return np.column_stack([positive if k == job.data.positive else 1 - positive for k in range(2)])
 
 
 def _as_columns(job: Job, predictions: Floats) -> dict[str, Any]:
-    """Of classes, the likeliest one and each one's probability."""
+    """Of classes, the predicted one and each one's probability."""
     if not (classes := job.data.classes):
         return {"prediction": predictions}
-    codes = np.where(np.isnan(predictions[:, 0]), -1, predictions.argmax(axis=1))
-    shares = zip(classes, predictions.T, strict=True) if job.model.family.gives_probabilities() else ()
+    codes = np.where(np.isnan(predictions[:, 0]), -1, np.argmax(predicted_classes(predictions, len(classes)), axis=0))
+    shares = zip(classes, predictions.T, strict=False) if job.model.family.gives_probabilities() else ()
     return {"prediction": pd.Categorical.from_codes(codes, pd.Index(classes))} | {f"p_{k}": own for k, own in shares}
 
 

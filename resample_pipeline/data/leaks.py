@@ -22,12 +22,13 @@ MOST_DISCORDANT, LEAST_CONCORDANT = 0.003, 0.9
 
 def series_date(table: Table, names: list[str], data: Dataset) -> str | None:
     """The first of these columns that is a date, along which neighbouring targets are plainly alike."""
+    known = data.positions < len(table)  # the rest are a test file's
     for name in names:
         dates = _dates(table, name)
         if dates is None:
             continue
-        is_dated = ~np.isnan(dates[data.positions])
-        rows, target = data.positions[is_dated], data.target[is_dated]
+        is_dated = ~np.isnan(dates[data.positions[known]])
+        rows, target = data.positions[known][is_dated], data.target[known][is_dated]
         if len(rows) < 2:
             continue
         # Ranks, so that neither an outlier nor a transform has a say.

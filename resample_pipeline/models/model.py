@@ -16,6 +16,7 @@ from resample_pipeline.models.base import Family, Shortcut, Training, UnfitError
 from resample_pipeline.models.grids import Point, crossed
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.usercode import describe
 
 UNSEEN_LEVEL = (
     "{count} held-out prediction(s) met a level of {names} that their training rows lack, and took the average effect."
@@ -50,7 +51,8 @@ class Model:
         self._refuse_undefined_features()
         self.whole = self.training(self.features, data.target, data.weights, seed, Notes())
         self.family = family.resolved(self.whole)
-        self.points = crossed(self.family.grid)
+        self._points = crossed(self.family.grid)
+        self.points: list[Point] = describe(self._points)  # as results have them, with an object in words
 
     def training(self, features: Features, target: Any, weights: Floats | None, seed: int, notes: Notes) -> Training:
         classes, positive = self.data.classes, self.data.positive
@@ -62,7 +64,7 @@ class Model:
         return (len(self.data.classes) + self.family.decides,) if self.data.classes else ()
 
     def settings(self, points: list[int]) -> list[Point]:
-        return [self.family.params | self.points[point] for point in points]
+        return [self.family.params | self._points[point] for point in points]
 
     def _refuse_undefined_features(self) -> None:
         if not self.data.design.is_plain and not np.isfinite(self.features.x.sum()):

@@ -128,10 +128,11 @@ class RegressionRedraws:
         if seen.null.size or is_shaky(seen.matrix.T).any():
             with suppress(UnfitError):
                 return self._on_own_basis(point, training, rows), unknown
-        solution = None
+        solution, has_outliers = None, self.rotated.near is not None
         if not fit.likelihood.is_quadratic:
-            solution = Newton(z, fit.likelihood).fit(fit.likelihood.encode(training.target), training.weights)
-        if not solution or not solution.troubled()[0]:  # or there is no maximum for an estimator to find
+            targets, start = fit.likelihood.encode(training.target), fit.theta if has_outliers else None
+            solution = Newton(z, fit.likelihood).fit(targets, training.weights, start)
+        if not solution or not (solution.troubled()[0] or has_outliers):  # or an estimator would find no maximum
             try:
                 theta = self.family.solve(z @ seen.matrix, training) @ seen.matrix.T
                 blind = np.kron(np.eye(fit.likelihood.outputs), seen.null)[None] if seen.null.size else None

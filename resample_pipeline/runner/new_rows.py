@@ -34,15 +34,14 @@ def predict_points(job: Job, points: list[int], table: Table, notes: Notes) -> F
         columns, usable = _columns(job, model, table, notes), np.ones(len(table), dtype=bool)
         for name, column in columns.items():
             gaps, is_lag = np.asarray(pd.isna(column)), name in job.roles.lags
-            is_filled = job.config.data.missing == "impute" and not is_lag
+            is_filled = job.config.data.fills_missing and not is_lag
             notes.add(FILLED if is_filled else UNKNOWN_LAG if is_lag else LEFT_EMPTY, name, gaps.sum())
             usable &= is_filled | ~gaps
         features = model.encoder(columns, len(table), _groups(job, model.data, table, notes))
         undefined = usable & ~np.isfinite(features.x).all(axis=1)
         notes.add(UNDEFINED, count=undefined.sum())
         rows, unfit = np.flatnonzero(usable & ~undefined), dict[int, str]()
-        classes = [len(model.data.classes)] if model.data.classes else []
-        predictions = np.full((len(points), len(table), *classes), np.nan)
+        predictions = np.full((len(points), len(table), *model.class_axis), np.nan)
         for own, point in zip(predictions, points if len(rows) else [], strict=False):
             own[rows] = model.refit(model.whole, [point], features.take(rows), unfit)[0]
     if unfit:

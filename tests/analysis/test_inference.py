@@ -29,7 +29,7 @@ def test_an_exponential_has_its_exponents_interval_and_p_value(text, scheme):
     assert ratio.estimate == approx(transform(slope.estimate))
     assert [ratio.ci_low, ratio.ci_high] == approx(sorted(transform(np.array([slope.ci_low, slope.ci_high]))), rel=1e-6)
     assert (ratio.p_value, ratio.p_model, ratio.null) == (approx(slope.p_value), approx(slope.p_model), null)
-    draws = result.tables["draws"]()
+    draws = result.tables["draws"]().rename(columns=lambda name: name.split()[0])
     assert list(draws["s"]) == approx(list(transform(draws["x"])))
     assert ratio.se == approx(draws["s"].std())
 

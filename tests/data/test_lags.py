@@ -263,7 +263,7 @@ def test_the_question_names_the_lag_and_the_age_of_the_fit():
         ("y ~ C(lag(y, 1))", "day", "C takes one column"),
         ("y ~ lag(kind, 1)", "day", "holds text"),
         ("y ~ lag(y, 1)", "week", "data row 2 .* repeats"),
-        ("y ~ lag(y, 99)", "day", "0 rows without gaps"),
+        ("y ~ lag(y, 99)", "day", "0 complete rows"),
     ],
 )
 def test_a_lag_that_means_nothing_is_refused(formula, time, words):

@@ -137,7 +137,9 @@ def test_a_date_among_independent_rows_is_a_feature():
 def test_init_declares_a_series(folder, cli):
     walks().to_csv("walk.csv", index=False)
     assert cli("init", "walk.csv", "--target", "y").status == 0
-    assert "future" in cli("run", "experiment.yaml", "tracking=off", "model=linear", "--json").json["runs"][0]["question"]
+    assert (
+        "future" in cli("run", "experiment.yaml", "tracking=off", "model=linear", "--json").json["runs"][0]["question"]
+    )
 
 
 @pytest.mark.parametrize("twin", [lambda y: (235.2 / y).round(1), np.log, lambda y: 0.425 * y])

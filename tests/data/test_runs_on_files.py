@@ -76,12 +76,12 @@ def test_a_counter_with_a_name_is_a_feature_unless_it_has_a_role(run):
 
 def test_gaps(run):
     text = f"x,y\n{BODY}NA,3\n#DIV/0!,4\n5,\n"
-    dropped, imputed = run(text), run(text, "data.missing=impute")
+    dropped, imputed = run(text, "data.missing=drop"), run(text, "data.missing=impute")
     assert (dropped["data"]["dropped"], dropped["curve"][0]["value"]) == (3, loocv(X, Y))
-    assert "Dropped 3 of 9 rows for gaps in y (1), x (2)." in dropped["warnings"]
+    assert "Dropped 3 of 9 rows for missing values in x (2), y (1)." in dropped["warnings"]
     assert imputed["data"]["dropped"] == 1
     assert imputed["curve"][0]["value"] == loocv(np.append(X, [np.nan] * 2), np.append(Y, [3, 4]))
-    with pytest.raises(rp.ResampleError, match=r'"y" has 1 gap in t\.csv, first in data row 9'):
+    with pytest.raises(rp.ResampleError, match=r'"y" has 1 missing value in t\.csv, first in data row 9'):
         run(text, "data.missing=error")
 
 

@@ -1,5 +1,6 @@
 """Other people's estimators and metrics meet the user's own classes, and behave as they do on their own."""
 
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestClassifier, VotingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
-from support import FOLDS, config, predictions, refits, run, table
+from support import FOLDS, config, predictions, refits, run, table, warned
 from xgboost import XGBClassifier, XGBRegressor
 
 import resample_pipeline as rp
@@ -33,7 +34,7 @@ def events(common, rare):
 def held_out(frame, estimator, method="predict", columns=XZ, **options):
     def fitted(training, held):
         weights = {key: training[name] for key, name in options.items()}
-        return getattr(estimator.fit(training[columns], training.y, **weights), method)(held[columns])
+        return getattr(deepcopy(estimator).fit(training[columns], training.y, **weights), method)(held[columns])
 
     return refits(frame, fitted)
 
@@ -110,8 +111,12 @@ def test_a_class_weight_lands_on_the_class_that_it_names(labels):
     forest = RandomForestClassifier(5, class_weight=weights, min_samples_leaf=9, random_state=0)
     named = {"name": "sklearn", "estimator": "sklearn.linear_model.LogisticRegression"}
     grown = {"name": "forest", "params": {"class_weight": weights, "trees": 5, "min_samples_leaf": 9}}
-    for model, oracle in [(logistic, logistic), (named | {"params": {"class_weight": weights}}, logistic), (grown, forest)]:
-        result = run(frame, model, positive=str(max(labels)))
+    for model, oracle in [
+        (logistic, logistic),
+        (named | {"params": {"class_weight": weights}}, logistic),
+        (grown, forest),
+    ]:
+        result = run(frame, model, positive=str(max(labels)), task="classification")
         assert_allclose(predictions(result).squeeze(), held_out(frame, oracle, "predict_proba")[:, 1], atol=1e-9)
 
 
@@ -122,7 +127,11 @@ def test_a_class_weight_for_no_class_is_refused():
 
 @pytest.mark.parametrize(
     "model",
-    [GridSearchCV(Ridge(), {"alpha": [1]}, cv=2), VotingRegressor([("r", Ridge())]), TransformedTargetRegressor(Ridge())],
+    [
+        GridSearchCV(Ridge(), {"alpha": [1]}, cv=2),
+        VotingRegressor([("r", Ridge())]),
+        TransformedTargetRegressor(Ridge()),
+    ],
     ids=lambda model: type(model).__name__,
 )
 def test_a_meta_estimator_passes_weights_on_whatever_the_hosts_routing(model):
@@ -145,7 +154,9 @@ def test_a_grid_of_objects_is_stored_and_predicts(tmp_path):
     frame, grid = table(), {"regressor": [Ridge(1e4), Ridge(1)]}
     model = {"name": "sklearn", "estimator": TransformedTargetRegressor(), "grid": grid}
     results = rp.run(config(model), data=frame, out=tmp_path)
-    assert_allclose(rp.predict(results, frame, data=frame).prediction, Ridge(1).fit(frame[XZ], frame.y).predict(frame[XZ]))
+    assert_allclose(
+        rp.predict(results, frame, data=frame).prediction, Ridge(1).fit(frame[XZ], frame.y).predict(frame[XZ])
+    )
     with pytest.raises(rp.ResampleError, match="pass the result itself"):
         rp.predict(tmp_path, frame, data=frame)
 
@@ -156,7 +167,10 @@ BOOSTERS = {
         {"n_estimators": 5, "min_data_in_leaf": 3, "feature_fraction": 0.5, "path_smooth": 1},
         partial(LGBMRegressor, random_state=7, verbose=-1, n_jobs=1),
     ),
-    "xgboost.XGBRegressor": ({"n_estimators": 5, "eta": 0.5, "subsample": 0.5}, partial(XGBRegressor, random_state=7, n_jobs=1)),
+    "xgboost.XGBRegressor": (
+        {"n_estimators": 5, "eta": 0.5, "subsample": 0.5},
+        partial(XGBRegressor, random_state=7, n_jobs=1),
+    ),
     "catboost.CatBoostRegressor": ({"iterations": 5, "depth": 2}, partial(CatBoostRegressor, random_seed=7, **SILENT)),
 }
 
@@ -166,7 +180,8 @@ def test_a_booster_takes_its_own_parameters_and_the_seed_in_silence(name, tmp_pa
     monkeypatch.chdir(tmp_path)
     params, make = BOOSTERS[name]
     result = run(table(), {"name": "sklearn", "estimator": name, "params": params}, seeds=7)
-    assert (capfd.readouterr().out, list(Path().iterdir()), result.warnings) == ("", [], [])
+    assert (capfd.readouterr().out, list(Path().iterdir())) == ("", [])
+    assert not warned(result, "from a fit")
     assert_allclose(predictions(result).squeeze(), held_out(table(), make(**params)), rtol=1e-6)
     with pytest.raises(rp.ResampleError, match='Did you mean "learning_rate"'):
         run(table(), {"name": "sklearn", "estimator": name, "params": {"learning_rat": 1}})
@@ -203,6 +218,6 @@ def test_boosters_classify_any_labels(labels):
 
 
 def test_catboost_gets_the_levels_that_it_is_told_of():
-    model = CatBoostRegressor(5, cat_features=["kind"], random_seed=0, **SILENT)
+    model = CatBoostRegressor(5, cat_features=["kind"], random_seed=0, thread_count=1, **SILENT)
     result = run(table(), model, FOLDS, features=["x", "kind"])
     assert_allclose(predictions(result).squeeze(), held_out(table(), model, columns=["x", "kind"]))

@@ -98,9 +98,8 @@ def on_test_set(job: Job, point: int, notes: Notes) -> tuple[Curve, Floats]:
     assert job.with_test
     data, rows = job.with_test
     family = job.model.family
-    model = job.model_of(
-        data, family=family.model_copy(update={"grid": {k: [v] for k, v in job.model.points[point].items()}})
-    )
+    grid = {key: [value] for key, value in job.model.settings([point])[0].items() if key in family.grid}
+    model = job.model_of(data, family=family.model_copy(update={"grid": grid}))
     held_out = Sets.consecutive(rows, [len(rows)])
     splits, structure, scheme = Splits(len(data), held_out, held_out), job.scheme.structure(data), dict(job.scheme)
     if structure.unit == "time":  # it trains as the scheme does: short of the gap, and within the window

@@ -52,7 +52,7 @@ def resolve(request: Request, complete: Complete, datasets: dict[Any, Dataset]) 
     key = (id(table), repr(roles.settings), roles.folds, roles.extras, task, config.data.sample and config.seeds[0])
     if key not in datasets:
         datasets[key] = load(table, roles, _sampled(complete.rows, config, request.test_from), task)
-        _refuse_undeclared_series(table, roles, datasets[key])
+        _refuse_undeclared_series(table.training, roles, datasets[key])
     data, with_test = datasets[key], None
     if config.assessment.method == "test":
         test_rows = _test_rows(data, config, request.test_from)
@@ -85,7 +85,7 @@ def resolve(request: Request, complete: Complete, datasets: dict[Any, Dataset]) 
         job.notes.append(f"The data in {table.name} have changed since this config was saved: data.sha256 differs.")
     job.notes += _notes_on_data(job)
     if config.resampling.unit != "row" and data.copies is None:
-        job.notes += unheeded_groups(table, roles)
+        job.notes += unheeded_groups(table.training, roles)
     if roles.target:
         _add_model(job, family or section_class("model", "logistic" if data.classes else "linear")(), request.trust)
     checks.check_job(job)
