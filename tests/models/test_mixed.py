@@ -46,7 +46,9 @@ def test_slopes_that_vary_by_group_bring_a_warning_about_the_models_own_errors(s
     rng, group = np.random.default_rng(0), np.arange(400) // 20
     x = rng.normal(size=400)
     y = rng.normal(size=20)[group] + (1 + spread * rng.normal(size=20)[group]) * x + rng.normal(size=400)
-    result = run(
-        pd.DataFrame({"x": x, "y": y, "g": group}), "mixed", {"name": "pseudo_bayes"}, features=["x"], group="g"
-    )
+    frame, keys = pd.DataFrame({"x": x, "y": y, "g": group}), {"features": ["x"], "group": "g"}
+    result = run(frame, "mixed", {"name": "pseudo_bayes", "covariance": "model"}, **keys)
     assert any("disagree on x" in warning for warning in result.warnings) == warns
+    slopes = [np.polyfit(rows.x, rows.y, 1)[0] for _, rows in frame.groupby("g")]
+    by_default = run(frame, "mixed", "pseudo_bayes", **keys).estimates[1].se
+    assert by_default == pytest.approx(np.std(slopes, ddof=1) / np.sqrt(20), rel=0.3)

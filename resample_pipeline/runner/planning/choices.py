@@ -57,7 +57,7 @@ def choose_covariance(job: Job, scheme: PseudoBayes) -> str:
         return scheme.covariance
     if unit == "time":
         return "hac"
-    if name == "mixed" or (job.data.classes and unit == "row" and job.data.weights is None):
+    if unit == "row" and (name == "mixed" or (job.data.classes and job.data.weights is None)):
         return "model"
     return "cr3" if unit == "group" else "hc3"
 
