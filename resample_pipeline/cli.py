@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` and `list` answer at once."""
 
 import gc
-import io
 import json
 import signal
 import sys
@@ -11,9 +10,9 @@ from typing import Any
 
 import click
 
+from resample_pipeline import process
 from resample_pipeline.errors import ResampleError
 
-INTERRUPTED = 130
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
@@ -180,15 +179,15 @@ def status_of(arguments: list[str] | None = None) -> int:
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         click.echo("Interrupted.", err=True)
-        return INTERRUPTED
+        return process.INTERRUPTED
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # a narrow encoding must not lose a result
+    process.reserve_standard_output()
+    process.end_soon_after_ctrl_c()
     # The libraries' imports make a million objects, which the collector would otherwise walk again and again.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     status = status_of()
+    process.has_answered.set()
     gc.freeze()
     sys.exit(status)

@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,9 @@ def reproduce(run: str, overrides: Sequence[str], as_json: bool, trust: bool, ou
     from resample_pipeline.actions.reproducing import Original
 
     original = Original.find(run, overrides, uri, has_frame=False)
-    results, status = _finish(prepare(original.plans, trust=trust), out, force=True, quiet=as_json, hints=False)
+    with _prints_aside():
+        jobs = prepare(original.plans, trust=trust)
+    results, status = _finish(jobs, out, force=True, quiet=as_json, hints=False)
     found = original.judge(results)
     if as_json:
         _print_json(found.to_dict())
@@ -77,7 +80,8 @@ def predict(
     from resample_pipeline.actions.predicting import predict_stored
     from resample_pipeline.output.files import write_csv
 
-    predicted = predict_stored(run, data, overrides, terminal.warn, out=out, uri=uri, trust=trust)
+    with _prints_aside():
+        predicted = predict_stored(run, data, overrides, terminal.warn, out=out, uri=uri, trust=trust)
     frame = predicted.frame
     terminal.say(f"Predicted by {predicted.source}", aside=True)
     if as_json:
@@ -100,24 +104,31 @@ def _jobs(words: Sequence[str], config_dir: Path | None, trust: bool) -> list[Jo
         return word.lower().endswith((".yaml", ".yml")) and ("=" not in word or Path(word).is_file())
 
     file = next(filter(is_file, words), None)
-    return prepare(compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust)
+    with _prints_aside():
+        return prepare(compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust)
 
 
 def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hints: bool = True) -> tuple[Results, int]:
     """The results are shown before they are kept, as that takes seconds."""
     with Sweep(jobs, terminal.warn, out, force) as sweep:
-        with terminal.progress_bar() as progress:
+        with _prints_aside(), terminal.progress_bar() as progress:
             results = sweep.compute(progress)
         if not quiet:
             terminal.show(results)
         terminal.show_warnings(results)
-        results = sweep.keep(results)
+        with _prints_aside():  # some pictures fit the model again
+            results = sweep.keep(results)
     terminal.show_reuse(results, sweep.resumed)
     if not quiet and sweep.is_saved:
         terminal.show_places(results, out)
         if hints and sweep.keeper and results.run_id:
             terminal.show_next_steps(results, sweep.keeper.location.option)
     return results, DONE if sweep.is_saved and not any(own.error for own in results.runs) else FAILED
+
+
+def _prints_aside() -> AbstractContextManager[object]:
+    """Standard output is for results, so what an estimator or the user's own code prints goes to standard error."""
+    return redirect_stdout(sys.stderr)
 
 
 def _print_json(value: Any) -> None:

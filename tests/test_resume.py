@@ -11,6 +11,7 @@ import pytest
 
 import resample_pipeline as rp
 from resample_pipeline.runner.workers import journal
+from resample_pipeline.runner.workers.host import catching_warnings
 from resample_pipeline.runner.workers.pool import Pool, Task
 
 FOREST = ["small.yaml", "model=forest", "model.grid.trees=[2,4]", "resampling.k=6"]
@@ -126,11 +127,10 @@ def test_saved_tasks_give_their_warnings_again(tmp_path, every_result_is_slow):
         return np.float64(k)
 
     def attempt():
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("default")
+        with catching_warnings() as caught:
             pool = Pool(1, None, own := journal.Journal(tmp_path / "journal"))
             results = [result for _, result in pool.map(work, [Task((k,), 0.5) for k in (1, 2)])]
-        return own.replayed, results, [(each.category.__name__, str(each.message)) for each in caught]
+        return own.replayed, results, sorted(caught)
 
     expected = [1, 2], [("RuntimeWarning", "task 1"), ("RuntimeWarning", "task 2")]
     assert [attempt(), attempt()] == [(0, *expected), (2, *expected)]

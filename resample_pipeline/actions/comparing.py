@@ -9,7 +9,7 @@ from resample_pipeline.actions.recorded import differing_keys
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import Results, Run
-from resample_pipeline.runner.workers.pool import quiet_arithmetic
+from resample_pipeline.runner.workers.host import quiet_arithmetic
 from resample_pipeline.tracking.entries import flattened
 from resample_pipeline.tracking.lookup import find_results
 

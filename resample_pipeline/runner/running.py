@@ -1,6 +1,5 @@
 """One job, from its data to its Run."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,10 +16,10 @@ from resample_pipeline.runner.draws.estimating import estimate
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.studying import run_study
 from resample_pipeline.runner.truth import TrueErrors, true_values
-from resample_pipeline.runner.workers.pool import Pool, quiet_arithmetic
+from resample_pipeline.runner.workers.host import catching_warnings, quiet_arithmetic
+from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import SplitScheme
 
-FOR_PROGRAMMERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
 
 
@@ -28,16 +27,9 @@ def run_job(job: Job, pool: Pool) -> Run:
     notes = Notes()
     for sentence in job.notes:
         notes.say(sentence)
-    with quiet_arithmetic(), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default")
+    with quiet_arithmetic(), catching_warnings() as caught:
         fields = _compute(job, pool, notes)
-    for message in sorted(
-        {
-            f"{own.category.__name__} from a fit: {str(own.message).split('. ')[0].strip()}"
-            for own in caught
-            if not issubclass(own.category, FOR_PROGRAMMERS)
-        }
-    ):
+    for message in sorted({f"{kind} from a fit: {text.split('. ')[0].strip()}" for kind, text in caught.copy()}):
         notes.say(" ".join(message.split()))
     job.release()
     return Run(job.saved_config(), job.label, job.summary(), varied=job.varied, warnings=notes.sentences(), **fields)

@@ -2,8 +2,8 @@
 
 import hashlib
 import logging
+import os
 import pickle
-import signal
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 from joblib import cpu_count
 
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.runner.workers.pool import Pool, Progress, Task, rewarned, run_apart
+from resample_pipeline.runner.workers.host import sklearn_config
+from resample_pipeline.runner.workers.pool import Pool, Progress, Task, ignore_ctrl_c, rewarned, run_apart
 
 if TYPE_CHECKING:
     from resample_pipeline.runner.workers.journal import Journal
@@ -83,7 +84,7 @@ class ClusterPool(Pool):
         while True:
             room = TASKS_A_THREAD * max(sum(client.nthreads().values()), 1) - len(pending)  # workers come and go
             for task in islice(tasks, max(room, 0)):
-                arguments = pickle.dumps(task.arguments, protocol=5)
+                arguments = pickle.dumps((task.arguments, sklearn_config()), protocol=5)
                 pending.append((task, client.submit(_run_task, _version(), arguments, *parts, pure=False)))
             if not pending:
                 return
@@ -101,7 +102,7 @@ def _run_task(drivers_version: str, arguments: bytes, *parts: bytes) -> Any:
         raise ResampleError(
             f"execution: a worker has resample-pipeline {_version()}. Install {drivers_version} on every machine."
         )
-    return run_apart(_assembled(*map(bytes, parts)), pickle.loads(arguments))
+    return run_apart(_assembled(*map(bytes, parts)), *pickle.loads(arguments))
 
 
 @lru_cache(maxsize=1)
@@ -109,9 +110,12 @@ def _assembled(rest: bytes, *arrays: bytes) -> Any:
     return pickle.loads(rest, buffers=map(bytearray, arrays))
 
 
-def _ignore_ctrl_c() -> None:
-    """It reaches every process of a terminal. The driver alone should answer it, by closing the cluster."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _restore_environment(before: dict[str, str | None]) -> None:
+    for name, value in before.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 @contextmanager
@@ -128,6 +132,8 @@ def connect(address: str | None, workers: int | None, warn: Callable[[str], None
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET))
         stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # what goes wrong reaches the user as an error
+        for_workers = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]  # Dask sets them here
+        stack.callback(_restore_environment, {name: os.environ.get(name) for name in for_workers})
         scheduler = address or stack.enter_context(
             LocalCluster(
                 n_workers=workers or cpu_count(),
@@ -146,7 +152,7 @@ def connect(address: str | None, workers: int | None, warn: Callable[[str], None
                 "such as tcp://host:8786, or leave it out to start a cluster on this machine."
             ) from None
         if not address:
-            client.run(_ignore_ctrl_c)
+            client.run(ignore_ctrl_c)
         if not client.nthreads():
             warn("The Dask scheduler has no workers yet. The work starts when one joins.")
         if client.amm.running():  # the memory manager would drop a worker's copy of the data between stages

@@ -8,7 +8,6 @@ import io
 import pickle
 import sqlite3
 import time
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -22,6 +21,7 @@ from resample_pipeline.models.model import Answer
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.draws.sampler import Block
 from resample_pipeline.runner.studying import Batch
+from resample_pipeline.runner.workers import host
 from resample_pipeline.runner.workers.pool import Task
 
 SAVE_EVERY_SECONDS = 3.0
@@ -41,13 +41,14 @@ class Journal:
         self._calls, self._spent = count(), 0
         self._started = self._saved_at = time.monotonic()
         self._unsaved: dict[tuple[int, int], bytes] = {}
-        self._warnings: set[tuple[str, str]] = set()
+        self._warnings: host.Caught | None = None
         self._places = set(self._read("SELECT call, task FROM results"))
 
     def resume(self, tasks: Iterator[Task], compute: Callable[[Iterator[Task]], Outcomes]) -> Outcomes:
         """Each task with its result, in order: from the journal, or else from `compute`."""
         if (call := next(self._calls)) == 0:
-            self._follow_warnings()
+            host.pass_on(set(self._load(WARNINGS) or ()))
+            self._warnings = host.caught.get()
         numbers = count()
         for is_saved, stretch in groupby(enumerate(tasks), lambda pair: (call, pair[0]) in self._places):
             own = (task for _, task in stretch)
@@ -61,18 +62,6 @@ class Journal:
                     self.replayed += 1
                 yield task, result
 
-    def _follow_warnings(self) -> None:
-        """The saved tasks' warnings are given again. The job's `catch_warnings` takes this hook off."""
-        show = warnings.showwarning
-
-        def remember(message: Any, category: type[Warning], *place: Any) -> None:
-            self._warnings.add((category.__name__, str(message)))
-            show(message, category, *place)
-
-        warnings.showwarning = remember  # type: ignore[assignment]
-        for category, message in self._load(WARNINGS) or ():
-            warnings.warn(message, type(category, (Warning,), {}), stacklevel=1)
-
     def _add(self, place: tuple[int, int], result: Any) -> None:
         now = time.monotonic()
         if now - self._started > SAVE_EVERY_SECONDS and self._spent < (now - self._started) * BYTES_A_SECOND:
@@ -85,7 +74,7 @@ class Journal:
         unsaved, self._unsaved, self._saved_at = self._unsaved, {}, time.monotonic()
         if not unsaved:
             return
-        rows = [(*place, blob) for place, blob in (unsaved | {WARNINGS: packed(sorted(self._warnings))}).items()]
+        rows = [(*place, blob) for place, blob in (unsaved | {WARNINGS: packed(sorted(self._warnings or ()))}).items()]
         with suppress(OSError, sqlite3.Error):
             self.path.parent.mkdir(exist_ok=True)
             with closing(sqlite3.connect(self.path)) as database, database:

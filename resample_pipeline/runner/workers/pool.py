@@ -1,20 +1,25 @@
 """Runs tasks on all cores and returns their results in order, so that workers never change a number."""
 
-import sys
+import ctypes
+import os
+import signal
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, islice
+from multiprocessing.connection import Connection, Pipe
+from threading import Thread, get_ident
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
-from threadpoolctl import ThreadpoolController
+
+from resample_pipeline.runner.workers import host
+from resample_pipeline.runner.workers.host import quiet_arithmetic as quiet_arithmetic
 
 if TYPE_CHECKING:
     from resample_pipeline.runner.workers.journal import Journal
@@ -36,35 +41,60 @@ class Task:
     tag: Any = None  # stays with the caller
 
 
-@lru_cache(maxsize=1)
-def _libraries(_modules_loaded: int) -> ThreadpoolController:
-    return ThreadpoolController()
+def run_apart(work: Callable[..., Any], arguments: tuple[Any, ...], config: dict[str, Any]) -> tuple[Any, host.Caught]:
+    """A task in another process, under scikit-learn's `config`, with the warnings that it gave."""
+    host.adopt_sklearn_config(config)
+    with quiet_arithmetic(), host.catching_warnings() as caught:
+        return work(*arguments), caught
 
 
-@contextmanager
-def quiet_arithmetic() -> Iterator[None]:
-    """One BLAS thread, which is far faster on small blocks; and NaN without a warning, as it is a value here."""
-    with _libraries(len(sys.modules)).limit(limits=1), np.errstate(all="ignore"):
-        yield
+def rewarned(outcome: tuple[Any, host.Caught]) -> Any:
+    result, caught = outcome
+    host.pass_on(caught)
+    return result
 
 
-def _start_thread() -> None:
-    """Both of these are settings of one thread."""
-    _libraries(len(sys.modules)).limit(limits=1, user_api="openmp")
-    np.seterr(all="ignore")
+def ignore_ctrl_c() -> None:
+    """It reaches every process of a terminal. The driver alone should answer it, by ending its workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def run_apart(work: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, list[Warning | str]]:
-    """A task in another process, with the warnings that it gave."""
-    with quiet_arithmetic(), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default")  # as the job itself has it
-        return work(*arguments), [warning.message for warning in caught]
+@lru_cache
+def _lifeline() -> tuple[Connection, Connection]:
+    """Nothing is ever sent through it. It closes when this process ends, even by a kill."""
+    return Pipe(duplex=False)
 
 
-def rewarned(outcome: tuple[Any, list[Warning | str]]) -> Any:
-    for message in outcome[1]:
-        warnings.warn(message, stacklevel=1)
-    return outcome[0]
+def _start_process(lifeline: Connection) -> None:
+    def end_with_the_driver() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    ignore_ctrl_c()
+    Thread(target=end_with_the_driver, daemon=True).start()
+
+
+class _Threads(ThreadPoolExecutor):
+    def __init__(self, workers: int) -> None:
+        super().__init__(workers, initializer=host.start_thread, initargs=(host.caught.get(), host.sklearn_config()))
+        self._busy: set[int] = set()
+
+    def start(self, work: Callable[..., Any], task: Task) -> Future[Any]:
+        return self.submit(self._run, work, task)
+
+    def _run(self, work: Callable[..., Any], task: Task) -> Any:
+        self._busy.add(get_ident())
+        try:
+            return work(*task.arguments)
+        finally:
+            self._busy.discard(get_ident())
+
+    def interrupt(self) -> None:
+        """Python gives Ctrl-C to the main thread alone, and a task may have many fits still to make."""
+        self.shutdown(wait=False, cancel_futures=True)
+        for thread in self._busy.copy():
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
 
 
 class Pool:
@@ -105,19 +135,22 @@ class Pool:
         """May stop early, leaving the rest of `tasks` for processes."""
         start, done = time.perf_counter(), 0.0
         pending: deque[tuple[Task, Future[Any]]] = deque()
-        threads = ThreadPoolExecutor(self.workers, initializer=_start_thread)
+        threads = _Threads(self.workers)
         try:
             while True:
                 spent = time.perf_counter() - start
                 worth = WORTH_PROCESSES_SECONDS - Pool._seconds_held
                 is_long = holds_gil and spent > PROBE_SECONDS and spent * (1 - done) > worth * done
                 room = 0 if is_long else self.workers * (1 if holds_gil and not done else 3) - len(pending)
-                pending.extend((task, threads.submit(work, *task.arguments)) for task in islice(tasks, room))
+                pending.extend((task, threads.start(work, task)) for task in islice(tasks, room))
                 if not pending:
                     return
                 task, future = pending.popleft()
                 result, done = future.result(), done + task.share
                 yield task, result
+        except KeyboardInterrupt:
+            threads.interrupt()
+            raise
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             if holds_gil and spent > PROBE_SECONDS:
@@ -128,13 +161,16 @@ class Pool:
             return
         Pool._has_processes = True
         sent: deque[Task] = deque()
+        config = host.sklearn_config()
 
         def calls() -> Iterator[Any]:
             for task in chain(first, tasks):
                 sent.append(task)
-                yield delayed(run_apart)(work, task.arguments)
+                yield delayed(run_apart)(work, task.arguments, config)
 
-        for outcome in Parallel(self.workers, backend="loky", return_as="generator")(calls()):
+        lifeline, _ = _lifeline()
+        processes = Parallel(self.workers, "loky", "generator", initializer=_start_process, initargs=(lifeline,))
+        for outcome in processes(calls()):
             yield sent.popleft(), rewarned(outcome)
 
 
