@@ -62,6 +62,24 @@ def test_another_version_is_named_and_is_no_difference_by_itself(saved):
     assert found.changes[0].startswith("Version: numpy was 1.0, and is ")
 
 
+def test_another_source_is_named_as_a_likely_cause_of_a_difference(saved):
+    edit("out/result.json", lambda tree: tree["runs"][0]["curve"][1].update(se=0.5))
+    assert rp.reproduce("out").verdict == "The numbers differ."
+    edit("out/provenance.json", lambda tree: tree.update(source="earlier"))
+    assert "likely cause: another version of resample-pipeline" in rp.reproduce("out").verdict
+
+
+def test_keys_that_were_added_since_are_no_change(saved):
+    def as_it_once_was(tree):
+        (run,) = tree["runs"]
+        del run["config"]["ensemble"], run["config"]["resampling"]["gap"], run["curve"][0]["chosen"], run["estimates"]
+
+    edit("out/result.json", as_it_once_was)
+    found = rp.reproduce("out")
+    assert (found.agrees, found.changes) == (True, [])
+    assert rp.reproduce("out", "ensemble.wisdom=0.5").changes == ["Config: ensemble.wisdom changed."]
+
+
 def test_overrides(saved):
     assert rp.reproduce("out", "execution.workers=2", "execution.fast=false").agrees
     assert rp.reproduce("out", "seeds=1").changes[0] == "Config: seeds changed."

@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from resample_pipeline.config.compose import Plan, compose
+from resample_pipeline.config.schema import Config
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.tracking.entries import flattened
 
@@ -42,6 +43,14 @@ def _moved(path: Path, file: Path, section: str) -> Path:
 
 def differing_keys(configs: list[dict[str, Any]]) -> list[str]:
     """The settings on which some of these configs differ."""
-    flat = [dict(flattened(config)) for config in configs]
+    flat = [dict(flattened(_with_defaults(config))) for config in configs]
     keys = dict.fromkeys(key for own in flat for key in own if not key.startswith(INCIDENTAL))
     return [key for key in keys if any(own.get(key) != flat[0].get(key) for own in flat)]
+
+
+def _with_defaults(config: dict[str, Any]) -> dict[str, Any]:
+    """A config that an earlier version saved lacks the keys that have been added since."""
+    try:
+        return Config.of(config).model_dump(mode="json")
+    except ResampleError:  # one that could no longer run can still be compared
+        return config

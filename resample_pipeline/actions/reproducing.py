@@ -1,5 +1,6 @@
 """Running a stored result afresh, and saying what has changed."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,12 +11,14 @@ from resample_pipeline.actions.recorded import differing_keys, saved_plans, with
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output.provenance import provenance, read_provenance
-from resample_pipeline.results import Results, plain
+from resample_pipeline.results import Results
 from resample_pipeline.tracking.lookup import find_results
 
 RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", "error")
 SWEEP_NUMBERS = ("comparison", "best", "ensemble")
 NAMES = ("run_id", "member")  # which are no part of the numbers
+PACKAGE = "resample-pipeline"
+LIKELY_CAUSE = f" A likely cause: another version of {PACKAGE} made them."
 ROUNDING = {"rel_tol": 1e-7, "abs_tol": 1e-14}  # another machine's arithmetic may differ by this much
 
 
@@ -36,25 +39,27 @@ class Original:
     plans: list[Plan]
     results: Results | None  # none for a config alone
     provenance: dict[str, Any]
+    stored: dict[str, Any]  # the results, as they were written
 
     @classmethod
     def find(cls, name: str | Path, overrides: Sequence[str], uri: str | None, *, has_frame: bool) -> "Original":
-        file, results = Path(name), None
+        file, results, stored = Path(name), None, {}
         file = file / "config.yaml" if file.is_dir() else file
         is_config = file.is_file() and file.suffix.lower() in (".yaml", ".yml")
         if not is_config or (file.name == "config.yaml" and file.with_name("result.json").exists()):
             results = find_results(name, uri)
             assert results.folder
             file = results.folder / "config.yaml"
+            stored = json.loads(file.with_name("result.json").read_text(encoding="utf-8"))
         plans = saved_plans(file, overrides, has_frame=has_frame)
         plans = [with_settings(plan, "tracking", uri=plan.config.tracking.uri or uri) for plan in plans]
-        return cls(plans, results, read_provenance(file.parent))
+        return cls(plans, results, read_provenance(file.parent), stored)
 
     def judge(self, fresh: Results) -> Reproduction:
-        old = self.results
+        old, current = self.results, provenance(run.config for run in fresh.runs)
         hashes = [run.data.sha256 for run in old.runs] if old else [plan.config.data.sha256 for plan in self.plans]
         altered = {run.data.name for run in fresh.runs if any(hashes) and run.data.sha256 not in hashes}
-        changes = [f"Data: {name} has changed." for name in sorted(altered)] + list(self._version_changes())
+        changes = [f"Data: {name} has changed." for name in sorted(altered)] + list(self._version_changes(current))
         if not old:
             data = "The data have changed. " if altered else "The data are the same. " if any(hashes) else ""
             verdict = f"{data}No result is saved beside this config, so there are no numbers to compare."
@@ -66,35 +71,49 @@ class Original:
         if keys := dict.fromkeys(key for then, now in pairs for key in differing_keys([then.config, now.config])):
             changes.append(f"Config: {listed(keys)} changed.")
         overall = [name for name in SWEEP_NUMBERS if getattr(old, name)]  # a job that was run in a sweep has none
-        then, now = _numbers(old, overall), _numbers(fresh, overall)
+        then, now = _numbers(self.stored, overall), _numbers(_in_the_shape_of(self.stored, fresh.to_dict()), overall)
         if differing := [key for key in then | now if not _agree(then.get(key), now.get(key))]:
             first = differing[0]
             changes.append(
                 f"Result: {len(differing):,} of {counted(len(then | now), 'value')} changed. The first is {first}: "
                 f"{then.get(first)} then, and {now.get(first)} now."
             )
-            return Reproduction(False, "The numbers differ.", changes, fresh)
+            cause = LIKELY_CAUSE if self._is_another_version(current) else ""
+            return Reproduction(False, f"The numbers differ.{cause}", changes, fresh)
         verdict = f"The numbers agree {'exactly' if then == now else 'to rounding'}"
         return Reproduction(not altered, verdict + (", but the data have changed." if altered else "."), changes, fresh)
 
-    def _version_changes(self) -> Iterator[str]:
-        now = provenance()
-        for name, version in self.provenance["versions"].items():
-            if now["versions"].get(name) != version:
-                yield f"Version: {name} was {version}, and is {now['versions'].get(name)}."
-        if self.provenance["versions"] == now["versions"] and self.provenance["source"] != now["source"]:
-            yield "Version: resample-pipeline's own source has changed."
+    def _is_another_version(self, current: dict[str, Any]) -> bool:
+        then, now = ((facts["versions"].get(PACKAGE), facts["source"]) for facts in (self.provenance, current))
+        return any(then) and then != now
+
+    def _version_changes(self, current: dict[str, Any]) -> Iterator[str]:
+        then, now = self.provenance["versions"], current["versions"]
+        for name, version in then.items():
+            if now.get(name, version) != version:
+                yield f"Version: {name} was {version}, and is {now[name]}."
+        if then.get(PACKAGE) == now[PACKAGE] and self._is_another_version(current):
+            yield f"Version: {PACKAGE}'s own source has changed."
 
 
-def _numbers(results: Results, overall: list[str]) -> dict[str, Any]:
+def _in_the_shape_of(stored: Any, fresh: Any) -> Any:
+    """`fresh` without the keys that have been added to results since `stored` was written."""
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        return {key: _in_the_shape_of(stored[key], value) for key, value in fresh.items() if key in stored}
+    if isinstance(stored, list) and isinstance(fresh, list):
+        return [*map(_in_the_shape_of, stored, fresh), *fresh[len(stored) :]]
+    return fresh
+
+
+def _numbers(result: dict[str, Any], overall: list[str]) -> dict[str, Any]:
     """Every value of the result, under a name that says where it is."""
     parts = [
-        (f"job {place}'s {name}" if len(results.runs) > 1 else name, getattr(run, name))
-        for place, run in enumerate(results.runs, 1)
+        (f"job {place}'s {name}" if len(result["runs"]) > 1 else name, run.get(name))
+        for place, run in enumerate(result["runs"], 1)
         for name in RUN_NUMBERS
     ]
-    parts += [(name, getattr(results, name)) for name in overall]
-    return {key: value for name, part in parts for key, value in _leaves(plain(part), name)}
+    parts += [(name, result[name]) for name in overall]
+    return {key: value for name, part in parts for key, value in _leaves(part, name)}
 
 
 def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:

@@ -13,9 +13,12 @@ from resample_pipeline.results import Results, Run
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.running import failed_run, run_job
 from resample_pipeline.runner.workers.cluster import Cluster, ClusterPool, connect
-from resample_pipeline.runner.workers.pool import Pool, Progress, quiet_arithmetic
+from resample_pipeline.runner.workers.host import borrowed, quiet_arithmetic
+from resample_pipeline.runner.workers.pool import Pool, Progress
+from resample_pipeline.tracking import last
 
 if TYPE_CHECKING:
+    from resample_pipeline.output.out_folder import OutFolder
     from resample_pipeline.tracking.keeper import Keeper
 
 
@@ -49,10 +52,9 @@ class Sweep(ExitStack):
 
     def _open(self) -> None:
         """The folder, the cluster and the store are each tried before any work."""
+        self.enter_context(borrowed)
         if self.out:
-            from resample_pipeline.output.files import check_out
-
-            check_out(self.out)
+            self._folder(self.out).check([(job.label, job.saved_config()) for job in self.jobs])
         if len({(job.config.tracking.enabled, job.config.tracking.uri) for job in self.jobs}) > 1:
             raise ResampleError("tracking: the jobs of one sweep go to one store. Run the sweep once for each.")
         for own in (job.config.execution for job in self.jobs):
@@ -66,6 +68,12 @@ class Sweep(ExitStack):
             keeper = Keeper(self.jobs, self.warn, force=self.force, lends_files=bool(self.out))
             self.keeper = self.enter_context(closing(keeper))
 
+    def _folder(self, out: Path) -> "OutFolder":
+        from resample_pipeline.output.out_folder import OutFolder
+
+        inputs = [path for job in self.jobs for path in (job.config.data.file, job.config.assessment.path) if path]
+        return OutFolder(out, inputs)
+
     def _results(self) -> Results:
         with quiet_arithmetic():
             return with_ensemble(Results(list(self.runs), None, *compare(self.runs)))
@@ -73,7 +81,7 @@ class Sweep(ExitStack):
     def _computed(self, place: int, progress: Progress | None) -> Run:
         """One failed job does not stop a sweep. A single job that is refused leaves no run."""
         job, count = self.jobs[place], len(self.jobs)
-        execution, journal = job.config.execution, self.keeper.journal(place) if self.keeper else None
+        execution, journal = job.config.execution, self.keeper.begin(place) if self.keeper else None
 
         def advance(stage: str, done: float) -> None:
             if progress:
@@ -99,16 +107,15 @@ class Sweep(ExitStack):
 
     def keep(self, results: Results) -> Results:
         """Logs and writes what is not yet kept, and returns the results with their run ids."""
+        last.forget(self.jobs[0].config.tracking.uri, self.out, is_tracked=bool(self.keeper))
         self._keep_jobs(at_once=True, whole=results)
         results = results.with_runs(self.runs)
         if self.keeper and self.is_saved:
             with self._saving():
                 results = self.keeper.keep_whole(results)
         if self.out:
-            from resample_pipeline.output.files import write_out
-
             with self._saving():
-                write_out(results, self.out)
+                self._folder(self.out).write(results)
         # The outbox's folders go when the sweep ends.
         return replace(results, runs=[replace(run, folder=None) for run in results.runs], folder=None)
 

@@ -1,21 +1,18 @@
 """A result as a folder of files: what `--out` writes, and what MLflow keeps as artifacts."""
 
 import json
-import os
 import re
 import shutil
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, get_args
+from threading import Lock
+from typing import Any, BinaryIO
 from uuid import uuid4
 
 import pandas as pd
 
 from resample_pipeline.config.documents import to_yaml
-from resample_pipeline.config.schema import Plot
-from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.provenance import provenance, read_provenance
-from resample_pipeline.results import Results, Run, plain
+from resample_pipeline.results import Results, plain
 
 RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study")
 SWEEP_TABLES = ("comparison", "ensemble")
@@ -36,6 +33,8 @@ FORMULA = re.compile(
     ))""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+
+_drawing = Lock()  # matplotlib's style is a setting of the whole process
 
 
 def write_csv(frame: pd.DataFrame, path: Path | BinaryIO, *, exact: bool = False) -> None:
@@ -66,7 +65,8 @@ def write_csv(frame: pd.DataFrame, path: Path | BinaryIO, *, exact: bool = False
 def write_record(results: Results, folder: Path, *, pictures: bool) -> None:
     """What only the run itself can give. `results` is one job or a sweep."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "provenance.json").write_text(json.dumps(provenance(), indent=1), encoding="utf-8")
+    facts = provenance(run.config for run in results.runs)
+    (folder / "provenance.json").write_text(json.dumps(facts, indent=1), encoding="utf-8")
     for name, table in results.runs[0].tables.items() if len(results.runs) == 1 else ():
         if pictures or name not in PICTURE_TABLES:
             (path := folder / LONG_TABLES[name]).parent.mkdir(exist_ok=True)
@@ -88,7 +88,8 @@ def write_views(results: Results, folder: Path, *, pictures: bool) -> None:
     if pictures and not (folder / "report.html").exists():
         from resample_pipeline.output.plots import save_pictures
 
-        save_pictures(results, folder)
+        with _drawing:
+            save_pictures(results, folder)
     write_whole(folder / "report.html", render(results, folder, config, read_provenance(folder)))
     write_json(results, folder)
 
@@ -109,62 +110,27 @@ def write_whole(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def check_out(folder: Path) -> None:
-    """Before any work: the folder can be written to, and nothing of the user's would be overwritten."""
-    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise ResampleError(f"--out: {nearest} is not a folder that can be written to.")
-    if (taken := _own_files(folder)) and not (folder / "provenance.json").exists():
-        raise ResampleError(
-            f"--out: {taken[0]} is not an earlier result's, and would be overwritten. Choose another folder."
-        )
-
-
-def _own_files(folder: Path) -> list[Path]:
-    names = ["result.json", "config.yaml", "report.html", *LONG_TABLES.values()]
-    names += [
-        *(f"{name}.csv" for name in (*RUN_TABLES, *SWEEP_TABLES)),
-        *(f"{name}.png" for name in get_args(Plot)),
-    ]
-    return [path for name in names if (path := folder / name).is_file()]
-
-
-def _clear(folder: Path) -> None:
-    """Removes an earlier result's files, and nothing else."""
-    for marker in folder.glob("[0-9]*-*/provenance.json") if (folder / "provenance.json").exists() else ():
-        _clear(marker.parent)
-        with suppress(OSError):
-            marker.parent.rmdir()
-    for path in [*_own_files(folder), folder / "provenance.json"]:
-        path.unlink(missing_ok=True)
-    with suppress(OSError):
-        (folder / "details").rmdir()
-
-
-def job_folder(place: int, run: Run, count: int) -> str:
-    name = re.sub(r"[^\w.=-]+", "_", run.label).strip("_.")[:50]
+def job_folder(place: int, label: str, count: int) -> str:
+    name = re.sub(r"[^\w.=-]+", "_", label).strip("_.")[:50]
     return f"{place + 1:0{len(str(count))}}-{name}"
 
 
 def write_out(results: Results, folder: Path, *, pictures: bool = True) -> None:
-    """Files that tracking has already made are copied, and not drawn again."""
+    """Into an empty folder. Files that tracking has already made are copied, and not drawn again."""
 
-    def write(own: Results, source: Path | None, target: Path, *, pictures: bool) -> None:
+    def write(part: Results, source: Path | None, target: Path, *, pictures: bool) -> None:
         if source:
             shutil.copytree(source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("result.json"))
         else:
-            write_record(own, target, pictures=pictures)
-        write_views(own, target, pictures=pictures)
+            write_record(part, target, pictures=pictures)
+        write_views(part, target, pictures=pictures)
 
-    _clear(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "provenance.json").touch()  # marks the folder as a result's, should the writing be cut short
     count = len(results.runs)
     for place, run in enumerate(results.runs if count > 1 else ()):
         write(
             Results([run], run.run_id),
             run.folder,
-            folder / job_folder(place, run, count),
+            folder / job_folder(place, run.label, count),
             pictures=pictures and count <= MOST_JOBS_WITH_PICTURES,
         )
     write(results, results.folder, folder, pictures=pictures)

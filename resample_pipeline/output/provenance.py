@@ -3,17 +3,30 @@
 import hashlib
 import json
 import platform
+import re
 import subprocess
+import sys
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 PACKAGES = ("resample-pipeline", "numpy", "scipy", "pandas", "scikit-learn")
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
 
 
-def provenance() -> dict[str, Any]:
-    return {"versions": _versions(), "source": _source(), "git_commit": _commit(Path.cwd())}
+def provenance(configs: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Of the jobs with these saved configs."""
+    boosters = {name: sys.modules[name].__version__ for config in configs for name in _boosters(config["model"] or {})}
+    return {"versions": _versions() | boosters, "source": _source(), "git_commit": _commit(Path.cwd())}
+
+
+def _boosters(model: dict[str, Any]) -> list[str]:
+    """Those that the model names. The user's own code may use any that is loaded."""
+    parts = [model["estimator"], *model["steps"]] if "estimator" in model else []
+    is_users = not all(re.fullmatch(r"[\w.]+", str(part)) for part in parts)
+    return [name for name in BOOSTERS if name in sys.modules and (is_users or name in str(model))]
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:

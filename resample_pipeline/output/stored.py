@@ -33,7 +33,7 @@ def read_results(folder: Path) -> Results:
         raise ResampleError(f"{folder} holds no result: its result.json is missing or damaged.") from None
     count = len(results.runs)
     runs = [
-        _with_tables(run, folder / job_folder(k, run, count) if count > 1 else folder)
+        _with_tables(run, folder / job_folder(k, run.label, count) if count > 1 else folder)
         for k, run in enumerate(results.runs)
     ]
     return replace(results, runs=runs, folder=folder)

@@ -1,49 +1,63 @@
 """The SQLite store in a project's folder: made whole or not at all, and mended when the folder moves."""
 
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 from uuid import uuid4
 
 from filelock import FileLock
 
-from resample_pipeline.output.files import write_whole
-from resample_pipeline.tracking.location import SQLITE, Location
+from resample_pipeline.tracking.entries import KIND
+from resample_pipeline.tracking.location import Location, make_home, sqlite_uri
+
+ARTIFACTS = "mlruns"
+# Where this package puts an experiment's artifacts, or where MLflow does: in a subfolder named by its id.
+IN_A_PROJECT = re.compile(rf"(?:file:|/).*/{ARTIFACTS}(?:/(?P<id>\d+))?")
+EXPERIMENTS = """SELECT experiment_id, artifact_location FROM experiments WHERE experiment_id IN
+    (SELECT experiment_id FROM runs JOIN tags USING (run_uuid) WHERE key = ?)"""
 
 
 def artifact_root(database: Path) -> str:
-    return (database.parent / "mlruns").as_uri()
+    return (database.parent / ARTIFACTS).as_uri()
 
 
-def make_ready(location: Location, create: Callable[[str], object]) -> None:
+def local_folder(uri: str) -> Path | None:
+    if uri.startswith("file:"):
+        return Path(url2pathname(urlparse(uri).path))
+    return Path(uri) if uri.startswith("/") else None
+
+
+def make_if_missing(location: Location, create: Callable[[str], object]) -> None:
     """MLflow builds a store in many steps, and neither a race nor an interruption may meet it half made."""
     database, home = location.database, location.home
     assert database
-    home.mkdir(parents=True, exist_ok=True)
+    make_home(home)
     with FileLock(home / "store.lock"):
         if not database.exists() or not database.stat().st_size:
             for stale in home.glob("new-*"):
                 stale.unlink()
             draft = home / f"new-{uuid4().hex}.db"
-            create(SQLITE + quote(draft.as_posix(), safe="/:"))
+            create(sqlite_uri(draft))
             draft.replace(database)
-        _follow_move(database, home / "artifact_root")
 
 
-def _follow_move(database: Path, record: Path) -> None:
-    """MLflow keeps the absolute path of every run's artifacts."""
-    now = artifact_root(database)
-    before = record.read_text(encoding="utf-8") if record.exists() else None
-    if before == now:
-        return
-    if before:
-        with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+def follow_move(database: Path) -> None:
+    """MLflow keeps absolute paths. Where this package's runs have come along with the store, they are mended."""
+    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
+        for experiment, recorded in connection.execute(EXPERIMENTS, [KIND]).fetchall():
+            if not (found := IN_A_PROJECT.fullmatch(recorded)):
+                continue
+            before, now = local_folder(recorded), database.parent / ARTIFACTS / (found["id"] or "")
+            if not before or before == now:
+                continue
+            runs = connection.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", [experiment]).fetchall()
+            moved = [((now / run / "artifacts").as_uri(), run) for (run,) in runs if (now / run).is_dir()]
+            connection.executemany("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", moved)
+            if moved or not (found["id"] or before.exists()):
                 connection.execute(
-                    f"UPDATE {table} SET {column} = :now || substr({column}, length(:before) + 1) "
-                    f"WHERE substr({column}, 1, length(:before)) = :before",
-                    {"now": now, "before": before},
+                    "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [now.as_uri(), experiment]
                 )
-    write_whole(record, now)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import time
 from collections.abc import Callable
@@ -15,7 +16,8 @@ from resample_pipeline.output.provenance import provenance
 from resample_pipeline.results import Results, Run
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.workers.journal import Journal
-from resample_pipeline.tracking.entries import sweep_name
+from resample_pipeline.tracking import last
+from resample_pipeline.tracking.entries import MOST_KEY_LETTERS, sweep_name
 from resample_pipeline.tracking.location import Location
 from resample_pipeline.tracking.outbox import Ticket
 from resample_pipeline.tracking.recorder import Recorder
@@ -28,10 +30,13 @@ class Keeper:
 
     def __init__(self, jobs: list[Job], warn: Callable[[str], None], *, force: bool, lends_files: bool) -> None:
         """With `lends_files`, a delivered job's folder lasts until `close`, to be copied from."""
-        tracking, facts = jobs[0].config.tracking, provenance()
+        tracking = jobs[0].config.tracking
+        for job in jobs:
+            if not job.plan.config.name and (experiment := os.environ.get("MLFLOW_EXPERIMENT_NAME")):
+                job.config = job.config.model_copy(update={"name": experiment})
         self.jobs, self.force, self.location = jobs, force, Location.of(tracking.uri)
         self.lends_files = lends_files
-        self.keys = [_digest([job.identity(), facts["versions"], facts["source"]]) for job in jobs]
+        self.keys = [_key(job) for job in jobs]
         self.sweep = _digest(self.keys) if len(jobs) > 1 else None
         self.name = sweep_name(tracking.run_name, jobs[0].varied)
         self.recorder = Recorder(self.location, warn)
@@ -47,7 +52,11 @@ class Keeper:
             return None
         return replace(stored.runs[0], status="reused", label=job.label, varied=job.varied, config=job.saved_config())
 
-    def journal(self, place: int) -> Journal | None:
+    def begin(self, place: int) -> Journal | None:
+        """Before a job is computed. Gives its journal, if it may have one."""
+        first = self.jobs[0]
+        name = self.name if self.sweep else (first.config.tracking.run_name or first.label)[:MOST_KEY_LETTERS]
+        self.recorder.open_ahead(str(first.config.name), name, self.sweep, provenance([first.saved_config()]))
         if self.force:
             self._drop_journal(place)
         return None if self.jobs[place].runs_own_code else Journal(self._journal_path(place))
@@ -67,7 +76,8 @@ class Keeper:
         for place, run in enumerate(runs[self._next :], self._next):
             if run.status != "reused":
                 key = None if self.jobs[place].runs_own_code or run.error else self.keys[place]
-                ticket = Ticket(key, len(self.jobs) <= MOST_JOBS_WITH_PICTURES, self.sweep, self.name)
+                pictures = len(self.jobs) <= MOST_JOBS_WITH_PICTURES
+                ticket = Ticket(key, pictures, self.sweep, self.name, run_id=self.recorder.take_open_job())
                 own = whole if whole and not self.sweep else Results([run])
                 self._waiting[place] = own, self.recorder.outbox.put(own, ticket, place)
                 if key:
@@ -90,8 +100,15 @@ class Keeper:
             else:
                 ticket = Ticket(None, True, self.sweep, self.name, self.keys)
                 results = self.recorder.deliver(results, self.recorder.outbox.put(results, ticket, len(self.jobs)))
-        self.location.remember("last", results.run_id or "")
+        if results.run_id:
+            self.location.remember(last.KEY, results.run_id)
         return results
+
+
+def _key(job: Job) -> str:
+    identity = job.identity()
+    facts = provenance([identity])
+    return _digest([identity, facts["versions"], facts["source"]])
 
 
 def _digest(facts: Any) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.output.stored import read_results
 from resample_pipeline.results import Results
+from resample_pipeline.tracking import last
 from resample_pipeline.tracking.entries import ANSWER, PARENT
 from resample_pipeline.tracking.location import Location
 
@@ -49,12 +50,17 @@ def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool 
 
 
 def _last(store: "Store") -> Any:
-    """What the last command in this folder gave, though it may only have reused it. Else the store's latest."""
-    run_id = store.location.recall("last")
-    ended = (run for run in store.runs() if ANSWER in run.data.tags and PARENT not in run.data.tags)
-    if run := (run_id and store.get(run_id)) or next(ended, None):
-        return run
-    raise ResampleError(f"There are no finished runs in {store.location}.")
+    """What the last command in this folder gave, though it may only have reused it. Else its own store's latest."""
+    location = store.location
+    if run_id := last.run_id(location):
+        run = store.get(run_id)
+    else:  # on a server, the latest may be anyone's
+        runs = store.runs() if location.database else ()
+        run = next((run for run in runs if ANSWER in run.data.tags and PARENT not in run.data.tags), None)
+    if not run:
+        cause = "the last run here has been deleted from" if run_id else "there are no finished runs of this folder in"
+        raise ResampleError(f"last: {cause} {location}. Give an id from `resample-pipeline list runs`.")
+    return run
 
 
 def _by_id(store: "Store", start: str) -> Any:

@@ -4,8 +4,8 @@ A result is first put in an outbox on disk, and leaves it only once the store ha
 server or a killed process leaves there is delivered by the next run.
 """
 
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from resample_pipeline.output.provenance import read_provenance
 from resample_pipeline.output.stored import read_results
 from resample_pipeline.results import Results
 from resample_pipeline.tracking.entries import KIND, PARENT, entry_of, run_name
-from resample_pipeline.tracking.location import Location
+from resample_pipeline.tracking.location import Location, make_home
 from resample_pipeline.tracking.outbox import Outbox, Ticket
 
 if TYPE_CHECKING:
@@ -29,15 +29,12 @@ class Recorder:
     def __init__(self, location: Location, warn: Callable[[str], None]) -> None:
         """A server is tried before any work. An embedded store is slow to open, and waits for the results."""
         self.location, self.warn, self.is_down = location, warn, False
-        self._parents: dict[str, Any] = {}  # the open runs of sweeps, by key
-        try:
+        self._open_runs: dict[str | None, Any] = {}  # those of sweeps by key, and under None a lone job's
+        with _before_the_work():
             if not location.database:
                 self.store  # noqa: B018
+            make_home(location.home)
             self.outbox = Outbox(location.home / "outbox" / uuid4().hex)
-            (location.home.parent / ".gitignore").write_text("*\n")
-        except (OSError, ResampleError) as error:
-            cause = error if isinstance(error, ResampleError) else f"tracking: runs cannot be kept here: {error}."
-            raise ResampleError(f"{cause} Mend that, or run with tracking=off.") from None
         for outbox in self.outbox.abandoned():
             with closing(outbox):
                 self._recover(outbox)
@@ -48,10 +45,26 @@ class Recorder:
 
         return Store(self.location)
 
+    def open_ahead(self, experiment: str, name: str, sweep: str | None, provenance: dict[str, Any]) -> None:
+        """Starts the run of a sweep or a lone job on a server. Only a write shows that it may be written to."""
+        if self.location.database or sweep in self._open_runs:
+            return
+        with _before_the_work():
+            if sweep:
+                self._parent(experiment, name, sweep)
+            else:
+                self._open_runs[None] = self.store.start(experiment, name, {KIND: "job"})
+            self.store.log_json(self._open_runs[sweep], "provenance.json", provenance)
+
+    def take_open_job(self) -> str | None:
+        """The id of the run that was opened for a lone job, which its ticket now answers for."""
+        run = self._open_runs.pop(None, None)
+        return str(run.info.run_id) if run else None
+
     def close(self) -> None:
         with suppress(ResampleError):
-            for parent in self._parents.values() if not self.is_down else ():
-                self.store.mark(parent.info.run_id, "KILLED")
+            for run in self._open_runs.values() if not self.is_down else ():
+                self.store.mark(run.info.run_id, "KILLED")
         self.outbox.close()
 
     def finished(self, key: str) -> Results | None:
@@ -81,7 +94,7 @@ class Recorder:
         if ticket.key:
             self.location.remember(ticket.key, run.info.run_id)
         if ticket.job_keys:
-            self._parents.pop(str(ticket.sweep), None)
+            self._open_runs.pop(ticket.sweep, None)
         Ticket.remove(folder)
         return logged
 
@@ -89,16 +102,19 @@ class Recorder:
         experiment = results.runs[0].config["name"]
         if not ticket.sweep:
             return self.store.start(experiment, run_name(results), tags | {KIND: "job"})
-        if ticket.sweep not in self._parents:
-            # A sweep that was cut short, or had a failure, carries on under the same parent.
-            if not (parent := self._indexed(ticket.sweep)) or parent.info.status == "FINISHED":
-                parent = self.store.start(experiment, ticket.sweep_name, {KIND: "sweep"})
-                self.location.remember(ticket.sweep, parent.info.run_id)
-            self._parents[ticket.sweep] = parent
-        parent = self._parents[ticket.sweep]
+        parent = self._parent(experiment, ticket.sweep_name, ticket.sweep)
         if ticket.job_keys:
             return parent
         return self.store.start(experiment, run_name(results), tags | {KIND: "job", PARENT: parent.info.run_id})
+
+    def _parent(self, experiment: str, name: str, sweep: str) -> Any:
+        """A sweep that was cut short, or had a failure, carries on under the same parent."""
+        if sweep not in self._open_runs:
+            if not (parent := self._indexed(sweep)) or parent.info.status == "FINISHED":
+                parent = self.store.start(experiment, name, {KIND: "sweep"})
+                self.location.remember(sweep, parent.info.run_id)
+            self._open_runs[sweep] = parent
+        return self._open_runs[sweep]
 
     def _indexed(self, key: str) -> Any:
         run_id = self.location.recall(key)
@@ -117,3 +133,12 @@ class Recorder:
                 self.warn(f"An earlier result could not be logged, and stays in {folder}: {error}")
         if logged:
             self.warn(f"Logged {counted(logged, 'result')} that an earlier run had kept on disk.")
+
+
+@contextmanager
+def _before_the_work() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ResampleError) as error:
+        cause = error if isinstance(error, ResampleError) else f"tracking: runs cannot be kept here: {error}."
+        raise ResampleError(f"{cause} Mend that, set another tracking.uri, or run with tracking=off.") from None

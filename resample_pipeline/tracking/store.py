@@ -1,28 +1,28 @@
 """An MLflow store, behind the few calls that this package makes of it."""
 
 import logging
-import os
-import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count, cycle, islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from threading import RLock
 from typing import Any
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.runner.workers.host import environment
 from resample_pipeline.tracking import embedded
 from resample_pipeline.tracking.entries import KIND, Entry
 from resample_pipeline.tracking.location import Location
 
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # read at import
-
-import mlflow
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
-from mlflow.exceptions import MlflowException
+with environment({"MLFLOW_DISABLE_TELEMETRY": "true"}):  # read at import
+    import mlflow
+    from mlflow.entities import Dataset, DatasetInput, Experiment, Metric, Param, Run, RunTag
+    from mlflow.exceptions import MlflowException
+    from mlflow.store.db.db_types import DATABASE_ENGINES
+    from mlflow.tracking.context.default_context import DefaultRunContext
 
 # By default MLflow retries a dead server for four minutes, and prints URLs with their credentials.
 PATIENT = {
@@ -30,12 +30,19 @@ PATIENT = {
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
 }
-BRISK = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "4"}
-QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
+FIRST_CONTACT = PATIENT | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
+QUIET = {
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+}
 UNPOOLED = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}  # leaves no file open, so that it can be renamed
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
 PAGE = 1000
+USER = "mlflow.user"
+MOST_CAUSE_LETTERS = 600
 
+_one_call = RLock()  # as each sets the environment and the loggers of the whole process
 _downloads: list[TemporaryDirectory[str]] = []  # kept until the program ends, as tables are read on demand
 
 
@@ -47,11 +54,31 @@ class Store:
     def __init__(self, location: Location) -> None:
         self.location, self._experiments = location, dict[str, str]()
         self._colours = islice(cycle(COLOURS), Random().randrange(len(COLOURS)), None)
-        with self._calling(BRISK):
+        with self._calling(FIRST_CONTACT):
             if location.database:
-                embedded.make_ready(location, self._create)
+                embedded.make_if_missing(location, self._create)
+            self._refuse_to_migrate()
+            if location.database:
+                embedded.follow_move(location.database)
             self.client = mlflow.MlflowClient(location.uri)
             self.client.search_experiments(max_results=1)
+
+    def _refuse_to_migrate(self) -> None:
+        """MLflow upgrades a database as it opens it, and the MLflow that made it can then never open it again."""
+        if not self.location.given.startswith(tuple(DATABASE_ENGINES)):
+            return
+        from mlflow.store.db.utils import _get_latest_schema_revision, _get_schema_version
+        from sqlalchemy import create_engine
+        from sqlalchemy.pool import NullPool
+
+        engine = create_engine(self.location.uri, poolclass=NullPool)
+        if _get_schema_version(engine) not in (None, _get_latest_schema_revision()):  # type: ignore[no-untyped-call]
+            uri = self.location.uri if self.location.database else self.location
+            raise StoreError(
+                f"tracking: the store at {self.location} was made by another version of MLflow than this "
+                f"{mlflow.__version__}, and is left as it is. Use another, as in tracking.uri=sqlite:///runs.db. Or "
+                f'back it up and run `mlflow db upgrade "{uri}"`, after which an older MLflow cannot open it.'
+            )
 
     def _create(self, uri: str) -> None:
         with self._calling(UNPOOLED):
@@ -60,48 +87,46 @@ class Store:
     @contextmanager
     def _calling(self, limits: dict[str, str] = PATIENT) -> Iterator[None]:
         """MLflow takes its settings from the environment, so they are set for the call alone."""
-        added = {name: value for name, value in (limits | QUIET).items() if name not in os.environ}
-        levels = {logger: logger.level for logger in map(logging.getLogger, ("mlflow", "alembic", "urllib3"))}
-        os.environ.update(added)
-        for logger in levels:
-            logger.setLevel(logging.CRITICAL)
-        try:
-            yield
-        except ResampleError:
-            raise
-        except Exception as error:
-            cause = self.location.scrubbed(" ".join(str(error).split()))
-            cause = "it does not answer" if re.search("Max retries|timed out|Connection", cause) else cause[:300]
-            raise StoreError(f"tracking: the MLflow store at {self.location} cannot be used: {cause}.") from None
-        finally:
-            for name in added:
-                os.environ.pop(name, None)
-            for logger, level in levels.items():
-                logger.setLevel(level)
+        callers_error = sys.exception()
+        with _one_call, environment(limits | QUIET), _silent_loggers():
+            try:
+                yield
+            except ResampleError:
+                raise
+            except Exception as error:
+                cause = self.location.scrubbed(_cause(error, callers_error))[:MOST_CAUSE_LETTERS].rstrip(".")
+                raise StoreError(f"tracking: the MLflow store at {self.location} cannot be used: {cause}.") from None
 
     def _experiment(self, name: str) -> str:
         """A deleted experiment keeps its name, so a new one then takes a number."""
         for number in count(1):
             if name in self._experiments:
                 break
-            own = name if number == 1 else f"{name} ({number})"
-            if not (found := self.client.get_experiment_by_name(own)):
-                root = embedded.artifact_root(self.location.database) if self.location.database else None
-                with suppress(MlflowException):  # another process may just have made it
-                    self.client.create_experiment(own, root, {"mlflow.experimentKind": "custom_model_development"})
-                found = self.client.get_experiment_by_name(own)
-            if not found:
-                raise StoreError(
-                    f'tracking: the experiment "{own}" cannot be made at {self.location}. Set another name.'
-                )
+            numbered = name if number == 1 else f"{name} ({number})"
+            found = self.client.get_experiment_by_name(numbered) or self._new_experiment(numbered)
             if found.lifecycle_stage == "active":
                 self._experiments[name] = found.experiment_id
         return self._experiments[name]
 
+    def _new_experiment(self, name: str) -> Experiment:
+        root = embedded.artifact_root(self.location.database) if self.location.database else None
+        try:
+            made = self.client.create_experiment(name, root, {"mlflow.experimentKind": "custom_model_development"})
+        except MlflowException:
+            if found := self.client.get_experiment_by_name(name):  # another process has just made it
+                return found
+            raise
+        return self.client.get_experiment(made)
+
     def start(self, experiment: str, name: str, tags: dict[str, str]) -> Run:
         with self._calling():
             tags = tags | {"mlflow.runColor": next(self._colours)}  # left to itself, the UI often gives two runs one
+            tags = {USER: DefaultRunContext().tags()[USER]} | tags  # type: ignore[no-untyped-call]
             return self.client.create_run(self._experiment(experiment), tags=tags, run_name=name)
+
+    def log_json(self, run: Run, name: str, facts: dict[str, Any]) -> None:
+        with self._calling():
+            self.client.log_dict(run.info.run_id, facts, name)
 
     def finish(self, run: Run, entry: Entry, timestamp: int, folder: Path) -> None:
         """It is safe to repeat. The run's status is set last, so that a finished run is a whole one."""
@@ -136,8 +161,8 @@ class Store:
 
     def folder(self, run: Run) -> Path:
         """The run's artifacts, as local files."""
-        if run.info.artifact_uri.startswith(("file:", "/")):
-            return Path(url2pathname(urlparse(run.info.artifact_uri).path))
+        if local := embedded.local_folder(run.info.artifact_uri):
+            return local
         _downloads.append(download := TemporaryDirectory())
         with self._calling():
             return Path(self.client.download_artifacts(run.info.run_id, "", download.name))
@@ -158,3 +183,25 @@ class Store:
             if not (token := page.token):
                 return
             size = PAGE
+
+
+@contextmanager
+def _silent_loggers() -> Iterator[None]:
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("mlflow", "alembic", "urllib3"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
+
+
+def _cause(error: BaseException, callers_error: BaseException | None) -> str:
+    """What the network or the disk said, which MLflow wraps in several errors of its own."""
+    root = error
+    while (inner := root.__cause__ or root.__context__) and inner is not callers_error:
+        root = inner
+    if isinstance(root, TimeoutError):
+        return "it timed out. To wait longer, set MLFLOW_HTTP_REQUEST_TIMEOUT to more seconds"
+    return " ".join(str(root if isinstance(root, OSError) else error).split())

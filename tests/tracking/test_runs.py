@@ -1,7 +1,10 @@
 """What MLflow is told, and when a job is reused."""
 
+import getpass
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -77,6 +80,93 @@ def test_last_is_the_last_commands_run_even_if_it_was_reused(project):
     for model in ("linear", "knn", "linear"):
         rp.run("small.yaml", f"model={model}")
     assert rp.reproduce("last").results.runs[0].config["model"]["name"] == "linear"
+
+
+@pytest.mark.parametrize("out", [None, "out"])
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_last_is_never_an_older_run_after_an_untracked_one(project, cli, out, is_copy):
+    older = rp.run("small.yaml").run_id
+    if is_copy:
+        shutil.rmtree(".resample")
+    rp.run("small.yaml", "model=knn", "tracking=off", out=out)
+    for words in (["predict", "last", "rows.csv"], ["reproduce", "last"], ["compare", "last", older]):
+        message = cli(*words).refusal
+        assert "was not tracked" in message
+        assert (str(project / "out") in message) == bool(out)
+    rp.run("small.yaml")
+    assert cli("predict", "last", "rows.csv").status == 0
+
+
+def test_last_is_not_an_older_run_after_one_that_is_deleted_or_in_another_store(project, cli):
+    shutil.copy("mlflow.db", "other.db")
+    rp.run("small.yaml")
+    client().delete_run(rp.run("small.yaml", "model=knn").run_id)
+    assert "has been deleted" in cli("reproduce", "last").refusal
+    rp.run("small.yaml")
+    rp.run("small.yaml", "tracking.uri=sqlite:///other.db")
+    assert "--uri" in cli("reproduce", "last").refusal
+
+
+def test_the_experiment_is_the_configs_or_else_the_environments_and_the_run_has_a_user(project, logged, monkeypatch):
+    rp.run("small.yaml")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "/Team/churn")
+    rp.run("small.yaml")
+    rp.reproduce("last")
+    rp.run("small.yaml", "name=mine")
+    experiments = [client().get_experiment(run.info.experiment_id).name for run in logged()]
+    assert experiments == ["rows", "/Team/churn", "/Team/churn", "mine"]
+    assert {run.info.user_id for run in logged()} == {getpass.getuser()}
+
+
+@pytest.mark.parametrize("uri", ["sqlite:///mlflow.db?timeout=30", "sqlite+pysqlite:///mlflow.db", "runs"])
+def test_other_uris_that_mlflow_takes(project, cli, logged, monkeypatch, uri):
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", str(project / uri) if uri == "runs" else uri)
+    run_id = rp.run("small.yaml").run_id
+    assert [run.info.run_id for run in logged()] == [run_id]
+    assert cli("predict", run_id[:8], "rows.csv").status == 0
+    assert [path.name for path in project.glob("*.db*")] == ["mlflow.db"]
+
+
+def test_a_uri_that_nothing_takes_is_refused_without_its_password(folder, cli):
+    message = cli("run", "small.yaml", "tracking.uri='ann:s3cret@localhost:5000'").refusal
+    assert ("unsupported URI" in message, "s3cret" in message) == (True, False)
+
+
+def test_an_older_mlflows_store_is_never_migrated(project, cli):
+    with closing(sqlite3.connect("mlflow.db")) as database, database:  # MLflow migrates a store that lacks a table
+        database.executescript("UPDATE alembic_version SET version_num = '71994744cf8e'; DROP TABLE jobs")
+    before = Path("mlflow.db").read_bytes()
+    for words in (["list", "runs"], ["ui"], ["reproduce", "last"]):
+        assert "mlflow db upgrade" in cli(*words).refusal
+    done = cli("run", "small.yaml")
+    assert ("Selected degree=2" in done.out, "mlflow db upgrade" in done.err) == (True, True)
+    assert Path("mlflow.db").read_bytes() == before
+
+
+@pytest.mark.parametrize("is_mlflows_experiment", [False, True])
+def test_a_copy_without_its_hidden_folder_has_its_own_artifacts(project, monkeypatch, cli, is_mlflows_experiment):
+    if is_mlflows_experiment:
+        client().create_experiment("rows", str(project / "mlruns" / "1"))
+    run_id = rp.run("small.yaml").run_id
+    monkeypatch.chdir(shutil.copytree(project, project.with_name("a copy"), ignore=shutil.ignore_patterns(".*")))
+    shutil.rmtree(project / "mlruns")
+    assert cli("predict", "last", "rows.csv").status == cli("reproduce", run_id).status == 0
+    assert len(list(Path("mlruns").rglob("result.json"))) == 2
+    assert not (project / "mlruns").exists()
+
+
+@pytest.mark.parametrize("estimator", ["lightgbm.LGBMRegressor", "xgboost.XGBRegressor", "catboost.CatBoostRegressor"])
+def test_a_boosters_version_is_recorded_and_decides_reuse(project, monkeypatch, estimator):
+    library = pytest.importorskip(name := estimator.partition(".")[0])
+    version = library.__version__
+    words = ["model=sklearn", f"model.estimator={estimator}", "model.params.n_estimators=2"]
+    assert [statuses(*words, out="out"), statuses(*words), statuses(out="plain")] == [["done"], ["reused"], ["done"]]
+    assert provenance.read_provenance(Path("out"))["versions"][name] == version
+    assert name not in provenance.read_provenance(Path("plain"))["versions"]
+    monkeypatch.setattr(library, "__version__", "99")
+    assert [statuses(*words), statuses()] == [["done"], ["reused"]]
+    assert rp.reproduce("out").changes == [f"Version: {name} was {version}, and is 99."]
 
 
 def test_own_code_is_never_reused(project):

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import chdir, closing
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,6 +18,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import resample_pipeline as rp
+from resample_pipeline.actions import sweep
 
 ALPHAS = [0.01, 3.0, 250.0]
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -61,6 +63,10 @@ def relay(server):
             if base64.b64decode(given) != b"ann:s3cr@t":
                 self.send_error(401)
                 return
+            if front.forbidden and front.forbidden in self.path:
+                self.send_error(403, "Read only")
+                return
+            time.sleep(front.delays.pop() if front.delays else 0)
             with closing(HTTPConnection("127.0.0.1", server.port)) as back:
                 back.request(self.command, self.path, body, {"Content-Type": "application/json"})
                 answer = back.getresponse()
@@ -75,6 +81,7 @@ def relay(server):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as front:
         front.requests_left, front.uri = float("inf"), f"http://ann:{SECRET}@127.0.0.1:{front.server_port}"
+        front.forbidden, front.delays = None, []
         Thread(target=front.serve_forever, args=[0.02], daemon=True).start()
         yield front
         front.shutdown()
@@ -111,14 +118,58 @@ def test_an_unreachable_server_is_refused_before_the_work(folder, cli, monkeypat
         monkeypatch.setenv("MLFLOW_TRACKING_URI", uri.format(unused.getsockname()[1]))
         message = cli("run", "small.yaml").refusal
     assert "tracking=off" in message
+    assert ("refused" if uri.startswith("http") else "psycopg") in message
     assert_no_secret([message], folder)
 
 
-@pytest.mark.parametrize("requests", [1, 9])
+@pytest.mark.parametrize("forbidden", ["experiments/create", "runs/create", "mlflow-artifacts"])
+@pytest.mark.parametrize("models", ["linear", "linear,knn"])
+def test_no_permission_to_write_is_refused_before_the_work(folder, cli, relay, monkeypatch, forbidden, models):
+    monkeypatch.delattr(sweep, "run_job")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
+    relay.forbidden = forbidden
+    message = cli("run", "small.yaml", f"name=no {forbidden}", f"model={models}").refusal
+    assert "403" in message
+    assert_no_secret([message], folder)
+
+
+def test_a_lone_job_is_one_run_on_a_server(folder, relay, logged, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
+    first, again = (rp.run("small.yaml", "name=lone") for _ in range(2))
+    experiment = next(run.info.experiment_id for run in logged() if run.info.run_id == first.run_id)
+    (run,) = [run for run in logged() if run.info.experiment_id == experiment]
+    assert (run.info.run_id, run.info.status, run.info.run_name) == (again.run_id, "FINISHED", first.runs[0].label)
+
+
+def test_a_slow_server_is_waited_for_as_long_as_the_user_says(folder, cli, relay, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
+    relay.delays = [4.5]
+    assert cli("list", "runs").status == 0
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+    relay.delays = [2]
+    assert "timed out. To wait longer, set MLFLOW_HTTP_REQUEST_TIMEOUT" in cli("run", "small.yaml").refusal
+
+
+def test_a_failed_handshake_is_named(folder, cli, relay):
+    assert "SSL" in cli("run", "small.yaml", f"tracking.uri='{relay.uri.replace('http', 'https')}'").refusal
+
+
+def test_last_is_not_another_folders_run(folder, cli, relay):
+    assert "no finished runs of this folder" in cli("reproduce", "last", "--uri", relay.uri).refusal
+
+
+@pytest.mark.parametrize("requests", [0, 5])
 def test_what_a_dying_server_missed_is_logged_by_the_next_run(folder, cli, relay, logged, monkeypatch, requests):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
-    relay.requests_left = requests
-    done = cli("run", "small.yaml", f"name=dying{requests}", "model=linear,knn", "--out", "out")
+    run_job = sweep.run_job
+
+    def while_it_dies(job, pool):
+        relay.requests_left = requests
+        return run_job(job, pool)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sweep, "run_job", while_it_dies)
+        done = cli("run", "small.yaml", f"name=dying{requests}", "model=linear,knn", "--out", "out")
     assert (done.status, done.err.count("The results are kept in")) == (0, 1)
     assert Path("out/report.html").exists()
     assert_no_secret([done.err], folder)
