@@ -12,6 +12,7 @@ from support import config, run, table
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import resample_pipeline as rp
+from resample_pipeline.runner.workers import pool
 from resample_pipeline.runner.workers.pool import Pool
 
 STEPS = {}
@@ -42,11 +43,13 @@ def from_fits(result):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_runs_that_overlap_get_their_own_warnings_and_restore_the_host(project, workers):
+def test_runs_that_overlap_get_their_own_warnings_and_restore_the_host(project, monkeypatch, workers):
     def tracked(model):
         settings = config(model, workers=workers, tracking={"enabled": True}, plots={"show": []})
         return rp.run(settings, data=table()).runs[0]
 
+    monkeypatch.setattr(Pool, "_has_processes", False)  # the fits must stay in threads, to see each other
+    monkeypatch.setattr(pool, "PROBE_SECONDS", float("inf"))
     tracked(DummyRegressor())  # the libraries' imports set filters of their own
     STEPS.update({name: (Event(), Event()) for name in "ab"})
     with threadpool_limits(2), warnings.catch_warnings(record=True) as hosts, ThreadPoolExecutor(2) as threads:

@@ -107,7 +107,8 @@ def test_ctrl_c_ends_a_fit_that_would_not_and_loses_no_finished_job(start, cli, 
 @pytest.mark.parametrize("engine", ["processes", "dask"])
 def test_workers_end_with_a_killed_command(start, engine):
     command = start("mine:Endless", engine, "tracking=off")
-    assert (workers := workers_once_fitting(command))
+    workers = workers_once_fitting(command)
+    assert workers
     command.kill()
     assert_they_end(workers)
 
