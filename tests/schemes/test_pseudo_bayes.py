@@ -89,7 +89,7 @@ def test_few_groups_give_the_tails_of_t():
         ("poisson", {"target": "count"}, "hc3"),
         ("logistic", {"target": "label"}, "model"),
         ("logistic", {"target": "label", "weights": "w"}, "hc3"),
-        ("mixed", {"group": "site"}, "model"),
+        ("mixed", {"group": "site"}, "cr3"),
         ("linear", {"group": "site"}, "cr3"),
         ("linear", {"time": "day"}, "hac"),
     ],
