@@ -16,11 +16,13 @@ from resample_pipeline.config.compose import Source, compose
 from resample_pipeline.results import Results
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
+from resample_pipeline.runner.workers.host import borrowed
 
 if TYPE_CHECKING:
     from resample_pipeline.actions.reproducing import Reproduction
 
 
+@borrowed
 def run(
     config: Source = None,
     *overrides: str,
@@ -38,6 +40,7 @@ def run(
     return _finish(prepare(compose(config, overrides, _path(config_dir)), data, trust=trust), out, force)
 
 
+@borrowed
 def reproduce(
     run: Results | str | Path,
     *overrides: str,
@@ -65,6 +68,7 @@ def compare(*runs: Results | str | Path, uri: str | None = None) -> Results:
     return compare_stored([_stored(run) for run in runs], uri)
 
 
+@borrowed
 def predict(
     run: Results | str | Path,
     new: Any,

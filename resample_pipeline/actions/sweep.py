@@ -14,7 +14,7 @@ from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.running import failed_run, run_job
 from resample_pipeline.runner.workers.cluster import Cluster, ClusterPool, connect
 from resample_pipeline.runner.workers.host import borrowed, quiet_arithmetic
-from resample_pipeline.runner.workers.pool import Pool, Progress
+from resample_pipeline.runner.workers.pool import Pool, Progress, cores
 from resample_pipeline.tracking import last
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Sweep(ExitStack):
         try:
             if execution.engine == "dask":
                 return run_job(job, ClusterPool(self.clusters[execution.address], advance, journal))
-            return run_job(job, Pool(execution.workers, advance, journal))
+            return run_job(job, Pool(job.footprint.most_workers(execution.workers or cores()), advance, journal))
         except Exception as error:
             if count == 1 and isinstance(error, ResampleError):
                 raise

@@ -171,7 +171,9 @@ class Column:
     def checked_numbers(self) -> Floats:
         if not self.is_stored and self._whole is None and self.strays.any():
             is_flagged = self.words()[self.strays].head(1).str.fullmatch(FLAGGED).all()
-            self.refuse(self.by_row(self.strays), FLAG if is_flagged else STRAY)
+            strays = self.by_row(self.strays)
+            hint = " If that row holds labels, set data.read.labels=1." if strays[0] else ""
+            self.refuse(strays, (FLAG if is_flagged else STRAY) + hint)
         if self.doubtful is not None:
             self.refuse(self.by_row(self.doubtful), DOUBTFUL)
         self.refuse(np.isinf(self.numbers), INFINITE)

@@ -14,7 +14,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.pool import quiet_arithmetic
+from resample_pipeline.runner.workers.host import quiet_arithmetic
 
 FILLED = "{count} gap(s) in {names} were filled as in the run: with the mean, or the average effect of the levels."
 LEFT_EMPTY = "Rows with a gap in {names} get no prediction ({count} gap(s)). A run with data.missing=impute fills gaps."

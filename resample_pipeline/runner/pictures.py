@@ -14,7 +14,8 @@ from resample_pipeline.runner.curves.tables import Tables
 from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.draws.sampler import sampler_of
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.pool import Pool, quiet_arithmetic
+from resample_pipeline.runner.workers.host import quiet_arithmetic
+from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Purpose, stream
 
 STEPS, BAND_DRAWS, FAN_DRAWS, MOST_DOTS = 80, 400, 60, 2000

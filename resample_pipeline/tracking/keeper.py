@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 import time
 from collections.abc import Callable
@@ -31,9 +30,6 @@ class Keeper:
     def __init__(self, jobs: list[Job], warn: Callable[[str], None], *, force: bool, lends_files: bool) -> None:
         """With `lends_files`, a delivered job's folder lasts until `close`, to be copied from."""
         tracking = jobs[0].config.tracking
-        for job in jobs:
-            if not job.plan.config.name and (experiment := os.environ.get("MLFLOW_EXPERIMENT_NAME")):
-                job.config = job.config.model_copy(update={"name": experiment})
         self.jobs, self.force, self.location = jobs, force, Location.of(tracking.uri)
         self.lends_files = lends_files
         self.keys = [_key(job) for job in jobs]

@@ -45,7 +45,8 @@ def leading(results: Results) -> Figure | None:
 
 def save_pictures(results: Results, folder: Path) -> None:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # such as a letter that the font lacks
+        # Such as a letter that the font lacks.
+        warnings.filterwarnings("ignore", category=UserWarning, module="matplotlib|resample_pipeline.output")
         for name in wanted(results):
             try:
                 if figure := draw(results, name):

@@ -1,5 +1,6 @@
 """One plan to one job, with every default that depends on the data filled in."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,7 @@ def resolve(request: Request, complete: Complete, datasets: dict[Any, Dataset]) 
         data, with_test = data.take(others), (data, test_rows)
     source = "resample-pipeline" if request.is_frame else config.data.name or Path(table.name).stem
     filled = {
-        "name": config.name or source,
+        "name": config.name or (config.tracking.enabled and os.environ.get("MLFLOW_EXPERIMENT_NAME")) or source,
         "data": _data_settings(request, complete, data),
         "resampling": config.resampling.resolved(data),
         "uncertainty": _uncertainty(config, data),

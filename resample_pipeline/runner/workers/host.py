@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ContextDecorator, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial
 from threading import RLock
@@ -44,7 +44,7 @@ def _libraries(kind: str) -> ThreadpoolController:
     return _controller(len(sys.modules)).select(user_api=kind)
 
 
-class _Loan:
+class _Loan(ContextDecorator):
     def __init__(self) -> None:
         self._lock, self._undo = RLock(), ExitStack()
         self._borrowers = self._blas_libraries = 0

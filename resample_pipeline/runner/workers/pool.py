@@ -19,7 +19,7 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
 from resample_pipeline.runner.workers import host
-from resample_pipeline.runner.workers.host import quiet_arithmetic as quiet_arithmetic
+from resample_pipeline.runner.workers.host import quiet_arithmetic
 
 if TYPE_CHECKING:
     from resample_pipeline.runner.workers.journal import Journal
@@ -106,7 +106,7 @@ class Pool:
     def __init__(
         self, workers: int | None = 1, progress: Progress | None = None, journal: "Journal | None" = None
     ) -> None:
-        self.workers, self.progress, self.journal = workers or _cores(), progress, journal
+        self.workers, self.progress, self.journal = workers or cores(), progress, journal
 
     def map(
         self, work: Callable[..., Any], tasks: Iterable[Task], stage: str = "", *, holds_gil: bool = False
@@ -175,5 +175,5 @@ class Pool:
 
 
 @lru_cache
-def _cores() -> int:
+def cores() -> int:
     return int(cpu_count())
