@@ -8,7 +8,7 @@ from resample_pipeline.errors import ResampleError
 if TYPE_CHECKING:
     from resample_pipeline.actions.reproducing import Reproduction
     from resample_pipeline.api import compare, predict, reproduce, run
-    from resample_pipeline.results import Assessment, Best, CurvePoint, Estimate, Member, Results, Run, Selected
+    from resample_pipeline.results import Assessment, Best, CurvePoint, Estimate, Member, Result, Run, Selected
 
 __all__ = [
     "Assessment",

@@ -13,10 +13,10 @@ import pandas as pd
 from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Source, compose
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
-from resample_pipeline.runner.workers.host import borrowed
+from resample_pipeline.workers.host import borrowed
 
 if TYPE_CHECKING:
     from resample_pipeline.actions.reproducing import Reproduction
@@ -31,7 +31,7 @@ def run(
     force: bool = False,
     trust: bool = False,
     config_dir: str | Path | None = None,
-) -> Results:
+) -> Result:
     """Runs a config, which is a YAML file's path or a mapping, with overrides such as "resampling.k=5".
 
     `data` is a DataFrame to use in place of data.path. `out` is a folder for the files. `force` computes
@@ -42,7 +42,7 @@ def run(
 
 @borrowed
 def reproduce(
-    run: Results | str | Path,
+    run: Result | str | Path,
     *overrides: str,
     data: Any = None,
     out: str | Path | None = None,
@@ -61,7 +61,7 @@ def reproduce(
     return original.judge(_finish(prepare(plans, data, trust=trust), out, force=True))
 
 
-def compare(*runs: Results | str | Path, uri: str | None = None) -> Results:
+def compare(*runs: Result | str | Path, uri: str | None = None) -> Result:
     """Pairs stored runs, each a result, a run id, "last" or an `out` folder. See `comparison` and `best`."""
     from resample_pipeline.actions.comparing import compare_stored
 
@@ -70,7 +70,7 @@ def compare(*runs: Results | str | Path, uri: str | None = None) -> Results:
 
 @borrowed
 def predict(
-    run: Results | str | Path,
+    run: Result | str | Path,
     new: Any,
     *overrides: str,
     data: Any = None,
@@ -91,20 +91,20 @@ def predict(
     ).frame
 
 
-def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Results:
+def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Result:
     with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
         results = sweep.keep(sweep.compute())
     runs = [replace(run, objects=job.objects()) for run, job in zip(results.runs, jobs, strict=True)]
     return replace(results, runs=runs)
 
 
-def _objects(run: Results | str | Path) -> list[Objects]:
-    return [job.objects for job in run.runs] if isinstance(run, Results) else []
+def _objects(run: Result | str | Path) -> list[Objects]:
+    return [job.objects for job in run.runs] if isinstance(run, Result) else []
 
 
-def _stored(run: Results | str | Path) -> str | Path:
+def _stored(run: Result | str | Path) -> str | Path:
     """A result in memory is written to a folder, which lasts as long as the program."""
-    if not isinstance(run, Results):
+    if not isinstance(run, Result):
         return run
     from resample_pipeline.output.files import write_out
 

@@ -14,7 +14,7 @@ from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import compose
 from resample_pipeline.errors import counted
 from resample_pipeline.output import terminal
-from resample_pipeline.results import Results, plain
+from resample_pipeline.results import Result, plain
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
 
@@ -108,7 +108,7 @@ def _jobs(words: Sequence[str], config_dir: Path | None, trust: bool) -> list[Jo
         return prepare(compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust)
 
 
-def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hints: bool = True) -> tuple[Results, int]:
+def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hints: bool = True) -> tuple[Result, int]:
     """The results are shown before they are kept, as that takes seconds."""
     with Sweep(jobs, terminal.warn, out, force) as sweep:
         with _prints_aside(), terminal.progress_bar() as progress:
@@ -121,8 +121,8 @@ def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hint
     terminal.show_reuse(results, sweep.resumed)
     if not quiet and sweep.is_saved:
         terminal.show_places(results, out)
-        if hints and sweep.keeper and results.run_id:
-            terminal.show_next_steps(results, sweep.keeper.location.option)
+        if hints and sweep.tracker and results.run_id:
+            terminal.show_next_steps(results, sweep.tracker.location.option)
     return results, DONE if sweep.is_saved and not any(own.error for own in results.runs) else FAILED
 
 

@@ -17,8 +17,8 @@ from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import explain
+from resample_pipeline.splits import Splits
 
 MOST_WHOLE_NUMBER_CLASSES = 20
 

@@ -198,7 +198,7 @@ class Run:
 
 
 @dataclass(frozen=True, repr=False)
-class Results:
+class Result:
     """One job or a sweep of them."""
 
     runs: list[Run]
@@ -213,14 +213,14 @@ class Results:
         """The one config that runs all the jobs again."""
         return saved_tree([run.config for run in self.runs], [run.varied for run in self.runs])
 
-    def with_runs(self, runs: list[Run]) -> "Results":
+    def with_runs(self, runs: list[Run]) -> "Result":
         """The same jobs, now with run ids and folders."""
         ids = {run.label: run.run_id for run in runs}
         best = self.best and replace(self.best, run_id=ids.get(self.best.member))
         own = {"run_id": runs[0].run_id, "folder": runs[0].folder} if len(runs) == 1 else {}
         return replace(self, runs=runs, best=best, **own)  # type: ignore[arg-type]
 
-    def stored(self, **where: Any) -> "Results":
+    def stored(self, **where: Any) -> "Result":
         """With a `run_id` or `folder`, which a single job shares."""
         return replace(self, runs=self.runs if len(self.runs) > 1 else [replace(self.runs[0], **where)], **where)
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import resample_pipeline as rp
-from resample_pipeline.runner.workers import cluster
-from resample_pipeline.runner.workers.pool import Task
+from resample_pipeline.workers import cluster
+from resample_pipeline.workers.pool import Task
 
 distributed = pytest.importorskip("distributed")
 

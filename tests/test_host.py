@@ -12,8 +12,8 @@ from support import config, run, table
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import resample_pipeline as rp
-from resample_pipeline.runner.workers import pool
-from resample_pipeline.runner.workers.pool import Pool
+from resample_pipeline.workers import pool
+from resample_pipeline.workers.pool import Pool
 
 STEPS = {}
 

@@ -12,7 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from resample_pipeline.runner.workers.pool import Pool, Task
+from resample_pipeline.workers.pool import Pool, Task
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="they use POSIX's signals and C library")
 
@@ -33,7 +33,7 @@ class Endless(DummyRegressor):
         os.write(2, b"fitting\\n")
         hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # compiled code that hears no signal
 """
-IN_PROCESSES = "from resample_pipeline.runner.workers.pool import Pool; Pool._has_processes = True"
+IN_PROCESSES = "from resample_pipeline.workers.pool import Pool; Pool._has_processes = True"
 ENGINES = {
     "alone": (["execution.workers=1"], ""),
     "threads": (["execution.workers=2"], ""),

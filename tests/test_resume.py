@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import resample_pipeline as rp
-from resample_pipeline.runner.workers import journal
-from resample_pipeline.runner.workers.host import catching_warnings
-from resample_pipeline.runner.workers.pool import Pool, Task
+from resample_pipeline.workers import journal
+from resample_pipeline.workers.host import catching_warnings
+from resample_pipeline.workers.pool import Pool, Task
 
 FOREST = ["small.yaml", "model=forest", "model.grid.trees=[2,4]", "resampling.k=6"]
 SIMULATED = "data.simulate={n: 30, features: {x: 'normal(0, 1)'}, mean: x, noise: 1}"
@@ -24,7 +24,7 @@ JOBS = {
 }
 KILLED_AT_THE_FOURTH_TASK = """
 import os, signal
-from resample_pipeline.runner.workers import journal
+from resample_pipeline.workers import journal
 journal.SAVE_EVERY_SECONDS, journal.BYTES_A_SECOND = -1, float("inf")
 add = journal.Journal._add
 def add_or_die(self, place, result):

@@ -8,15 +8,15 @@ from pathlib import Path
 from resample_pipeline.actions.recorded import differing_keys
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.results import Results, Run
-from resample_pipeline.runner.workers.host import quiet_arithmetic
+from resample_pipeline.results import Result, Run
 from resample_pipeline.tracking.entries import flattened
 from resample_pipeline.tracking.lookup import find_results
+from resample_pipeline.workers.host import quiet_arithmetic
 
 MOST_KEYS_IN_A_LABEL = 2
 
 
-def compare_stored(names: Sequence[str | Path], uri: str | None) -> Results:
+def compare_stored(names: Sequence[str | Path], uri: str | None) -> Result:
     """A sweep stands for its jobs. A run that is named twice counts once."""
     found = {
         run.run_id or str(run.folder and run.folder.resolve()): run
@@ -32,7 +32,7 @@ def compare_stored(names: Sequence[str | Path], uri: str | None) -> Results:
     runs = _told_apart(runs, [_settings(run, [own for own in runs if own.label == run.label]) for run in runs])
     runs = _told_apart(runs, [run.run_id[:8] if run.run_id else key for key, run in found.items()])
     with quiet_arithmetic():
-        return Results(runs, None, *compare(runs))
+        return Result(runs, None, *compare(runs))
 
 
 def _settings(run: Run, namesakes: list[Run]) -> str:

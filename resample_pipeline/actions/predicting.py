@@ -11,15 +11,15 @@ import pandas as pd
 from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.recorded import saved_plans, with_settings
 from resample_pipeline.analysis.ensemble import blend_of
-from resample_pipeline.analysis.metrics import predicted_classes
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
+from resample_pipeline.metrics.base import predicted_classes
 from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
 from resample_pipeline.output.words import setting
-from resample_pipeline.results import Params, Results, plain
+from resample_pipeline.results import Params, Result, plain
 from resample_pipeline.runner.new_rows import predict_points
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
@@ -77,7 +77,7 @@ def predict_stored(
     return Predicted(frame, f"run {results.run_id[:8]}: {used}" if results.run_id else f"{name}: {used}")
 
 
-def _members(results: Results) -> dict[int, list[Params | None]]:
+def _members(results: Result) -> dict[int, list[Params | None]]:
     """The jobs to fit, by place, each with its grid points: those of the ensemble, or else the best one."""
     labels = [run.label for run in results.runs]
     if results.ensemble and len(labels) == 1:
@@ -94,7 +94,7 @@ def _members(results: Results) -> dict[int, list[Params | None]]:
 
 
 def _recorded_jobs(
-    results: Results, places: list[int], overrides: Sequence[str], data: Any, trust: bool, objects: Sequence[Objects]
+    results: Result, places: list[int], overrides: Sequence[str], data: Any, trust: bool, objects: Sequence[Objects]
 ) -> tuple[list[Job], ReadOptions]:
     """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
     assert results.folder
@@ -116,14 +116,14 @@ def _recorded_jobs(
 
 
 def _point(job: Job, params: Params | None) -> int:
-    points: list[Params] = plain(job.model.points)
-    if len(points) == 1 or params in points:
-        return points.index(params) if params in points else 0
-    key, value = next(iter(points[-1].items()))
+    candidates: list[Params] = plain(job.model.candidates)
+    if len(candidates) == 1 or params in candidates:
+        return candidates.index(params) if params in candidates else 0
+    key, value = next(iter(candidates[-1].items()))
     raise ResampleError(f"predict: the run selected no point of this grid. Name one, as in model.grid.{key}={value}.")
 
 
-def _blended(results: Results, job: Job, parts: list[Floats]) -> Floats:
+def _blended(results: Result, job: Job, parts: list[Floats]) -> Floats:
     if not job.data.classes:
         return blend_of(results)(np.concatenate(parts))
     positive = blend_of(results)(np.concatenate([part[..., job.data.positive] for part in parts]))

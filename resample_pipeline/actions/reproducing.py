@@ -11,7 +11,7 @@ from resample_pipeline.actions.recorded import differing_keys, saved_plans, with
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output.provenance import provenance, read_provenance
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 from resample_pipeline.tracking.lookup import find_results
 
 RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", "error")
@@ -27,7 +27,7 @@ class Reproduction:
     agrees: bool  # the data are the same, and so is every number that was saved
     verdict: str
     changes: list[str]
-    results: Results  # the fresh ones
+    results: Result  # the fresh ones
 
     def to_dict(self) -> dict[str, Any]:
         found = {"agrees": self.agrees, "verdict": self.verdict, "changes": self.changes}
@@ -37,7 +37,7 @@ class Reproduction:
 @dataclass(frozen=True)
 class Original:
     plans: list[Plan]
-    results: Results | None  # none for a config alone
+    results: Result | None  # none for a config alone
     provenance: dict[str, Any]
     stored: dict[str, Any]  # the results, as they were written
 
@@ -55,7 +55,7 @@ class Original:
         plans = [with_settings(plan, "tracking", uri=plan.config.tracking.uri or uri) for plan in plans]
         return cls(plans, results, read_provenance(file.parent), stored)
 
-    def judge(self, fresh: Results) -> Reproduction:
+    def judge(self, fresh: Result) -> Reproduction:
         old, current = self.results, provenance(run.config for run in fresh.runs)
         hashes = [run.data.sha256 for run in old.runs] if old else [plan.config.data.sha256 for plan in self.plans]
         altered = {run.data.name for run in fresh.runs if any(hashes) and run.data.sha256 not in hashes}

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.analysis.ensemble import with_ensemble
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import Result, Run
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.running import failed_run, run_job
-from resample_pipeline.runner.workers.cluster import Cluster, ClusterPool, connect
-from resample_pipeline.runner.workers.host import borrowed, quiet_arithmetic
-from resample_pipeline.runner.workers.pool import Pool, Progress, cores
+from resample_pipeline.runner.run import failed_run, run_job
 from resample_pipeline.tracking import last
+from resample_pipeline.workers.cluster import Cluster, ClusterPool, connect
+from resample_pipeline.workers.host import borrowed, quiet_arithmetic
+from resample_pipeline.workers.pool import Pool, Progress, cores
 
 if TYPE_CHECKING:
     from resample_pipeline.output.out_folder import OutFolder
-    from resample_pipeline.tracking.keeper import Keeper
+    from resample_pipeline.tracking.tracker import Tracker
 
 
 @dataclass
@@ -33,18 +33,18 @@ class Sweep(ExitStack):
     runs: list[Run] = field(default_factory=list)
     resumed: int = 0  # how many jobs carried on from an earlier attempt
     is_saved: bool = True
-    keeper: "Keeper | None" = None  # none with tracking off
+    tracker: "Tracker | None" = None  # none with tracking off
     clusters: dict[str | None, Cluster] = field(default_factory=dict)  # by address
 
     def __post_init__(self) -> None:
         super().__init__()
 
-    def compute(self, progress: Progress | None = None) -> Results:
+    def compute(self, progress: Progress | None = None) -> Result:
         self._open()
         try:
             for place in range(len(self.jobs)):
                 self._keep_jobs(at_once=False)
-                self.runs.append((self.keeper and self.keeper.reused(place)) or self._computed(place, progress))
+                self.runs.append((self.tracker and self.tracker.reused(place)) or self._computed(place, progress))
         except KeyboardInterrupt:
             self._keep_jobs(at_once=True)
             raise
@@ -63,10 +63,10 @@ class Sweep(ExitStack):
         if not self.clusters and self.jobs[0].config.execution.address:
             raise ResampleError("execution.address: this names a Dask scheduler. Set execution.engine=dask too.")
         if self.jobs[0].config.tracking.enabled:
-            from resample_pipeline.tracking.keeper import Keeper
+            from resample_pipeline.tracking.tracker import Tracker
 
-            keeper = Keeper(self.jobs, self.warn, force=self.force, lends_files=bool(self.out))
-            self.keeper = self.enter_context(closing(keeper))
+            tracker = Tracker(self.jobs, self.warn, force=self.force, lends_files=bool(self.out))
+            self.tracker = self.enter_context(closing(tracker))
 
     def _folder(self, out: Path) -> "OutFolder":
         from resample_pipeline.output.out_folder import OutFolder
@@ -74,14 +74,14 @@ class Sweep(ExitStack):
         inputs = [path for job in self.jobs for path in (job.config.data.file, job.config.assessment.path) if path]
         return OutFolder(out, inputs)
 
-    def _results(self) -> Results:
+    def _results(self) -> Result:
         with quiet_arithmetic():
-            return with_ensemble(Results(list(self.runs), None, *compare(self.runs)))
+            return with_ensemble(Result(list(self.runs), None, *compare(self.runs)))
 
     def _computed(self, place: int, progress: Progress | None) -> Run:
         """One failed job does not stop a sweep. A single job that is refused leaves no run."""
         job, count = self.jobs[place], len(self.jobs)
-        execution, journal = job.config.execution, self.keeper.begin(place) if self.keeper else None
+        execution, journal = job.config.execution, self.tracker.begin(place) if self.tracker else None
 
         def advance(stage: str, done: float) -> None:
             if progress:
@@ -100,19 +100,19 @@ class Sweep(ExitStack):
                 journal.save()
                 self.resumed += bool(journal.replayed)
 
-    def _keep_jobs(self, *, at_once: bool, whole: Results | None = None) -> None:
-        if self.keeper:
+    def _keep_jobs(self, *, at_once: bool, whole: Result | None = None) -> None:
+        if self.tracker:
             with self._saving():
-                self.keeper.keep_jobs(self.runs, at_once=at_once, whole=whole)
+                self.tracker.keep_jobs(self.runs, at_once=at_once, whole=whole)
 
-    def keep(self, results: Results) -> Results:
+    def keep(self, results: Result) -> Result:
         """Logs and writes what is not yet kept, and returns the results with their run ids."""
-        last.forget(self.jobs[0].config.tracking.uri, self.out, is_tracked=bool(self.keeper))
+        last.forget(self.jobs[0].config.tracking.uri, self.out, is_tracked=bool(self.tracker))
         self._keep_jobs(at_once=True, whole=results)
         results = results.with_runs(self.runs)
-        if self.keeper and self.is_saved:
+        if self.tracker and self.is_saved:
             with self._saving():
-                results = self.keeper.keep_whole(results)
+                results = self.tracker.keep_whole(results)
         if self.out:
             with self._saving():
                 self._folder(self.out).write(results)

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.statistics import Rows, Summariser, parse_summaries
+from resample_pipeline.analysis.statistics import Sample, Summariser, parse_summaries
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Columns
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.schemes.drawing import Draws
-from resample_pipeline.schemes.structure import Structure
 
 
 def parse_at(point: dict[str, Any], key: str, table: Table, roles: Roles) -> dict[str, Expression | float | str]:
@@ -35,7 +35,7 @@ def parse_at(point: dict[str, Any], key: str, table: Table, roles: Roles) -> dic
 def at_columns(point: dict[str, Expression | float | str], key: str, data: Dataset) -> Columns:
     """The features at a point: one row if it sets them all to single values, and otherwise one for each row."""
     sample = Summariser(
-        Rows(data, Structure(len(data), "row")), Draws(np.ones((1, len(data)), np.uint8)), lambda _: np.empty(0)
+        Sample(data, Dependence(len(data), "row")), Draws(np.ones((1, len(data)), np.uint8)), lambda _: np.empty(0)
     )
     values: dict[str, Any] = {name: data.columns[name] for name in data.design.columns}
     for name, value in point.items():
@@ -52,7 +52,7 @@ def at_columns(point: dict[str, Expression | float | str], key: str, data: Datas
         if (
             values[name].dtype.kind != "f"
             or np.isinf(values[name]).any()
-            or (np.isnan(values[name]).any() and not data.has_gaps)
+            or (np.isnan(values[name]).any() and not data.has_missing)
         ):
             raise ResampleError(f"{key}.{name}: the value is not a finite number in every row.")
     rows = max(map(len, values.values()), default=1)

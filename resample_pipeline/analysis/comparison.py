@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.curves import RowLosses
-from resample_pipeline.analysis.dependence import freedom, standard_errors
+from resample_pipeline.analysis.dependence import df, standard_errors
 from resample_pipeline.analysis.error_intervals import MANY_UNITS, corrected_error, critical
-from resample_pipeline.analysis.metrics import METRICS, Metric, squared_error
 from resample_pipeline.analysis.selection import bias_corrected
 from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.metrics.base import METRICS, Metric, squared_error
+from resample_pipeline.metrics.curve import RowLosses
 from resample_pipeline.results import Best, CurvePoint, Member, Run, number
 from resample_pipeline.schemes.base import Purpose, stream
-from resample_pipeline.schemes.splits import Segments
-from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.splits import Segments
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class Competitor:
     run: Run
 
     @cached_property
@@ -88,65 +88,67 @@ class Entrant:
 
 def compare(runs: list[Run]) -> tuple[list[Member], Best | None]:
     """Every run with a curve is listed. `best` is the winner among the first runs that can be paired."""
-    entrants = [Entrant(run) for run in runs if run.selected]
+    competitors = [Competitor(run) for run in runs if run.selected]
     pairings = defaultdict(list)
-    for entrant in entrants:
-        pairings[entrant.run.pairing].append(entrant)
-    members = {entrant: Member(entrant.run.label, number(entrant.value)) for entrant in entrants}
+    for competitor in competitors:
+        pairings[competitor.run.pairing].append(competitor)
+    members = {competitor: Member(competitor.run.label, number(competitor.value)) for competitor in competitors}
     best = None
     for same in pairings.values():
-        if len(same := [entrant for entrant in same if np.isfinite(entrant.value)]) > 1:
+        if len(same := [competitor for competitor in same if np.isfinite(competitor.value)]) > 1:
             with np.errstate(all="ignore"):
                 rows, winner = _paired(same)
             members, best = members | dict(zip(same, rows, strict=True)), best or winner
-    return (list(members.values()) if len(entrants) > 1 else []), best
+    return (list(members.values()) if len(competitors) > 1 else []), best
 
 
-def _paired(entrants: list[Entrant]) -> tuple[list[Member], Best]:
-    metric, config = entrants[0].metric, entrants[0].run.config
-    winner = min(entrants, key=lambda entrant: metric.sign * entrant.value)
-    level = 1 - (1 - config["interval"]["level"]) / (len(entrants) * (len(entrants) - 1) / 2)
+def _paired(competitors: list[Competitor]) -> tuple[list[Member], Best]:
+    metric, config = competitors[0].metric, competitors[0].run.config
+    winner = min(competitors, key=lambda competitor: metric.sign * competitor.value)
+    level = 1 - (1 - config["interval"]["level"]) / (len(competitors) * (len(competitors) - 1) / 2)
     table = winner.run.tables["losses"]()
-    structure, weights = structure_of(table, winner.run), table["weight"].to_numpy() if "weight" in table else None
+    dependence, weights = dependence_of(table, winner.run), table["weight"].to_numpy() if "weight" in table else None
     counts = table["times_held_out"].to_numpy()
-    losses = [entrant.row_losses() for entrant in entrants]
+    losses = [competitor.row_losses() for competitor in competitors]
 
-    reaches = _reaches(entrants, winner, losses, weights, structure, level)
+    reaches = _reaches(competitors, winner, losses, weights, dependence, level)
 
-    curve = np.concatenate([entrant.curve() for entrant in entrants])
+    curve = np.concatenate([competitor.curve() for competitor in competitors])
     everything = RowLosses(np.arange(len(table)), np.concatenate(losses), counts)
     rng = stream(config["seeds"][0], Purpose.ASSESSMENT)
     corrected = bias_corrected(
-        everything, curve, np.zeros(len(curve)), weights, structure, np.arange(len(curve)), "min", rng
+        everything, curve, np.zeros(len(curve)), weights, dependence, np.arange(len(curve)), "min", rng
     )
     shares = (
-        Segments(np.array([len(own) for own in losses])).sum(corrected.chosen) if corrected else [None] * len(entrants)
+        Segments(np.array([len(own) for own in losses])).sum(corrected.chosen)
+        if corrected
+        else [None] * len(competitors)
     )
 
     members = []
-    for entrant, reach, share in zip(entrants, reaches, shares, strict=True):
+    for competitor, reach, share in zip(competitors, reaches, shares, strict=True):
         # The reach is that of the selected points' difference, and knows nothing of the assessments' own noise.
-        both = entrant.value - winner.value, entrant.unassessed - winner.unassessed
+        both = competitor.value - winner.value, competitor.unassessed - winner.unassessed
         ends = number(min(both) - reach), number(max(both) + reach)
-        members.append(Member(entrant.run.label, entrant.value, both[0], *ends, number(share)))
+        members.append(Member(competitor.run.label, competitor.value, both[0], *ends, number(share)))
     value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
     moved = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
     return members, Best(winner.run.label, winner.run.run_id, number(value), *map(number, metric.clip(moved)))
 
 
-def structure_of(losses: pd.DataFrame, run: Run) -> Structure:
+def dependence_of(losses: pd.DataFrame, run: Run) -> Dependence:
     """Of the rows in a run's `losses` table."""
     groups, times = (losses[name].to_numpy() if name in losses else None for name in ("group", "time"))
     in_time = times is not None and (groups is None or run.config["resampling"]["name"] == "time_series")
-    return Structure(len(losses), "time" if in_time else "row" if groups is None else "group", groups, times)
+    return Dependence(len(losses), "time" if in_time else "row" if groups is None else "group", groups, times)
 
 
 def _reaches(
-    entrants: list[Entrant],
-    winner: Entrant,
+    competitors: list[Competitor],
+    winner: Competitor,
     losses: list[Floats],
     weights: Floats | None,
-    structure: Structure,
+    dependence: Dependence,
     level: float,
 ) -> Floats:
     """The half-width of each one's difference from the winner.
@@ -154,33 +156,37 @@ def _reaches(
     Paired units give it where the two errors' own intervals show how much the plain SE must grow. Elsewhere paired
     splits give it, with a correction that is safe for any model but wide for a stable one.
     """
-    own = np.array([rows[0 if one.is_tested else one.selected] for one, rows in zip(entrants, losses, strict=True)])
+    own = np.array([rows[0 if one.is_tested else one.selected] for one, rows in zip(competitors, losses, strict=True)])
     gaps, pool, rows = (
-        own - own[entrants.index(winner)],
-        Segments(np.array([structure.rows])),
-        np.arange(structure.rows),
+        own - own[competitors.index(winner)],
+        Segments(np.array([dependence.rows])),
+        np.arange(dependence.rows),
     )
-    degrees = freedom(structure, rows)
+    degrees = df(dependence, rows)
     by_unit = (
-        critical(level, degrees) * standard_errors(gaps, pool.mean(gaps, weights), rows, weights, pool, structure)[:, 0]
+        critical(level, degrees)
+        * standard_errors(gaps, pool.mean(gaps, weights), rows, weights, pool, dependence)[:, 0]
     )
-    growths = np.array([entrant.growth(degrees) for entrant in entrants])
-    errors, splits = _between_splits(entrants, winner, structure.count)
-    reaches = by_unit * np.maximum(growths, growths[entrants.index(winner)])
+    growths = np.array([competitor.growth(degrees) for competitor in competitors])
+    errors, splits = _between_splits(competitors, winner, dependence.count)
+    reaches = by_unit * np.maximum(growths, growths[competitors.index(winner)])
     for otherwise in (critical(level, splits) * errors, by_unit):
         reaches = np.where(np.isnan(reaches), otherwise, reaches)
-    middles = winner.metric.loss_of(np.array([(entrant.value + winner.value) / 2 for entrant in entrants]))
+    middles = winner.metric.loss_of(np.array([(competitor.value + winner.value) / 2 for competitor in competitors]))
     return np.asarray(winner.metric.report_spread(middles, reaches))
 
 
-def _between_splits(entrants: list[Entrant], winner: Entrant, units: int) -> tuple[Floats, float]:
+def _between_splits(competitors: list[Competitor], winner: Competitor, units: int) -> tuple[Floats, float]:
     """The corrected standard error of each one's difference from the winner. NaN where splits do not serve."""
     scheme = winner.run.config["resampling"]["name"]
     has_many_units = units >= MANY_UNITS and winner.run.config["interval"]["method"] != "corrected_t"
     if winner.is_tested or has_many_units or scheme in ("loocv", "out_of_bag"):
-        return np.full(len(entrants), np.nan), np.inf
-    values, folds = winner.metric.loss_of(np.array([entrant.folds["value"] for entrant in entrants])), winner.folds
+        return np.full(len(competitors), np.nan), np.inf
+    values, folds = (
+        winner.metric.loss_of(np.array([competitor.folds["value"] for competitor in competitors])),
+        winner.folds,
+    )
     is_random = scheme in ("holdout", "kfold", "group_kfold") and "time" not in winner.run.tables["losses"]()
     distinct = len(folds) // (1 if is_random else folds["seed"].nunique())
     ratio = folds["held_out_rows"].mean() / folds["training_rows"].mean()
-    return corrected_error(values - values[entrants.index(winner)], ratio, distinct)
+    return corrected_error(values - values[competitors.index(winner)], ratio, distinct)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.schemes.structure import long_window, newey_west
+from resample_pipeline.data.dependence import long_window, newey_west
 
 P_VALUE_STEPS = 400
 
@@ -18,7 +18,7 @@ class Distribution:
     estimate: float
     draws: Floats  # the usable ones
     se: float
-    freedom: float = np.inf  # of `se`
+    df: float = np.inf  # of `se`
     pivots: Floats | None = None  # each draw's (draw − estimate) / its own jackknife SE
     jackknife_se: float = np.nan
     jackknife: Floats | None = None  # the estimate without each unit
@@ -50,7 +50,7 @@ class Distribution:
                 return 2 * self.estimate - _quantiles(self._sorted, tails[::-1])
             case "normal":
                 return np.asarray(
-                    self.estimate + self.se * (ndtri(tails) if np.isinf(self.freedom) else stdtrit(self.freedom, tails))
+                    self.estimate + self.se * (ndtri(tails) if np.isinf(self.df) else stdtrit(self.df, tails))
                 )
             case "bca" if self.jackknife is not None:
                 return _quantiles(self._sorted, self._accelerated(self.jackknife, tails))
@@ -94,20 +94,20 @@ def monte_carlo_error(draws: Floats, se: float) -> float:
     return float(squares.std() / (2 * se * np.sqrt(len(draws)))) if se else 0.0
 
 
-def jackknife_se(moves: Floats, counts: Any) -> Floats:
-    """(draws, quantities), from their `moves` (draws, units, quantities) when one copy of a unit is removed."""
+def jackknife_se(dfbeta: Floats, counts: Any) -> Floats:
+    """(draws, quantities), from their `dfbeta` (draws, units, quantities) when one copy of a unit is removed."""
     counts, total = counts[:, None, :], counts.sum(axis=1, keepdims=True)
-    moves = moves.mT if np.isfinite(moves.sum()) else np.where(counts > 0, moves.mT, 0)
-    weighted = moves * counts
-    squares = np.vecdot(weighted, moves) - np.square(weighted.sum(axis=2)) / total
+    dfbeta = dfbeta.mT if np.isfinite(dfbeta.sum()) else np.where(counts > 0, dfbeta.mT, 0)
+    weighted = dfbeta * counts
+    squares = np.vecdot(weighted, dfbeta) - np.square(weighted.sum(axis=2)) / total
     return np.asarray(np.sqrt(squares.clip(0) * (total - 1) / total))
 
 
-def serial_se(moves: Floats) -> Floats:
+def serial_se(dfbeta: Floats) -> Floats:
     """As `jackknife_se`, for moves in order of time: (draws, times, quantities).
 
     Newey and West's, with a long window. Its noise does no harm, as the draws' own standard errors share it
     (Gonçalves and Vogelsang, 2011).
     """
-    series = (moves - moves.mean(axis=1, keepdims=True)).mT.reshape(-1, moves.shape[1])
-    return np.sqrt(newey_west(series, long_window(moves.shape[1]))).reshape(len(moves), -1)
+    series = (dfbeta - dfbeta.mean(axis=1, keepdims=True)).mT.reshape(-1, dfbeta.shape[1])
+    return np.sqrt(newey_west(series, long_window(dfbeta.shape[1]))).reshape(len(dfbeta), -1)

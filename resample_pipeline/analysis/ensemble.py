@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.comparison import Entrant, structure_of
-from resample_pipeline.analysis.dependence import freedom, standard_errors
+from resample_pipeline.analysis.comparison import Competitor, dependence_of
+from resample_pipeline.analysis.dependence import df, standard_errors
 from resample_pipeline.analysis.ebma import Blend
 from resample_pipeline.analysis.error_intervals import critical
-from resample_pipeline.analysis.metrics import Scored
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Design
+from resample_pipeline.metrics.base import HeldOut
 from resample_pipeline.models.grids import label
-from resample_pipeline.results import Member, Params, Results, Run, Weight, number
+from resample_pipeline.results import Member, Params, Result, Run, Weight, number
 from resample_pipeline.schemes.base import Purpose, stream
-from resample_pipeline.schemes.splits import Segments
-from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.splits import Segments
 
 NAME, FOLDS, MOST_FITTED_ROWS = "ebma", 10, 10_000
 LEADING_COLUMNS = 3  # of a predictions table: row, fold, observed
@@ -32,26 +32,26 @@ class Candidate:
     value: float
 
 
-def with_ensemble(results: Results) -> Results:
+def with_ensemble(results: Result) -> Result:
     """Adds the weights, and the member `ebma` to the comparison."""
-    entrants = [Entrant(run) for run in results.runs if run.selected]
-    if not entrants or entrants[0].run.config["ensemble"]["method"] == "none":
+    competitors = [Competitor(run) for run in results.runs if run.selected]
+    if not competitors or competitors[0].run.config["ensemble"]["method"] == "none":
         return results
     if len(results.runs) > 1:
-        every = [Candidate(e.run.label, e.run, e.selected, e.points[e.selected].params, e.value) for e in entrants]
+        every = [Candidate(e.run.label, e.run, e.selected, e.points[e.selected].params, e.value) for e in competitors]
     else:
-        points = enumerate(entrants[0].points)
+        points = enumerate(competitors[0].points)
         every = [
             Candidate(label(p.params), results.runs[0], k, p.params, p.value) for k, p in points if p.value is not None
         ]
-    metric, run = entrants[0].metric, every[0].run
+    metric, run = competitors[0].metric, every[0].run
     leader = min(every, key=lambda own: metric.sign * own.value)
     table = run.tables["predictions"]().sort_values("fold", kind="stable")
     predictions = np.array(
         [own.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + own.point] for own in every]
     )
     facts = run.tables["losses"]().set_index("row").loc[table["row"]]
-    structure, is_binary = structure_of(facts, run).of_rows(np.arange(len(table))), bool(run.data.classes)
+    dependence, is_binary = dependence_of(facts, run).of_rows(np.arange(len(table))), bool(run.data.classes)
     target = np.asarray(table["observed"] == run.data.positive if is_binary else table["observed"], dtype=float)
     shares = facts["weight"].to_numpy() if "weight" in facts else np.ones(len(table))
 
@@ -62,12 +62,12 @@ def with_ensemble(results: Results) -> Results:
         )
 
     # Each row is scored by weights that it, and the rest of its unit, had no part in.
-    bundles = structure.bundles(FOLDS, stream(run.config["seeds"][0], Purpose.ASSESSMENT))
+    bundles = dependence.bundles(FOLDS, stream(run.config["seeds"][0], Purpose.ASSESSMENT))
     folds, blended = bundles.spread(np.arange(bundles.count)), np.full(len(table), np.nan)
     for fold in range(bundles.count if bundles.count > 1 else 0):
         blended[folds == fold] = fit(np.flatnonzero(folds != fold))(predictions[:, folds == fold])
     both = np.array([blended, predictions[every.index(leader)]])
-    member = _paired(entrants[0], leader, both, table, target, shares, structure)
+    member = _paired(competitors[0], leader, both, table, target, shares, dependence)
 
     blend = fit(np.arange(len(table)))
     parts = zip(every, blend.weights.tolist(), blend.intercepts.tolist(), blend.slopes.tolist(), strict=True)
@@ -77,24 +77,24 @@ def with_ensemble(results: Results) -> Results:
 
 
 def _paired(
-    entrant: Entrant,
+    competitor: Competitor,
     leader: Candidate,
     both: Floats,
     table: pd.DataFrame,
     target: Floats,
     shares: Floats,
-    structure: Structure,
+    dependence: Dependence,
 ) -> Member:
     """The leader's honest error, plus how far the blend is from it on the same held-out rows."""
-    metric, rows, pool = entrant.metric, np.arange(len(table)), Segments(np.array([len(table)]))
+    metric, rows, pool = competitor.metric, np.arange(len(table)), Segments(np.array([len(table)]))
     data = Dataset(rows, {}, Design(()), target, weights=shares)
-    if entrant.run.data.classes:
+    if competitor.run.data.classes:
         data, both = replace(data, target=target.astype(np.intp), classes=("", "")), np.stack([1 - both, both], axis=-1)
-    losses = metric.losses(Scored(data, rows, both, pool, Segments(np.unique(table["fold"], return_counts=True)[1])))
+    losses = metric.losses(HeldOut(data, rows, both, pool, Segments(np.unique(table["fold"], return_counts=True)[1])))
     means, gaps = pool.mean(losses, shares), losses[:1] - losses[1:]
-    se = standard_errors(gaps, means[:1] - means[1:], rows, shares, pool, structure)[0, 0]
+    se = standard_errors(gaps, means[:1] - means[1:], rows, shares, pool, dependence)[0, 0]
     difference = metric.report(means[0, 0]) - metric.report(means[1, 0])
-    reach = critical(entrant.run.config["interval"]["level"], freedom(structure, rows)) * metric.report_spread(
+    reach = critical(competitor.run.config["interval"]["level"], df(dependence, rows)) * metric.report_spread(
         means.mean(), se
     )
     return Member(
@@ -102,7 +102,7 @@ def _paired(
     )
 
 
-def blend_of(results: Results) -> Blend:
+def blend_of(results: Result) -> Blend:
     """For new rows: give it the predictions of `results.ensemble`'s members, in order."""
     weights, intercepts, slopes = np.array([(own.weight, own.intercept, own.slope) for own in results.ensemble]).T
     return Blend(weights, intercepts, slopes, bool(results.runs[0].data.classes))

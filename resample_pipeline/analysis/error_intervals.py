@@ -6,33 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.analysis.metrics import Metric, Scored
 from resample_pipeline.arrays import Floats
+from resample_pipeline.metrics.base import HeldOut, Metric
 
 LEAST_SPLITS = 5
 MANY_UNITS = 1000  # from here the plain interval covers, and the others are only wider
 
 
-def critical(level: float, freedom: float = np.inf) -> float:
-    if np.isinf(freedom):
+def critical(level: float, df: float = np.inf) -> float:
+    if np.isinf(df):
         return NormalDist().inv_cdf((1 + level) / 2)
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, (1 + level) / 2))
+    return float(stdtrit(df, (1 + level) / 2))
 
 
 def around(metric: Metric, centre: Any, half_width: Any) -> Floats:
     return np.asarray(metric.clip(np.array([centre - half_width, centre + half_width])))
 
 
-def wald(
-    metric: Metric, loss: Floats, se: Floats, level: float, freedom: float, rows: int | None, units: int
-) -> Floats:
+def wald(metric: Metric, loss: Floats, se: Floats, level: float, df: float, rows: int | None, units: int) -> Floats:
     """value ± z · se. An error rate takes Wilson's form, on its `rows` if they are independent and equal.
 
     Otherwise Wilson's n is the one that would give this `se`, and the number of `units` at a rate of 0 or 1.
     """
-    z = critical(level, freedom)
+    z = critical(level, df)
     if metric.name != "error_rate":
         return around(metric, metric.report(loss), z * metric.report_spread(loss, se))
     variance = loss * (1 - loss)
@@ -66,7 +64,7 @@ class NestedInterval:
     fixed: Floats  # (points, rows): each row's loss in the job's own cross-validation
     parts: list[Floats] = field(default_factory=list)
 
-    def add(self, outer: Scored, inner: Scored) -> None:
+    def add(self, outer: HeldOut, inner: HeldOut) -> None:
         inside = inner.pools.mean(self.metric.losses(inner), inner.weights)
         outside = outer.fits.mean(self.metric.losses(outer), outer.weights)
         luck = inner.pools.mean(self.fixed[:, inner.rows], inner.weights) - outer.fits.mean(
@@ -75,12 +73,12 @@ class NestedInterval:
         shares = outer.fits.sum(np.ones(len(outer.rows)) if outer.weights is None else outer.weights)
         self.parts.append(np.array(np.broadcast_arrays(inside, outside, (inside - outside) ** 2 - luck**2, shares)))
 
-    def bounds(self, se: Floats, level: float, freedom: float) -> Floats:
+    def bounds(self, se: Floats, level: float, df: float) -> Floats:
         inside, outside, excess, shares = np.concatenate(self.parts, axis=2)
         inside, outside, k = inside.mean(axis=1), np.average(outside, axis=1, weights=shares), self.k
         # The steady gap that smaller training sets cause is no noise, and the centre allows for it.
         variance = (se**2 + (k - 1) / k * (excess.mean(axis=1) - (inside - outside) ** 2)).clip(se**2, k * se**2)
-        half_width = critical(level, freedom) * np.sqrt(variance)
+        half_width = critical(level, df) * np.sqrt(variance)
         centre = inside - (1 + (k - 2) / k) * (inside - outside)
         signs = np.array([[-1], [1]])
         if self.metric.limits[0] == 0:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.analysis.log_scale import Exponential
-from resample_pipeline.analysis.statistics import SUMMARIES, Rows, Summariser, has_jackknife
+from resample_pipeline.analysis.statistics import SUMMARIES, Sample, Summariser, has_jackknife
 from resample_pipeline.arrays import Floats, Mask
-from resample_pipeline.data.expressions import COMPARISONS, Call, Column, Expression, Node
+from resample_pipeline.data.expressions import COMPARISONS, Call, Expression, Node, Variable
 from resample_pipeline.schemes.drawing import Draws
 
 Range = tuple[float, float]
@@ -32,7 +32,7 @@ def find_term(name: str, terms: list[str]) -> int | None:
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
-    rows: Rows
+    rows: Sample
     terms: list[str]
     at: list[str]
     statistics: dict[str, Expression | Callable[..., Any]]
@@ -117,7 +117,7 @@ class Quantities:
     def width(self) -> int:
         """The numbers that a draw holds while its statistics are evaluated."""
         expressions = [own for own in self.statistics.values() if isinstance(own, Expression) and own.calls(*SUMMARIES)]
-        return 1 if all(map(has_jackknife, expressions)) else self.rows.structure.rows
+        return 1 if all(map(has_jackknife, expressions)) else self.rows.dependence.rows
 
     def ranges(self) -> list[Range]:
         own = [self._range(s.root) if isinstance(s, Expression) else ANY for s in self.statistics.values()]
@@ -128,7 +128,7 @@ class Quantities:
         match node:
             case float():
                 return node, node
-            case Column(name) if isinstance(column := self.rows.data.columns[name], np.ndarray):
+            case Variable(name) if isinstance(column := self.rows.data.columns[name], np.ndarray):
                 return SHARE if np.isin(column, SHARE).all() else POSITIVE if column.min() >= 0 else ANY
             case Call("at"):
                 return self.prediction_range

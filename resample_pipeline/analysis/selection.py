@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from resample_pipeline.analysis.curves import RowLosses
 from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.metrics.curve import RowLosses
 from resample_pipeline.schemes import drawing
-from resample_pipeline.schemes.structure import Structure
 
 Rule = Literal["min", "one_se"]
 BBC_DRAWS = 1000
@@ -35,7 +35,7 @@ def bias_corrected(
     loss: Floats,
     se: Floats,
     weights: Floats | None,
-    structure: Structure,
+    dependence: Dependence,
     simplest_first: Ints,
     rule: Rule,
     rng: np.random.Generator,
@@ -44,7 +44,7 @@ def bias_corrected(
 
     `loss` is the curve itself. A draw's curve is that plus the draw's departure from all held-out rows.
     """
-    units = structure.of_rows(held_out.rows).bundles(BBC_UNITS, rng)
+    units = dependence.of_rows(held_out.rows).bundles(BBC_UNITS, rng)
     if units.count < 2:
         return None
     shares = held_out.times * (1 if weights is None else weights[held_out.rows])

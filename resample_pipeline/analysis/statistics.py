@@ -9,9 +9,9 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, snapped, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.expressions import Call, Column, Expression, Node, parse, walk
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.expressions import Call, Expression, Node, Variable, parse, walk
 from resample_pipeline.schemes.drawing import Draws
-from resample_pipeline.schemes.structure import Structure
 
 MOMENTS = {"mean": ("x",), "sum": ("x",), "var": ("x",), "sd": ("x",), "cov": ("x", "y"), "cor": ("x", "y")}
 ORDERS = {"median": ("x",), "quantile": ("x", "q"), "min": ("x",), "max": ("x",)}
@@ -47,7 +47,7 @@ def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: 
 def _bare_columns(node: Node) -> list[str]:
     if isinstance(node, Call):
         return [] if node.function in SUMMARIES else [name for part in node.arguments for name in _bare_columns(part)]
-    return [node.name] if isinstance(node, Column) else []
+    return [node.name] if isinstance(node, Variable) else []
 
 
 def _is_fixed(node: Node) -> bool:
@@ -62,32 +62,32 @@ def has_jackknife(expression: Expression) -> bool:
     )
 
 
-class Rows:
+class Sample:
     """A data set's rows, with a store of what does not change from draw to draw."""
 
-    def __init__(self, data: Dataset, structure: Structure) -> None:
-        self.data, self.structure = data, structure
+    def __init__(self, data: Dataset, dependence: Dependence) -> None:
+        self.data, self.dependence = data, dependence
         self.weights = weights_or_ones(data.weights, len(data))
         self.store: dict[Any, Any] = {}
 
     @cached_property
     def sizes(self) -> Floats:
         """(2, units): each unit's number of rows, and their weight."""
-        return np.asarray(self.structure.sum(np.array([np.ones(len(self.data)), self.weights])))
+        return np.asarray(self.dependence.sum(np.array([np.ones(len(self.data)), self.weights])))
 
 
 @dataclass(eq=False)
 class Summariser:
     """Values are (draws, 1). Given `removed` they are (draws, units): each with that much of one unit taken out."""
 
-    rows: Rows
+    rows: Sample
     draws: Draws
     fitted: Callable[[Call], Floats]
     removed: Floats | None = None
 
     def __call__(self, expression: Expression, node: Node | None = None) -> Any:
-        def resolve(part: Column | Call) -> Any:
-            if isinstance(part, Column):
+        def resolve(part: Variable | Call) -> Any:
+            if isinstance(part, Variable):
                 return self.rows.data.columns[part.name]
             if part.function in FITTED:
                 return self.fitted(part)
@@ -121,7 +121,7 @@ class Summariser:
             parts = [own * self.rows.weights for own in [np.ones(1), *parts]]
             rows = [] if call.function in ("mean", "sum", "cor") else [np.ones(1)]
             bulk = np.abs(parts[1 if len(parts) == 2 else 3]).sum(axis=-1, keepdims=True)
-            return self.rows.structure.sum(np.array(np.broadcast_arrays(*parts, *rows))), bulk
+            return self.rows.dependence.sum(np.array(np.broadcast_arrays(*parts, *rows))), bulk
 
         sums, bulk = self._stored(expression, call, unit_sums)
         mass, *totals = self._totals(sums)
@@ -145,7 +145,7 @@ class Summariser:
             return order, np.take_along_axis(np.atleast_2d(x), order, 1)
 
         order, values = self._stored(expression, call, in_order)
-        counts = self.rows.structure.spread(self.draws.counts)
+        counts = self.rows.dependence.spread(self.draws.counts)
         if self.rows.data.weights is not None:
             counts = counts * self.rows.weights
             counts *= np.divide(*self._totals(self.rows.sizes))

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.metrics import Metric
 from resample_pipeline.arrays import Floats
+from resample_pipeline.metrics.base import Metric
 from resample_pipeline.results import ErrorStudy, Params, TermStudy, number
 
 COLUMNS = ["dataset", "point", "term", "estimate", "se", "ci_low", "ci_high", "truth", "train", "noise"]
@@ -38,15 +38,17 @@ def _intervals(rows: pd.DataFrame) -> tuple[Any, Any]:
     )
 
 
-def of_errors(table: pd.DataFrame, points: list[Params], sums: Any, metric: Metric) -> list[ErrorStudy]:
-    parts = np.transpose(decompose(sums)) if metric.name == "mse" and len(table) else np.full((len(points), 2), np.nan)
+def of_errors(table: pd.DataFrame, candidates: list[Params], sums: Any, metric: Metric) -> list[ErrorStudy]:
+    parts = (
+        np.transpose(decompose(sums)) if metric.name == "mse" and len(table) else np.full((len(candidates), 2), np.nan)
+    )
     studies = []
-    for point, params in enumerate(points):
-        rows = table[table["point"] == point]
+    for candidate, params in enumerate(candidates):
+        rows = table[table["point"] == candidate]
         means = rows[["truth", "noise", "train", "estimate"]].mean()
         values = [
             means["truth"],
-            *parts[point],
+            *parts[candidate],
             means["noise"],
             means["train"],
             means["estimate"],
@@ -56,11 +58,13 @@ def of_errors(table: pd.DataFrame, points: list[Params], sums: Any, metric: Metr
     return studies
 
 
-def of_terms(table: pd.DataFrame, points: list[Params]) -> list[TermStudy]:
+def of_terms(table: pd.DataFrame, candidates: list[Params]) -> list[TermStudy]:
     studies = []
     for _, rows in table.groupby(["point", "term"], sort=False):
         truth, true_se, se_mean = map(number, (rows["truth"].mean(), rows["estimate"].std(), rows["se"].mean()))
         studies.append(
-            TermStudy(points[rows["point"].iloc[0]], rows["term"].iloc[0], truth, true_se, se_mean, *_intervals(rows))
+            TermStudy(
+                candidates[rows["point"].iloc[0]], rows["term"].iloc[0], truth, true_se, se_mean, *_intervals(rows)
+            )
         )
     return studies

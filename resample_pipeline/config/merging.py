@@ -68,8 +68,8 @@ def _remove_rivals(tree: Tree, settings: Settings) -> None:
     for key, value in _given(settings).items():
         rivals = [(*key[:-1], name) for name in RIVALS.get(key, ())]
         if key[:2] in (("model", "grid"), ("model", "params")):
-            knobs = key[2:] or (value if isinstance(value, dict) else ())
-            rivals = [("model", "params" if key[1] == "grid" else "grid", knob) for knob in knobs]
+            hyperparameters = key[2:] or (value if isinstance(value, dict) else ())
+            rivals = [("model", "params" if key[1] == "grid" else "grid", knob) for knob in hyperparameters]
         _update(tree, dict.fromkeys(rivals, DEFAULT))
 
 

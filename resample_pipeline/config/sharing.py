@@ -40,7 +40,7 @@ def _anothers_keys(name: str, section: Tree, own: Any, members: set[Any]) -> Ite
 
 def _is_anothers_knob(knob: str, own: Any, members: set[Any]) -> bool:
     """`sklearn` takes any knob, and gets those that no other member names."""
-    if knob in own.knobs.model_fields:
+    if knob in own.hyperparameters.model_fields:
         return False
-    is_named = any(knob in member.knobs.model_fields for member in members)
-    return is_named or (not own.has_knob(knob) and any(member.has_knob(knob) for member in members))
+    is_named = any(knob in member.hyperparameters.model_fields for member in members)
+    return is_named or (not own.has_hyperparameter(knob) and any(member.has_hyperparameter(knob) for member in members))

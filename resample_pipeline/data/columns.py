@@ -19,10 +19,10 @@ from resample_pipeline.data.words import (
     CURRENCIES,
     FLAGGED,
     LETTERED,
-    NUMBER_GAPS,
+    MISSING_NUMBERS,
+    MISSING_WORDS,
     PROBED_ROWS,
     TEXT,
-    TEXT_GAPS,
     Cells,
     as_floats,
     as_text,
@@ -77,7 +77,7 @@ class Column:
         words = pa.chunked_array([pa.array(distinct), pa.nulls(1, pa.large_string())])  # a gap for code -1
         return codes, pc.utf8_trim_whitespace(words)
 
-    def words(self, gaps: Sequence[str] = NUMBER_GAPS) -> Cells:
+    def words(self, gaps: Sequence[str] = MISSING_NUMBERS) -> Cells:
         words = self._factors[1]
         as_floats_show = [f"{gap}.0" for gap in self.gaps]
         is_gap = pc.is_in(words, pa.array(["", *self.gaps, *as_floats_show, *gaps], words.type))
@@ -146,7 +146,7 @@ class Column:
             return False
         is_number, strays = ~np.isnan(self.word_numbers), self.words()[self.strays]
         if strays.empty:
-            return not is_number.any() and bool(self.words(TEXT_GAPS).notna().any())
+            return not is_number.any() and bool(self.words(MISSING_WORDS).notna().any())
         amounts = is_number.any() or strays.str.contains(f"[{CURRENCIES}]").all()
         if amounts and strays.str.fullmatch(r"\W*\d[\d.,]*\W*").all():
             return False  # such as 1.5 beside 2,5, or <5 beside 7

@@ -55,7 +55,9 @@ class Dataset:
     def missing_counts(self) -> dict[str, int]:
         """Of the features that lack any value."""
         return {
-            name: int(pd.isna(column).sum()) for name in self.design.columns if has_gaps(column := self.columns[name])
+            name: int(pd.isna(column).sum())
+            for name in self.design.columns
+            if has_missing(column := self.columns[name])
         }
 
     def feature_columns(self, rows: Rows) -> Columns:
@@ -71,11 +73,11 @@ class Dataset:
         }
 
     @cached_property
-    def has_gaps(self) -> bool:
-        return any(has_gaps(self.columns[name]) for name in self.design.columns)
+    def has_missing(self) -> bool:
+        return any(has_missing(self.columns[name]) for name in self.design.columns)
 
 
-def has_gaps(column: Floats | pd.Categorical) -> bool:
+def has_missing(column: Floats | pd.Categorical) -> bool:
     return bool(column.isna().any() if isinstance(column, pd.Categorical) else np.isnan(column.sum()))
 
 

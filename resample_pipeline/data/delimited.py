@@ -15,7 +15,7 @@ from pyarrow import csv as arrow
 from resample_pipeline.data.aligned import is_aligned, is_single_spaced, with_tabs
 from resample_pipeline.data.layout import COMMENT, DATE, NUMBER, YEAR, Row
 from resample_pipeline.data.margins import HEAD_ROWS, TAIL_ROWS, Margins, without_margins
-from resample_pipeline.data.words import TEXT, TEXT_GAPS, marks_shown
+from resample_pipeline.data.words import MISSING_WORDS, TEXT, marks_shown
 from resample_pipeline.errors import ResampleError, counted
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def are_row_names(cells: list[str], columns: int, delimiter: str) -> bool:
 
 def type_of(cells: Sequence[str], mark: str) -> Any:
     """Text for all whose spelling may matter: whole numbers, as 007 may follow, 1.200, or codes such as 1.10."""
-    words = [cell for cell in cells if cell and cell not in TEXT_GAPS]
+    words = [cell for cell in cells if cell and cell not in MISSING_WORDS]
     if not words or not all(map(PLAIN.fullmatch, words)):
         return pa.large_string()
     return pa.float64() if marks_shown(words) == {mark} and len(set(words)) > len(words) / 2 else pa.large_string()
@@ -167,7 +167,7 @@ def read_rows(
             ),
             arrow.ConvertOptions(
                 column_types=dict.fromkeys(places, pa.large_string()) | types,
-                null_values=["", *TEXT_GAPS],
+                null_values=["", *MISSING_WORDS],
                 decimal_point=mark,
             ),
         )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.bases import NaturalSpline, OrthogonalPolynomials
-from resample_pipeline.data.expressions import Call, Column, Expression
+from resample_pipeline.data.expressions import Call, Expression, Variable
 
 Columns = Mapping[str, Floats | pd.Categorical]
 Raw = Literal["as given", "filled"] | None  # how a pipeline that encodes the columns itself gets them
@@ -52,7 +52,7 @@ class Design:
 
     @classmethod
     def of_columns(cls, names: list[str]) -> Self:
-        return cls(tuple((Expression("data.features", name, Column(name)),) for name in names))
+        return cls(tuple((Expression("data.features", name, Variable(name)),) for name in names))
 
     @cached_property
     def factors(self) -> list[Expression]:
@@ -64,7 +64,7 @@ class Design:
 
     @cached_property
     def is_plain(self) -> bool:
-        return all(isinstance(factor.root, Column) for factor in self.factors)
+        return all(isinstance(factor.root, Variable) for factor in self.factors)
 
     @cached_property
     def learns(self) -> bool:
@@ -151,7 +151,7 @@ class Encoder:
 
     @staticmethod
     def _column_of(factor: Expression) -> str | None:
-        return factor.root.name if isinstance(factor.root, Column) else None
+        return factor.root.name if isinstance(factor.root, Variable) else None
 
     def _coded(self, factor: Expression, block: Any, has_margin: bool) -> dict[str, Any]:
         name = self._column_of(factor)
@@ -171,8 +171,8 @@ class Encoder:
         value = factor.evaluate(partial(self._resolve, factor, columns))
         return value if np.ndim(value) else np.full(rows, value)
 
-    def _resolve(self, factor: Expression, columns: Columns, node: Column | Call) -> Any:
-        if isinstance(node, Column):
+    def _resolve(self, factor: Expression, columns: Columns, node: Variable | Call) -> Any:
+        if isinstance(node, Variable):
             return self._filled(node.name, columns[node.name])
         argument, *options = node.arguments
         x = factor.evaluate(partial(self._resolve, factor, columns), argument)

@@ -17,7 +17,7 @@ MOST_DEPTH = 100
 
 
 @dataclass(frozen=True)
-class Column:
+class Variable:
     name: str
 
 
@@ -28,7 +28,7 @@ class Call:
     text: str = field(default="", compare=False)
 
 
-Node = float | str | Column | Call
+Node = float | str | Variable | Call
 Signatures = Mapping[str, tuple[str, ...]]
 
 
@@ -80,13 +80,13 @@ class Expression:
         return ResampleError(f'{self.key}: in "{self.text}", {cause}')
 
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(node.name for node in walk(self.root) if isinstance(node, Column)))
+        return list(dict.fromkeys(node.name for node in walk(self.root) if isinstance(node, Variable)))
 
     def calls(self, *functions: str) -> list[Call]:
         return [node for node in walk(self.root) if isinstance(node, Call) and node.function in functions]
 
     def evaluate(
-        self, resolve: Callable[[Column | Call], Any], node: Node | None = None, *, cancels: bool = False
+        self, resolve: Callable[[Variable | Call], Any], node: Node | None = None, *, cancels: bool = False
     ) -> Any:
         """Does the arithmetic of `node`, or of the whole, and asks `resolve` for columns and other calls.
 
@@ -95,7 +95,7 @@ class Expression:
         node = self.root if node is None else node
         if isinstance(node, float | str):
             return node
-        if isinstance(node, Column) or node.function not in ELEMENTWISE:
+        if isinstance(node, Variable) or node.function not in ELEMENTWISE:
             return resolve(node)
         arguments = [
             self.evaluate(resolve, argument, cancels=cancels or (node.function, place) == ("Div", 1))
@@ -170,7 +170,7 @@ class _Reader:
             case ast.Constant(value=int() | float() as number):
                 return float(str(+number))
             case ast.Name(id=alias) if alias in self.names:
-                return Column(self.find(self.names[alias].strip("`"), self.key))
+                return Variable(self.find(self.names[alias].strip("`"), self.key))
             case ast.UnaryOp(op=sign, operand=operand):
                 function, arguments = type(sign).__name__, [operand]
             case ast.BinOp(left=left, op=sign, right=right):

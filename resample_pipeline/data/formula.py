@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from resample_pipeline.data.design import LEARNERS, Design
-from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Column, Expression, Node, Signatures, parse
+from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Expression, Node, Signatures, Variable, parse
 from resample_pipeline.data.lags import Lag
 from resample_pipeline.errors import ResampleError
 
@@ -59,7 +59,7 @@ def factor_width(factor: Expression) -> float:
 
 
 def _is_as_levels(factor: Expression) -> bool:
-    return isinstance(factor.root, Column) and factor.text != factor.root.name
+    return isinstance(factor.root, Variable) and factor.text != factor.root.name
 
 
 @dataclass
@@ -80,7 +80,7 @@ class _Reader:
             elif symbol := SYMBOL.match(terms, start):
                 parts.append(symbol[0])
             elif terms[start] == ".":
-                names = [self.alias(Expression(KEY, name, Column(name))) for name in others()]
+                names = [self.alias(Expression(KEY, name, Variable(name))) for name in others()]
                 parts.append(f"({_balanced_sum(names)})")
             elif re.match(r"1?\s*\|", terms[start:]):
                 raise self.refuse("holds a bar. For a random intercept, set data.group and model=mixed.")
@@ -110,11 +110,11 @@ class _Reader:
         factor = parse(re.sub(r"^as\.factor\b", "factor", text), KEY, signatures, self.find)
         factor = replace(factor, root=_with_lags(factor, factor.root))
         match factor.root:
-            case Column(name):
+            case Variable(name):
                 return replace(factor, text=name)
-            case Call("I", (Column(name) as column,)):
+            case Call("I", (Variable(name) as column,)):
                 return replace(factor, text=name, root=column)
-            case Call("C" | "factor", (Column() as column,), words):
+            case Call("C" | "factor", (Variable() as column,), words):
                 return replace(factor, text=words, root=column)
             case Call("I", (Call("I", _, words),)):
                 return self.factor(words, signatures)
@@ -129,8 +129,8 @@ class _Reader:
 def _with_lags(factor: Expression, node: Node) -> Node:
     """Each lag becomes a column, under its own name."""
     match node:
-        case Call("lag", (Column(name), float(steps))) if steps.is_integer() and 1 <= steps < 10**9:
-            return Column(str(Lag(name, int(steps))))
+        case Call("lag", (Variable(name), float(steps))) if steps.is_integer() and 1 <= steps < 10**9:
+            return Variable(str(Lag(name, int(steps))))
         case Call("lag"):
             raise factor.refuse("lag takes a column and a whole number from 1, as in log(lag(sales, 1)).")
         case Call(function, arguments) if function not in ("C", "factor"):  # a lag is never levels

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from statistics import mode
 from typing import Literal, TypeAlias
 
-from resample_pipeline.data.words import NUMBER_GAPS
+from resample_pipeline.data.words import MISSING_NUMBERS
 from resample_pipeline.errors import ResampleError
 
 Row: TypeAlias = list[str]
@@ -31,7 +31,7 @@ class Grid:
 
     def __init__(self, rows: Sequence[Row], marks: Sequence[str] = ()) -> None:
         self.rows = [[cell.strip() for cell in row] for row in rows]
-        self.marks = {*NUMBER_GAPS, *marks}
+        self.marks = {*MISSING_NUMBERS, *marks}
         self.filled = {at: places for at, row in enumerate(self.rows) if (places := filled_places(row))}
         if not self.filled:
             raise ResampleError("it is empty.")

@@ -9,16 +9,16 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.copies import find_copies
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
-from resample_pipeline.data.expressions import Call, Column, Expression
+from resample_pipeline.data.expressions import Call, Expression, Variable
 from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted, listed, suggest
 
 MOST_CLASSES = 1000
 
 
-def load(table: Table, roles: Roles, positions: Ints, model_task: Task | None) -> Dataset:
+def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | None) -> Dataset:
     """`model_task` is the one task that the model can do, if it has only one."""
     settings = roles.settings
     if len(positions) < 2:
@@ -72,13 +72,13 @@ def _values(table: Table, roles: Roles, name: str, *, levels: bool) -> Floats | 
 def target_values(target: Expression, read: Callable[[str], Any]) -> Any:
     """`read` gives a column by its name."""
 
-    def resolve(node: Column | Call) -> Any:
-        return read(node.name) if isinstance(node, Column) else target.evaluate(resolve, node.arguments[0])
+    def resolve(node: Variable | Call) -> Any:
+        return read(node.name) if isinstance(node, Variable) else target.evaluate(resolve, node.arguments[0])
 
     return target.evaluate(resolve)
 
 
-def _typed_target(roles: Roles, values: Any, task: Task | None, positions: Ints) -> dict[str, Any]:
+def _typed_target(roles: Roles, values: Any, task: TaskType | None, positions: Ints) -> dict[str, Any]:
     target: Expression = roles.target  # type: ignore[assignment]
     if not isinstance(values, pd.Categorical):
         if not np.isfinite(values).all():

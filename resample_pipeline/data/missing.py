@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Ints, Mask
-from resample_pipeline.data.dataset import has_gaps
+from resample_pipeline.data.dataset import has_missing
 from resample_pipeline.data.loading import read_column
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Missing
@@ -79,7 +79,7 @@ def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
     for (table, roles), columns in zip(uses, names, strict=True):
         for name in columns:
             is_unread = name not in missing or name in roles.lags  # a lag depends on the job's group and time
-            if is_unread and has_gaps(column := read_column(table, roles, name)):
+            if is_unread and has_missing(column := read_column(table, roles, name)):
                 missing[name] = np.asarray(pd.isna(column)) | missing.get(name, False)
     return missing
 

@@ -16,9 +16,9 @@ from resample_pipeline.data.words import (
     CURRENCIES,
     ERROR_CELLS,
     LONG,
-    NUMBER_GAPS,
+    MISSING_NUMBERS,
+    MISSING_WORDS,
     TEXT,
-    TEXT_GAPS,
     TRUTHS,
     Cells,
     categories,
@@ -59,7 +59,7 @@ class Numbers:
             why = f'but is read with the decimal mark "{mark}". Set data.read.decimal to "{OTHER_MARK[mark]}".'
             column.refuse(column.by_row(fits_other), why)
         # A category called None is a level, such as the label of a count's 0.
-        is_word = column.words(TEXT_GAPS if column.is_categorical else NUMBER_GAPS).notna().to_numpy(bool)
+        is_word = column.words(MISSING_WORDS if column.is_categorical else MISSING_NUMBERS).notna().to_numpy(bool)
         column.refuse(column.by_row(is_word & np.isnan(column.word_numbers)), NO_NUMBER)
         return column.checked_numbers()
 
@@ -99,8 +99,8 @@ class Levels:
         """With `keep_na`, words such as NA are levels of a text column. Those among a categorical's always are."""
         if column.is_categorical:
             named = set(column.words(ERROR_CELLS).dropna())
-            return cls(tuple(word for word in TEXT_GAPS if word not in named))
-        return cls(tuple(NUMBER_GAPS if not column.is_text else ERROR_CELLS if keep_na else TEXT_GAPS))
+            return cls(tuple(word for word in MISSING_WORDS if word not in named))
+        return cls(tuple(MISSING_NUMBERS if not column.is_text else ERROR_CELLS if keep_na else MISSING_WORDS))
 
     def fit(self, column: Column) -> Self:
         return replace(self, levels=tuple(self.read(column).categories), mark=_mark(column))

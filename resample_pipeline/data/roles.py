@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 from resample_pipeline.data.copies import find_copies
 from resample_pipeline.data.design import Design
-from resample_pipeline.data.expressions import Column, Expression
+from resample_pipeline.data.expressions import Expression, Variable
 from resample_pipeline.data.formula import parse_formula
 from resample_pipeline.data.identifiers import names_rows
 from resample_pipeline.data.lags import Lag, calendars_of
@@ -92,7 +92,7 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         target, design = formula.target, formula.design
         levels.update(formula.categorical)
     elif settings.target:
-        target = Expression("data.target", settings.target, Column(settings.target))
+        target = Expression("data.target", settings.target, Variable(settings.target))
         features = others() if settings.features is None else settings.features
         design = Design.of_columns([name for name in features if name not in settings.exclude])
         settings = settings.model_copy(update={"features": design.columns})

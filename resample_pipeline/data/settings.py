@@ -10,7 +10,7 @@ from resample_pipeline.data.simulation import Simulation
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.settings import Count, Name, Names, Settings, as_list, explain
 
-Task = Literal["regression", "classification"]
+TaskType = Literal["regression", "classification"]
 Missing = Literal["auto", "drop", "impute", "indicate", "error"]
 
 # Each built-in set's usual target and features. Its rows are builtin/NAME.csv.
@@ -29,7 +29,7 @@ class DataSettings(Settings):
     exclude: Names = []
     formula: str | None = None
     categorical: Names = []
-    task: Task | None = None
+    task: TaskType | None = None
     positive: Name | None = None
     group: Name | None = None
     time: Name | None = None

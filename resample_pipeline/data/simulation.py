@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.data.expressions import Call, Column, expit, parse
+from resample_pipeline.data.expressions import Call, Variable, expit, parse
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.settings import Name, Settings
 
@@ -126,8 +126,8 @@ class World:
                 raise ResampleError(f'{key}: "{name}" is no feature that comes before it. {suggest(name, columns)}')
             return name
 
-        def resolve(node: Column | Call) -> Any:
-            if isinstance(node, Column):
+        def resolve(node: Variable | Call) -> Any:
+            if isinstance(node, Variable):
                 return columns[node.name]
             return self._draw(key, node, [np.add(expression.evaluate(resolve, part), 0.0) for part in node.arguments])
 

@@ -11,7 +11,7 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.columns import Column
 from resample_pipeline.data.dates import ORDERS, days, is_dated, read_dates, universal
 from resample_pipeline.data.readings import Numbers
-from resample_pipeline.data.words import LONG, NUMBER_GAPS, Cells, exact
+from resample_pipeline.data.words import LONG, MISSING_NUMBERS, Cells, exact
 from resample_pipeline.data.zones import check_comparable, hours_ahead, zones_in
 
 NANOSECONDS_A_DAY = 86_400 * 10**9
@@ -108,7 +108,7 @@ class Times:
         numbers = self.scale.read(column)
         if not self.origin and not (np.abs(numbers) >= LONG).any():
             return numbers, 0
-        levels = column.under(self.scale.mark).levels(NUMBER_GAPS)
+        levels = column.under(self.scale.mark).levels(MISSING_NUMBERS)
         rounded = pd.Series(numbers).groupby(pd.Series(levels), observed=True).first()
         return self._from_origin(np.asarray(levels.codes), list(map(exact, rounded.index, rounded)), 1)
 

@@ -17,8 +17,8 @@ Cells: TypeAlias = "pd.Series[Any]"
 
 TEXT = pd.StringDtype("pyarrow")
 ERROR_CELLS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]  # as a spreadsheet exports them
-TEXT_GAPS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", *ERROR_CELLS]
-NUMBER_GAPS = [*TEXT_GAPS, "None", "none", "na", "n.a.", "NAN", "Null", "."]
+MISSING_WORDS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", *ERROR_CELLS]
+MISSING_NUMBERS = [*MISSING_WORDS, "None", "none", "na", "n.a.", "NAN", "Null", "."]
 TRUTHS = ("true", "false")
 CURRENCIES = "$€£¥₹"
 SPACERS = " '’\xa0\u202f"

@@ -14,11 +14,11 @@ from sklearn.utils import get_tags
 
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.models.base import Family, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.libraries import library_of, parts_of, unfitted
 from resample_pipeline.settings import Settings, as_list
 from resample_pipeline.usercode import Code, load_estimator
@@ -26,7 +26,7 @@ from resample_pipeline.usercode import Code, load_estimator
 ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
 
-class AnyKnobs(Settings):
+class AnyParameters(Settings):
     model_config = ConfigDict(extra="allow")
 
 
@@ -41,7 +41,7 @@ def check_parameters(family: Family, known: Iterable[Any]) -> None:
 class AnyEstimator(Family):
     """A parameter is the last estimator's, or else a step's by scikit-learn's `step__parameter`."""
 
-    knobs: ClassVar[type[Settings]] = AnyKnobs
+    hyperparameters: ClassVar[type[Settings]] = AnyParameters
     decides: ClassVar[bool] = True
 
     name: str = "sklearn"
@@ -61,7 +61,7 @@ class AnyEstimator(Family):
             return make_pipeline(*steps, last)
         return Pipeline([*(make_pipeline(*steps).steps if steps else []), *last.steps])
 
-    def needed_task(self) -> Task | None:
+    def needed_task(self) -> TaskType | None:
         last = self._pipeline()[-1]
         if not hasattr(last, "__sklearn_tags__"):
             return None
@@ -112,19 +112,20 @@ class AnyEstimator(Family):
         """At the grid's first point."""
         return self._configured(self.params | {key: values[0] for key, values in self.grid.items()}, 0)
 
-    def _configured(self, point: Point, seed: int) -> Pipeline:
+    def _configured(self, candidate: Candidate, seed: int) -> Pipeline:
         pipeline = self._pipeline()
         steps, last = pipeline.named_steps, pipeline.steps[-1][0]
         named = {
-            key if "__" in key and key.partition("__")[0] in steps else f"{last}__{key}": point[key] for key in point
+            key if "__" in key and key.partition("__")[0] in steps else f"{last}__{key}": candidate[key]
+            for key in candidate
         }
         pipeline.set_params(**clone(named, safe=False))
         for part in parts_of(pipeline):
             library_of(part).complete(part, seed)
         return pipeline
 
-    def fit(self, training: Training, point: Point) -> Predictor:
-        pipeline = self._configured(point, training.seed)
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        pipeline = self._configured(candidate, training.seed)
         neutral: Any = NeutralColumns(training.features) if training.features.raw is None else RawColumns(pipeline)
         weights_key = f"{pipeline.steps[-1][0]}__sample_weight"
         fitted = Fitted(pipeline, neutral(training.features), training, weights_key, decides=True)

@@ -10,12 +10,12 @@ from pydantic import ValidationError, model_validator
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.grids import Point, Values, crossed
+from resample_pipeline.models.grids import Candidate, Values, crossed
 from resample_pipeline.notes import Notes
-from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings, explain
+from resample_pipeline.splits import Splits
 from resample_pipeline.usercode import Code
 
 # Predictions have a row axis, then a class axis if there are classes. A grid's have a first axis of points.
@@ -67,10 +67,10 @@ class Family(Settings):
     grid, and `shortcut` shares it across splits too. Either may leave NaN, which passes that part down.
     """
 
-    knobs: ClassVar[type[Settings]] = Settings  # the settings that a grid or params may hold
+    hyperparameters: ClassVar[type[Settings]] = Settings  # the settings that a grid or params may hold
     flexibility: ClassVar[str | None] = None  # the knob that sets it
     larger_is_flexible: ClassVar[bool] = True
-    task: ClassVar[Task | None] = None
+    task: ClassVar[TaskType | None] = None
     every_level: ClassVar[bool] = True  # whether levels keep the column of their reference
     shares_grid: ClassVar[bool] = False  # whether one path serves all values of the flexibility knob
     holds_gil: ClassVar[bool] = True
@@ -84,26 +84,28 @@ class Family(Settings):
     params: dict[str, Code] = {}
 
     @model_validator(mode="after")
-    def _check_knobs(self) -> Self:
+    def _check_hyperparameters(self) -> Self:
         crossed(self.grid)
         if both := self.grid.keys() & self.params.keys():
             raise ValueError(f'"{min(both)}" is in both grid and params. Keep one.')
-        grid = {key: [self._knob("grid", key, value) for value in values] for key, values in self.grid.items()}
+        grid = {
+            key: [self._hyperparameter("grid", key, value) for value in values] for key, values in self.grid.items()
+        }
         self.grid.update({key: list({repr(v): v for v in values}.values()) for key, values in grid.items()})
-        self.params.update({key: self._knob("params", key, value) for key, value in self.params.items()})
+        self.params.update({key: self._hyperparameter("params", key, value) for key, value in self.params.items()})
         return self
 
-    def _knob(self, section: str, key: str, value: Any) -> Any:
+    def _hyperparameter(self, section: str, key: str, value: Any) -> Any:
         try:
-            return dict(self.knobs.model_validate({key: value}))[key]
+            return dict(self.hyperparameters.model_validate({key: value}))[key]
         except ValidationError as error:
             raise ResampleError(explain(error, ("model", section))) from None
 
     @classmethod
-    def has_knob(cls, key: str) -> bool:
-        return key in cls.knobs.model_fields or cls.knobs.model_config.get("extra") == "allow"
+    def has_hyperparameter(cls, key: str) -> bool:
+        return key in cls.hyperparameters.model_fields or cls.hyperparameters.model_config.get("extra") == "allow"
 
-    def needed_task(self) -> Task | None:
+    def needed_task(self) -> TaskType | None:
         return self.task
 
     def reads_raw_columns(self) -> bool:
@@ -128,29 +130,29 @@ class Family(Settings):
         grid = self.grid
         if not grid and self.flexibility and self.flexibility not in self.params:
             grid = {self.flexibility: self.default_values(whole)}
-        params = {key: value for key, value in self.knobs() if key not in grid} | self.params
+        params = {key: value for key, value in self.hyperparameters() if key not in grid} | self.params
         return self.model_copy(update={"grid": grid, "params": params})
 
-    def terms(self, whole: Training, point: Point) -> list[str]:
+    def terms(self, whole: Training, candidate: Candidate) -> list[str]:
         """The names of its coefficients, if it has any."""
         return ["Intercept", *whole.features.names] if self.is_linear else []
 
-    def fit(self, training: Training, point: Point) -> Predictor:
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
         raise NotImplementedError
 
-    def path(self, training: Training, points: list[Point], new: Features) -> Floats | None:
+    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats | None:
         """(points, new rows): points that differ in nothing but the flexibility knob."""
         return None
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """A function from splits of `whole` to (points, held-out rows)."""
         return None
 
-    def redrawn(self, whole: Training, points: list[Point], new: Features) -> Redrawn | None:
+    def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
         """A function from bootstrap counts (draws, rows of `whole`) to (points, draws, new rows)."""
         return None
 
-    def training_mse(self, whole: Training, points: list[Point]) -> Floats | None:
+    def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         """Each point's mean squared error on `whole`, where the algebra gives it without predicting every row."""
         return None
 
@@ -164,7 +166,7 @@ class Family(Settings):
 
     def cells(self, splits: Splits, columns: int) -> Any:
         """Roughly the numbers that the shortcut holds for each split."""
-        width, points = self.width(columns), len(self.grid.get(self.flexibility or "", [0]))
+        width, candidates = self.width(columns), len(self.grid.get(self.flexibility or "", [0]))
         if splits.leave_one_out:
-            return np.broadcast_to(width + 2 * points, len(splits))
-        return np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + points) // 2 + width**2
+            return np.broadcast_to(width + 2 * candidates, len(splits))
+        return np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + candidates) // 2 + width**2

@@ -8,10 +8,10 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Predictor, Shortcut, Training
 from resample_pipeline.models.generalised import class_likelihood
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.regression import Regression
-from resample_pipeline.schemes.splits import Sets, Splits
+from resample_pipeline.splits import Sets, Splits
 
 
 class Baseline(Regression):
@@ -22,7 +22,7 @@ class Baseline(Regression):
     def likelihood(self, training: Training) -> Normal:
         return class_likelihood(training) if training.classes else Normal()
 
-    def fit(self, training: Training, point: Point) -> Predictor:
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
         mean = np.average(training.outcomes().T, axis=1, weights=training.weights)
 
         def predict(new: Features) -> Floats:
@@ -30,7 +30,7 @@ class Baseline(Regression):
 
         return predict
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut:
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut:
         table = np.vstack([whole.outcomes().T, np.ones(len(whole))]) * (1 if whole.weights is None else whole.weights)
         totals = table.sum(axis=1, keepdims=True)
 

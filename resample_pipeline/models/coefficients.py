@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask, slices, snapped, weights_or_ones
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.sandwich import ALONE, Influence
 from resample_pipeline.models.regression import Regression, Rotated
-from resample_pipeline.schemes.structure import Structure
 
 
 class Coefficients:
@@ -26,12 +26,12 @@ class Coefficients:
         whole: Training,
         rotated: Rotated,
         size: int,
-        structure: Structure,
+        dependence: Dependence,
         at: list[Features],
         classes: tuple[str, ...],
     ) -> None:
         basis = rotated.basis
-        self.whole, self.structure, self.z = whole, structure, rotated.z[:, : basis.rank(size)]
+        self.whole, self.dependence, self.z = whole, dependence, rotated.z[:, : basis.rank(size)]
         likelihood: Any = family.likelihood(whole)
         self.likelihood: Normal = likelihood
         self.weights = weights_or_ones(whole.weights, len(whole))
@@ -41,8 +41,8 @@ class Coefficients:
         if likelihood.outputs > 1:
             self.terms = [f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms]
         self.at = [basis(point.x)[:, : self.z.shape[1]] for point in at]
-        self.spare = len(whole) - self.z.shape[1]
-        if self.spare < 1:
+        self.residual_df = len(whole) - self.z.shape[1]
+        if self.residual_df < 1:
             raise UnfitError(
                 "there are no more rows than columns, so nothing measures the noise; model=ridge can fit them"
             )
@@ -51,7 +51,7 @@ class Coefficients:
         if self.mixed:  # on decorrelated rows the fit is ordinary least squares
             table = self.mixed.decorrelated(np.column_stack([self.z, whole.target]))
             self.newton, self.targets = Newton(table[:, :-1], likelihood), table[None, :, -1]
-        self.influence = Influence(self.newton, whole.weights, structure)
+        self.influence = Influence(self.newton, whole.weights, dependence)
 
     @cached_property
     def _spread(self) -> float:
@@ -69,19 +69,19 @@ class Coefficients:
         left = self.rotated.left_unexplained(len(self.theta))
         if self.mixed or np.isnan(left):
             left = np.average(np.square(self.targets - self.means)[0, 0], weights=self.whole.weights)
-        return math.sqrt(left * self.weights.sum() / self.spare)
+        return math.sqrt(left * self.weights.sum() / self.residual_df)
 
     @property
     def r2(self) -> float | None:
         if self.sigma is None or self.mixed or not self.rotated.variance:
             return None
-        return float(1 - self.sigma**2 * self.spare / self.weights.sum() / self.rotated.variance)
+        return float(1 - self.sigma**2 * self.residual_df / self.weights.sum() / self.rotated.variance)
 
     @cached_property
     def whitener(self) -> Floats:
         if self.likelihood.is_quadratic and not self.mixed:  # z is orthogonal
             return np.eye(len(self.theta))[None] / math.sqrt(self.weights.sum())
-        return self.influence.whitener(self.means, np.ones((1, self.structure.count)))
+        return self.influence.whitener(self.means, np.ones((1, self.dependence.count)))
 
     @property
     def model_root(self) -> Floats:
@@ -89,20 +89,20 @@ class Coefficients:
         return np.asarray(self.whitener[0].T * (1 if self.sigma is None else self.sigma))
 
     @property
-    def model_freedom(self) -> float:
+    def model_df(self) -> float:
         if self.mixed:
             return max(len(self.mixed.sizes) - 1, 1)
-        return self.spare if self.likelihood.is_quadratic else np.inf
+        return self.residual_df if self.likelihood.is_quadratic else np.inf
 
     def covariance_root(self, kind: str, lags: int | None) -> tuple[Floats, float]:
         """A root of θ's covariance, and its degrees of freedom."""
         if kind == "model":
-            return self.model_root, self.model_freedom
+            return self.model_root, self.model_df
         values, vectors = np.linalg.eigh(self.influence.covariance(kind, self.targets, self.means, lags))
-        freedom = self.structure.count - 1 if self.structure.unit == "group" else self.model_freedom
+        df = self.dependence.count - 1 if self.dependence.unit == "group" else self.model_df
         if kind == "hac":  # t then gives nearly Kiefer and Vogelsang's fixed-b critical values
-            freedom = min(freedom, self.structure.count - 1, self.structure.count / ((lags or 0) + 1))
-        return (vectors * np.sqrt(values.clip(0))) @ vectors.T, freedom
+            df = min(df, self.dependence.count - 1, self.dependence.count / ((lags or 0) + 1))
+        return (vectors * np.sqrt(values.clip(0))) @ vectors.T, df
 
     def effective_rows(self, directions: Floats) -> Floats:
         """How many rows a sandwich variance really rests on, along each of `directions` (any, coefficients).
@@ -140,24 +140,24 @@ class Coefficients:
             solution.misses(self.to_terms), np.nan, snapped(solution.theta @ self.to_terms.T, sizes)
         )
         for k, z in enumerate(self.at, len(self.terms)):
-            mean, gradient, _ = self._predict(z, solution.theta, counts, solution.blind is not None)
+            mean, gradient, _ = self._predict(z, solution.theta, counts, solution.null_space is not None)
             values[:, k] = (
                 mean if gradient is None else np.where(solution.misses(gradient[:, None])[:, 0], np.nan, mean)
             )
         return values
 
-    def moves(self, theta: Floats, counts: Any, removed: Any, target: Any = None) -> Floats:
+    def dfbeta(self, theta: Floats, counts: Any, removed: Any, target: Any = None) -> Floats:
         """(resamples, units, quantities): each one's move when `removed` of a unit's count goes, per count."""
         targets = self.targets if target is None else self.likelihood.encode(target)
-        moves = self.influence.moves(targets, self.newton.means(theta), counts, removed)
-        parts = [self.to_terms @ moves.mT]  # units stay on the fastest axis
+        dfbeta = self.influence.dfbeta(targets, self.newton.means(theta), counts, removed)
+        parts = [self.to_terms @ dfbeta.mT]  # units stay on the fastest axis
         for z in self.at:
             mean, gradient, each = self._predict(z, theta, None if target is not None else counts, True)
-            parts.append(np.asarray(gradient)[:, None] @ moves.mT)
+            parts.append(np.asarray(gradient)[:, None] @ dfbeta.mT)
             if len(z) > 1 and target is None:  # the unit also leaves the rows that are averaged over
-                shares = self.structure.sum(self.weights)
+                shares = self.dependence.sum(self.weights)
                 left = (counts @ shares)[:, None] - removed * shares
-                parts[-1][:, 0] += self.structure.sum((mean[:, None] - each) * self.weights) / left
+                parts[-1][:, 0] += self.dependence.sum((mean[:, None] - each) * self.weights) / left
         return (np.concatenate(parts, axis=1) if self.at else parts[0]).mT
 
     @cached_property
@@ -172,7 +172,7 @@ class Coefficients:
 
     def _predict(self, z: Floats, theta: Floats, counts: Any, slopes: bool) -> tuple[Floats, Floats | None, Floats]:
         """The mean prediction over the rows z, its gradient in θ if asked for, and each row's prediction."""
-        weights = self.weights if counts is None else self.structure.spread(counts) * self.weights
+        weights = self.weights if counts is None else self.dependence.spread(counts) * self.weights
         weights = weights / weights.sum(axis=-1, keepdims=True) if len(z) > 1 else np.ones(1)
         predictor = (theta.reshape(-1, z.shape[1]) @ z.T).reshape(len(theta), -1, len(z))
         means = self.likelihood.mean(predictor)

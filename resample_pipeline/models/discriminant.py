@@ -9,27 +9,27 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, Redrawn, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Fitted
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import (
     SplitGrams,
     WeightedGrams,
     about_means,
-    is_shaky,
+    is_ill_conditioned,
     solve_whitened,
     whiten,
 )
 from resample_pipeline.models.regression import Unpenalised
-from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.splits import Splits
 
 LEAST_VARIANCE = 1e-10
 
 
 class Lda(Unpenalised):
-    task: ClassVar[Task | None] = "classification"
+    task: ClassVar[TaskType | None] = "classification"
 
     holds_gil: ClassVar[bool] = False
     is_pooled: ClassVar[bool] = True  # whether the classes share one covariance
@@ -46,8 +46,8 @@ class Lda(Unpenalised):
             raise UnfitError("some features have no spread within classes; model=tree or knn can fit them")
         return LinearDiscriminantAnalysis(tol=LEAST_VARIANCE)
 
-    def fit(self, training: Training, point: Point) -> Predictor:
-        rotated, (rank,) = self.rotated(training, [point])
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        rotated, (rank,) = self.rotated(training, [candidate])
         if rank == 1:
             raise UnfitError("no feature varies in the training rows")
         z = rotated.z[:, 1:]
@@ -58,8 +58,8 @@ class Lda(Unpenalised):
 
         return predict
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
-        rotated, (rank,) = self.rotated(whole, points)
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
+        rotated, (rank,) = self.rotated(whole, candidates)
         z, size = np.ascontiguousarray(rotated.z), self.size(whole.reference, {})
         by_class = [SplitGrams(z, own) for own in whole.outcomes().T]
 
@@ -71,8 +71,8 @@ class Lda(Unpenalised):
 
         return predict if rank > 1 else None
 
-    def redrawn(self, whole: Training, points: list[Point], new: Features) -> Redrawn | None:
-        rotated, (rank,) = self.rotated(whole, points)
+    def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
+        rotated, (rank,) = self.rotated(whole, candidates)
         rows, classes = rotated.basis(new.x), [np.flatnonzero(own) for own in whole.outcomes().T]
         by_class = [(own, WeightedGrams(rotated.z[own])) for own in classes]
 
@@ -89,7 +89,7 @@ class Lda(Unpenalised):
         else:
             whiteners = whiten(scatters / counts[..., None, None])
         scores = np.log(counts) + np.log(np.einsum("csii->csi", whiteners)).sum(axis=2)
-        scores[:, is_shaky(whiteners).any(axis=(0, 2)) | (counts < 0.5).any(axis=0)] = np.nan
+        scores[:, is_ill_conditioned(whiteners).any(axis=(0, 2)) | (counts < 0.5).any(axis=0)] = np.nan
         if self.is_pooled:  # the rows' own squares are the same for every class
             slopes = solve_whitened(whiteners, means)
             scores = (scores - np.vecdot(slopes, means) / 2).T[:, None] + rows[..., 1:] @ slopes.transpose(1, 2, 0)

@@ -9,10 +9,10 @@ import numpy as np
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Mask, Rows, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Shortcut, Training
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.linear import Degree
 from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.basis import Basis
@@ -20,8 +20,8 @@ from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Norma
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
 from resample_pipeline.models.regression import Regression, Rotated, separating_terms
-from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
+from resample_pipeline.splits import Splits
 
 MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
 FAINT_PENALTY = 1e-8  # gives a separated fit one answer, whatever the order and names of columns and classes
@@ -77,13 +77,13 @@ class WarmStart:
 
 
 class Generalised(Regression):
-    def _rotate(self, training: Training, point: Point) -> Rotated:
+    def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
         """A far outlier leaves the other rows so little spread in the basis that it passes for separation.
 
         If the rows that are not fitted with certainty have a maximum of their own, under which the rest are still
         certain, then that is the maximum of all rows. The basis is then theirs.
         """
-        rotated = super()._rotate(training, point)
+        rotated = super()._rotate(training, candidate)
         rank = rotated.basis.rank()
         solution = self.maximum(rotated, rank, training)
         if not solution.troubled()[0]:
@@ -92,7 +92,7 @@ class Generalised(Regression):
         if near.all() or near.sum() <= rank:
             return rotated
         features, weights = training.features.take(np.flatnonzero(near)), take(training.weights, near)
-        basis, _ = Basis.learn(self.expansion(features, point), features.x, weights)
+        basis, _ = Basis.learn(self.expansion(features, candidate), features.x, weights)
         if not np.array_equal(basis.rotation.kept, rotated.basis.rotation.kept):
             return rotated
         table = np.column_stack([basis(training.features.x), rotated.table[:, -1]])
@@ -124,30 +124,33 @@ class Generalised(Regression):
             return self._theta(rotated, rank, training)
         return super().refit(rotated, training)
 
-    def path(self, training: Training, points: list[Point], new: Features) -> Floats:
-        rotated, ranks = self.rotated(training, points)
+    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
+        rotated, ranks = self.rotated(training, candidates)
         likelihood, new_z = self.likelihood(training), rotated.basis(new.x)
-        means = np.full((len(points), likelihood.outputs, len(new)), np.nan)
-        for point, rank in enumerate(ranks):
+        means = np.full((len(candidates), likelihood.outputs, len(new)), np.nan)
+        for candidate, rank in enumerate(ranks):
             if rank:
-                means[point] = likelihood.mean(self._theta(rotated, rank, training) @ new_z[:, :rank].T)
+                means[candidate] = likelihood.mean(self._theta(rotated, rank, training) @ new_z[:, :rank].T)
         return likelihood.predictions(means)
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """A converged fit forgets its start. A separated one does not, and would leak, so it is passed down."""
-        (rotated, ranks), likelihood = self.rotated(whole, points), self.likelihood(whole)
+        (rotated, ranks), likelihood = self.rotated(whole, candidates), self.likelihood(whole)
         if not likelihood.outputs or rotated.near is not None:
             return None
         starts = {}
-        for point, rank in enumerate(ranks):
+        for candidate, rank in enumerate(ranks):
             if rank and not (fit := self.maximum(rotated, rank, whole)).troubled()[0]:
-                newton, size = Newton(rotated.z[:, :rank], likelihood), self.size(whole.reference, points[point])
-                starts[point] = WarmStart(newton, fit.theta[0], whole, size)
+                newton, size = (
+                    Newton(rotated.z[:, :rank], likelihood),
+                    self.size(whole.reference, candidates[candidate]),
+                )
+                starts[candidate] = WarmStart(newton, fit.theta[0], whole, size)
 
         def predict(splits: Splits) -> Floats:
-            predictors = np.full((len(points), likelihood.outputs, len(splits.held_out.flat)), np.nan)
-            for point, start in starts.items():
-                predictors[point] = start.predictors(splits)
+            predictors = np.full((len(candidates), likelihood.outputs, len(splits.held_out.flat)), np.nan)
+            for candidate, start in starts.items():
+                predictors[candidate] = start.predictors(splits)
             return likelihood.predictions(likelihood.mean(predictors))
 
         return predict
@@ -162,9 +165,9 @@ class Generalised(Regression):
 
 
 class Logistic(Generalised):
-    knobs: ClassVar[type[Settings]] = Degree
+    hyperparameters: ClassVar[type[Settings]] = Degree
     flexibility: ClassVar[str | None] = "degree"
-    task: ClassVar[Task | None] = "classification"
+    task: ClassVar[TaskType | None] = "classification"
 
     name: str = "logistic"
 
@@ -176,7 +179,7 @@ class Logistic(Generalised):
 
 
 class Poisson(Generalised):
-    task: ClassVar[Task | None] = "regression"
+    task: ClassVar[TaskType | None] = "regression"
 
     name: str = "poisson"
 

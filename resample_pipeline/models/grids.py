@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from resample_pipeline.usercode import Code
 
-Point = dict[str, Any]
+Candidate = dict[str, Any]
 MOST_POINTS = 10_000
 
 
@@ -54,15 +54,15 @@ def as_values(given: Any) -> list[Any]:
 Values = Annotated[list[Code], BeforeValidator(as_values)]
 
 
-def crossed(grid: dict[str, list[Any]]) -> list[Point]:
+def crossed(grid: dict[str, list[Any]]) -> list[Candidate]:
     if (count := math.prod(map(len, grid.values()))) > MOST_POINTS:
         raise ValueError(f"the grid has {count:,} points or more, past the limit of {MOST_POINTS:,}.")
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def label(point: Point) -> str:
+def label(candidate: Candidate) -> str:
     return ", ".join(
-        f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}" for key, value in point.items()
+        f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value}" for key, value in candidate.items()
     )
 
 

@@ -10,13 +10,13 @@ from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Standardiser
-from resample_pipeline.models.grids import Point, whole_steps
+from resample_pipeline.models.grids import Candidate, whole_steps
 from resample_pipeline.models.numerics.neighbours import Neighbours, tie_width
-from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Count, Settings
+from resample_pipeline.splits import Splits
 
 
-class KnnKnobs(Settings):
+class Neighbourhood(Settings):
     k: Count = 5
     scale: bool = True
 
@@ -45,7 +45,7 @@ class TiedNeighbours:
 
 
 class Knn(Family):
-    knobs: ClassVar[type[Settings]] = KnnKnobs
+    hyperparameters: ClassVar[type[Settings]] = Neighbourhood
     flexibility: ClassVar[str | None] = "k"
     larger_is_flexible: ClassVar[bool] = False
     shares_grid: ClassVar[bool] = True
@@ -56,22 +56,22 @@ class Knn(Family):
     def default_values(self, whole: Training) -> list[Any]:
         return whole_steps(1, min(len(whole) // 3, max(100, round(2 * len(whole) ** 0.5)), 500), 20)
 
-    def fit(self, training: Training, point: Point) -> Predictor:
-        if point["k"] > len(training):
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        if candidate["k"] > len(training):
             raise UnfitError("k is above the number of training rows")
-        place, rounding = _space(training, point["scale"])
-        fitted = TiedNeighbours(point["k"], rounding).fit(
+        place, rounding = _space(training, candidate["scale"])
+        fitted = TiedNeighbours(candidate["k"], rounding).fit(
             place(training.features), training.outcomes(), training.weights
         )
         return lambda new: fitted.predict(place(new))[:, slice(None) if training.classes else 0]
 
-    def path(self, training: Training, points: list[Point], new: Features) -> Floats:
-        return _searcher(training, points, len(new))(new, None)
+    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
+        return _searcher(training, candidates, len(new))(new, None)
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         if not leave_one_out:
             return None
-        search = _searcher(whole, points, len(whole))
+        search = _searcher(whole, candidates, len(whole))
 
         def predict(splits: Splits) -> Floats:
             rows = splits.held_out.flat
@@ -92,8 +92,13 @@ def _space(training: Training, scale: bool) -> tuple[Callable[[Features], Floats
     return lambda features: scaled(features.x), float(rounding)
 
 
-def _searcher(training: Training, points: list[Point], queries: int) -> Callable[[Features, Ints | None], Floats]:
-    (place, rounding), ks = _space(training, points[0]["scale"]), np.array([point["k"] for point in points])
+def _searcher(
+    training: Training, candidates: list[Candidate], queries: int
+) -> Callable[[Features, Ints | None], Floats]:
+    (place, rounding), ks = (
+        _space(training, candidates[0]["scale"]),
+        np.array([candidate["k"] for candidate in candidates]),
+    )
     neighbours = Neighbours(place(training.features), training.outcomes(), training.weights, rounding, queries)
 
     def search(new: Features, without: Ints | None) -> Floats:

@@ -10,7 +10,7 @@ from sklearn import linear_model
 from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.grids import round_steps
-from resample_pipeline.models.numerics.algebra import is_shaky, whiten
+from resample_pipeline.models.numerics.algebra import is_ill_conditioned, whiten
 from resample_pipeline.models.penalised import Penalised
 
 PRECISION = {"tol": 1e-7, "max_iter": 100_000}
@@ -36,7 +36,7 @@ class Lasso(Penalised):
         penalties = totals[:, None] * alphas
         paths = np.full((*penalties.shape, grams.shape[1] - 1), np.nan)
         if grams.shape[1] <= MOST_GUESSED_COLUMNS:
-            sound = np.flatnonzero(~is_shaky(whiten(grams[:, :-1, :-1] / totals[:, None, None])).any(axis=1))
+            sound = np.flatnonzero(~is_ill_conditioned(whiten(grams[:, :-1, :-1] / totals[:, None, None])).any(axis=1))
             for own in (sound[block] for block in slices(len(sound), len(alphas) * grams[0].size)):
                 paths[own] = _by_signs(grams[own], penalties[own])
         for k in np.flatnonzero(np.isnan(paths).any(axis=(1, 2))):

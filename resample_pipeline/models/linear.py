@@ -8,13 +8,19 @@ from pydantic import Field
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.models.base import Shortcut, Training
-from resample_pipeline.models.grids import Point
-from resample_pipeline.models.numerics.algebra import MOST_INFLATION, SplitGrams, is_shaky, predict_padded, whiten
+from resample_pipeline.models.grids import Candidate
+from resample_pipeline.models.numerics.algebra import (
+    MOST_INFLATION,
+    SplitGrams,
+    is_ill_conditioned,
+    predict_padded,
+    whiten,
+)
 from resample_pipeline.models.regression import Regression, Rotated
-from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
+from resample_pipeline.splits import Splits
 
 
 class Degree(Settings):
@@ -22,21 +28,21 @@ class Degree(Settings):
 
 
 class Linear(Regression):
-    task: ClassVar[Task | None] = "regression"
+    task: ClassVar[TaskType | None] = "regression"
 
     name: str = "linear"
 
-    def path(self, training: Training, points: list[Point], new: Features) -> Floats:
-        rotated, ranks = self.rotated(training, points)
+    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
+        rotated, ranks = self.rotated(training, candidates)
         theta, _ = self.estimate(rotated, max(ranks), training)
         return np.asarray((_prefixes(ranks) * theta) @ rotated.basis(new.x).T)
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
-        sizes = [self.size(whole.reference, point) for point in points]
-        return NestedLeastSquares(*self.rotated(whole, points), sizes, whole.weights)
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
+        sizes = [self.size(whole.reference, candidate) for candidate in candidates]
+        return NestedLeastSquares(*self.rotated(whole, candidates), sizes, whole.weights)
 
-    def training_mse(self, whole: Training, points: list[Point]) -> Floats | None:
-        rotated, ranks = self.rotated(whole, points)
+    def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
+        rotated, ranks = self.rotated(whole, candidates)
         left = np.array([rotated.left_unexplained(rank) if rank else np.nan for rank in ranks])
         return None if np.isnan(left).any() else left
 
@@ -46,7 +52,7 @@ class Linear(Regression):
 
 
 class Polynomial(Linear):
-    knobs: ClassVar[type[Settings]] = Degree
+    hyperparameters: ClassVar[type[Settings]] = Degree
     flexibility: ClassVar[str | None] = "degree"
 
     name: str = "polynomial"
@@ -94,7 +100,9 @@ class NestedLeastSquares:
         theta = np.zeros((len(splits), len(self.prefixes), grams.shape[1]))
         theta[..., :-1] = (self.prefixes * scores) @ whiteners
         theta[..., 0] += self.rotated.centre / self.rotated.z[0, 0]
-        theta[(is_shaky(whiteners) @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = np.nan
+        theta[(is_ill_conditioned(whiteners) @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = (
+            np.nan
+        )
         # A far outlier elsewhere drags the centre off, and leaves these targets too few digits.
         theta[np.square(scores[:, 0, 0]) * self.total > (1 - 1e-13) * grams[:, -1, -1]] = np.nan
         return predict_padded(theta, held_out, splits.held_out)

@@ -10,7 +10,7 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, Training, UnfitError
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.regression import Regression, Rotated
 
 LOG_RATIOS = (-25.0, 25.0)
@@ -26,8 +26,8 @@ class RandomIntercept:
 
     def fit(self, z: Floats, y: Floats, groups: Ints) -> Self:
         self.labels, self.codes, self.sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        self.spare = len(z) - z.shape[1]
-        if self.spare < 1:
+        self.residual_df = len(z) - z.shape[1]
+        if self.residual_df < 1:
             raise UnfitError("there are no more training rows than columns; model=ridge can fit them")
         rough = np.linalg.lstsq(z, y)[0]
         table = np.column_stack([z, y - z @ rough])
@@ -50,9 +50,9 @@ class RandomIntercept:
         self.shift = inverse @ moments[:-1, -1]
         squares = max(moments[-1, -1] - self.shift @ moments[:-1, -1], 1e-300)
         gaps = self.means[:, -1] - self.means[:, :-1] @ self.shift
-        self.sigma, self.effects = np.sqrt(squares / self.spare), self.ratio * shares * gaps
+        self.sigma, self.effects = np.sqrt(squares / self.residual_df), self.ratio * shares * gaps
         leverages = np.vecdot(self.means[:, :-1] @ inverse, self.means[:, :-1])
-        return float(shares.sum() - np.square(shares) @ (self.spare * np.square(gaps) / squares + leverages))
+        return float(shares.sum() - np.square(shares) @ (self.residual_df * np.square(gaps) / squares + leverages))
 
     def predict(self, z: Floats, groups: Ints | None) -> Floats:
         """A group that was fitted gets its own effect, and any other gets none."""
@@ -95,8 +95,8 @@ class Mixed(Regression):
         fitted = self.estimator(rotated.z, whole)
         return fitted.theta, fitted
 
-    def fit(self, training: Training, point: Point) -> Predictor:
-        rotated, _ = self.rotated(training, [point])
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        rotated, _ = self.rotated(training, [candidate])
         fitted = self.estimator(rotated.z, training)
 
         def predict(new: Features) -> Floats:

@@ -13,9 +13,9 @@ from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.data.design import Design, Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family, Shortcut, Training, UnfitError
-from resample_pipeline.models.grids import Point, crossed
+from resample_pipeline.models.grids import Candidate, crossed
 from resample_pipeline.notes import Notes
-from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.splits import Splits
 from resample_pipeline.usercode import describe
 
 UNSEEN_LEVEL = (
@@ -52,7 +52,7 @@ class Model:
         self.whole = self.training(self.features, data.target, data.weights, seed, Notes())
         self.family = family.resolved(self.whole)
         self._points = crossed(self.family.grid)
-        self.points: list[Point] = describe(self._points)  # as results have them, with an object in words
+        self.candidates: list[Candidate] = describe(self._points)  # as results have them, with an object in words
 
     def training(self, features: Features, target: Any, weights: Floats | None, seed: int, notes: Notes) -> Training:
         classes, positive = self.data.classes, self.data.positive
@@ -63,8 +63,8 @@ class Model:
         """The shape of one row's prediction."""
         return (len(self.data.classes) + self.family.decides,) if self.data.classes else ()
 
-    def settings(self, points: list[int]) -> list[Point]:
-        return [self.family.params | self._points[point] for point in points]
+    def settings(self, candidates: list[int]) -> list[Candidate]:
+        return [self.family.params | self._points[candidate] for candidate in candidates]
 
     def _refuse_undefined_features(self) -> None:
         if not self.data.design.is_plain and not np.isfinite(self.features.x.sum()):
@@ -77,8 +77,8 @@ class Model:
     @cached_property
     def strands(self) -> list[list[int]]:
         strands: dict[Any, list[int]] = {}
-        for place, point in enumerate(self.points):
-            others = repr({key: value for key, value in point.items() if key != self.family.flexibility})
+        for place, candidate in enumerate(self.candidates):
+            others = repr({key: value for key, value in candidate.items() if key != self.family.flexibility})
             strands.setdefault(others if self.fast and self.family.shares_grid else place, []).append(place)
         return list(strands.values())
 
@@ -88,24 +88,26 @@ class Model:
 
     def terms(self) -> list[str]:
         """The names of the coefficients, over the whole grid."""
-        names = (self.family.terms(self.whole, point) for point in self.settings(list(range(len(self.points)))))
+        names = (
+            self.family.terms(self.whole, candidate) for candidate in self.settings(list(range(len(self.candidates))))
+        )
         terms = list(dict.fromkeys(name for own in names for name in own))
         classes = self.data.classes[1:] if len(self.data.classes) > 2 else ()
         return [f"{label}: {term}" for label in classes for term in terms] or terms
 
-    def strand_of(self, point: int) -> int:
-        return next(strand for strand, points in enumerate(self.strands) if point in points)
+    def strand_of(self, candidate: int) -> int:
+        return next(strand for strand, candidates in enumerate(self.strands) if candidate in candidates)
 
     @cached_property
     def simplest_first(self) -> Ints:
         """The points from least to most flexible. Where the family does not know, as the grid lists them."""
-        values = np.array([point.get(self.family.flexibility or "", 0) for point in self.points])
+        values = np.array([candidate.get(self.family.flexibility or "", 0) for candidate in self.candidates])
         return np.argsort(values if self.family.larger_is_flexible else -values, kind="stable")
 
     @property
     def has_fixed_features(self) -> bool:
         """Whether a split that trains on every level has the same features as all rows have."""
-        return not self.data.has_gaps and (self.leave_one_out or not self.data.design.learns)
+        return not self.data.has_missing and (self.leave_one_out or not self.data.design.learns)
 
     @cached_property
     def shortcuts(self) -> list[Shortcut | None]:
@@ -136,8 +138,8 @@ class Model:
             start = stop
 
     def predict(self, splits: Splits, strand: int, seed: int) -> Answer:
-        points, shortcut = self.strands[strand], self.shortcuts[strand]
-        shape = (len(points), len(splits.held_out.flat), *self.class_axis)
+        candidates, shortcut = self.strands[strand], self.shortcuts[strand]
+        shape = (len(candidates), len(splits.held_out.flat), *self.class_axis)
         answer = Answer(shortcut(splits) if shortcut else np.full(shape, np.nan))
         unseen = self._unseen(splits, answer.notes if strand == 0 else Notes())
         if unseen is not None:
@@ -147,29 +149,29 @@ class Model:
         folds = splits.held_out.segments
         missing = folds.sum(~np.isfinite(answer.predictions.reshape(*shape[:2], -1)).all(axis=2) * 1) > 0
         for k in np.flatnonzero(missing.any(axis=0)).tolist():
-            wanted = [j for j in np.flatnonzero(missing[:, k]) if points[j] not in answer.unfit]
+            wanted = [j for j in np.flatnonzero(missing[:, k]) if candidates[j] not in answer.unfit]
             if wanted:
                 training, new = self.split(splits.training(k), splits.held_out[k], seed, answer.notes)
                 answer.predictions[wanted, folds.bounds[k] : folds.bounds[k + 1]] = self.refit(
-                    training, [points[j] for j in wanted], new, answer.unfit
+                    training, [candidates[j] for j in wanted], new, answer.unfit
                 )
         return answer
 
-    def refit(self, training: Training, points: list[int], new: Features, unfit: dict[int, str]) -> Floats:
+    def refit(self, training: Training, candidates: list[int], new: Features, unfit: dict[int, str]) -> Floats:
         """(points, new rows), for points of one strand. Notes in `unfit` why any is left as NaN."""
-        settings, path = self.settings(points), None
+        settings, path = self.settings(candidates), None
         if self.fast:
             with suppress(UnfitError):
                 path = self.family.path(training, settings, new)
         if path is None:
-            path = np.full((len(points), len(new), *self.class_axis), np.nan)
-        for j in np.flatnonzero(~np.isfinite(path.reshape(len(points), -1).sum(axis=1))):
+            path = np.full((len(candidates), len(new), *self.class_axis), np.nan)
+        for j in np.flatnonzero(~np.isfinite(path.reshape(len(candidates), -1).sum(axis=1))):
             try:
                 path[j] = self.family.fit(training, settings[j])(new)
                 if not np.isfinite(path[j]).all():
                     raise UnfitError("its predictions are not finite numbers")
             except UnfitError as error:
-                path[j], unfit[points[j]] = np.nan, str(error)
+                path[j], unfit[candidates[j]] = np.nan, str(error)
         return path
 
     def split(self, rows: Ints, held_out: Ints, seed: int, notes: Notes) -> tuple[Training, Features]:

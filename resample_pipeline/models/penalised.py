@@ -8,13 +8,13 @@ from pydantic import Field
 from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.models.base import Family, Predictor, Redrawn, Shortcut, Training
 from resample_pipeline.models.estimators import Fitted, Standardiser
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means, predict_padded
-from resample_pipeline.schemes.splits import Splits
 from resample_pipeline.settings import Settings
+from resample_pipeline.splits import Splits
 
 LEAST_VARIANCE = 1e-6  # as a share of all rows' variance; below it a downdate has lost too many digits
 
@@ -55,10 +55,10 @@ def centred(grams: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 class Penalised(Family):
-    knobs: ClassVar[type[Settings]] = Alpha
+    hyperparameters: ClassVar[type[Settings]] = Alpha
     flexibility: ClassVar[str | None] = "alpha"
     larger_is_flexible: ClassVar[bool] = False
-    task: ClassVar[Task | None] = "regression"
+    task: ClassVar[TaskType | None] = "regression"
     shares_grid: ClassVar[bool] = True
     holds_gil: ClassVar[bool] = False
     is_linear: ClassVar[bool] = True
@@ -78,13 +78,13 @@ class Penalised(Family):
     def standardiser(training: Training) -> Standardiser:
         return Standardiser(training.reference.x, training.reference_weights)
 
-    def fit(self, training: Training, point: Point) -> Predictor:
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
         scaled = self.standardiser(training)
-        fitted = Fitted(self.estimator(point["alpha"]), scaled(training.features.x), training)
+        fitted = Fitted(self.estimator(candidate["alpha"]), scaled(training.features.x), training)
         return lambda new: fitted(scaled(new.x))
 
-    def path(self, training: Training, points: list[Point], new: Features) -> Floats:
-        alphas, x = np.array([point["alpha"] for point in points]), training.features.x
+    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
+        alphas, x = np.array([candidate["alpha"] for candidate in candidates]), training.features.x
         if moments := Moments.of(training):
             own_scales = training.reference is training.features
             scales = _inverse_sd(moments.variances, moments.varies) if own_scales else self.standardiser(training).scale
@@ -100,10 +100,10 @@ class Penalised(Family):
         slopes = self.from_rows(table[:, :-1], table[:, -1], weights.sum(), alphas)
         return np.asarray(means[-1] + slopes @ (scaled(new.x) - means[:-1]).T)
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         if not (moments := Moments.of(whole)):
             return None
-        alphas = np.array([point["alpha"] for point in points])
+        alphas = np.array([candidate["alpha"] for candidate in candidates])
 
         def predict(splits: Splits) -> Floats:
             grams, held_out = moments.grams(splits)
@@ -111,20 +111,23 @@ class Penalised(Family):
 
         return predict
 
-    def training_mse(self, whole: Training, points: list[Point]) -> Floats | None:
+    def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         if not (moments := Moments.of(whole)):
             return None
-        gram, alphas = moments.grams.whole, np.array([point["alpha"] for point in points])
+        gram, alphas = moments.grams.whole, np.array([candidate["alpha"] for candidate in candidates])
         mixes = self._resampled(moments, gram[None], alphas)[0]  # of the table's columns, into the residual
         mixes[:, 0] -= moments.origin[-1]
         mixes[:, -1] = -1
         squares, bulk = np.vecdot(mixes @ gram, mixes), np.square(mixes) @ gram.diagonal()
         return squares / gram[0, 0] if (squares > LEAST_VARIANCE * bulk).all() else None
 
-    def redrawn(self, whole: Training, points: list[Point], new: Features) -> Redrawn | None:
+    def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
         if not (moments := Moments.of(whole)) or not moments.varies.all():
             return None
-        alphas, grams = np.array([point["alpha"] for point in points]), WeightedGrams(moments.grams.weighted)
+        alphas, grams = (
+            np.array([candidate["alpha"] for candidate in candidates]),
+            WeightedGrams(moments.grams.weighted),
+        )
 
         def predict(counts: Any) -> Floats:
             return moments.predict(self._resampled(moments, grams(counts), alphas), new).swapaxes(0, 1)
@@ -134,10 +137,10 @@ class Penalised(Family):
     def _resampled(self, moments: Moments, grams: Floats, alphas: Floats, shares_scales: bool = False) -> Floats:
         """As `_solve`, with NaN for a resample in which a column has lost its spread."""
         totals, means, grams, variances = centred(grams)
-        shaky = (variances < LEAST_VARIANCE * moments.variances) & moments.varies
-        scales = _inverse_sd(moments.variances if shares_scales else variances, moments.varies & ~shaky)
+        ill_conditioned = (variances < LEAST_VARIANCE * moments.variances) & moments.varies
+        scales = _inverse_sd(moments.variances if shares_scales else variances, moments.varies & ~ill_conditioned)
         theta = self._solve(moments, totals, means, grams, scales, alphas)
-        theta[shaky.any(axis=1)] = np.nan
+        theta[ill_conditioned.any(axis=1)] = np.nan
         return theta
 
     def _solve(

@@ -10,13 +10,13 @@ import pandas as pd
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.dataset import take
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Redrawn, Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.drawing import Draws
-from resample_pipeline.schemes.structure import Structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +30,17 @@ class Refit:
         self.values[draws], self.theta[draws] = values, theta
 
 
-def drawn_training(model: Model, structure: Structure, draws: Draws, k: int, seed: int) -> tuple[Ints, Training]:
+def drawn_training(model: Model, dependence: Dependence, draws: Draws, k: int, seed: int) -> tuple[Ints, Training]:
     """Draw k as training rows. Levels and a formula's scales stay those of all rows; gaps are filled afresh."""
-    data, units = model.data, structure.members.take(draws.picks(k))
+    data, units = model.data, dependence.members.take(draws.picks(k))
     rows, weights = units.flat, take(data.weights, units.flat)
     if not draws.is_whole:
-        weights = structure.spread(draws.counts[k])[rows] * (1.0 if weights is None else weights)
+        weights = dependence.spread(draws.counts[k])[rows] * (1.0 if weights is None else weights)
     # A group that is drawn twice counts as two groups.
-    groups = units.segments.owners if structure.unit == "group" and not structure.of_copies else take(data.groups, rows)
-    if data.has_gaps:
+    groups = (
+        units.segments.owners if dependence.unit == "group" and not dependence.of_copies else take(data.groups, rows)
+    )
+    if data.has_missing:
         columns = data.feature_columns(rows)
         features = model.encoder.refilled(columns)(columns, len(rows), groups)
     else:
@@ -49,33 +51,35 @@ def drawn_training(model: Model, structure: Structure, draws: Draws, k: int, see
 class AnyRedraws:
     """Any family, refitted draw by draw. A linear one's coefficients are read off its predictions."""
 
-    def __init__(self, model: Model, points: list[int], structure: Structure, at: list[Features]) -> None:
-        self.model, self.structure, self.points = model, structure, points
+    def __init__(self, model: Model, candidates: list[int], dependence: Dependence, at: list[Features]) -> None:
+        self.model, self.dependence, self.candidates = model, dependence, candidates
         features, self.is_linear = model.features, model.family.is_linear
         self.terms = ["Intercept", *features.names] if self.is_linear else []
         probes = np.eye(len(features.names) + 1)[: len(self.terms), 1:]
-        self.new = replace(features, x=np.vstack([probes, *(point.x for point in at)]), groups=None)
+        self.new = replace(features, x=np.vstack([probes, *(candidate.x for candidate in at)]), groups=None)
         if features.raw is not None and at:
-            self.new = replace(self.new, raw=pd.concat([point.raw for point in at], ignore_index=True))
+            self.new = replace(self.new, raw=pd.concat([candidate.raw for candidate in at], ignore_index=True))
         # The levels that each point sets. A draw that lacks one cannot predict there.
-        self.levels_set = [~features.numeric & (point.x == 1).all(axis=0) for point in at]
+        self.levels_set = [~features.numeric & (candidate.x == 1).all(axis=0) for candidate in at]
         self.bounds = np.cumsum([len(probes), *map(len, at)])
         self.unfit: dict[int, str] = {}
         self.fits: dict[int, Coefficients] = {}
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
         """For each point that can be fitted to all rows, its terms, and their values and the `at` points'."""
-        values = self._values(self.model.whole, 1, self.unfit) if len(self.new) else np.empty((len(self.points), 0))
+        values = self._values(self.model.whole, 1, self.unfit) if len(self.new) else np.empty((len(self.candidates), 0))
         return {
-            point: (self.terms, own) for point, own in zip(self.points, values, strict=True) if point not in self.unfit
+            candidate: (self.terms, own)
+            for candidate, own in zip(self.candidates, values, strict=True)
+            if candidate not in self.unfit
         }
 
     @cached_property
     def _redrawn(self) -> Redrawn | None:
         model = self.model
         with suppress(UnfitError):
-            if model.fast and not model.data.has_gaps:
-                return model.family.redrawn(model.whole, model.settings(self.points), self.new)
+            if model.fast and not model.data.has_missing:
+                return model.family.redrawn(model.whole, model.settings(self.candidates), self.new)
         return None
 
     @property
@@ -83,20 +87,24 @@ class AnyRedraws:
         return self._redrawn is not None
 
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
-        values = np.full((len(self.points), len(draws), len(self.terms) + len(self.bounds) - 1), np.nan)
+        values = np.full((len(self.candidates), len(draws), len(self.terms) + len(self.bounds) - 1), np.nan)
         if self._redrawn and values.size:
-            size = len(self.points) * max(self.model.whole.classes, 1) * (len(self.new) + self.new.x.shape[1] ** 2)
+            size = len(self.candidates) * max(self.model.whole.classes, 1) * (len(self.new) + self.new.x.shape[1] ** 2)
             for block in slices(len(draws), size, 4 * BLOCK_CELLS):
-                counts = self.structure.spread(draws.counts[block])
+                counts = self.dependence.spread(draws.counts[block])
                 values[:, block] = self._read(self._redrawn(counts), counts)
         for k in np.flatnonzero(np.isnan(values).any(axis=(0, 2))).tolist():
-            _, training = drawn_training(self.model, self.structure, draws, k, seed)
-            values[:, k] = self._values(training, self.structure.spread(draws.counts[k]), {})
-        return {point: Refit(own) for point, own in zip(self.points, values, strict=True) if point not in self.unfit}
+            _, training = drawn_training(self.model, self.dependence, draws, k, seed)
+            values[:, k] = self._values(training, self.dependence.spread(draws.counts[k]), {})
+        return {
+            candidate: Refit(own)
+            for candidate, own in zip(self.candidates, values, strict=True)
+            if candidate not in self.unfit
+        }
 
     def _values(self, training: Training, counts: Any, unfit: dict[int, str]) -> Floats:
         """(points, quantities) from one refit. A constant column has no coefficient."""
-        values = self._read(self.model.refit(training, self.points, self.new, unfit), counts)
+        values = self._read(self.model.refit(training, self.candidates, self.new, unfit), counts)
         x = training.features.x
         if self.is_linear:
             zeros = np.flatnonzero(~values[:, 1 : len(self.terms)].any(axis=0))

@@ -10,7 +10,7 @@ from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import listed
 from resample_pipeline.models.base import Family, Predictor, Training, UnfitError
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.numerics.expansions import Expansion, Powers
 from resample_pipeline.models.numerics.likelihoods import Normal
@@ -45,29 +45,29 @@ class Rotated:
 class Unpenalised(Family):
     every_level: ClassVar[bool] = False
 
-    def expansion(self, reference: Features, point: Point) -> Expansion:
-        return Powers(reference, point.get("degree", 1))
+    def expansion(self, reference: Features, candidate: Candidate) -> Expansion:
+        return Powers(reference, candidate.get("degree", 1))
 
-    def size(self, reference: Features, point: Point) -> int:
+    def size(self, reference: Features, candidate: Candidate) -> int:
         """The number of columns, the intercept among them."""
-        return Powers.size(reference, point.get(self.flexibility or "", 1))
+        return Powers.size(reference, candidate.get(self.flexibility or "", 1))
 
     def width(self, columns: int) -> int:
         key = self.flexibility or ""
         return 2 + columns * int(max(self.grid.get(key, [self.params.get(key, 1)])))
 
-    def rotated(self, training: Training, points: list[Point]) -> tuple[Rotated, list[int]]:
+    def rotated(self, training: Training, candidates: list[Candidate]) -> tuple[Rotated, list[int]]:
         """One basis for nested points, and the number of its columns that each uses: 0 if it has too many."""
-        sizes = [self.size(training.reference, point) for point in points]
+        sizes = [self.size(training.reference, candidate) for candidate in candidates]
         fitting = [size * (size <= len(training)) for size in sizes]
         if not any(fitting):
             raise UnfitError(TOO_WIDE.format(min(sizes)))
-        largest = points[fitting.index(max(fitting))]
+        largest = candidates[fitting.index(max(fitting))]
         rotated: Rotated = training.remember(repr(largest), lambda: self._rotate(training, largest))
         return rotated, [rotated.basis.rank(size) for size in fitting]
 
-    def _rotate(self, training: Training, point: Point) -> Rotated:
-        basis, table = Basis.learn(self.expansion(training.reference, point), training.features.x, training.weights)
+    def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
+        basis, table = Basis.learn(self.expansion(training.reference, candidate), training.features.x, training.weights)
         for name in basis.dropped():
             training.notes.add(ALIASED, name)
         centre = np.average(training.target, weights=training.weights)
@@ -87,8 +87,8 @@ class Regression(Unpenalised):
     def likelihood(self, training: Training) -> Normal:
         return Normal()
 
-    def terms(self, whole: Training, point: Point) -> list[str]:
-        return self.expansion(whole.reference, point).names
+    def terms(self, whole: Training, candidate: Candidate) -> list[str]:
+        return self.expansion(whole.reference, candidate).names
 
     def solve(self, z: Floats, training: Training) -> Floats:
         """The plain refit's coefficients: (outputs, rank)."""
@@ -97,8 +97,8 @@ class Regression(Unpenalised):
     def refit(self, rotated: Rotated, training: Training) -> Floats:
         return self.solve(rotated.z, training)
 
-    def fit(self, training: Training, point: Point) -> Predictor:
-        rotated, likelihood = self.rotated(training, [point])[0], self.likelihood(training)
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        rotated, likelihood = self.rotated(training, [candidate])[0], self.likelihood(training)
         theta = self.refit(rotated, training)
         return lambda new: likelihood.predictions(likelihood.mean(theta @ rotated.basis(new.x).T))
 

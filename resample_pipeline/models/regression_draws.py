@@ -8,39 +8,49 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask, Rows, slices
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
-from resample_pipeline.models.numerics.algebra import WeightedGrams, blind_spots, is_shaky, solve_whitened, whiten
+from resample_pipeline.models.numerics.algebra import (
+    WeightedGrams,
+    is_ill_conditioned,
+    null_spaces,
+    solve_whitened,
+    whiten,
+)
 from resample_pipeline.models.numerics.basis import Rotation
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.redraws import Refit, drawn_training
 from resample_pipeline.models.regression import TOO_WIDE, Regression
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.drawing import Draws
-from resample_pipeline.schemes.structure import Structure
 
 
 class RegressionRedraws:
-    def __init__(self, model: Model, points: list[int], structure: Structure, at: list[Features]) -> None:
+    def __init__(self, model: Model, candidates: list[int], dependence: Dependence, at: list[Features]) -> None:
         family: Regression = model.family  # type: ignore[assignment]
-        self.model, self.family, self.structure, self.at = model, family, structure, at
-        self.is_batched = model.fast and family.is_batched and not model.data.has_gaps
+        self.model, self.family, self.dependence, self.at = model, family, dependence, at
+        self.is_batched = model.fast and family.is_batched and not model.data.has_missing
         self.fits: dict[int, Coefficients] = {}
         self.unfit: dict[int, str] = {}
-        whole, strand = model.whole, model.settings(model.strands[model.strand_of(points[0])])
-        for point, settings in zip(points, model.settings(points), strict=True):
+        whole, strand = model.whole, model.settings(model.strands[model.strand_of(candidates[0])])
+        for candidate, settings in zip(candidates, model.settings(candidates), strict=True):
             try:
                 if (size := family.size(whole.reference, settings)) > len(whole):
                     raise UnfitError(TOO_WIDE.format(size))
                 self.rotated, _ = family.rotated(whole, strand)
-                self.fits[point] = Coefficients(family, whole, self.rotated, size, structure, at, model.data.classes)
+                self.fits[candidate] = Coefficients(
+                    family, whole, self.rotated, size, dependence, at, model.data.classes
+                )
             except UnfitError as error:
-                self.unfit[point] = str(error)
+                self.unfit[candidate] = str(error)
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
-        return {point: (fit.terms, fit.values(Solution(fit.theta[None]))[0]) for point, fit in self.fits.items()}
+        return {
+            candidate: (fit.terms, fit.values(Solution(fit.theta[None]))[0]) for candidate, fit in self.fits.items()
+        }
 
     @cached_property
     def _grams(self) -> WeightedGrams:
@@ -51,12 +61,12 @@ class RegressionRedraws:
 
     def _factored(self, counts: Any) -> tuple[Floats, Floats]:
         """Counts times the rows' outer products give every Gram matrix, and one factor serves every degree."""
-        grams = self._grams(self.structure.spread(counts)) / self.structure.rows
+        grams = self._grams(self.dependence.spread(counts)) / self.dependence.rows
         return grams, whiten(grams[:, :-1, :-1])
 
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
         refits, factored = {}, None
-        for point, fit in self.fits.items():
+        for candidate, fit in self.fits.items():
             refit = Refit(np.empty((len(draws), len(fit.terms) + len(fit.at))), np.empty((len(draws), len(fit.theta))))
             unsure = np.ones(len(draws), dtype=bool)
             if self.is_batched and fit.likelihood.is_quadratic:
@@ -66,14 +76,14 @@ class RegressionRedraws:
                 unsure = self._maximum_likelihood(fit, draws, refit)
             for k in np.flatnonzero(unsure).tolist():
                 if not (self.is_batched and self._lacks_a_level(draws.counts[k])):
-                    rows, training = drawn_training(self.model, self.structure, draws, k, seed)
-                    refit.put(slice(k, k + 1), *self._plain(point, training, rows, draws.counts[k : k + 1]))
-            refits[point] = refit
+                    rows, training = drawn_training(self.model, self.dependence, draws, k, seed)
+                    refit.put(slice(k, k + 1), *self._plain(candidate, training, rows, draws.counts[k : k + 1]))
+            refits[candidate] = refit
         return refits
 
     def _lacks_a_level(self, counts: Any) -> bool:
         """That explains a lost direction, which the batch then handles exactly."""
-        drawn = self.structure.spread(counts) > 0
+        drawn = self.dependence.spread(counts) > 0
         levels = self.model.encoder.levels
         return any(
             np.count_nonzero(np.bincount(codes[drawn])) < len(levels[name])
@@ -86,30 +96,32 @@ class RegressionRedraws:
         whiteners = whiteners[:, :rank, :rank]
         theta = solve_whitened(whiteners, grams[:, :rank, -1])
         theta[:, 0] += self.rotated.centre / fit.z[0, 0]
-        blind = blind_spots(whiteners, grams[:, :rank, :rank])
+        null_space = null_spaces(whiteners, grams[:, :rank, :rank])
         for block in slices(len(draws), max(map(len, fit.at), default=1)):
-            solution = Solution(theta[block], None if blind is None else blind[block])
+            solution = Solution(theta[block], None if null_space is None else null_space[block])
             refit.put(block, fit.values(solution, draws.counts[block]), solution.theta)
-        return np.asarray(is_shaky(whiteners).any(axis=1))
+        return np.asarray(is_ill_conditioned(whiteners).any(axis=1))
 
     def _maximum_likelihood(self, fit: Coefficients, draws: Draws, refit: Refit) -> Mask:
         troubled, rank = np.empty(len(draws), dtype=bool), fit.z.shape[1]
-        for block in slices(len(draws), min(self.structure.rows, 2**14)):
+        for block in slices(len(draws), min(self.dependence.rows, 2**14)):
             solution = fit.newton.solve(
-                fit.targets, self.structure.spread(draws.counts[block]) * fit.weights, fit.theta
+                fit.targets, self.dependence.spread(draws.counts[block]) * fit.weights, fit.theta
             )
             refit.put(block, fit.values(solution, draws.counts[block]), solution.theta)
             troubled[block] = solution.troubled()
         if troubled.any():  # where the features themselves are sound, the trouble is separation, and is real
-            troubled[troubled] = is_shaky(self._factored(draws.counts[troubled])[1][:, :rank, :rank]).any(axis=1)
+            troubled[troubled] = is_ill_conditioned(self._factored(draws.counts[troubled])[1][:, :rank, :rank]).any(
+                axis=1
+            )
         return troubled
 
-    def retarget(self, point: int, targets: Any) -> Refit:
+    def retarget(self, candidate: int, targets: Any) -> Refit:
         """The fits to (draws, rows) of new targets on the same rows."""
-        fit = self.fits[point]
+        fit = self.fits[candidate]
         if not self.is_batched:
             trainings = (replace(fit.whole, target=target, notes=Notes()) for target in targets)
-            parts = [self._plain(point, training, slice(None), None) for training in trainings]
+            parts = [self._plain(candidate, training, slice(None), None) for training in trainings]
             return Refit(*map(np.concatenate, zip(*parts, strict=True)))
         if fit.likelihood.is_quadratic:
             theta = ((targets - self.rotated.centre) * fit.weights) @ fit.z / fit.weights.sum()
@@ -120,14 +132,14 @@ class RegressionRedraws:
             solution = fit.newton.solve(fit.likelihood.encode(targets), weights, fit.theta)
         return Refit(fit.values(solution), solution.theta)
 
-    def _plain(self, point: int, training: Training, rows: Rows, counts: Any) -> tuple[Floats, Floats]:
+    def _plain(self, candidate: int, training: Training, rows: Rows, counts: Any) -> tuple[Floats, Floats]:
         """One draw's values and θ, by the family's own estimator, on the directions that its rows can see."""
-        fit = self.fits[point]
+        fit = self.fits[candidate]
         z, unknown = self.rotated.basis(training.features.x)[:, : fit.z.shape[1]], np.full((1, len(fit.theta)), np.nan)
         seen = Rotation.learn(z.T, training.weights)
-        if seen.null.size or is_shaky(seen.matrix.T).any():
+        if seen.null.size or is_ill_conditioned(seen.matrix.T).any():
             with suppress(UnfitError):
-                return self._on_own_basis(point, training, rows), unknown
+                return self._on_own_basis(candidate, training, rows), unknown
         solution, has_outliers = None, self.rotated.near is not None
         if not fit.likelihood.is_quadratic:
             targets, start = fit.likelihood.encode(training.target), fit.theta if has_outliers else None
@@ -135,15 +147,15 @@ class RegressionRedraws:
         if not solution or not (solution.troubled()[0] or has_outliers):  # or an estimator would find no maximum
             try:
                 theta = self.family.solve(z @ seen.matrix, training) @ seen.matrix.T
-                blind = np.kron(np.eye(fit.likelihood.outputs), seen.null)[None] if seen.null.size else None
-                solution = Solution(theta.reshape(1, -1), blind)
+                null_space = np.kron(np.eye(fit.likelihood.outputs), seen.null)[None] if seen.null.size else None
+                solution = Solution(theta.reshape(1, -1), null_space)
             except UnfitError:
                 solution = Solution(unknown)
         return fit.values(solution, counts), solution.theta
 
-    def _on_own_basis(self, point: int, training: Training, rows: Rows) -> Floats:
+    def _on_own_basis(self, candidate: int, training: Training, rows: Rows) -> Floats:
         """A basis built round a far outlier has few digits left for a draw that lacks it."""
-        fit, (settings,) = self.fits[point], self.model.settings([point])
+        fit, (settings,) = self.fits[candidate], self.model.settings([candidate])
         if not self.family.shares_grid:  # knots stay those of all rows
             training = replace(training, reference=fit.whole.reference)
         rotated, _ = self.family.rotated(training, [settings])
@@ -151,7 +163,7 @@ class RegressionRedraws:
         if not np.array_equal(rotated.basis.rotation.kept, self.rotated.basis.rotation.kept[:size]):
             raise UnfitError("the draw lacks a column")
         own = Coefficients(
-            self.family, training, rotated, size, Structure(len(training), "row"), at, self.model.data.classes
+            self.family, training, rotated, size, Dependence(len(training), "row"), at, self.model.data.classes
         )
         if len(own.theta) != len(fit.theta):
             raise UnfitError("the draw lacks a class")

@@ -6,10 +6,10 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.models.base import Shortcut, Training
-from resample_pipeline.models.grids import Point, round_steps
+from resample_pipeline.models.grids import Candidate, round_steps
 from resample_pipeline.models.numerics.algebra import MOST_INFLATION
 from resample_pipeline.models.penalised import Penalised
-from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.splits import Splits
 
 
 class Ridge(Penalised):
@@ -34,10 +34,10 @@ class Ridge(Penalised):
         values, vectors = np.linalg.eigh(x @ x.T)
         return np.asarray(y @ vectors / (_cleaned(values) + alphas[:, None]) @ vectors.T @ x)
 
-    def shortcut(self, whole: Training, points: list[Point], *, leave_one_out: bool) -> Shortcut | None:
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """Leaving out one row, the residual is e / (1 − h), with fits and leverages from one decomposition."""
         if not leave_one_out:
-            return super().shortcut(whole, points, leave_one_out=False)
+            return super().shortcut(whole, candidates, leave_one_out=False)
         shares = np.full(len(whole), 1.0) if whole.weights is None else whole.weights
         x, roots = self.standardiser(whole)(whole.features.x), np.sqrt(shares)
         x *= roots[:, None]
@@ -46,7 +46,7 @@ class Ridge(Penalised):
             left = x @ (vectors / np.sqrt(_cleaned(values)))
         else:
             values, left = np.linalg.eigh(x @ x.T)
-        shrinkage = values / (_cleaned(values) + np.array([[point["alpha"]] for point in points]))
+        shrinkage = values / (_cleaned(values) + np.array([[candidate["alpha"]] for candidate in candidates]))
         middle = np.average(whole.target, weights=shares)
         fits, total = shrinkage * ((roots * (whole.target - middle)) @ left), shares.sum()
 
@@ -63,8 +63,8 @@ class Ridge(Penalised):
         return predict
 
     def cost(self, rows: int, columns: int) -> float:
-        points = len(self.grid.get("alpha", [1]))
-        return 30 + min(rows, columns) * columns / 4 + rows * (columns + 4 * points) / 500
+        candidates = len(self.grid.get("alpha", [1]))
+        return 30 + min(rows, columns) * columns / 4 + rows * (columns + 4 * candidates) / 500
 
 
 def _cleaned(eigenvalues: Floats) -> Floats:

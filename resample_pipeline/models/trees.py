@@ -12,7 +12,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.any_estimator import check_parameters
 from resample_pipeline.models.base import Family, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
-from resample_pipeline.models.grids import Point, whole_steps
+from resample_pipeline.models.grids import Candidate, whole_steps
 from resample_pipeline.settings import Settings
 
 
@@ -34,7 +34,7 @@ class Grown(Family):
     shares_grid: ClassVar[bool] = True
     estimators: ClassVar[tuple[Any, Any]]  # for numbers, and for classes
     size_parameter: ClassVar[str]
-    fixed: ClassVar[Point] = {}
+    fixed: ClassVar[Candidate] = {}
 
     def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:
         raise NotImplementedError
@@ -47,26 +47,26 @@ class Grown(Family):
         check_parameters(self, [*self.estimators[bool(whole.classes)]().get_params(), self.flexibility])
         return super().resolved(whole)
 
-    def _grow(self, training: Training, point: Point) -> tuple[Fitted, NeutralColumns]:
-        settings = {self.size_parameter if key == self.flexibility else key: value for key, value in point.items()}
+    def _grow(self, training: Training, candidate: Candidate) -> tuple[Fitted, NeutralColumns]:
+        settings = {self.size_parameter if key == self.flexibility else key: value for key, value in candidate.items()}
         estimator = self.estimators[bool(training.classes)](**{"random_state": training.seed} | self.fixed | settings)
         neutral = NeutralColumns(training.features)
         return Fitted(estimator, neutral(training.features), training), neutral
 
-    def fit(self, training: Training, point: Point) -> Predictor:
-        fitted, neutral = self._grow(training, point)
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        fitted, neutral = self._grow(training, candidate)
         return lambda new: fitted(neutral(new))
 
-    def path(self, training: Training, points: list[Point], new: Features) -> Floats | None:
-        sizes = [point[self.flexibility or ""] for point in points]
-        if points[0].get("ccp_alpha"):  # pruning depends on how far the tree grew
+    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats | None:
+        sizes = [candidate[self.flexibility or ""] for candidate in candidates]
+        if candidates[0].get("ccp_alpha"):  # pruning depends on how far the tree grew
             return None
-        fitted, neutral = self._grow(training, points[sizes.index(max(sizes))])
+        fitted, neutral = self._grow(training, candidates[sizes.index(max(sizes))])
         return None if fitted.is_certain else fitted.widened(self.read(fitted.estimator, neutral(new), sizes))
 
 
 class Tree(Grown):
-    knobs: ClassVar[type[Settings]] = Leaves
+    hyperparameters: ClassVar[type[Settings]] = Leaves
     flexibility: ClassVar[str | None] = "leaves"
     estimators: ClassVar[tuple[Any, Any]] = (tree.DecisionTreeRegressor, tree.DecisionTreeClassifier)
     size_parameter: ClassVar[str] = "max_leaf_nodes"
@@ -91,7 +91,7 @@ class Tree(Grown):
 
 
 class Forest(Grown):
-    knobs: ClassVar[type[Settings]] = Trees
+    hyperparameters: ClassVar[type[Settings]] = Trees
     flexibility: ClassVar[str | None] = "trees"
     levels_off: ClassVar[bool] = True
     estimators: ClassVar[tuple[Any, Any]] = (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier)
@@ -112,14 +112,14 @@ class Forest(Grown):
 
 
 class Boosting(Grown):
-    knobs: ClassVar[type[Settings]] = Trees
+    hyperparameters: ClassVar[type[Settings]] = Trees
     flexibility: ClassVar[str | None] = "trees"
     estimators: ClassVar[tuple[Any, Any]] = (
         ensemble.HistGradientBoostingRegressor,
         ensemble.HistGradientBoostingClassifier,
     )
     size_parameter: ClassVar[str] = "max_iter"
-    fixed: ClassVar[Point] = {"early_stopping": False}
+    fixed: ClassVar[Candidate] = {"early_stopping": False}
 
     name: str = "boosting"
 

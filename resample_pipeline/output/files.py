@@ -12,7 +12,7 @@ import pandas as pd
 
 from resample_pipeline.config.documents import to_yaml
 from resample_pipeline.output.provenance import provenance, read_provenance
-from resample_pipeline.results import Results, plain
+from resample_pipeline.results import Result, plain
 
 RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study")
 SWEEP_TABLES = ("comparison", "ensemble")
@@ -62,7 +62,7 @@ def write_csv(frame: pd.DataFrame, path: Path | BinaryIO, *, exact: bool = False
     csv.write_csv(pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path)
 
 
-def write_record(results: Results, folder: Path, *, pictures: bool) -> None:
+def write_record(results: Result, folder: Path, *, pictures: bool) -> None:
     """What only the run itself can give. `results` is one job or a sweep."""
     folder.mkdir(parents=True, exist_ok=True)
     facts = provenance(run.config for run in results.runs)
@@ -73,7 +73,7 @@ def write_record(results: Results, folder: Path, *, pictures: bool) -> None:
             write_csv(table(), path) if path.suffix == ".csv" else table().to_parquet(path)
 
 
-def write_views(results: Results, folder: Path, *, pictures: bool) -> None:
+def write_views(results: Result, folder: Path, *, pictures: bool) -> None:
     """What can be made from the record. Pictures that the folder already has are not drawn again."""
     from resample_pipeline.output.report import render
 
@@ -94,7 +94,7 @@ def write_views(results: Results, folder: Path, *, pictures: bool) -> None:
     write_json(results, folder)
 
 
-def write_json(results: Results, folder: Path) -> None:
+def write_json(results: Result, folder: Path) -> None:
     """A folder holds a result once it has result.json."""
     write_whole(folder / "result.json", json.dumps(results.to_dict(), ensure_ascii=False))
 
@@ -115,10 +115,10 @@ def job_folder(place: int, label: str, count: int) -> str:
     return f"{place + 1:0{len(str(count))}}-{name}"
 
 
-def write_out(results: Results, folder: Path, *, pictures: bool = True) -> None:
+def write_out(results: Result, folder: Path, *, pictures: bool = True) -> None:
     """Into an empty folder. Files that tracking has already made are copied, and not drawn again."""
 
-    def write(part: Results, source: Path | None, target: Path, *, pictures: bool) -> None:
+    def write(part: Result, source: Path | None, target: Path, *, pictures: bool) -> None:
         if source:
             shutil.copytree(source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("result.json"))
         else:
@@ -128,7 +128,7 @@ def write_out(results: Results, folder: Path, *, pictures: bool = True) -> None:
     count = len(results.runs)
     for place, run in enumerate(results.runs if count > 1 else ()):
         write(
-            Results([run], run.run_id),
+            Result([run], run.run_id),
             run.folder,
             folder / job_folder(place, run.label, count),
             pictures=pictures and count <= MOST_JOBS_WITH_PICTURES,

@@ -7,12 +7,12 @@ from typing import cast
 from resample_pipeline.output import plots, sheets, words
 from resample_pipeline.output.plots.style import Picture
 from resample_pipeline.output.sheets import Sheet
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 
 MOST_JOBS_IN_FULL = 3
 
 
-def as_html(results: Results) -> str:
+def as_html(results: Result) -> str:
     """The answer, the tables, the leading picture and the warnings. It borrows the notebook's own styles."""
     parts = [f"<p><strong>{escape(words.headline(results))}</strong></p>"]
     for run in results.runs if len(results.runs) <= MOST_JOBS_IN_FULL else ():

@@ -13,7 +13,7 @@ from resample_pipeline.config.schema import Plot
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.files import LONG_TABLES, RUN_TABLES, SWEEP_TABLES, job_folder, write_out, write_whole
 from resample_pipeline.output.stored import read_results
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 
 MANIFEST = ".result.sha256"  # the files that a result wrote, as `sha256sum` lists them
 FIRST, LAST = "provenance.json", "result.json"  # the order in which a result's files are written
@@ -36,7 +36,7 @@ class OutFolder:
         except OSError as error:
             raise ResampleError(f"--out: {error}.") from None
 
-    def write(self, results: Results) -> None:
+    def write(self, results: Result) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".draft-", dir=self.path) as name:
             write_out(results, draft := Path(name))

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, Template
 
 from resample_pipeline.output import sheets, words
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 
 MOST_JOBS_IN_FULL = 24
 MOST_ANSWERS = 6
@@ -44,7 +44,7 @@ def _template() -> Template:
     return Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)
 
 
-def render(results: Results, folder: Path, config: str, provenance: dict[str, Any]) -> str:
+def render(results: Result, folder: Path, config: str, provenance: dict[str, Any]) -> str:
     """The pictures are those already in `folder`."""
     paths = {title: folder / f"{name}.png" for name, title in PICTURES.items()}
     jobs = [(run, sheets.of_run(run)) for run in results.runs] if len(results.runs) <= MOST_JOBS_IN_FULL else []

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from resample_pipeline.errors import listed
 from resample_pipeline.models.grids import label
 from resample_pipeline.output.words import figure, figures, lead_estimates, level, p_value, span
-from resample_pipeline.results import Estimate, Results, Run, plain
+from resample_pipeline.results import Estimate, Result, Run, plain
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
 STUDY_HEADINGS = {
@@ -40,7 +40,7 @@ def of_run(run: Run) -> list[Sheet]:
     return sheets + ([estimates(run)] if run.drawing else []) + ([study(run)] if run.study else [])
 
 
-def of_sweep(results: Results) -> list[Sheet]:
+def of_sweep(results: Result) -> list[Sheet]:
     drawn = [run for run in results.runs if run.drawing] if len(results.runs) > 1 else []
     return [*([comparison(results)] if results.comparison else []), *([side_by_side(drawn)] if len(drawn) > 1 else [])]
 
@@ -161,7 +161,7 @@ def study(run: Run) -> Sheet:
     return Sheet("Study", _used(columns), ("point", "term"), caption=caption)
 
 
-def comparison(results: Results) -> Sheet:
+def comparison(results: Result) -> Sheet:
     runs, rows = {run.label: run for run in results.runs if run.selected}, results.comparison
     if len(rows) > MOST_ROWS:
         rows = sorted(rows, key=lambda row: (row.difference is None, abs(row.difference or 0)))[:MOST_ROWS]

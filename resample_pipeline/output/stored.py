@@ -10,15 +10,15 @@ from pydantic import TypeAdapter
 
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.files import LONG_TABLES, job_folder
-from resample_pipeline.results import FORMAT, Results, Run
+from resample_pipeline.results import FORMAT, Result, Run
 
 
 @cache
-def _adapter() -> TypeAdapter[Results]:
-    return TypeAdapter(Results)
+def _adapter() -> TypeAdapter[Result]:
+    return TypeAdapter(Result)
 
 
-def read_results(folder: Path) -> Results:
+def read_results(folder: Path) -> Result:
     """The runs get their long tables where the folder has them."""
     try:
         stored = json.loads((folder / "result.json").read_text(encoding="utf-8"))

@@ -15,7 +15,7 @@ from rich.text import Text
 from resample_pipeline.errors import counted
 from resample_pipeline.output import sheets, words
 from resample_pipeline.output.sheets import Sheet
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import Result, Run
 
 MOST_JOBS_IN_FULL = 6
 PATIENCE_SECONDS = 1.0
@@ -62,7 +62,7 @@ def show_run(run: Run, *, named: bool) -> None:
     say(words.answer(run), "red" if run.error else "bold")
 
 
-def show(results: Results, *, in_full: bool = True) -> None:
+def show(results: Result, *, in_full: bool = True) -> None:
     is_sweep = len(results.runs) > 1
     for run in results.runs if in_full and len(results.runs) <= MOST_JOBS_IN_FULL else ():
         show_run(run, named=is_sweep)
@@ -75,7 +75,7 @@ def show(results: Results, *, in_full: bool = True) -> None:
         say(words.sweep_answer(results), "bold")
 
 
-def show_warnings(results: Results) -> None:
+def show_warnings(results: Result) -> None:
     for sentence in words.warnings(results):
         warn(sentence)
     for run in results.runs:
@@ -83,7 +83,7 @@ def show_warnings(results: Results) -> None:
             say(f"Failed: {run.label}: {run.error}", "red", aside=True)
 
 
-def show_reuse(results: Results, resumed: int) -> None:
+def show_reuse(results: Result, resumed: int) -> None:
     jobs = counted(len(results.runs), "job")
     if reused := sum(run.status == "reused" for run in results.runs):
         say(f"Reused {reused:,} of {jobs} from earlier runs. --force computes them afresh.", aside=True)
@@ -91,7 +91,7 @@ def show_reuse(results: Results, resumed: int) -> None:
         say(f"Resumed {resumed:,} of {jobs} from where an earlier run stopped. --force starts afresh.", aside=True)
 
 
-def show_places(results: Results, out: Path | None) -> None:
+def show_places(results: Result, out: Path | None) -> None:
     if out or results.run_id:
         say("", aside=True)
     if out:
@@ -100,7 +100,7 @@ def show_places(results: Results, out: Path | None) -> None:
         say(f"It is run {results.run_id} in MLflow.", aside=True)
 
 
-def show_next_steps(results: Results, store_option: str) -> None:
+def show_next_steps(results: Result, store_option: str) -> None:
     run = str(results.run_id)[:8]
     steps = {"ui": "curves, reports and comparisons", f"reproduce {run}": "run it afresh and check the numbers"}
     if results.best or (len(results.runs) == 1 and results.runs[0].selected):

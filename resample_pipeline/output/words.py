@@ -5,7 +5,7 @@ from typing import Any
 
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.models.grids import label
-from resample_pipeline.results import Estimate, Number, Results, Run
+from resample_pipeline.results import Estimate, Number, Result, Run
 
 METHODS = {
     "nested": "with the selection repeated inside each training set",
@@ -104,7 +104,7 @@ def _estimate_answer(run: Run) -> str:
     )
 
 
-def sweep_answer(results: Results) -> str:
+def sweep_answer(results: Result) -> str:
     failed = sum(run.status == "failed" for run in results.runs)
     failures = f" {failed:,} of {counted(len(results.runs), 'job')} failed." if failed else ""
     if results.ensemble:
@@ -132,7 +132,7 @@ def sweep_answer(results: Results) -> str:
     return f"{counted(len(results.runs), 'job')}.{failures}"
 
 
-def _ensemble_answer(results: Results) -> str:
+def _ensemble_answer(results: Result) -> str:
     blend, metric = results.comparison[-1], next(run.curve[0].metric for run in results.runs if run.curve)
     leader = next((row for row in results.comparison if row.difference == 0), blend)
     heavy = sorted((own for own in results.ensemble if own.weight >= 0.005), key=lambda own: -own.weight)
@@ -147,17 +147,17 @@ def _may_tie(row: Any) -> bool:
     return row.difference is not None and (row.ci_low is None or row.ci_low <= 0 <= row.ci_high)
 
 
-def headline(results: Results) -> str:
+def headline(results: Result) -> str:
     return answer(results.runs[0]) if len(results.runs) == 1 and not results.ensemble else sweep_answer(results)
 
 
-def summary(results: Results) -> str:
+def summary(results: Result) -> str:
     """What `print` shows: the setting, the answer and the warnings."""
     settings = [setting(results.runs[0])] if len(results.runs) == 1 else []
     return "\n".join([*settings, headline(results), *(f"Warning: {sentence}" for sentence in warnings(results))])
 
 
-def warnings(results: Results) -> list[str]:
+def warnings(results: Result) -> list[str]:
     """Each warning once, with the jobs that gave it unless all did."""
     jobs: dict[str, list[str]] = {}
     for run in results.runs:

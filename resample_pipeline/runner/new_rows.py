@@ -14,7 +14,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.host import quiet_arithmetic
+from resample_pipeline.workers.host import quiet_arithmetic
 
 FILLED = "{count} gap(s) in {names} were filled as in the run: with the mean, or the average effect of the levels."
 LEFT_EMPTY = "Rows with a gap in {names} get no prediction ({count} gap(s)). A run with data.missing=impute fills gaps."
@@ -24,10 +24,10 @@ NEW_LEVEL = "{count} value(s) of {names} are levels that the run's data lack, an
 NEW_GROUP = "{count} row(s) are in no {names} that the run's data have, and get no group's intercept."
 
 
-def predict_points(job: Job, points: list[int], table: Table, notes: Notes) -> Floats:
+def predict_points(job: Job, candidates: list[int], table: Table, notes: Notes) -> Floats:
     """(points, rows of `table`), and then classes. NaN for a row that gets no prediction.
 
-    `points` are places in the job's grid. Any test set is among the rows that are fitted.
+    `candidates` are places in the job's grid. Any test set is among the rows that are fitted.
     """
     with quiet_arithmetic():
         model = job.model_of(job.with_test[0] if job.with_test else job.data)
@@ -41,9 +41,9 @@ def predict_points(job: Job, points: list[int], table: Table, notes: Notes) -> F
         undefined = usable & ~np.isfinite(features.x).all(axis=1)
         notes.add(UNDEFINED, count=undefined.sum())
         rows, unfit = np.flatnonzero(usable & ~undefined), dict[int, str]()
-        predictions = np.full((len(points), len(table), *model.class_axis), np.nan)
-        for own, point in zip(predictions, points if len(rows) else [], strict=False):
-            own[rows] = model.refit(model.whole, [point], features.take(rows), unfit)[0]
+        predictions = np.full((len(candidates), len(table), *model.class_axis), np.nan)
+        for own, candidate in zip(predictions, candidates if len(rows) else [], strict=False):
+            own[rows] = model.refit(model.whole, [candidate], features.take(rows), unfit)[0]
     if unfit:
         raise ResampleError(f"predict: the model cannot be fitted to all rows: {next(iter(unfit.values()))}.")
     notes.merge(model.whole.notes)

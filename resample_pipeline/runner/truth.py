@@ -6,20 +6,20 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.metrics import Metric, Scored
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.loading import load
 from resample_pipeline.data.simulation import Simulation, World
 from resample_pipeline.data.table import Table
+from resample_pipeline.metrics.base import HeldOut, Metric
 from resample_pipeline.models.linear import Linear
 from resample_pipeline.models.regression import Regression
 from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.base import Purpose, stream
-from resample_pipeline.schemes.splits import Segments
-from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.splits import Segments
 
 ROWS_FOR_ERRORS, ROWS_FOR_TERMS = 10_000, 100_000
 
@@ -63,7 +63,7 @@ class Population:
     def loss(self, metric: Metric, predictions: Floats) -> Floats:
         """Of `predictions` (points, size), and then classes."""
         pool = Segments(np.array([len(self.data)]))
-        return metric.overall(Scored(self.data, np.arange(len(self.data)), np.hstack([predictions] * 2), pool, pool))
+        return metric.overall(HeldOut(self.data, np.arange(len(self.data)), np.hstack([predictions] * 2), pool, pool))
 
 
 @lru_cache(maxsize=2)
@@ -95,10 +95,10 @@ class TrueErrors:
         model, scheme, rows = job.model, dict(job.scheme), len(job.table)
         first = rows + 1 + (scheme["gap"] if "horizon" in scheme else 0)
         times = range(first, first + (scheme.get("horizon") or max(rows // 10, 1)))
-        population = Population.of(job, ROWS_FOR_ERRORS, known_groups=job.structure.unit != "group", times=times)
+        population = Population.of(job, ROWS_FOR_ERRORS, known_groups=job.dependence.unit != "group", times=times)
         half = population.data.take(slice(population.size), recode=False)
         new = model.encoder(half.columns, len(half), half.groups)
-        predictions = np.empty((len(model.points), len(half), *model.class_axis))
+        predictions = np.empty((len(model.candidates), len(half), *model.class_axis))
         for strand in model.strands:
             predictions[strand] = model.refit(model.whole, strand, new, {})
         return cls(population, predictions)
@@ -107,7 +107,7 @@ class TrueErrors:
         return self.population.loss(metric, self.predictions)
 
 
-def true_values(job: Job, points: list[int]) -> dict[tuple[int, str], float]:
+def true_values(job: Job, candidates: list[int]) -> dict[tuple[int, str], float]:
     """Each quantity's value in the population, by grid point and term."""
     is_exact = not job.family or isinstance(job.family, Regression)
     size, times = ROWS_FOR_TERMS if is_exact else ROWS_FOR_ERRORS, range(1, len(job.table) + 1)
@@ -118,11 +118,13 @@ def true_values(job: Job, points: list[int]) -> dict[tuple[int, str], float]:
     family = Linear() if job.family and job.family.name == "mixed" else job.family
     vast = replace(job, table=population.table, data=data, family=family)
     model = vast.model_of(data) if family else None
-    estimands = Estimands(vast, model, points, Structure(len(data), "row"), vast.at, vast.statistics)
+    estimands = Estimands(vast, model, candidates, Dependence(len(data), "row"), vast.at, vast.statistics)
     truths: dict[tuple[int, str], float] = {}
-    for point, values in estimands.estimates().items():
-        values = estimands.quantities[point].reported(values)
+    for candidate, values in estimands.estimates().items():
+        values = estimands.quantities[candidate].reported(values)
         if data.classes:  # a user's function would not heed the classes' weights
             values[list(estimands.functions)] = np.nan
-        truths |= {(point, term): own for term, own in zip(estimands.quantities[point].names, values, strict=True)}
+        truths |= {
+            (candidate, term): own for term, own in zip(estimands.quantities[candidate].names, values, strict=True)
+        }
     return truths

@@ -8,10 +8,10 @@ import numpy as np
 
 from resample_pipeline.arrays import Ints, slices
 from resample_pipeline.data.dataset import Dataset, in_order_seen
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.schemes.splits import Splits
-from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Settings
+from resample_pipeline.splits import Splits
 
 CHUNK_CELLS = 2**16
 DRAW_CELLS = 2**20
@@ -44,17 +44,17 @@ class Scheme(Settings):
     name: str
     unit: Literal["auto", "row"] = "auto"
 
-    def structure(self, data: Dataset) -> Structure:
+    def dependence(self, data: Dataset) -> Dependence:
         if self.unit == "row" or (data.groups is None and data.times is None):
             is_copied = data.copies is not None
-            return Structure(len(data), "group" if is_copied else "row", data.copies, of_copies=is_copied)
-        return Structure(len(data), "time" if data.groups is None else "group", data.groups, data.times)
+            return Dependence(len(data), "group" if is_copied else "row", data.copies, of_copies=is_copied)
+        return Dependence(len(data), "time" if data.groups is None else "group", data.groups, data.times)
 
     def resolved(self, data: Dataset) -> Self:
         """The scheme with the defaults that depend on the data filled in. Refuses what cannot be done."""
-        if (structure := self.structure(data)).count < 2:
+        if (dependence := self.dependence(data)).count < 2:
             raise ResampleError(
-                f"data.{structure.unit}: {self.name} needs 2 {structure.unit}s or more, and there is only one."
+                f"data.{dependence.unit}: {self.name} needs 2 {dependence.unit}s or more, and there is only one."
             )
         return self
 
@@ -78,16 +78,16 @@ class SplitScheme(Scheme):
     def repeat_count(self) -> int:
         return 1
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
         raise NotImplementedError
 
     def splits(self, data: Dataset, seed: int, purpose: Purpose = Purpose.RESAMPLES) -> Iterator[Splits]:
-        structure = self.structure(data)
+        dependence = self.dependence(data)
         for index, repeats in enumerate(chunks(self.repeat_count(), len(data))):
-            yield self.draw(data, structure, repeats, stream(seed, purpose, index))
+            yield self.draw(data, dependence, repeats, stream(seed, purpose, index))
 
     def is_random(self, data: Dataset) -> bool:
-        return self.shuffles and self.structure(data).unit != "time"
+        return self.shuffles and self.dependence(data).unit != "time"
 
     def inner(self, training: Dataset) -> "SplitScheme":
         """The scheme that selects a model inside one training set of a nested assessment."""
@@ -96,9 +96,9 @@ class SplitScheme(Scheme):
     def question(self, data: Dataset) -> str:
         """What the error is the error of."""
         group, time = data.roles.get("group"), data.roles.get("time")
-        if (structure := self.structure(data)).unit == "group" and not structure.of_copies:
+        if (dependence := self.dependence(data)).unit == "group" and not dependence.of_copies:
             return f"new groups: no {group} is on both sides of a split"
-        if structure.unit == "time":
+        if dependence.unit == "time":
             return f"the past: held-out times ({time}) are predicted from earlier and later ones, not forecast"
         if group:
             return f"new rows of known groups: the same {group} is on both sides of a split"
@@ -125,8 +125,8 @@ def shuffled(count: int, repeats: int, strata: Ints | None, rng: np.random.Gener
     return np.take_along_axis(order, np.argsort(strata.astype(np.int16)[order], kind="stable"), axis=1)
 
 
-def refuse_repeats_in_time(structure: Structure, repeats: int) -> None:
-    if structure.unit == "time" and repeats > 1:
+def refuse_repeats_in_time(dependence: Dependence, repeats: int) -> None:
+    if dependence.unit == "time" and repeats > 1:
         raise ResampleError(
             "resampling.repeats: splits in time are not random, so every repeat would be the same. "
             "Set resampling.repeats=1, or use resampling=time_series for several origins."

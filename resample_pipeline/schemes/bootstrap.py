@@ -7,11 +7,11 @@ from pydantic import Field
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes import drawing
 from resample_pipeline.schemes.base import Scheme, strata
 from resample_pipeline.schemes.block_length import automatic_length
-from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import DrawCount
 
 Kind = Literal["auto", "pairs", "residual", "parametric", "wild", "bayesian", "block", "stationary"]
@@ -35,54 +35,54 @@ class Bootstrap(Scheme):
     length: Annotated[float, Field(ge=1)] | None = None
     stratify: bool = False
 
-    def structure(self, data: Dataset) -> Structure:
+    def dependence(self, data: Dataset) -> Dependence:
         if self.kind in IN_TIME and data.times is not None and self.unit != "row":
-            return Structure(len(data), "time", data.groups, data.times)
-        return super().structure(data)
+            return Dependence(len(data), "time", data.groups, data.times)
+        return super().dependence(data)
 
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
-        structure = self.structure(data)
-        in_time = structure.unit == "time"
+        dependence = self.dependence(data)
+        in_time = dependence.unit == "time"
         kind = self.kind if self.kind != "auto" else "stationary" if in_time else "pairs"
         if (kind in IN_TIME or self.length) and not in_time:
             raise ResampleError(
                 f"{self.name}: blocks and their length are counted in times. Set data.time, and kind to block or "
                 "stationary."
             )
-        if (in_time and kind not in IN_TIME) or (kind == "residual" and structure.unit == "group"):
+        if (in_time and kind not in IN_TIME) or (kind == "residual" and dependence.unit == "group"):
             raise ResampleError(
-                f"{self.name}: kind {kind} would ignore {structure.key}. Use kind "
-                f"{'stationary' if in_time else 'wild or pairs'}, or set {structure.undoing} if rows are independent."
+                f"{self.name}: kind {kind} would ignore {dependence.key}. Use kind "
+                f"{'stationary' if in_time else 'wild or pairs'}, or set {dependence.undoing} if rows are independent."
             )
         if self.stratify and (kind != "pairs" or data.target is None):
             raise ResampleError(
                 f"{self.name}: stratify draws within the target's classes. It needs kind pairs and a target."
             )
-        if self.length and self.length >= structure.count:
-            raise ResampleError(f"{self.name}: a length of {self.length:g} must be under the {structure} of the data.")
-        length = self.length or (automatic_length(data, structure, stationary=kind != "block") if in_time else None)
+        if self.length and self.length >= dependence.count:
+            raise ResampleError(f"{self.name}: a length of {self.length:g} must be under the {dependence} of the data.")
+        length = self.length or (automatic_length(data, dependence, stationary=kind != "block") if in_time else None)
         return self.model_copy(update={"kind": kind, "length": length})
 
-    def draw(self, data: Dataset, structure: Structure, draws: int, rng: np.random.Generator) -> drawing.Draws:
+    def draw(self, data: Dataset, dependence: Dependence, draws: int, rng: np.random.Generator) -> drawing.Draws:
         if self.kind in IN_TIME:
-            return drawing.blocks(structure.count, draws, self.length or 1, rng, stationary=self.kind != "block")
+            return drawing.blocks(dependence.count, draws, self.length or 1, rng, stationary=self.kind != "block")
         if self.kind == "bayesian":
-            return drawing.dirichlet(structure.count, draws, rng)
-        return drawing.independent(structure.count, draws, structure.unit_strata(strata(data, self.stratify)), rng)
+            return drawing.dirichlet(dependence.count, draws, rng)
+        return drawing.independent(dependence.count, draws, dependence.unit_strata(strata(data, self.stratify)), rng)
 
-    def targets(self, fit: Fit, structure: Structure, draws: int, rng: np.random.Generator) -> Any:
+    def targets(self, fit: Fit, dependence: Dependence, draws: int, rng: np.random.Generator) -> Any:
         """(draws, rows), for the kinds AROUND_A_FIT."""
         if self.kind == "parametric":
             return fit.simulate(draws, rng)
         fitted, residuals = fit.fitted_and_residuals()
         if self.kind == "residual":
             return fitted + rng.choice(residuals - residuals.mean(), (draws, len(fitted)))
-        signs = 2 * rng.integers(2, size=(draws, structure.count), dtype=np.int8) - 1
-        return fitted + structure.spread(signs) * residuals
+        signs = 2 * rng.integers(2, size=(draws, dependence.count), dtype=np.int8) - 1
+        return fitted + dependence.spread(signs) * residuals
 
     def describe(self, data: Dataset) -> str:
-        structure = self.structure(data)
-        by = f" by {structure.unit_name(data)}" if structure.unit == "group" else ""
+        dependence = self.dependence(data)
+        by = f" by {dependence.unit_name(data)}" if dependence.unit == "group" else ""
         length = f" (length {self.length:g})" if self.length else ""
         return f"{self.kind} bootstrap{by}{length} × {self.draws:,}"

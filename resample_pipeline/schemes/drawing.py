@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, weighted_sums
-from resample_pipeline.schemes.splits import Sets
+from resample_pipeline.splits import Sets
 
 FEW_UNITS, MOST_COUNT, UNDECIDED = 100, 24, 2**16 - 1
 

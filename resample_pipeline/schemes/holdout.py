@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.schemes.base import SplitScheme, refuse_repeats_in_time, shuffled, strata
-from resample_pipeline.schemes.splits import Sets, Splits
-from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Repeats, Share
+from resample_pipeline.splits import Sets, Splits
 
 
 class Holdout(SplitScheme):
@@ -18,22 +18,22 @@ class Holdout(SplitScheme):
     stratify: bool | None = None
 
     def resolved(self, data: Dataset) -> Self:
-        refuse_repeats_in_time(self.structure(data), self.repeats)
+        refuse_repeats_in_time(self.dependence(data), self.repeats)
         return super().resolved(data)
 
     def repeat_count(self) -> int:
         return self.repeats
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
-        count = structure.count
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
+        count = dependence.count
         size = min(max(round(self.fraction * count), 1), count - 1)
-        if structure.unit == "time":
-            return structure.hold_out(Sets.consecutive(np.arange(count - size, count), [size]))
-        order = shuffled(count, repeats, structure.unit_strata(strata(data, self.stratify)), rng)
+        if dependence.unit == "time":
+            return dependence.hold_out(Sets.consecutive(np.arange(count - size, count), [size]))
+        order = shuffled(count, repeats, dependence.unit_strata(strata(data, self.stratify)), rng)
         # Even steps from a random start give each stratum its share, and each unit the same chance.
         places = (np.arange(size) * count + rng.integers(count, size=(repeats, 1))) // size
         units = np.take_along_axis(order, places, axis=1)
-        return structure.hold_out(Sets.consecutive(units, np.full(repeats, size)), repeats)
+        return dependence.hold_out(Sets.consecutive(units, np.full(repeats, size)), repeats)
 
     def inner(self, training: Dataset) -> Self:
         return self.model_copy(update={"repeats": min(self.repeats, 10)})
@@ -42,6 +42,6 @@ class Holdout(SplitScheme):
         return f"{self.fraction:.0%} holdout" + (f" × {self.repeats}" if self.repeats > 1 else "")
 
     def question(self, data: Dataset) -> str:
-        if self.structure(data).unit == "time":
+        if self.dependence(data).unit == "time":
             return f"the future: the last times ({data.roles['time']}) are predicted from those before"
         return super().question(data)

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import SplitScheme, refuse_repeats_in_time, shuffled, strata
-from resample_pipeline.schemes.splits import Sets, Splits
-from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Repeats
+from resample_pipeline.splits import Sets, Splits
 
 MOST_BALANCED_GROUPS = 500  # more are first joined at random into this many bundles
 
@@ -25,70 +25,70 @@ class KFold(SplitScheme):
 
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
-        structure = self.structure(data)
-        if self.k > structure.count:
+        dependence = self.dependence(data)
+        if self.k > dependence.count:
             raise ResampleError(
-                f"resampling.k: {self.k} folds need {self.k} {structure.unit}s, and the data have {structure}. "
-                f"Set resampling.k={structure.count} or less, or use resampling=loocv."
+                f"resampling.k: {self.k} folds need {self.k} {dependence.unit}s, and the data have {dependence}. "
+                f"Set resampling.k={dependence.count} or less, or use resampling=loocv."
             )
-        if self.gap and structure.unit != "time":
+        if self.gap and dependence.unit != "time":
             raise ResampleError("resampling.gap: a gap is counted in times, and these folds are not cut by data.time.")
-        if self.gap > self._widest_gap(structure):
+        if self.gap > self._widest_gap(dependence):
             raise ResampleError(
-                f"resampling.gap: {self.gap} on each side of a fold leaves none of {structure} to train on. "
-                f"Set it to {self._widest_gap(structure)} or less."
+                f"resampling.gap: {self.gap} on each side of a fold leaves none of {dependence} to train on. "
+                f"Set it to {self._widest_gap(dependence)} or less."
             )
-        refuse_repeats_in_time(structure, self.repeats)
+        refuse_repeats_in_time(dependence, self.repeats)
         return self
 
     def repeat_count(self) -> int:
         return self.repeats
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
-        if structure.unit == "time":
-            return self._blocks(structure)
-        if structure.unit == "group":
-            return self._balanced(structure, strata(data, self.stratify), repeats, rng)
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
+        if dependence.unit == "time":
+            return self._blocks(dependence)
+        if dependence.unit == "group":
+            return self._balanced(dependence, strata(data, self.stratify), repeats, rng)
         # Dealing rows in turn from a list ordered by stratum gives each fold its share of each.
         dealt = np.concatenate([np.arange(fold, len(data), self.k) for fold in range(self.k)])
         order = shuffled(len(data), repeats, strata(data, self.stratify), rng)[:, dealt]
-        return structure.hold_out(Sets.consecutive(order, np.tile(self._sizes(len(data)), repeats)), repeats)
+        return dependence.hold_out(Sets.consecutive(order, np.tile(self._sizes(len(data)), repeats)), repeats)
 
     def _sizes(self, count: int) -> Ints:
         return np.asarray(count // self.k + (np.arange(self.k) < count % self.k))
 
-    def _widest_gap(self, structure: Structure) -> int:
-        stops = np.cumsum(sizes := self._sizes(structure.count))
-        return int(np.maximum(stops - sizes, structure.count - stops).min()) - 1
+    def _widest_gap(self, dependence: Dependence) -> int:
+        stops = np.cumsum(sizes := self._sizes(dependence.count))
+        return int(np.maximum(stops - sizes, dependence.count - stops).min()) - 1
 
-    def _blocks(self, structure: Structure) -> Splits:
-        folds = Sets.consecutive(np.arange(structure.count), self._sizes(structure.count))
+    def _blocks(self, dependence: Dependence) -> Splits:
+        folds = Sets.consecutive(np.arange(dependence.count), self._sizes(dependence.count))
         wider = Sets(
-            folds.members, (folds.starts - self.gap).clip(0), (folds.stops + self.gap).clip(0, structure.count)
+            folds.members, (folds.starts - self.gap).clip(0), (folds.stops + self.gap).clip(0, dependence.count)
         )
-        return Splits(structure.rows, structure.rows_of(folds), structure.rows_of(wider))
+        return Splits(dependence.rows, dependence.rows_of(folds), dependence.rows_of(wider))
 
-    def _balanced(self, structure: Structure, strata: Ints | None, repeats: int, rng: np.random.Generator) -> Splits:
+    def _balanced(self, dependence: Dependence, strata: Ints | None, repeats: int, rng: np.random.Generator) -> Splits:
         """Puts each group, roughly largest first, in the fold that most lacks its rows and classes."""
-        structure = structure.bundles(max(MOST_BALANCED_GROUPS, 4 * self.k), rng)
-        sizes = structure.members.sizes
-        shares = np.column_stack([sizes, *([] if strata is None else [structure.class_counts(strata)])])
+        dependence = dependence.bundles(max(MOST_BALANCED_GROUPS, 4 * self.k), rng)
+        sizes = dependence.members.sizes
+        shares = np.column_stack([sizes, *([] if strata is None else [dependence.class_counts(strata)])])
         shares = shares / shares.sum(axis=0)
-        bulk = shares.max(axis=1) * rng.uniform(0.5, 1.5, (repeats, structure.count))
+        bulk = shares.max(axis=1) * rng.uniform(0.5, 1.5, (repeats, dependence.count))
         loads, each = np.zeros((repeats, self.k, shares.shape[1])), np.arange(repeats)
-        folds = np.empty((repeats, structure.count), dtype=np.intp)
+        folds = np.empty((repeats, dependence.count), dtype=np.intp)
         for groups in np.argsort(-bulk).T:
             # A little noise breaks ties, or equal groups would be dealt in one fixed pattern.
             crowding = np.einsum("rks,rs->rk", loads, shares[groups]) * rng.uniform(1, 1.001, loads.shape[:2])
             folds[each, groups] = chosen = crowding.argmin(axis=1)
             loads[each, chosen] += shares[groups]
         sets = Sets.by_label((folds + self.k * each[:, None]).ravel())
-        return structure.hold_out(Sets(sets.members % structure.count, sets.starts, sets.stops), repeats)
+        return dependence.hold_out(Sets(sets.members % dependence.count, sets.starts, sets.stops), repeats)
 
     def inner(self, training: Dataset) -> Self:
-        structure = self.structure(training)
-        inner = self.model_copy(update={"k": min(self.k, structure.count), "repeats": 1})
-        return inner.model_copy(update={"gap": min(self.gap, inner._widest_gap(structure))})
+        dependence = self.dependence(training)
+        inner = self.model_copy(update={"k": min(self.k, dependence.count), "repeats": 1})
+        return inner.model_copy(update={"gap": min(self.gap, inner._widest_gap(dependence))})
 
     def describe(self, data: Dataset) -> str:
         return f"{self.k}-fold" + (f" × {self.repeats}" if self.repeats > 1 else "")

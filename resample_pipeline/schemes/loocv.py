@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.schemes.splits import Splits
-from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.splits import Splits
 
 
 class LeaveOneOut(SplitScheme):
@@ -15,9 +15,9 @@ class LeaveOneOut(SplitScheme):
 
     name: str = "loocv"
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
-        return Splits(len(data), structure.members, structure.members)
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
+        return Splits(len(data), dependence.members, dependence.members)
 
     def describe(self, data: Dataset) -> str:
-        unit = self.structure(data).unit
+        unit = self.dependence(data).unit
         return "leave-one-out" if unit == "row" else f"leave-one-{unit}-out"

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.schemes.splits import Segments, Sets, Splits
+from resample_pipeline.splits import Segments, Sets, Splits
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,13 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes import drawing
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.block_length import automatic_length
-from resample_pipeline.schemes.splits import Sets, Splits
-from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Repeats, as_text
+from resample_pipeline.splits import Sets, Splits
 
 MOST_INNER_DRAWS = 25
 
@@ -25,12 +25,12 @@ class OutOfBag(SplitScheme):
 
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
-        structure = self.structure(data)
-        if self.length and structure.unit != "time":
+        dependence = self.dependence(data)
+        if self.length and dependence.unit != "time":
             raise ResampleError("resampling.length: blocks are counted in times, and these draws are not by data.time.")
-        if structure.unit != "time" or self.length:
+        if dependence.unit != "time" or self.length:
             return self
-        return self.model_copy(update={"length": automatic_length(data, structure, stationary=True)})
+        return self.model_copy(update={"length": automatic_length(data, dependence, stationary=True)})
 
     def repeat_count(self) -> int:
         return self.draws
@@ -38,18 +38,18 @@ class OutOfBag(SplitScheme):
     def is_random(self, data: Dataset) -> bool:
         return True
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
-        units, counts = structure.count, np.ones((repeats, structure.count), dtype=np.uint8)
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
+        units, counts = dependence.count, np.ones((repeats, dependence.count), dtype=np.uint8)
         # A draw that holds every unit has nothing to predict, and is made again.
         while len(full := np.flatnonzero(counts.all(axis=1))):
-            if structure.unit == "time":
+            if dependence.unit == "time":
                 length = min(self.length or 1, units / 2)
                 counts[full] = drawing.blocks(units, len(full), length, rng, stationary=True).counts
             else:
                 counts[full] = drawing.independent(units, len(full), None, rng).counts
         drawn = Sets.consecutive(np.repeat(np.tile(np.arange(units), repeats), counts.ravel()), [units] * repeats)
         held_out = Sets.consecutive(np.nonzero(counts == 0)[1], (counts == 0).sum(axis=1))
-        return Splits(len(data), structure.rows_of(held_out), structure.rows_of(drawn), False, repeats)
+        return Splits(len(data), dependence.rows_of(held_out), dependence.rows_of(drawn), False, repeats)
 
     def inner(self, training: Dataset) -> Self:
         return self.model_copy(update={"draws": min(self.draws, MOST_INNER_DRAWS)})

@@ -6,12 +6,12 @@ import numpy as np
 
 from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.kfold import KFold
-from resample_pipeline.schemes.splits import Sets, Splits
-from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Name
+from resample_pipeline.splits import Sets, Splits
 
 
 class Predefined(SplitScheme):
@@ -28,17 +28,17 @@ class Predefined(SplitScheme):
         return np.asarray(data.folds)
 
     def resolved(self, data: Dataset) -> Self:
-        structure, folds = self.structure(data), self._folds(data)
+        dependence, folds = self.dependence(data), self._folds(data)
         if folds.max() < 1:
             raise ResampleError(f'resampling.column: "{self.column}" names one fold, and 2 or more are needed.')
-        if (folds != structure.spread(folds[structure.members.firsts])).any():
+        if (folds != dependence.spread(folds[dependence.members.firsts])).any():
             raise ResampleError(
-                f'resampling.column: "{self.column}" puts rows of one {data.roles[structure.unit]} in different '
-                f"folds. Keep each {structure.unit} in one fold or, if that is meant, set resampling.unit=row."
+                f'resampling.column: "{self.column}" puts rows of one {data.roles[dependence.unit]} in different '
+                f"folds. Keep each {dependence.unit} in one fold or, if that is meant, set resampling.unit=row."
             )
         return super().resolved(data)
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
         folds = Sets.by_label(self._folds(data))
         return Splits(len(data), folds, folds)
 

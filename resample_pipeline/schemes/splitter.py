@@ -8,10 +8,10 @@ import pandas as pd
 
 from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.schemes.splits import Sets, Splits
-from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.splits import Sets, Splits
 from resample_pipeline.usercode import Code
 
 
@@ -24,21 +24,21 @@ class Splitter(SplitScheme):
             raise ResampleError(
                 "resampling.splitter: this must be a splitter object, such as KFold(5), given in Python."
             )
-        structure, splits = self.structure(data), next(self.splits(data, 0))
-        labels = structure.labels
+        dependence, splits = self.dependence(data), next(self.splits(data, 0))
+        labels = dependence.labels
         if labels is not None and any(
             np.isin(labels[splits.held_out[k]], labels[splits.training(k)]).any() for k in range(len(splits))
         ):
             raise ResampleError(
-                f"resampling: {self.describe(data)} puts one {structure.unit_name(data)} on both sides of a split. "
-                f"Use resampling=kfold or, if that is meant, set {structure.undoing}."
+                f"resampling: {self.describe(data)} puts one {dependence.unit_name(data)} on both sides of a split. "
+                f"Use resampling=kfold or, if that is meant, set {dependence.undoing}."
             )
         return super().resolved(data)
 
     def is_random(self, data: Dataset) -> bool:
         return getattr(self.splitter, "shuffle", True) and getattr(self.splitter, "random_state", 0) is None
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
         splitter: Any = copy(self.splitter)
         if self.is_random(data):
             splitter.random_state = int(rng.integers(2**32))

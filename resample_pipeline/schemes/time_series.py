@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.schemes.splits import Sets, Splits
-from resample_pipeline.schemes.structure import Structure
 from resample_pipeline.settings import Count
+from resample_pipeline.splits import Sets, Splits
 
 MOST_INNER_ORIGINS = 10
 
@@ -28,10 +28,10 @@ class TimeSeries(SplitScheme):
     gap: Annotated[int, Field(ge=0)] = 0
     window: Count | None = None
 
-    def structure(self, data: Dataset) -> Structure:
+    def dependence(self, data: Dataset) -> Dependence:
         if data.times is None:
             raise ResampleError("resampling: time_series needs data.time, the column that orders the rows.")
-        return Structure(len(data), "time", data.groups, data.times)
+        return Dependence(len(data), "time", data.groups, data.times)
 
     def _sizes(self, times: int) -> tuple[int, int, int]:
         horizon = self.horizon or max(times // 10, 1)
@@ -39,25 +39,25 @@ class TimeSeries(SplitScheme):
 
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
-        structure = self.structure(data)
-        initial, horizon, step = self._sizes(structure.count)
-        if initial + self.gap >= structure.count:
+        dependence = self.dependence(data)
+        initial, horizon, step = self._sizes(dependence.count)
+        if initial + self.gap >= dependence.count:
             raise ResampleError(
                 f"resampling.initial: training on {initial} times and skipping {self.gap} leaves none of "
-                f"{structure} to predict. Lower resampling.initial or resampling.gap."
+                f"{dependence} to predict. Lower resampling.initial or resampling.gap."
             )
         return self.model_copy(update={"initial": initial, "horizon": horizon, "step": step})
 
-    def draw(self, data: Dataset, structure: Structure, repeats: int, rng: np.random.Generator) -> Splits:
-        times = np.arange(structure.count)
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
+        times = np.arange(dependence.count)
         initial, horizon, step = self._sizes(len(times))
         origins = np.arange(initial, len(times) - self.gap, step)
         past = Sets(times, (origins - (self.window or len(times))).clip(0), origins)
         future = Sets(times, origins + self.gap, (origins + self.gap + horizon).clip(0, len(times)))
-        return Splits(len(data), structure.rows_of(future), structure.rows_of(past), complement=False)
+        return Splits(len(data), dependence.rows_of(future), dependence.rows_of(past), complement=False)
 
     def inner(self, training: Dataset) -> Self:
-        times = self.structure(training).count
+        times = self.dependence(training).count
         initial = times // 2
         step = max(min(self.step or 1, (times - initial) // 3), (times - initial) // MOST_INNER_ORIGINS, 1)
         horizon = min(self.horizon or step, times - initial)
@@ -69,7 +69,7 @@ class TimeSeries(SplitScheme):
         return f"forward splits with {window}"
 
     def question(self, data: Dataset) -> str:
-        reach = counted(self.gap + self._sizes(self.structure(data).count)[1], "step")
+        reach = counted(self.gap + self._sizes(self.dependence(data).count)[1], "step")
         if lag := data.latest_lag:
             return (
                 f"the future, from the past alone: each row is given its {lag.column} of {counted(lag.steps, 'step')} "

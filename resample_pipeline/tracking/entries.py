@@ -11,7 +11,7 @@ from typing import Any
 
 from resample_pipeline.models.grids import crossed, label
 from resample_pipeline.output import words
-from resample_pipeline.results import ErrorStudy, Results, Run
+from resample_pipeline.results import ErrorStudy, Result, Run
 
 KIND = "resample.kind"  # job or sweep
 PARENT, ANSWER = "mlflow.parentRunId", "resample.answer"
@@ -46,7 +46,7 @@ def sweep_name(given: str | None, varied: Iterable[str]) -> str:
     return (given or f"sweep over {', '.join(varied)}")[:MOST_KEY_LETTERS]
 
 
-def run_name(results: Results) -> str:
+def run_name(results: Result) -> str:
     first = results.runs[0]
     given = first.config["tracking"]["run_name"]
     if len(results.runs) > 1:
@@ -54,7 +54,7 @@ def run_name(results: Results) -> str:
     return (f"{given} {first.label}" if given and first.varied else given or first.label)[:MOST_KEY_LETTERS]
 
 
-def entry_of(results: Results, provenance: dict[str, Any]) -> Entry:
+def entry_of(results: Result, provenance: dict[str, Any]) -> Entry:
     first, is_sweep = results.runs[0], len(results.runs) > 1
     config = {key: value for key, value in results.config.items() if key not in ("sweep", "tracking", "plots")}
     params = dict(flattened(config))
@@ -108,7 +108,7 @@ def flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + key, value
 
 
-def _sweep_series(results: Results) -> Series:
+def _sweep_series(results: Result) -> Series:
     if results.best:
         (metric,) = safe_keys([next(run.curve[0].metric for run in results.runs if run.curve)]).values()
         yield f"assessed/{metric}", results.best.value, 0

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.output.stored import read_results
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 from resample_pipeline.tracking import last
 from resample_pipeline.tracking.entries import ANSWER, PARENT
 from resample_pipeline.tracking.location import Location
@@ -29,7 +29,7 @@ def existing_store(uri: str | None = None) -> "Store":
     return Store(location)
 
 
-def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool = False) -> Results:
+def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool = False) -> Result:
     """`name` is an --out folder or a file in it, `last`, or a run id or its start."""
     path = Path(name)
     is_id = isinstance(name, str) and re.fullmatch(r"last|[0-9a-f]{1,32}", name)

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from resample_pipeline.output.files import write_json, write_record, write_whole
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Outbox:
         folder.parent.mkdir(parents=True, exist_ok=True)
         self._lock.acquire()
 
-    def put(self, results: Results, ticket: Ticket, place: int) -> Path:
+    def put(self, results: Result, ticket: Ticket, place: int) -> Path:
         folder = self.folder / f"{place:06}"
         write_record(results, folder, pictures=ticket.pictures)
         write_json(results, folder)

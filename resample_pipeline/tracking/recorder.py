@@ -16,7 +16,7 @@ from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.output.files import write_views
 from resample_pipeline.output.provenance import read_provenance
 from resample_pipeline.output.stored import read_results
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 from resample_pipeline.tracking.entries import KIND, PARENT, entry_of, run_name
 from resample_pipeline.tracking.location import Location, make_home
 from resample_pipeline.tracking.outbox import Outbox, Ticket
@@ -67,14 +67,14 @@ class Recorder:
                 self.store.mark(run.info.run_id, "KILLED")
         self.outbox.close()
 
-    def finished(self, key: str) -> Results | None:
+    def finished(self, key: str) -> Result | None:
         """The stored result with this key, if the store still has it whole."""
         with suppress(ResampleError):
             if (run := self._indexed(key)) and run.info.status == "FINISHED":
                 return read_results(self.store.folder(run))
         return None
 
-    def deliver(self, results: Results, folder: Path) -> Results:
+    def deliver(self, results: Result, folder: Path) -> Result:
         """`results`, which are in the outbox at `folder`, with their run id unless the store is down."""
         if not self.is_down:
             try:
@@ -84,7 +84,7 @@ class Recorder:
                 self.warn(f"{error} The results are kept in {self.outbox.folder}, and the next run here logs them.")
         return results
 
-    def _log(self, results: Results, folder: Path) -> Results:
+    def _log(self, results: Result, folder: Path) -> Result:
         ticket, entry = Ticket.read(folder), entry_of(results, read_provenance(folder))
         run = (ticket.run_id and self.store.get(ticket.run_id)) or self._start(results, ticket, entry.tags)
         replace(ticket, run_id=run.info.run_id).attach(folder)
@@ -98,7 +98,7 @@ class Recorder:
         Ticket.remove(folder)
         return logged
 
-    def _start(self, results: Results, ticket: Ticket, tags: dict[str, str]) -> Any:
+    def _start(self, results: Result, ticket: Ticket, tags: dict[str, str]) -> Any:
         experiment = results.runs[0].config["name"]
         if not ticket.sweep:
             return self.store.start(experiment, run_name(results), tags | {KIND: "job"})

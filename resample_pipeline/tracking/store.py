@@ -12,10 +12,10 @@ from threading import RLock
 from typing import Any
 
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.runner.workers.host import environment
 from resample_pipeline.tracking import embedded
 from resample_pipeline.tracking.entries import KIND, Entry
 from resample_pipeline.tracking.location import Location
+from resample_pipeline.workers.host import environment
 
 with environment({"MLFLOW_DISABLE_TELEMETRY": "true"}):  # read at import
     import mlflow

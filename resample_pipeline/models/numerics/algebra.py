@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask, slices, weighted_sums
-from resample_pipeline.schemes.splits import Sets, Splits
+from resample_pipeline.splits import Sets, Splits
 
 DEAD_PIVOT = 1e-10
 MOST_INFLATION = 1e6  # past this growth of a variance, a Gram matrix has lost too many digits
@@ -38,7 +38,7 @@ def whiten(grams: Floats) -> Floats:
     return whitener
 
 
-def is_shaky(whiteners: Floats) -> Mask:
+def is_ill_conditioned(whiteners: Floats) -> Mask:
     """(..., p): the columns that earlier ones determine, or so nearly that their rounding would show."""
     lengths = np.vecdot(whiteners, whiteners)
     return np.asarray((lengths == 0) | (lengths > MOST_INFLATION))
@@ -49,7 +49,7 @@ def solve_whitened(whitener: Floats, right: Floats) -> Floats:
     return np.asarray((whitener.mT @ (whitener @ right[..., None]))[..., 0])
 
 
-def blind_spots(whitener: Floats, grams: Floats) -> Floats | None:
+def null_spaces(whitener: Floats, grams: Floats) -> Floats | None:
     """I − G⁻G, whose columns span what each matrix cannot see; None if all have full rank."""
     lost = np.diagonal(whitener, axis1=-2, axis2=-1) == 0
     if not lost.any():

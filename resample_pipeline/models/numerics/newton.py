@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask
-from resample_pipeline.models.numerics.algebra import WeightedGrams, blind_spots, is_shaky, solve_whitened, whiten
+from resample_pipeline.models.numerics.algebra import (
+    WeightedGrams,
+    is_ill_conditioned,
+    null_spaces,
+    solve_whitened,
+    whiten,
+)
 from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 
 MOST_STEPS = 100
@@ -19,18 +25,20 @@ HURRY = 3  # steps taken at once along a separation
 @dataclass(frozen=True, eq=False)
 class Solution:
     theta: Floats  # (resamples, coefficients), output by output
-    blind: Floats | None = None  # (resamples, coefficients, coefficients): spans what each cannot estimate
+    null_space: Floats | None = None  # (resamples, coefficients, coefficients): spans what each cannot estimate
     last_firm: Floats | None = None  # θ before the curvature faded: a near start for a fit with a faint penalty
 
     def troubled(self) -> Mask:
-        return np.zeros(len(self.theta), bool) if self.blind is None else np.asarray(self.blind.any(axis=(1, 2)))
+        return (
+            np.zeros(len(self.theta), bool) if self.null_space is None else np.asarray(self.null_space.any(axis=(1, 2)))
+        )
 
     def misses(self, gradients: Floats) -> Mask:
         """(resamples, quantities): which quantities, given by their gradients, a resample leaves undetermined."""
-        if self.blind is None:
+        if self.null_space is None:
             return np.zeros((len(self.theta), gradients.shape[-2]), dtype=bool)
-        blind = self.blind / np.linalg.norm(self.blind, axis=1, keepdims=True).clip(1e-300)
-        return np.asarray(np.abs(gradients @ blind).max(axis=-1) > 1e-4 * np.linalg.norm(gradients, axis=-1))
+        null_space = self.null_space / np.linalg.norm(self.null_space, axis=1, keepdims=True).clip(1e-300)
+        return np.asarray(np.abs(gradients @ null_space).max(axis=-1) > 1e-4 * np.linalg.norm(gradients, axis=-1))
 
 
 class Newton:
@@ -91,7 +99,7 @@ class Newton:
             if not settled:
                 hessians[active] = self.hessians(means, weights) / scale + (0 if self.penalty is None else self.penalty)
                 whiteners[active] = fresh = whiten(hessians[active])
-                firm = active[~is_shaky(fresh).any(axis=1)]
+                firm = active[~is_ill_conditioned(fresh).any(axis=1)]
                 last_firm[firm] = theta[firm]
             last = steps[active]
             new = solve_whitened(whiteners[active], gradients)
@@ -111,11 +119,11 @@ class Newton:
             if not len(active):
                 break
             means = self.means(theta[active])
-        blind = blind_spots(whiteners, hessians)
+        null_space = null_spaces(whiteners, hessians)
         if len(active):
-            blind = np.zeros(hessians.shape) if blind is None else blind
-            blind[active] = np.eye(size)
-        return Solution(theta, blind, last_firm)
+            null_space = np.zeros(hessians.shape) if null_space is None else null_space
+            null_space[active] = np.eye(size)
+        return Solution(theta, null_space, last_firm)
 
 
 def _is_walking_out(step: Floats, last: Floats, last_length: Floats) -> Mask:

@@ -32,11 +32,11 @@ class OneOut:
 
     def _predictors(self, rows: Ints) -> Floats:
         z, size = self.newton.z[rows], len(self.theta)
-        moves = last = np.zeros(z.shape)
+        change = last = np.zeros(z.shape)
         for _ in range(STEPS):
-            means = self.newton.likelihood.mean(np.vecdot(z, self.theta + moves)[None])[0]
-            bent = np.einsum("rpq,rq->rp", (moves @ self.bends).reshape(-1, size, size), moves)
+            means = self.newton.likelihood.mean(np.vecdot(z, self.theta + change)[None])[0]
+            bent = np.einsum("rpq,rq->rp", (change @ self.bends).reshape(-1, size, size), change)
             own = z * (self.weights[rows] * (self.targets[rows] - means))[:, None]
-            moves, last = (self.score - own - bent / 2) @ self.inverse, moves
-        errors = self.longest * np.linalg.norm(moves, axis=1) ** 3 / 6 + np.linalg.norm(moves - last, axis=1)
-        return np.where(errors * np.linalg.norm(z, axis=1) < PRECISION, np.vecdot(z, self.theta + moves), np.nan)
+            change, last = (self.score - own - bent / 2) @ self.inverse, change
+        errors = self.longest * np.linalg.norm(change, axis=1) ** 3 / 6 + np.linalg.norm(change - last, axis=1)
+        return np.where(errors * np.linalg.norm(z, axis=1) < PRECISION, np.vecdot(z, self.theta + change), np.nan)

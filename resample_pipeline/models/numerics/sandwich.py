@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.data.dependence import Dependence, newey_west
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.newton import Newton
-from resample_pipeline.schemes.structure import Structure, newey_west
 
 ALONE = 1e-8  # a unit whose leverage is this near 1 determines some direction by itself
 
@@ -20,16 +20,16 @@ class Influence:
     That is exact for least squares. Means are (resamples, outputs, rows), and counts (resamples, units).
     """
 
-    def __init__(self, newton: Newton, weights: Floats | None, structure: Structure) -> None:
-        self.newton, self.structure, self.z = newton, structure, newton.z
+    def __init__(self, newton: Newton, weights: Floats | None, dependence: Dependence) -> None:
+        self.newton, self.dependence, self.z = newton, dependence, newton.z
         self.weights = weights_or_ones(weights, len(self.z))
         self.likelihood, self.outputs = newton.likelihood, newton.likelihood.outputs
-        self.is_rank_one = structure.unit == "row" and self.outputs == 1
+        self.is_rank_one = dependence.unit == "row" and self.outputs == 1
 
     @cached_property
     def _buckets(self) -> list[tuple[Ints, Ints, Floats]]:
         """Units of like size, padded to one shape: their numbers, their rows and those rows of z."""
-        members, buckets = self.structure.members, list[tuple[Ints, Ints, Floats]]()
+        members, buckets = self.dependence.members, list[tuple[Ints, Ints, Floats]]()
         size_classes = np.ceil(np.log2(members.sizes))
         for size_class in np.unique(size_classes):
             units = np.flatnonzero(size_classes == size_class)
@@ -40,15 +40,15 @@ class Influence:
     def scores(self, residuals: Floats) -> Floats:
         """(resamples, units, coefficients)"""
         weighted = (residuals * self.weights).reshape(-1, len(self.z))
-        scores = np.empty((self.structure.count, len(weighted), self.z.shape[1]))
+        scores = np.empty((self.dependence.count, len(weighted), self.z.shape[1]))
         for units, rows, z in self._buckets:
             scores[units] = weighted.T[rows].mT @ z
-        return scores.reshape(self.structure.count, len(residuals), -1).transpose(1, 0, 2)
+        return scores.reshape(self.dependence.count, len(residuals), -1).transpose(1, 0, 2)
 
     def _unit_hessians(self, means: Floats) -> Floats:
         """(units, coefficients, coefficients), for one resample."""
         size = self.z.shape[1]
-        blocks = np.empty((self.structure.count, self.outputs, size, self.outputs, size))
+        blocks = np.empty((self.dependence.count, self.outputs, size, self.outputs, size))
         for first, second in product(range(self.outputs), repeat=2):
             curvature = self.weights * self.likelihood.curvature(means, first, second)
             for units, rows, z in self._buckets:
@@ -60,7 +60,7 @@ class Influence:
         return self._unit_hessians(np.ones((1, len(self.z))))[None]
 
     def whitener(self, means: Floats, counts: Any) -> Floats:
-        hessians = self.newton.hessians(means, self.structure.spread(counts) * self.weights)
+        hessians = self.newton.hessians(means, self.dependence.spread(counts) * self.weights)
         scale = np.trace(hessians, axis1=1, axis2=2)[:, None, None].clip(1e-300) / hessians.shape[1]
         return np.asarray(whiten(hessians / scale) / np.sqrt(scale))
 
@@ -69,7 +69,7 @@ class Influence:
         white = (whitener.reshape(-1, self.z.shape[1]) @ self.z.T).reshape(len(whitener), -1, len(self.z))
         return np.einsum("bpr,bpr->br", white, white) * self.weights * self.likelihood.curvature(means, 0, 0), white
 
-    def moves(self, targets: Floats, means: Floats, counts: Any, removed: Any) -> Floats:
+    def dfbeta(self, targets: Floats, means: Floats, counts: Any, removed: Any) -> Floats:
         """(resamples, units, coefficients): θ's move when `removed` of a unit's count goes, per count removed."""
         whitener = self.whitener(means, counts)
         if self.is_rank_one:
@@ -89,7 +89,7 @@ class Influence:
 
     def lone_directions(self, means: Floats) -> Floats:
         """(any, coefficients): the directions that one unit determines alone, so that no jackknife sees them."""
-        whitener = self.whitener(means, np.ones((1, self.structure.count)))
+        whitener = self.whitener(means, np.ones((1, self.dependence.count)))
         if self.is_rank_one:
             leverages, white = self.leverages(means, whitener)
             return np.asarray(white.mT[leverages > 1 - ALONE] @ whitener[0])
@@ -98,18 +98,18 @@ class Influence:
 
     def covariance(self, kind: str, targets: Floats, means: Floats, lags: int | None) -> Floats:
         """A sandwich covariance of θ, for the fit to all rows."""
-        rows, units = len(self.z), self.structure.count
+        rows, units = len(self.z), self.dependence.count
         ones = np.ones((1, units))
         if kind in ("hc3", "cr3"):
-            moves = self.moves(targets, means, ones, ones)[0]
-            return np.asarray(moves.T @ moves * (1 if kind == "hc3" else (units - 1) / units))
+            dfbeta = self.dfbeta(targets, means, ones, ones)[0]
+            return np.asarray(dfbeta.T @ dfbeta * (1 if kind == "hc3" else (units - 1) / units))
         whitener = self.whitener(means, ones)[0]
         plain = self.scores(means - targets)[0] @ whitener.T @ whitener
         if kind == "hac":
             return newey_west(plain.T, lags, outer=True)
         if kind == "hc2":  # half of the leverage correction that hc3 makes
-            crossed = plain.T @ self.moves(targets, means, ones, ones)[0]
+            crossed = plain.T @ self.dfbeta(targets, means, ones, ones)[0]
             return np.asarray((crossed + crossed.T) / 2)
-        spare = max(rows - self.z.shape[1], 1)
-        stata = units / (units - 1) * ((rows - 1) / spare if self.likelihood.is_quadratic else 1)
-        return np.asarray(plain.T @ plain * {"hc0": 1, "hc1": rows / spare, "cr1": stata}[kind])
+        residual_df = max(rows - self.z.shape[1], 1)
+        stata = units / (units - 1) * ((rows - 1) / residual_df if self.likelihood.is_quadratic else 1)
+        return np.asarray(plain.T @ plain * {"hc0": 1, "hc1": rows / residual_df, "cr1": stata}[kind])

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from resample_pipeline.output.plots import curves, estimates, fits, held_out, overviews, studies
 from resample_pipeline.output.plots.style import STYLE
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 
 # Each returns None where the result has nothing for it.
-PLOTS: dict[str, Callable[[Results], Figure | None]] = {
+PLOTS: dict[str, Callable[[Result], Figure | None]] = {
     "curve": curves.curve,
     "decomposition": studies.decomposition,
     "study": studies.study,
@@ -29,21 +29,21 @@ PLOTS: dict[str, Callable[[Results], Figure | None]] = {
 }
 
 
-def wanted(results: Results) -> list[str]:
+def wanted(results: Result) -> list[str]:
     show = results.runs[0].config["plots"]["show"]
     return list(PLOTS) if "auto" in show else [name for name in show if name in PLOTS]
 
 
-def draw(results: Results, name: str) -> Figure | None:
+def draw(results: Result, name: str) -> Figure | None:
     with mpl.rc_context(STYLE):
         return PLOTS[name](results)
 
 
-def leading(results: Results) -> Figure | None:
+def leading(results: Result) -> Figure | None:
     return next(filter(None, (draw(results, name) for name in wanted(results))), None)
 
 
-def save_pictures(results: Results, folder: Path) -> None:
+def save_pictures(results: Result, folder: Path) -> None:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         # Such as a letter that the font lacks.
         warnings.filterwarnings("ignore", category=UserWarning, module="matplotlib|resample_pipeline.output")

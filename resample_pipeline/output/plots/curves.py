@@ -22,7 +22,7 @@ from resample_pipeline.output.plots.style import (
     series_of,
     short,
 )
-from resample_pipeline.results import CurvePoint, Results, Run
+from resample_pipeline.results import CurvePoint, Result, Run
 
 MOST_LINES, MOST_REPLICATES = 8, 30
 
@@ -55,7 +55,7 @@ def along(values: list[Any]) -> list[Any]:
     return values if all(type(value) in (int, float) for value in values) else [short(value) for value in values]
 
 
-def curve(results: Results) -> Figure | None:
+def curve(results: Result) -> Figure | None:
     runs = [run for run in results.runs if run.curve]
     if not runs:
         return None

@@ -24,12 +24,12 @@ from resample_pipeline.output.plots.style import (
     series_of,
     short,
 )
-from resample_pipeline.results import Estimate, Results, Run, column_name
+from resample_pipeline.results import Estimate, Result, Run, column_name
 
 MOST_HISTOGRAMS, MOST_TERMS, MOST_RUNS = 8, 30, 6
 
 
-def draws(results: Results) -> Figure | None:
+def draws(results: Result) -> Figure | None:
     """A column for each quantity, and a row for each panel of a sweep."""
     runs = [run for run in results.runs if "draws" in run.tables and words.lead_estimates(run)][:MOST_RUNS]
     if not runs:
@@ -94,7 +94,7 @@ def _truth(axes: Axes, run: Run, row: Estimate) -> None:
         )
 
 
-def coefficients(results: Results) -> Figure | None:
+def coefficients(results: Result) -> Figure | None:
     runs = [run for run in results.runs if run.drawing][:MOST_RUNS]
     rows = [
         [row for row in words.lead_estimates(run) if row.kind == "coefficient" and not row.term.endswith("Intercept")]

@@ -22,21 +22,21 @@ from resample_pipeline.output.plots.style import (
     series_of,
     short,
 )
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import Result, Run
 
 MOST_CURVES = 8
 
 
-def fit(results: Results) -> Figure | None:
+def fit(results: Result) -> Figure | None:
     return _over_data(results, fan=False)
 
 
-def fan(results: Results) -> Figure | None:
+def fan(results: Result) -> Figure | None:
     """The fits to single draws. It needs one curve to a panel."""
     return _over_data(results, fan=True)
 
 
-def _curves(results: Results, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]:
+def _curves(results: Result, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]:
     """Jobs that differ only in their scheme may share a fit, which is drawn once."""
     seen = set()
     for run in runs:
@@ -49,7 +49,7 @@ def _curves(results: Results, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]
                 yield name, run, table
 
 
-def _over_data(results: Results, *, fan: bool) -> Figure | None:
+def _over_data(results: Result, *, fan: bool) -> Figure | None:
     runs = [run for run in results.runs if "fit" in run.tables and (run.drawing or not fan)][:MOST_PANELS]
     by_panel = grouped(
         runs, lambda run: (panel_of(run), run.tables["scatter"]().columns[0], run.data.sha256, run.data.target)
@@ -93,7 +93,7 @@ def _scatter(axes: Axes, run: Run) -> None:
     axes.set(xlabel=short(x.name), ylabel=short(target), ylim=(y.min() - margin, y.max() + margin))
 
 
-def boundary(results: Results) -> Figure | None:
+def boundary(results: Result) -> Figure | None:
     """Where each fit changes its mind between two classes, over the Bayes boundary if that is known."""
     runs = [run for run in results.runs if "boundary" in run.tables]
     maps = [(run, table) for run in runs for _, table in run.tables["boundary"]().groupby("point", sort=False)]

@@ -6,20 +6,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.output.plots.style import COLOURS, GREY, INK, colour, legend, panels, series_of, short
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import Result, Run
 
 MOST_LINES, MOST_CLASSES, TICKS = 4, 20, 7
 STRIDES = [1, 2, 4, *(12 * 2**k for k in range(20))]  # whole years, where times are months or quarters
 
 
-def _leaders(results: Results, table: str) -> list[Run]:
+def _leaders(results: Result, table: str) -> list[Run]:
     """The jobs that have this table and the same rows as the first of them, which is the best job if any is."""
     runs = [run for run in results.runs if table in run.tables]
     runs.sort(key=lambda run: not results.best or run.label != results.best.member)
     return [run for run in runs if run.pairing == runs[0].pairing]
 
 
-def forecast(results: Results) -> Figure | None:
+def forecast(results: Result) -> Figure | None:
     if not (runs := _leaders(results, "forecast")[:MOST_LINES]):
         return None
     figure, (axes,) = panels(1)
@@ -41,7 +41,7 @@ def forecast(results: Results) -> Figure | None:
     return figure
 
 
-def classes(results: Results) -> Figure | None:
+def classes(results: Result) -> Figure | None:
     """Which classes are mistaken for which and, with two, whether the probabilities mean what they say."""
     runs = _leaders(results, "confusion")
     if not runs or len(runs[0].data.classes) > MOST_CLASSES or (len(results.runs) > 1 and not results.best):

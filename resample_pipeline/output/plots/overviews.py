@@ -7,13 +7,13 @@ from matplotlib.patches import Patch
 
 from resample_pipeline.output import sheets
 from resample_pipeline.output.plots.style import COLOURS, GREY, INK, Picture, grouped, panels, short
-from resample_pipeline.results import Results
+from resample_pipeline.results import Result
 
 MOST_MEMBERS, MOST_SCHEMES, MOST_TABLE_CELLS = 30, 6, 600
 PARTS = {"unused": "#FFFFFF", "training": "#C5DAEA", "held out": COLOURS[1]}
 
 
-def comparison(results: Results) -> Figure | None:
+def comparison(results: Result) -> Figure | None:
     rows = sorted(
         (row for row in results.comparison if row.difference is not None), key=lambda row: abs(row.difference or 0)
     )
@@ -31,7 +31,7 @@ def comparison(results: Results) -> Figure | None:
     return figure
 
 
-def splits(results: Results) -> Figure | None:
+def splits(results: Result) -> Figure | None:
     schemes = grouped((run for run in results.runs if "splits" in run.tables), lambda run: (run.scheme, run.question))
     if not (runs := [same[0] for same in schemes.values()][:MOST_SCHEMES]):
         return None
@@ -51,7 +51,7 @@ def splits(results: Results) -> Figure | None:
     return figure
 
 
-def table(results: Results) -> Figure | None:
+def table(results: Result) -> Figure | None:
     run = results.runs[0]
     is_asked = "table" in run.config["plots"]["show"]
     if len(results.runs) > 1 or not run.fits or not (is_asked or len(run.fits) > 1):

@@ -18,16 +18,16 @@ from resample_pipeline.output.plots.style import (
     series_of,
     short,
 )
-from resample_pipeline.results import ErrorStudy, Results, Run
+from resample_pipeline.results import ErrorStudy, Result, Run
 
 MOST_BOXES = 20
 
 
-def _studied(results: Results) -> list[Run]:
+def _studied(results: Result) -> list[Run]:
     return [run for run in results.runs if run.study and isinstance(run.study[0], ErrorStudy)]
 
 
-def decomposition(results: Results) -> Figure | None:
+def decomposition(results: Result) -> Figure | None:
     runs = [
         run
         for run in _studied(results)
@@ -61,7 +61,7 @@ def decomposition(results: Results) -> Figure | None:
     return figure
 
 
-def study(results: Results) -> Figure | None:
+def study(results: Result) -> Figure | None:
     """How far each job's estimate lands from its own data set's true error, at the truly best grid point."""
     if not (runs := [run for run in _studied(results) if "datasets" in run.tables][:MOST_BOXES]):
         return None

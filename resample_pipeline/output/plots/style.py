@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import Result, Run
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
@@ -97,7 +97,7 @@ def panel_of(run: Run) -> str:
     )
 
 
-def series_of(run: Run, results: Results) -> str:
+def series_of(run: Run, results: Result) -> str:
     """What tells a run from the others in its panel."""
     if len(results.runs) == 1:
         return ""

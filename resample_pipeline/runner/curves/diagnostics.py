@@ -5,12 +5,12 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.metrics import predicted_classes
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.metrics.base import predicted_classes
 from resample_pipeline.runner.curves.tables import Tables
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.splits import Splits
 
 MOST_BINS, LEAST_ROWS_A_BIN = 10, 20
 
@@ -23,7 +23,7 @@ def of_point(job: Job, splits: Splits, predictions: Floats) -> Tables:
         makers["confusion"] = partial(_confusion, data, rows, predictions)
         if len(data.classes) == 2 and job.model.family.gives_probabilities():
             makers["calibration"] = partial(_calibration, data, rows, predictions[:, data.positive])
-    if job.structure.unit == "time" and job.scheme.name in ("time_series", "holdout") and len(data.classes) <= 2:
+    if job.dependence.unit == "time" and job.scheme.name in ("time_series", "holdout") and len(data.classes) <= 2:
         makers["forecast"] = partial(
             _forecast, job, rows, predictions[:, data.positive] if data.classes else predictions
         )
@@ -58,13 +58,13 @@ def _calibration(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
 
 def _forecast(job: Job, rows: Ints, predictions: Floats) -> pd.DataFrame:
     """A row for each time. One that was never held out has no prediction."""
-    data, structure = job.data, job.structure
-    times, firsts = np.asarray(data.times), structure.members.firsts
+    data, dependence = job.data, job.dependence
+    times, firsts = np.asarray(data.times), dependence.members.firsts
     target = data.target == data.positive if data.classes else data.target
     return pd.DataFrame(
         {
             "time": job.table.spelled(data.roles["time"]).iloc[data.positions[firsts]].to_numpy(),
             "observed": _means(times, target, data, np.arange(len(data))),
-            "prediction": _means(times[rows], predictions, data, rows, structure.count),
+            "prediction": _means(times[rows], predictions, data, rows, dependence.count),
         }
     )

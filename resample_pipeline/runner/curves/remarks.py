@@ -4,20 +4,20 @@ from itertools import groupby
 
 import numpy as np
 
-from resample_pipeline.analysis.curves import Curve
-from resample_pipeline.analysis.metrics import Metric
 from resample_pipeline.data.loading import target_values
 from resample_pipeline.errors import listed
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.models.baseline import Baseline
 from resample_pipeline.models.grids import label
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
-from resample_pipeline.runner.curves.tracing import Trace, scored, trace
+from resample_pipeline.runner.curves.cross_validation import Trace, scored, trace
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.out_of_bag import OutOfBag
-from resample_pipeline.schemes.splits import Splits
+from resample_pipeline.splits import Splits
+from resample_pipeline.workers.pool import Pool
 
 LEAST_VALUES = {"degree": 1, "df": 1, "k": 1, "leaves": 2, "trees": 1}  # there is nothing to try below these
 
@@ -32,16 +32,22 @@ def why_undefined(metric: Metric) -> str:
 
 
 def on_curve(job: Job, scheme: SplitScheme, traced: Trace, selected: int, best: int, notes: Notes) -> None:
-    points = job.model.points
+    candidates = job.model.candidates
     for why, same in groupby(sorted(traced.unfit.items()), key=lambda item: item[1]):
-        notes.say(f"No value for {listed(label(points[point]) for point, _ in same)}: in some split, {why}.")
+        notes.say(
+            f"No value for {listed(label(candidates[candidate]) for candidate, _ in same)}: in some split, {why}."
+        )
     for name, curve in traced.curves.items():
-        if lacking := [label(points[k]) for k in np.flatnonzero(np.isnan(traced.loss[name])) if k not in traced.unfit]:
+        if lacking := [
+            label(candidates[k]) for k in np.flatnonzero(np.isnan(traced.loss[name])) if k not in traced.unfit
+        ]:
             notes.say(f"No {name} for {listed(filter(None, lacking)) or 'the model'}. {why_undefined(curve.metric)}")
         elif skipped := int(np.isnan(curve.repeats[selected]).sum()):
             notes.say(f"{name} leaves out {skipped:,} of {len(traced.seeds):,} repeats. {why_undefined(curve.metric)}")
     if np.isnan(traced.se[job.metrics[0].name][selected]):
-        notes.say(f"One held-out {job.structure.unit} gives no standard error. Hold out more, or use resampling=kfold.")
+        notes.say(
+            f"One held-out {job.dependence.unit} gives no standard error. Hold out more, or use resampling=kfold."
+        )
     _on_edge(job.model, traced, best, notes)
     if job.model.family.uses_features:
         _on_baseline(job, scheme, traced, selected, notes)
@@ -53,7 +59,7 @@ def _on_edge(model: Model, traced: Trace, best: int, notes: Notes) -> None:
     for key, values in family.grid.items():
         if len(values) < 2 or family.flexibility not in (key, None) or not all(type(v) in (int, float) for v in values):
             continue
-        value = model.points[best][key]
+        value = model.candidates[best][key]
         if (value == max(values) and not family.levels_off) or (value == min(values) > LEAST_VALUES.get(key, -np.inf)):
             side = "larger" if value == max(values) else "smaller"
             notes.say(
@@ -87,7 +93,7 @@ def _on_last_value(job: Job, traced: Trace, selected: int, notes: Notes) -> None
     if not (latest and target) or len(target.columns()) > 1 or data.classes or job.scheme.is_random(data):
         return
     earlier = np.asarray(data.columns[str(latest)])[splits.held_out.flat]
-    naive = Curve(metric, job.structure)
+    naive = Curve(metric, job.dependence)
     naive.add(scored(job.model, splits, target_values(target, lambda _: earlier)[None]))
     if (loss := traced.loss[metric.name][selected]) >= naive.loss[0]:
         notes.say(

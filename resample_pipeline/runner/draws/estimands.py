@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.analysis.quantities import ANY, POSITIVE, SHARE, Quantities
-from resample_pipeline.analysis.statistics import FITTED, Rows
+from resample_pipeline.analysis.statistics import FITTED, Sample
 from resample_pipeline.arrays import Floats, Mask, slices
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Columns
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
@@ -18,7 +19,6 @@ from resample_pipeline.models.regression import Regression
 from resample_pipeline.models.regression_draws import RegressionRedraws
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.drawing import Draws
-from resample_pipeline.schemes.structure import Structure
 
 STEP = 1e-3  # of a classical SE, for slopes
 
@@ -30,35 +30,35 @@ class Estimands:
         self,
         job: Job,
         model: Model | None,
-        points: list[int],
-        structure: Structure,
+        candidates: list[int],
+        dependence: Dependence,
         at: dict[str, Columns],
         statistics: dict[str, Any],
     ) -> None:
-        self.data, self.structure = job.data, structure
-        self.whole = Draws(np.ones((1, structure.count), np.uint8))
-        self.redraws = _redraws(model, points, structure, at) if model else []
-        fitted = {point: own for redraws in self.redraws for point, own in redraws.estimates().items()}
+        self.data, self.dependence = job.data, dependence
+        self.whole = Draws(np.ones((1, dependence.count), np.uint8))
+        self.redraws = _redraws(model, candidates, dependence, at) if model else []
+        fitted = {candidate: own for redraws in self.redraws for candidate, own in redraws.estimates().items()}
         fitted = dict(sorted(fitted.items())) if model else {0: ([], np.empty(0))}
-        self.fits = {point: fit for redraws in self.redraws for point, fit in redraws.fits.items()}
-        self.unfit = {point: why for redraws in self.redraws for point, why in redraws.unfit.items()}
+        self.fits = {candidate: fit for redraws in self.redraws for candidate, fit in redraws.fits.items()}
+        self.unfit = {candidate: why for redraws in self.redraws for candidate, why in redraws.unfit.items()}
         self.fitted = {
-            point: Refit(own[None], self.fits[point].theta[None] if point in self.fits else None)
-            for point, (_, own) in fitted.items()
+            candidate: Refit(own[None], self.fits[candidate].theta[None] if candidate in self.fits else None)
+            for candidate, (_, own) in fitted.items()
         }
 
         limits = SHARE if job.data.classes else POSITIVE if model and model.family.name == "poisson" else ANY
-        rows = Rows(job.data, structure)
+        rows = Sample(job.data, dependence)
         self.quantities = {
-            point: Quantities(rows, terms, list(at), statistics, limits) for point, (terms, _) in fitted.items()
+            candidate: Quantities(rows, terms, list(at), statistics, limits) for candidate, (terms, _) in fitted.items()
         }
         # Users' functions, by their place from the end of the quantities.
         places = enumerate(statistics.values(), -len(statistics))
         self.functions = {place: own for place, own in places if not isinstance(own, Expression)}
         self.frame: Any = job.table.typed_frame().iloc[job.data.positions] if self.functions else None
         # The jackknife has a closed form where the fit is plain maximum likelihood on fixed features.
-        self.has_moves = bool(
-            model and isinstance(model.family, Regression) and model.family.is_batched and not model.data.has_gaps
+        self.has_dfbeta = bool(
+            model and isinstance(model.family, Regression) and model.family.is_batched and not model.data.has_missing
         )
 
     @property
@@ -67,11 +67,13 @@ class Estimands:
 
     def estimates(self) -> dict[int, Floats]:
         own = self.call_functions(self.whole)
-        return {point: self.values(point, refit, self.whole, own)[0] for point, refit in self.fitted.items()}
+        return {
+            candidate: self.values(candidate, refit, self.whole, own)[0] for candidate, refit in self.fitted.items()
+        }
 
-    def values(self, point: int, refit: Refit, draws: Draws, of_functions: dict[int, Floats]) -> Floats:
+    def values(self, candidate: int, refit: Refit, draws: Draws, of_functions: dict[int, Floats]) -> Floats:
         """(draws, quantities)"""
-        quantities = self.quantities[point]
+        quantities = self.quantities[candidate]
         if not quantities.statistics:
             return refit.values
         blocks = slices(len(draws), quantities.width, 2**18)
@@ -83,35 +85,35 @@ class Estimands:
     def call_functions(self, draws: Draws) -> dict[int, Floats]:
         results: dict[int, Floats] = {place: np.empty(len(draws)) for place in self.functions}
         for k in range(len(draws) if self.functions else 0):
-            rows = self.structure.members.take(draws.picks(k)).flat
+            rows = self.dependence.members.take(draws.picks(k)).flat
             for place, function in self.functions.items():
                 results[place][k] = _call(
                     function, self.frame.take(rows).reset_index(drop=True), strict=draws is self.whole
                 )
         return results
 
-    def at_coefficients(self, point: int, theta: Floats) -> Floats:
+    def at_coefficients(self, candidate: int, theta: Floats) -> Floats:
         """(any, quantities) at other coefficients, with the rows as they are."""
-        fit = self.fits[point]
+        fit = self.fits[candidate]
         blocks = slices(len(theta), max([len(fit.theta), *map(len, fit.at)]))
         fitted = np.concatenate([fit.values(Solution(theta[block])) for block in blocks])
-        return self.quantities[point].evaluate(fitted[:, None], self.whole)[:, 0]
+        return self.quantities[candidate].evaluate(fitted[:, None], self.whole)[:, 0]
 
-    def slopes(self, point: int) -> Floats:
+    def slopes(self, candidate: int) -> Floats:
         """(coefficients, quantities): each quantity's change for one classical SE along each axis of θ."""
-        fit = self.fits[point]
+        fit = self.fits[candidate]
         slopes = (fit.to_terms @ fit.model_root).T
-        if len(self.quantities[point].names) == len(fit.terms):
+        if len(self.quantities[candidate].names) == len(fit.terms):
             return np.asarray(slopes)
-        up, down = (self.at_coefficients(point, fit.theta + step * fit.model_root.T) for step in (STEP, -STEP))
+        up, down = (self.at_coefficients(candidate, fit.theta + step * fit.model_root.T) for step in (STEP, -STEP))
         return np.column_stack([slopes, ((up - down) / (2 * STEP))[:, len(fit.terms) :]])
 
-    def hidden(self, point: int) -> Mask:
+    def hidden(self, candidate: int) -> Mask:
         """The quantities that rest on a single unit, so that the spread between units says nothing of theirs."""
-        quantities = self.quantities[point]
-        if point not in self.fits:
+        quantities = self.quantities[candidate]
+        if candidate not in self.fits:
             return np.zeros(len(quantities.names), dtype=bool)
-        fitted = self.fits[point].hidden
+        fitted = self.fits[candidate].hidden
         calls = [own.calls(*FITTED) if isinstance(own, Expression) else [] for own in quantities.statistics.values()]
         places = [[place for place in map(quantities.place, own) if place is not None] for own in calls]
         return np.append(fitted, np.array([fitted[own].any() for own in places], dtype=bool))
@@ -130,11 +132,11 @@ def _call(function: Callable[..., Any], frame: Any, *, strict: bool) -> float:
         ) from error
 
 
-def _redraws(model: Model, points: list[int], structure: Structure, at: dict[str, Columns]) -> list[Any]:
+def _redraws(model: Model, candidates: list[int], dependence: Dependence, at: dict[str, Columns]) -> list[Any]:
     features = [model.encoder(columns, max(map(len, columns.values()), default=1)) for columns in at.values()]
     for name, own in zip(at, features, strict=True):
         if not np.isfinite(own.x).all():
             raise ResampleError(f"at.{name}: a term of the formula is not a finite number at this point.")
     kind = RegressionRedraws if isinstance(model.family, Regression) else AnyRedraws
-    strands = [[point for point in strand if point in points] for strand in model.strands]
-    return [kind(model, strand, structure, features) for strand in strands if strand]
+    strands = [[candidate for candidate in strand if candidate in candidates] for strand in model.strands]
+    return [kind(model, strand, dependence, features) for strand in strands if strand]

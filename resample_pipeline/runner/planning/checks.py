@@ -8,7 +8,7 @@ from resample_pipeline.arrays import Ints
 from resample_pipeline.config.schema import Config, DrawInterval, ErrorInterval
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.settings import Task
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.regression import Regression
@@ -42,7 +42,7 @@ def check_sections(config: Config, roles: Roles) -> None:
         )
 
 
-def agreed_task(config: Config, family: Family | None) -> Task | None:
+def agreed_task(config: Config, family: Family | None) -> TaskType | None:
     needed = family.needed_task() if family else None
     if family and needed and config.data.task and needed != config.data.task:
         instead = "logistic" if needed == "regression" else "linear"
@@ -53,16 +53,16 @@ def agreed_task(config: Config, family: Family | None) -> Task | None:
 
 
 def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
-    structure, is_test = scheme.structure(data), np.isin(np.arange(len(data)), test_rows)
+    dependence, is_test = scheme.dependence(data), np.isin(np.arange(len(data)), test_rows)
     if not len(test_rows) or (~is_test).sum() < 2:
         raise ResampleError("assessment.path: too few complete rows are left, in the data or in the test file.")
-    labels = structure.labels
-    if labels is not None and structure.unit == "group" and np.isin(labels[is_test], labels[~is_test]).any():
+    labels = dependence.labels
+    if labels is not None and dependence.unit == "group" and np.isin(labels[is_test], labels[~is_test]).any():
         raise ResampleError(
-            f"assessment.path: some {structure.unit_name(data)} is in both files, so the test is not of new ones. "
-            f"Remove those rows or, if that is meant, set {structure.undoing}."
+            f"assessment.path: some {dependence.unit_name(data)} is in both files, so the test is not of new ones. "
+            f"Remove those rows or, if that is meant, set {dependence.undoing}."
         )
-    if labels is not None and structure.unit == "time" and labels[is_test].min() <= labels[~is_test].max():
+    if labels is not None and dependence.unit == "time" and labels[is_test].min() <= labels[~is_test].max():
         raise ResampleError(
             f"assessment.path: every {data.roles['time']} of the test file must come after the data's last."
         )
@@ -95,7 +95,7 @@ def check_ensemble(jobs: list[Job]) -> None:
         raise ResampleError(
             "ensemble: members must share their data, splits, metric and ensemble. Sweep over models alone."
         )
-    if len(jobs) == 1 and len(jobs[0].model.points) == 1:
+    if len(jobs) == 1 and len(jobs[0].model.candidates) == 1:
         raise ResampleError("ensemble: there is one member. Give a grid, or sweep over models, as in model=linear,knn.")
 
 

@@ -7,10 +7,10 @@ from typing import Any, get_args
 import numpy as np
 
 from resample_pipeline.analysis.error_intervals import LEAST_SPLITS, MANY_UNITS
-from resample_pipeline.analysis.metrics import METRICS, Metric
-from resample_pipeline.analysis.own_metrics import own_metric
 from resample_pipeline.config.schema import DrawInterval, ErrorInterval
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.metrics.base import METRICS, Metric
+from resample_pipeline.metrics.user_function import own_metric
 from resample_pipeline.models.regression import Regression
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.base import SplitScheme
@@ -52,7 +52,7 @@ def choose_metrics(job: Job, given: list[Any]) -> list[Metric]:
 
 
 def choose_covariance(job: Job, scheme: PseudoBayes) -> str:
-    unit, name = scheme.structure(job.data).unit, job.model.family.name
+    unit, name = scheme.dependence(job.data).unit, job.model.family.name
     if scheme.covariance != "auto":
         return scheme.covariance
     if unit == "time":
@@ -72,7 +72,7 @@ def has_no_pairs(job: Job) -> bool:
 
 def has_many_units(job: Job) -> bool:
     columns = len(job.model.features.names)
-    return job.structure.count >= max(MANY_UNITS, MANY_UNITS_A_COLUMN * columns)
+    return job.dependence.count >= max(MANY_UNITS, MANY_UNITS_A_COLUMN * columns)
 
 
 def split_cost(job: Job) -> float:
@@ -84,13 +84,13 @@ def split_cost(job: Job) -> float:
     # Gaps, a formula's scales and rare levels make each split learn its own features.
     totals = (np.bincount(codes + 1) for codes in data.level_codes.values())
     has_rare_level = any((counts[counts > 0] < 4).any() for counts in totals)
-    return cost + 1500 * (data.has_gaps or data.design.learns or has_rare_level)
+    return cost + 1500 * (data.has_missing or data.design.learns or has_rare_level)
 
 
 def nested_folds(job: Job) -> KFold | None:
     """The folds of the nested interval, if it serves this job: 10 at most, each of 2 units or more."""
-    k = min(getattr(job.scheme, "k", 10), 10, job.structure.count // 2)
-    if not isinstance(job.scheme, KFold | LeaveOneOut) or job.structure.times is not None or k < 3:
+    k = min(getattr(job.scheme, "k", 10), 10, job.dependence.count // 2)
+    if not isinstance(job.scheme, KFold | LeaveOneOut) or job.dependence.times is not None or k < 3:
         return None
     repeats = ASKED_REPEATS if job.config.interval.method == "nested" else AUTO_REPEATS
     if repeats == AUTO_REPEATS and repeats * k * (k + 1) / 2 * split_cost(job) > BUDGET_MICROSECONDS / 10:
@@ -106,8 +106,8 @@ def error_interval(job: Job, held_out_sizes: Any, is_separated: bool) -> str:
     folds = nested_folds(job)
     refits = folds.repeats * folds.k * (folds.k + 1) / 2 if folds else np.inf
     is_quick = refits * split_cost(job) <= BUDGET_MICROSECONDS and all(metric.task for metric in job.metrics)
-    has_fast_path = not (is_separated or job.model.data.has_gaps or job.model.data.design.learns)
-    if is_quick and has_fast_path and job.structure.count >= LEAST_NESTED_UNITS:
+    has_fast_path = not (is_separated or job.model.data.has_missing or job.model.data.design.learns)
+    if is_quick and has_fast_path and job.dependence.count >= LEAST_NESTED_UNITS:
         return "nested"
     splits = len(held_out_sizes) // (1 if job.scheme.is_random(job.data) else len(job.config.seeds))
     # It centres on the mean of the splits, which strays from the value where their sizes differ much.
@@ -119,19 +119,19 @@ def assessment(job: Job, refits: int) -> str:
     """`refits` is the number of splits that a nested assessment would fit."""
     if (method := job.config.assessment.method) != "auto":
         return method
-    if len(job.model.points) == 1:
+    if len(job.model.candidates) == 1:
         return "none"
-    is_few = job.structure.count >= LEAST_NESTED_UNITS and not has_many_units(job)
+    is_few = job.dependence.count >= LEAST_NESTED_UNITS and not has_many_units(job)
     return "nested" if is_few and refits * split_cost(job) <= BUDGET_MICROSECONDS else "bbc"
 
 
 def draw_interval(job: Job, scheme: Any) -> str:
     if job.config.interval.method in get_args(DrawInterval):
         return job.config.interval.method
-    structure = scheme.structure(job.data)
-    if not isinstance(scheme, Bootstrap) or structure.count > MOST_SYMMETRIC_UNITS:
+    dependence = scheme.dependence(job.data)
+    if not isinstance(scheme, Bootstrap) or dependence.count > MOST_SYMMETRIC_UNITS:
         return "percentile"
     # Taking out a group costs a solve, in every draw. With many groups that is dear, and gains little.
     columns = job.family.width(len(job.model.features.names)) if isinstance(job.family, Regression) else 0
-    is_dear = structure.unit != "row" and structure.count > 50 and structure.count * columns**2 > 70_000
+    is_dear = dependence.unit != "row" and dependence.count > 50 and dependence.count * columns**2 > 70_000
     return "percentile" if is_dear else "symmetric"

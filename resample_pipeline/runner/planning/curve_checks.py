@@ -1,9 +1,9 @@
 """What a split scheme cannot do with a job, refused with what it can."""
 
 from resample_pipeline.analysis.error_intervals import LEAST_SPLITS
-from resample_pipeline.analysis.metrics import METRICS
 from resample_pipeline.arrays import MOST_CELLS
 from resample_pipeline.errors import ResampleError, counted, listed
+from resample_pipeline.metrics.base import METRICS
 from resample_pipeline.runner.planning import choices
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.schemes.base import SplitScheme
@@ -39,15 +39,15 @@ def check_curve(job: Job, scheme: SplitScheme) -> None:
             raise ResampleError(
                 f'metrics: poisson_deviance needs counts, and "{data.target_name}" goes below 0. Use mse.'
             )
-    repeats, points = scheme.repeat_count() * len(job.config.seeds), len(job.model.points)
-    if points * len(data) * max(len(data.classes), 1) > MOST_CELLS:
+    repeats, candidates = scheme.repeat_count() * len(job.config.seeds), len(job.model.candidates)
+    if candidates * len(data) * max(len(data.classes), 1) > MOST_CELLS:
         raise ResampleError(
-            f"model.grid: {counted(points, 'point')} on {len(data):,} rows is past the limit of {MOST_CELLS:,} "
+            f"model.grid: {counted(candidates, 'candidate')} on {len(data):,} rows is past the limit of {MOST_CELLS:,} "
             "predictions. Use a coarser grid, or data.sample."
         )
-    if points * repeats > MOST_REPLICATES:
+    if candidates * repeats > MOST_REPLICATES:
         raise ResampleError(
-            f"resampling.repeats: {repeats:,} repeats over all seeds, at {counted(points, 'grid point')}, is past the "
+            f"resampling.repeats: {repeats:,} repeats over all seeds, at {counted(candidates, 'grid candidate')}, is past the "
             f"limit of {MOST_REPLICATES:,} values. Use fewer."
         )
     if method == "nested" and not choices.nested_folds(job):

@@ -28,10 +28,10 @@ def check_draws(job: Job, scheme: Scheme) -> None:
         raise ResampleError(
             f"bootstrap: kind {kind} is for least squares, and not {family.name}. Use kind pairs or parametric."
         )
-    structure = scheme.structure(job.data)
-    if family and kind == "parametric" and structure.unit == "group" and family.name != "mixed":
+    dependence = scheme.dependence(job.data)
+    if family and kind == "parametric" and dependence.unit == "group" and family.name != "mixed":
         raise ResampleError(
-            f"bootstrap: kind parametric would ignore {structure.key}. Use kind pairs or wild, or model=mixed."
+            f"bootstrap: kind parametric would ignore {dependence.key}. Use kind pairs or wild, or model=mixed."
         )
     if family and kind == "bayesian":
         if family.name in ("mixed", "lda", "qda"):
@@ -62,7 +62,7 @@ def check_draws(job: Job, scheme: Scheme) -> None:
             )
     if clash := job.at.keys() & job.statistics.keys():
         raise ResampleError(f"statistics.{min(clash)}: an at point has the same name. Rename one of them.")
-    quantities = (family.width(len(job.model.features.names)) * len(job.model.points) if family else 0) + len(
+    quantities = (family.width(len(job.model.features.names)) * len(job.model.candidates) if family else 0) + len(
         job.statistics
     )
     if dict(scheme)["draws"] * len(job.config.seeds) * quantities > MOST_CELLS:

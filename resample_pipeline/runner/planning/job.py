@@ -10,24 +10,24 @@ from typing import Any
 import numpy as np
 
 from resample_pipeline.analysis.at_points import at_columns
-from resample_pipeline.analysis.metrics import Metric
 from resample_pipeline.arrays import Ints
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Columns
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
+from resample_pipeline.metrics.base import Metric
 from resample_pipeline.models.base import Family
-from resample_pipeline.models.grids import Point
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.regression import Regression
 from resample_pipeline.results import DataSummary
 from resample_pipeline.runner.planning.memory import Footprint
 from resample_pipeline.schemes.base import Scheme, SplitScheme
 from resample_pipeline.schemes.loocv import LeaveOneOut
-from resample_pipeline.schemes.structure import Structure
 
 
 @dataclass(eq=False)
@@ -52,7 +52,7 @@ class Job:
 
     @cached_property
     def at(self) -> dict[str, Columns]:
-        return {name: at_columns(point, f"at.{name}", self.data) for name, point in self.at_points.items()}
+        return {name: at_columns(candidate, f"at.{name}", self.data) for name, candidate in self.at_points.items()}
 
     @property
     def scheme(self) -> Scheme:
@@ -63,12 +63,12 @@ class Job:
         return self.config.seeds[0]
 
     @cached_property
-    def structure(self) -> Structure:
-        return self.scheme.structure(self.data)
+    def dependence(self) -> Dependence:
+        return self.scheme.dependence(self.data)
 
     @property
     def leaves_one_row_out(self) -> bool:
-        return isinstance(self.scheme, LeaveOneOut) and self.structure.count == len(self.data)
+        return isinstance(self.scheme, LeaveOneOut) and self.dependence.count == len(self.data)
 
     @property
     def drawing(self) -> Scheme | None:
@@ -91,9 +91,9 @@ class Job:
         return self.model_of(self.data) if self.leaves_one_row_out else self.model
 
     @property
-    def points(self) -> list[Point]:
+    def candidates(self) -> list[Candidate]:
         """The grid. With no model, it has one empty point."""
-        return self.model.points if self.family else [{}]
+        return self.model.candidates if self.family else [{}]
 
     @cached_property
     def footprint(self) -> Footprint:
@@ -101,10 +101,12 @@ class Job:
         columns = len(self.model.features.names) if family else 0
         if not isinstance(family, Regression):
             return Footprint.of(rows, columns, min(rows, columns))
-        widest = min(max(family.size(self.model.features, family.params | point) for point in self.points), rows)
-        outputs, structure = max(len(self.data.classes) - 1, 1), (self.drawing or self.scheme).structure(self.data)
-        has_hessians = self.drawing and (structure.unit != "row" or outputs > 1)
-        return Footprint.of(rows, max(widest, columns), widest * outputs, structure.count if has_hessians else 0)
+        widest = min(
+            max(family.size(self.model.features, family.params | candidate) for candidate in self.candidates), rows
+        )
+        outputs, dependence = max(len(self.data.classes) - 1, 1), (self.drawing or self.scheme).dependence(self.data)
+        has_hessians = self.drawing and (dependence.unit != "row" or outputs > 1)
+        return Footprint.of(rows, max(widest, columns), widest * outputs, dependence.count if has_hessians else 0)
 
     def release(self) -> None:
         """Frees the design matrices, which a sweep could not hold for every job."""
@@ -141,7 +143,7 @@ class Job:
             classes=data.classes,
             positive=positive,
             groups=None if whole.groups is None else int(whole.groups.max()) + 1,
-            copies=len(data) - self.structure.count if self.structure.of_copies else 0,
+            copies=len(data) - self.dependence.count if self.dependence.of_copies else 0,
             filled=sum(whole.missing_counts().values()),
         )
 
@@ -166,7 +168,7 @@ class Job:
         test = config.assessment if config.assessment.method == "test" else None
         seeds = config.seeds if test or config.resampling.is_random(data) else len(config.seeds)
         facts = (self.table.sha256, data.target_name, data.classes, data.roles, config.data.weights, config.resampling)
-        facts += ("copies",) * self.structure.of_copies  # type: ignore[assignment]
+        facts += ("copies",) * self.dependence.of_copies  # type: ignore[assignment]
         rows = data.positions if len(data) < len(self.table) else np.empty(0)
         return hashlib.sha256(repr((facts, seeds, test, self.metrics[0].name)).encode() + rows.tobytes()).hexdigest()[
             :16

@@ -104,9 +104,9 @@ def _refuse_undeclared_series(table: Table, roles: Roles, data: Dataset) -> None
 
 def _notes_on_data(job: Job) -> list[str]:
     data, notes = job.data, []
-    if job.structure.of_copies:
+    if job.dependence.of_copies:
         notes.append(
-            f"{len(data) - job.structure.count:,} of {len(data):,} rows are exact copies of others, far beyond chance. "
+            f"{len(data) - job.dependence.count:,} of {len(data):,} rows are exact copies of others, far beyond chance. "
             "Each counts as one unit with its copies. If they are real, set data.copies=keep."
         )
     if filled := data.missing_counts():
@@ -194,7 +194,7 @@ def _test_rows(data: Dataset, config: Config, test_from: int | None) -> Ints:
         return rows
     holdout = Holdout(fraction=config.assessment.fraction, unit=config.resampling.unit)
     return np.sort(
-        holdout.draw(data, config.resampling.structure(data), 1, stream(config.seeds[0], Purpose.TEST_SET)).held_out[0]
+        holdout.draw(data, config.resampling.dependence(data), 1, stream(config.seeds[0], Purpose.TEST_SET)).held_out[0]
     )
 
 

@@ -20,9 +20,9 @@ import numpy as np
 from resample_pipeline.models.model import Answer
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.draws.sampler import Block
-from resample_pipeline.runner.studying import Batch
-from resample_pipeline.runner.workers import host
-from resample_pipeline.runner.workers.pool import Task
+from resample_pipeline.runner.study import Batch
+from resample_pipeline.workers import host
+from resample_pipeline.workers.pool import Task
 
 SAVE_EVERY_SECONDS = 3.0
 BYTES_A_SECOND = 2e6  # results that come faster than this are cheaper to make again than to keep

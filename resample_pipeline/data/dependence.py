@@ -10,13 +10,13 @@ import numpy as np
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.errors import counted
-from resample_pipeline.schemes.splits import Sets, Splits
+from resample_pipeline.splits import Sets, Splits
 
 Unit = Literal["row", "group", "time"]
 
 
 @dataclass(frozen=True, eq=False)
-class Structure:
+class Dependence:
     """A unit is what a scheme keeps whole: a row, a group, or all the rows of one time."""
 
     rows: int
@@ -58,10 +58,10 @@ class Structure:
     def unit_name(self, data: Dataset) -> str:
         return "set of copies" if self.of_copies else data.roles.get(self.unit, "row")
 
-    def of_rows(self, rows: Ints) -> "Structure":
+    def of_rows(self, rows: Ints) -> "Dependence":
         """The structure of some rows alone."""
         groups = None if self.groups is None else in_order_seen(self.groups[rows])
-        return Structure(len(rows), self.unit, groups, None if self.times is None else ranks(self.times[rows]))
+        return Dependence(len(rows), self.unit, groups, None if self.times is None else ranks(self.times[rows]))
 
     def rows_of(self, units: Sets) -> Sets:
         if self.labels is None:
@@ -92,14 +92,14 @@ class Structure:
         """Each unit's commonest stratum."""
         return strata if strata is None or self.labels is None else self.class_counts(strata).argmax(axis=1)
 
-    def bundles(self, most: int, rng: np.random.Generator) -> "Structure":
+    def bundles(self, most: int, rng: np.random.Generator) -> "Dependence":
         """Joins units into at most `most` independent ones: at random or, for times, into long runs."""
         if self.unit == "time":
             most = min(most, int(np.ceil(self.count ** (2 / 3))))
         if self.count <= most:
             return self
         order = np.arange(self.count) if self.unit == "time" else rng.permutation(self.count)
-        return Structure(self.rows, "group", groups=self.spread(order * most // self.count))
+        return Dependence(self.rows, "group", groups=self.spread(order * most // self.count))
 
 
 def long_window(times: int) -> int:

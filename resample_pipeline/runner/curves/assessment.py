@@ -7,20 +7,20 @@ from itertools import islice
 
 import numpy as np
 
-from resample_pipeline.analysis.curves import Curve
 from resample_pipeline.analysis.selection import select
 from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
+from resample_pipeline.runner.curves.cross_validation import scored, trace
 from resample_pipeline.runner.curves.remarks import why_undefined
-from resample_pipeline.runner.curves.tracing import scored, trace
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.schemes.kfold import KFold
 from resample_pipeline.schemes.out_of_bag import OutOfBag
-from resample_pipeline.schemes.splits import Sets, Splits
+from resample_pipeline.splits import Sets, Splits
+from resample_pipeline.workers.pool import Pool, Task
 
 MOST_OUTER_SPLITS = 50
 
@@ -38,10 +38,10 @@ class Outer:
         if size > MOST_OUTER_SPLITS and scheme.name == "time_series":
             return cls([(job.seed, first.take(np.linspace(0, size - 1, MOST_OUTER_SPLITS).round().astype(int)))])
         if size > MOST_OUTER_SPLITS or isinstance(scheme, OutOfBag):
-            size = min(10, job.structure.count)
+            size = min(10, job.dependence.count)
             scheme = KFold(
                 k=size,
-                repeats=1 if job.structure.unit == "time" else 3,
+                repeats=1 if job.dependence.unit == "time" else 3,
                 unit=scheme.unit,
                 gap=getattr(scheme, "gap", 0),
             )
@@ -70,7 +70,7 @@ def nested(job: Job, outer: Outer, pool: Pool) -> Curve:
     model.shortcuts  # noqa: B018  made once, before the workers share them
     work = partial(_select_and_predict, replace(job, table=None), model)  # type: ignore[arg-type]
     results = pool.map(work, tasks, "assessing", holds_gil=model.holds_gil)
-    curve = Curve(job.metrics[0], job.structure)
+    curve = Curve(job.metrics[0], job.dependence)
     for _, splits in outer.repeats:
         predictions = np.concatenate([own for _, own in islice(results, len(splits))])
         curve.add(scored(model, splits, predictions[None]))
@@ -86,30 +86,30 @@ def _select_and_predict(job: Job, outer_model: Model, split: Splits, seed: int) 
         inner = trace(model, scheme, [seed], [metric], Pool(), with_train=False)
         loss, se = inner.loss[metric.name], inner.se[metric.name]
     except ResampleError:  # too few units are left for an inner loop
-        loss = se = np.full(len(outer_model.points), np.nan)
-    point = int(select(loss, se, outer_model.simplest_first, job.config.select))
-    strand = outer_model.strand_of(point)
-    predictions = outer_model.predict(split, strand, seed).predictions[outer_model.strands[strand].index(point)]
-    return np.asarray(predictions if np.isfinite(loss[point]) else predictions * np.nan)
+        loss = se = np.full(len(outer_model.candidates), np.nan)
+    candidate = int(select(loss, se, outer_model.simplest_first, job.config.select))
+    strand = outer_model.strand_of(candidate)
+    predictions = outer_model.predict(split, strand, seed).predictions[outer_model.strands[strand].index(candidate)]
+    return np.asarray(predictions if np.isfinite(loss[candidate]) else predictions * np.nan)
 
 
-def on_test_set(job: Job, point: int, notes: Notes) -> tuple[Curve, Floats]:
+def on_test_set(job: Job, candidate: int, notes: Notes) -> tuple[Curve, Floats]:
     """The selected model, fitted to the other rows, scored once on the test set. Also its predictions."""
     assert job.with_test
     data, rows = job.with_test
     family = job.model.family
-    grid = {key: [value] for key, value in job.model.settings([point])[0].items() if key in family.grid}
+    grid = {key: [value] for key, value in job.model.settings([candidate])[0].items() if key in family.grid}
     model = job.model_of(data, family=family.model_copy(update={"grid": grid}))
     held_out = Sets.consecutive(rows, [len(rows)])
-    splits, structure, scheme = Splits(len(data), held_out, held_out), job.scheme.structure(data), dict(job.scheme)
-    if structure.unit == "time":  # it trains as the scheme does: short of the gap, and within the window
-        times = np.asarray(structure.times)
+    splits, dependence, scheme = Splits(len(data), held_out, held_out), job.scheme.dependence(data), dict(job.scheme)
+    if dependence.unit == "time":  # it trains as the scheme does: short of the gap, and within the window
+        times = np.asarray(dependence.times)
         origin = max(times[rows].min() - scheme.get("gap", 0), 1)
         past = np.flatnonzero((times < origin) & (times >= origin - (scheme.get("window") or origin)))
         splits = Splits(len(data), held_out, Sets.consecutive(past, [len(past)]), complement=False)
     answer = model.predict(splits, 0, job.seed)
     notes.merge(answer.notes)
-    curve = Curve(job.metrics[0], job.scheme.structure(data), keeps_rows=True)
+    curve = Curve(job.metrics[0], job.scheme.dependence(data), keeps_rows=True)
     curve.add(scored(model, splits, answer.predictions))
     if np.isnan(curve.loss[0]):
         why = f"The model cannot be fitted: {answer.unfit[0]}." if answer.unfit else why_undefined(curve.metric)

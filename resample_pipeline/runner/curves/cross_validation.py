@@ -7,16 +7,16 @@ from itertools import chain
 import numpy as np
 
 from resample_pipeline.analysis import out_of_bag
-from resample_pipeline.analysis.curves import Curve, RowLosses
 from resample_pipeline.analysis.dependence import standard_errors
-from resample_pipeline.analysis.metrics import CLIP, Metric, Scored, squared_error
 from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.metrics.base import CLIP, HeldOut, Metric, squared_error
+from resample_pipeline.metrics.curve import Curve, RowLosses
 from resample_pipeline.models.model import Answer, Model
 from resample_pipeline.notes import Notes
-from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 from resample_pipeline.schemes.out_of_bag import OutOfBag
-from resample_pipeline.schemes.splits import Segments, Sets, Splits
+from resample_pipeline.splits import Segments, Sets, Splits
+from resample_pipeline.workers.pool import Pool, Task
 
 CLIPPED = (
     "log_loss clipped {count} held-out probabilities at 1e-15, so its size there is arbitrary. brier needs no clip."
@@ -49,7 +49,7 @@ def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str = "") 
         chunk, block, is_only, is_last = task.tag
         if not is_only:
             bounds = chunk.splits.held_out.segments.bounds
-            joined = joined or Answer(np.empty((len(model.points), bounds[-1], *answer.predictions.shape[2:])))
+            joined = joined or Answer(np.empty((len(model.candidates), bounds[-1], *answer.predictions.shape[2:])))
             rows = slice(bounds[block.start], bounds[block.start] + answer.predictions.shape[1])
             joined.predictions[model.strands[task.arguments[1]], rows] = answer.predictions
             joined.notes.merge(answer.notes)
@@ -59,8 +59,8 @@ def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str = "") 
             joined = None
 
 
-def scored(model: Model, splits: Splits, predictions: Floats) -> Scored:
-    return Scored(model.data, splits.held_out.flat, predictions, splits.repeat_segments, splits.held_out.segments)
+def scored(model: Model, splits: Splits, predictions: Floats) -> HeldOut:
+    return HeldOut(model.data, splits.held_out.flat, predictions, splits.repeat_segments, splits.held_out.segments)
 
 
 @dataclass(eq=False)
@@ -91,9 +91,9 @@ class Trace:
 def trace(
     model: Model, scheme: SplitScheme, seeds: list[int], metrics: list[Metric], pool: Pool, *, with_train: bool = True
 ) -> Trace:
-    data, structure = model.data, scheme.structure(model.data)
+    data, dependence = model.data, scheme.dependence(model.data)
     estimator = scheme.estimator if isinstance(scheme, OutOfBag) else None
-    result = Trace({m.name: Curve(m, structure, keeps_rows=True) for m in metrics})
+    result = Trace({m.name: Curve(m, dependence, keeps_rows=True) for m in metrics})
     only_squares = with_train and not estimator and all(metric.losses is squared_error for metric in metrics)
     if only_squares and (known := model.training_mse()) is not None:
         result.train, with_train = {metric.name: known for metric in metrics}, False
@@ -130,7 +130,7 @@ def trace(
     return result
 
 
-def _add(result: Trace, splits: Splits, seed: int, held_out: Scored, unfit: dict[int, str]) -> None:
+def _add(result: Trace, splits: Splits, seed: int, held_out: HeldOut, unfit: dict[int, str]) -> None:
     if not result.seeds:
         result.first = splits, held_out.predictions
     result.seeds += [seed] * splits.repeats
@@ -148,7 +148,7 @@ def _on_every_row(splits: Splits) -> Splits:
 
 
 def _out_of_bag(
-    curve: Curve, estimator: str, fitted: Scored, apparent: Floats, optimism: list[Floats], seed: int
+    curve: Curve, estimator: str, fitted: HeldOut, apparent: Floats, optimism: list[Floats], seed: int
 ) -> tuple[Floats, Floats]:
     """The estimate, and the standard error of the left-out error that it rests on."""
     curve.by_row = by_row = RowLosses(curve.by_row.rows, curve.by_row.losses, np.ones(len(curve.by_row.rows)))
@@ -158,7 +158,7 @@ def _out_of_bag(
     weights = None if fitted.weights is None else fitted.weights[by_row.rows]
     means = pool.mean(by_row.losses, weights)
     se, left_out = (
-        standard_errors(by_row.losses, means, by_row.rows, weights, pool, curve.structure)[:, 0],
+        standard_errors(by_row.losses, means, by_row.rows, weights, pool, curve.dependence)[:, 0],
         means[:, 0],
     )
     match estimator:

@@ -18,11 +18,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
-from resample_pipeline.runner.workers import host
-from resample_pipeline.runner.workers.host import quiet_arithmetic
+from resample_pipeline.workers import host
+from resample_pipeline.workers.host import quiet_arithmetic
 
 if TYPE_CHECKING:
-    from resample_pipeline.runner.workers.journal import Journal
+    from resample_pipeline.workers.journal import Journal
 
 PROBE_SECONDS = 0.3
 WORTH_PROCESSES_SECONDS = 3.0

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 from joblib import cpu_count
 
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.runner.workers.host import sklearn_config
-from resample_pipeline.runner.workers.pool import Pool, Progress, Task, ignore_ctrl_c, rewarned, run_apart
+from resample_pipeline.workers.host import sklearn_config
+from resample_pipeline.workers.pool import Pool, Progress, Task, ignore_ctrl_c, rewarned, run_apart
 
 if TYPE_CHECKING:
-    from resample_pipeline.runner.workers.journal import Journal
+    from resample_pipeline.workers.journal import Journal
 
 CONNECT_SECONDS = 5
 LEAST_SHARED_BYTES = 2**14

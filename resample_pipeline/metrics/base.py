@@ -13,8 +13,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, Mask, slices
 from resample_pipeline.data.dataset import Dataset, take
-from resample_pipeline.data.settings import Task
-from resample_pipeline.schemes.splits import Segments
+from resample_pipeline.data.settings import TaskType
+from resample_pipeline.splits import Segments
 
 CLIP = 1e-15
 CLASS_TIE = 1e-9
@@ -30,7 +30,7 @@ def predicted_classes(predictions: Floats, classes: int) -> list[Mask]:
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class HeldOut:
     data: Dataset
     rows: Ints
     predictions: Floats  # (points, rows), and then classes
@@ -55,94 +55,94 @@ class Scored:
         """The mean of each row's pool."""
         return np.asarray(self.pools.spread(self.pools.mean(values, self.weights)))
 
-    def of_points(self, points: slice) -> "Scored":
-        part = replace(self, predictions=self.predictions[points])
+    def of_points(self, candidates: slice) -> "HeldOut":
+        part = replace(self, predictions=self.predictions[candidates])
         vars(part).update(target=self.target, weights=self.weights)
         return part
 
-    def by_fit(self) -> "Scored":
+    def by_fit(self) -> "HeldOut":
         return replace(self, pools=self.fits, wants_influence=False)
 
 
-def squared_error(scored: Scored) -> Floats:
-    errors = scored.predictions - scored.target
+def squared_error(held_out: HeldOut) -> Floats:
+    errors = held_out.predictions - held_out.target
     return np.square(errors, out=errors)  # type: ignore[no-any-return]
 
 
-def absolute_error(scored: Scored) -> Floats:
-    return np.asarray(np.abs(scored.predictions - scored.target))
+def absolute_error(held_out: HeldOut) -> Floats:
+    return np.asarray(np.abs(held_out.predictions - held_out.target))
 
 
-def unexplained_share(scored: Scored) -> Floats:
+def unexplained_share(held_out: HeldOut) -> Floats:
     """MSE over the variance of the held-out targets."""
-    errors, spreads = squared_error(scored), np.square(scored.target - scored.pooled(scored.target))
-    variance = scored.pooled(spreads)
-    variance = np.where(variance > np.square(1e-13 * scored.target), variance, np.nan)
-    share = scored.pooled(errors) / variance
+    errors, spreads = squared_error(held_out), np.square(held_out.target - held_out.pooled(held_out.target))
+    variance = held_out.pooled(spreads)
+    variance = np.where(variance > np.square(1e-13 * held_out.target), variance, np.nan)
+    share = held_out.pooled(errors) / variance
     return np.asarray(share + (errors - share * spreads) / variance)
 
 
-def poisson_deviance(scored: Scored) -> Floats:
-    y, means = scored.target, np.where(scored.predictions >= 0, scored.predictions, np.nan)
+def poisson_deviance(held_out: HeldOut) -> Floats:
+    y, means = held_out.target, np.where(held_out.predictions >= 0, held_out.predictions, np.nan)
     return np.asarray(2 * (np.where(y > 0, y * np.log(y / means), 0) - y + means))
 
 
-def mistakes(scored: Scored) -> Floats:
+def mistakes(held_out: HeldOut) -> Floats:
     """A tie between classes costs what a fair draw would."""
-    chosen = predicted_classes(scored.predictions, len(scored.data.classes))
-    is_right = reduce(np.logical_or, (is_chosen & (scored.target == code) for code, is_chosen in enumerate(chosen)))
+    chosen = predicted_classes(held_out.predictions, len(held_out.data.classes))
+    is_right = reduce(np.logical_or, (is_chosen & (held_out.target == code) for code, is_chosen in enumerate(chosen)))
     return np.asarray(1 - is_right / reduce(np.add, chosen, np.zeros(1)))  # NaN where there is no prediction
 
 
-def balanced_mistakes(scored: Scored) -> Floats:
+def balanced_mistakes(held_out: HeldOut) -> Floats:
     """The mean of the classes' error rates, over the classes in the pool."""
-    wrong = mistakes(scored)
+    wrong = mistakes(held_out)
     rates, deviations, present = np.zeros_like(wrong), np.zeros_like(wrong), np.zeros(1)
-    for label in range(len(scored.data.classes)):
-        own = 1.0 * (scored.target == label)
-        share = scored.pooled(own)
+    for label in range(len(held_out.data.classes)):
+        own = 1.0 * (held_out.target == label)
+        share = held_out.pooled(own)
         present, share = present + (share > 0), np.where(share > 0, share, 1)
-        rates += (rate := scored.pooled(wrong * own) / share)
+        rates += (rate := held_out.pooled(wrong * own) / share)
         deviations += own * (wrong - rate) / share
     return np.asarray((rates + deviations) / present)
 
 
-def log_loss(scored: Scored) -> Floats:
-    return np.asarray(-np.log(scored.likelihoods.clip(CLIP)))
+def log_loss(held_out: HeldOut) -> Floats:
+    return np.asarray(-np.log(held_out.likelihoods.clip(CLIP)))
 
 
-def brier(scored: Scored) -> Floats:
+def brier(held_out: HeldOut) -> Floats:
     """The squared error of the probability; with three classes or more, summed over the classes."""
-    if len(scored.data.classes) == 2:
-        return np.square(1 - scored.likelihoods)
-    probabilities = scored.predictions[..., : len(scored.data.classes)]
-    return np.asarray(np.einsum("prc,prc->pr", probabilities, probabilities) - 2 * scored.likelihoods + 1)
+    if len(held_out.data.classes) == 2:
+        return np.square(1 - held_out.likelihoods)
+    probabilities = held_out.predictions[..., : len(held_out.data.classes)]
+    return np.asarray(np.einsum("prc,prc->pr", probabilities, probabilities) - 2 * held_out.likelihoods + 1)
 
 
-def misordered_pairs(scored: Scored) -> Floats:
+def misordered_pairs(held_out: HeldOut) -> Floats:
     """1 − AUC with DeLong's influence values, over pairs that one fit scored. Many classes: each against the rest."""
-    classes = len(scored.data.classes)
-    each = np.array([_misordered(scored, label) for label in (range(classes) if classes > 2 else [1])])
+    classes = len(held_out.data.classes)
+    each = np.array([_misordered(held_out, label) for label in (range(classes) if classes > 2 else [1])])
     return np.asarray(np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0))
 
 
-def _misordered(scored: Scored, label: int) -> Floats:
-    own, fits = scored.target == label, scored.fits
-    weights = np.ones(len(own)) if scored.weights is None else scored.weights
+def _misordered(held_out: HeldOut, label: int) -> Floats:
+    own, fits = held_out.target == label, held_out.fits
+    weights = np.ones(len(own)) if held_out.weights is None else held_out.weights
     rivals = np.where(own, fits.spread(fits.sum(weights * ~own)), fits.spread(fits.sum(weights * own)))
-    lost = np.full(scored.predictions.shape[:2], np.nan)
-    for point in np.flatnonzero(np.isfinite(scored.likelihoods.sum(axis=1))):
+    lost = np.full(held_out.predictions.shape[:2], np.nan)
+    for candidate in np.flatnonzero(np.isfinite(held_out.likelihoods.sum(axis=1))):
         # One sort ranks every fit's rows. Scores that agree to 12 digits tie.
-        keys = np.rint(scored.predictions[point, :, label] * 2.0**40).astype(np.int64) + (fits.owners << 41)
+        keys = np.rint(held_out.predictions[candidate, :, label] * 2.0**40).astype(np.int64) + (fits.owners << 41)
         distinct, place = np.unique(keys, return_inverse=True)
         first, below = distinct.searchsorted(np.arange(len(fits)) << 41)[fits.owners], []
         for side in (own, ~own):
             tied = np.bincount(place, weights * side)
             before = tied.cumsum() - tied
             below.append((before + tied / 2)[place] - before[first])
-        lost[point] = np.where(own, rivals - below[1], below[0])
-    pairs = scored.pooled(rivals)
-    share = scored.pooled(lost) / pairs
+        lost[candidate] = np.where(own, rivals - below[1], below[0])
+    pairs = held_out.pooled(rivals)
+    share = held_out.pooled(lost) / pairs
     # A pair is in two rows' counts. So a row's departure from its fit counts twice, and the fit's own only once.
     in_fit = fits.spread(np.nan_to_num(fits.sum(lost * weights) / fits.sum(rivals * weights))) * rivals
     return np.asarray(share + (2 * (lost - in_fit) + in_fit - share * rivals) / pairs)
@@ -151,18 +151,18 @@ def _misordered(scored: Scored, label: int) -> Floats:
 @dataclass(frozen=True)
 class Metric:
     name: str
-    losses: Callable[[Scored], Floats]
-    task: Task | None
+    losses: Callable[[HeldOut], Floats]
+    task: TaskType | None
     is_mean: bool = True  # whether a row's loss is its own, whatever the pool
     is_score: bool = False  # reported as 1 − loss
     is_root: bool = False  # reported as √loss
     needs_probabilities: bool = False
     limits: tuple[float, float] = (0, np.inf)  # of the loss
 
-    def overall(self, fitted: Scored) -> Floats:
+    def overall(self, fitted: HeldOut) -> Floats:
         """Each point's loss over the one pool of `fitted`. A few points at a time keep it in the cache."""
-        fitted, points = fitted.by_fit(), len(fitted.predictions)
-        parts = (fitted.of_points(part) for part in slices(points, fitted.predictions[0].size))
+        fitted, candidates = fitted.by_fit(), len(fitted.predictions)
+        parts = (fitted.of_points(part) for part in slices(candidates, fitted.predictions[0].size))
         return np.concatenate([fitted.pools.mean(self.losses(part), part.weights)[:, 0] for part in parts])
 
     def report(self, loss: Any) -> Any:

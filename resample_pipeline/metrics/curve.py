@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from resample_pipeline.analysis.dependence import standard_errors
-from resample_pipeline.analysis.metrics import Metric, Scored
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.schemes.structure import Structure
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.metrics.base import HeldOut, Metric
 
 MOST_KEPT_LOSSES = 2**21
 
@@ -27,34 +27,34 @@ class Curve:
     """One metric's losses, gathered chunk by chunk. Arrays have a first axis of grid points."""
 
     metric: Metric
-    structure: Structure
+    dependence: Dependence
     keeps_rows: bool = False
     _repeats: list[Floats] = field(default_factory=list)
     _errors: list[Floats] = field(default_factory=list)
     _folds: list[Floats] = field(default_factory=list)
     _rows: list[tuple[Ints, Floats, Floats | None]] = field(default_factory=list)
 
-    def add(self, scored: Scored) -> None:
-        losses, weights = self.metric.losses(scored), scored.weights
-        self._repeats.append(means := scored.pools.mean(losses, weights))
-        self._errors.append(standard_errors(losses, means, scored.rows, weights, scored.pools, self.structure))
-        if self.metric.is_mean or len(scored.fits) == len(scored.pools):
-            self._folds.append(scored.fits.mean(losses, weights))
-        elif len(scored.fits) == len(scored.rows):  # one row has no R², AUC or balance of its own
+    def add(self, held_out: HeldOut) -> None:
+        losses, weights = self.metric.losses(held_out), held_out.weights
+        self._repeats.append(means := held_out.pools.mean(losses, weights))
+        self._errors.append(standard_errors(losses, means, held_out.rows, weights, held_out.pools, self.dependence))
+        if self.metric.is_mean or len(held_out.fits) == len(held_out.pools):
+            self._folds.append(held_out.fits.mean(losses, weights))
+        elif len(held_out.fits) == len(held_out.rows):  # one row has no R², AUC or balance of its own
             self._folds.append(np.full(losses.shape, np.nan))
         else:
-            self._folds.append(scored.fits.mean(self.metric.losses(scored.by_fit()), weights))
+            self._folds.append(held_out.fits.mean(self.metric.losses(held_out.by_fit()), weights))
         if self.keeps_rows:
             if sum(kept.size for _, kept, _ in self._rows[1:]) > MOST_KEPT_LOSSES:
                 self._rows = [self._row_totals()]
             # A repeat whose metric is undefined at every point, for want of a class, counts for none of its rows.
-            defined = np.repeat(np.isfinite(means).any(axis=0), scored.pools.sizes)
+            defined = np.repeat(np.isfinite(means).any(axis=0), held_out.pools.sizes)
             self._rows.append(
-                (scored.rows, losses, None) if defined.all() else (scored.rows[defined], losses[:, defined], None)
+                (held_out.rows, losses, None) if defined.all() else (held_out.rows[defined], losses[:, defined], None)
             )
 
     def _row_totals(self) -> tuple[Ints, Floats, Floats]:
-        size = self.structure.rows
+        size = self.dependence.rows
         totals, times = np.zeros((len(self._repeats[0]), size)), np.zeros(size)
         for rows, losses, counts in self._rows:
             times += np.bincount(rows, counts, size)

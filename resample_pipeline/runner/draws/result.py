@@ -16,8 +16,8 @@ from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_of
 from resample_pipeline.runner.planning import choices
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Scheme
+from resample_pipeline.workers.pool import Pool
 
 MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
 LOST_DRAWS = (
@@ -45,39 +45,41 @@ class Estimated:
     draws: dict[str, Floats] = field(default_factory=dict)
 
 
-def estimate(job: Job, points: list[int], pool: Pool, notes: Notes) -> Estimated:
+def estimate(job: Job, candidates: list[int], pool: Pool, notes: Notes) -> Estimated:
     """With no scheme for draws, only the estimates and their classical standard errors are filled."""
     scheme, model = job.drawing, job.model if job.family else None
-    estimands = Estimands(job, model, points, (scheme or job.scheme).structure(job.data), job.at, job.statistics)
+    estimands = Estimands(job, model, candidates, (scheme or job.scheme).dependence(job.data), job.at, job.statistics)
     if scheme and not estimands.quantities:
         raise ResampleError(f"model: {job.model.family.name} cannot be fitted: {next(iter(estimands.unfit.values()))}.")
-    for point, why in estimands.unfit.items() if scheme else ():
-        notes.say(f"No estimates for {label(job.points[point])}: {why}.")
+    for candidate, why in estimands.unfit.items() if scheme else ():
+        notes.say(f"No estimates for {label(job.candidates[candidate])}: {why}.")
     estimates, result = estimands.estimates(), Estimated()
     resampled = Resampled(job, scheme, estimands, pool) if scheme else None
-    for point, values in estimates.items():
-        params = job.points[point]
-        if fit := estimands.fits.get(point):
+    for candidate, values in estimates.items():
+        params = job.candidates[candidate]
+        if fit := estimands.fits.get(candidate):
             result.fits.append(Fit(params, fit.r2, fit.sigma))
-        rows = _classical(estimands, point, values, params)
+        rows = _classical(estimands, candidate, values, params)
         if resampled:
-            rows = resampled.fill(point, rows, values, notes)
-            drawn = zip(rows, estimands.quantities[point].reported(resampled.drawn[point].values).T, strict=True)
+            rows = resampled.fill(candidate, rows, values, notes)
+            drawn = zip(
+                rows, estimands.quantities[candidate].reported(resampled.drawn[candidate].values).T, strict=True
+            )
             result.draws |= {column_name(params, row.term): own for row, own in drawn}
         result.estimates += rows
     return result
 
 
-def _classical(estimands: Estimands, point: int, values: Floats, params: dict[str, Any]) -> list[Estimate]:
+def _classical(estimands: Estimands, candidate: int, values: Floats, params: dict[str, Any]) -> list[Estimate]:
     """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest.
 
     There is none under weights, which that formula would take for precisions.
     """
-    quantities, (se, p_values) = estimands.quantities[point], np.full((2, len(values)), np.nan)
+    quantities, (se, p_values) = estimands.quantities[candidate], np.full((2, len(values)), np.nan)
     nulls, estimates = quantities.nulls(), quantities.reported(values)
-    if (fit := estimands.fits.get(point)) and estimands.data.weights is None:
-        se = np.where(quantities.reads_rows, np.nan, np.linalg.norm(estimands.slopes(point), axis=0))
-        p_values = 2 * stdtr(min(fit.model_freedom, 1e12), -np.abs((values - nulls) / se))
+    if (fit := estimands.fits.get(candidate)) and estimands.data.weights is None:
+        se = np.where(quantities.reads_rows, np.nan, np.linalg.norm(estimands.slopes(candidate), axis=0))
+        p_values = 2 * stdtr(min(fit.model_df, 1e12), -np.abs((values - nulls) / se))
     for k, exponential in quantities.exponentials.items():
         se[k] *= abs(estimates[k] - exponential.shift)
     return [
@@ -99,30 +101,30 @@ class Resampled:
         self.jackknife: dict[int, Block] = {}
         # Without a fit to ask, only the jackknife shows whether many draws are lost for want of one unit.
         is_doubtful = any(
-            point not in estimands.fits and np.isnan(drawn.values).mean(axis=0).max(initial=0) > MOST_LOST
-            for point, drawn in self.drawn.items()
+            candidate not in estimands.fits and np.isnan(drawn.values).mean(axis=0).max(initial=0) > MOST_LOST
+            for candidate, drawn in self.drawn.items()
         )
         if (self.method == "bca" or is_doubtful) and isinstance(self.sampler, Bootstrapper):
             self.jackknife = self.sampler.jackknife(job.seed, pool)
 
-    def _lone(self, point: int) -> Mask:
+    def _lone(self, candidate: int) -> Mask:
         """The quantities that one unit alone determines. A model of independent rows knows a lone row's noise."""
         estimands = self.estimands
-        if self.sampler.trusts_model and estimands.structure.unit == "row":
-            return np.zeros(len(estimands.quantities[point].names), dtype=bool)
-        if point in estimands.fits or not self.jackknife:
-            return estimands.hidden(point)
-        return np.asarray(np.isnan(self.jackknife[point].values).any(axis=0))
+        if self.sampler.trusts_model and estimands.dependence.unit == "row":
+            return np.zeros(len(estimands.quantities[candidate].names), dtype=bool)
+        if candidate in estimands.fits or not self.jackknife:
+            return estimands.hidden(candidate)
+        return np.asarray(np.isnan(self.jackknife[candidate].values).any(axis=0))
 
-    def fill(self, point: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
-        sampler, drawn, quantities = self.sampler, self.drawn[point], self.estimands.quantities[point]
-        structure, lone, nulls = self.estimands.structure, self._lone(point), quantities.nulls()
+    def fill(self, candidate: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
+        sampler, drawn, quantities = self.sampler, self.drawn[candidate], self.estimands.quantities[candidate]
+        dependence, lone, nulls = self.estimands.dependence, self._lone(candidate), quantities.nulls()
         own_errors = np.full(len(rows), np.nan)
         if isinstance(sampler, Bootstrapper) and sampler.with_errors:
-            own_errors = sampler.own_errors(point, estimates)
-        if sampler.trusts_model and point in self.estimands.fits:
-            self._doubt_mixed_model(point, notes)
-        filled, (freedom, stretches) = [], sampler.tails(point, self.asked.level)
+            own_errors = sampler.own_errors(candidate, estimates)
+        if sampler.trusts_model and candidate in self.estimands.fits:
+            self._doubt_mixed_model(candidate, notes)
+        filled, (df, stretches) = [], sampler.tails(candidate, self.asked.level)
         for k, (row, limits) in enumerate(zip(rows, quantities.ranges(), strict=True)):
             if row.estimate is None:
                 notes.add(UNDEFINED, row.term, row.kind != "coefficient")
@@ -130,16 +132,18 @@ class Resampled:
                 continue
             values = drawn.values[usable := np.isfinite(drawn.values[:, k]), k]
             notes.add(LOST_DRAWS, row.term, not usable.all() and not lone[k])
-            notes.add(LONE_ROW if structure.unit == "row" else LONE_UNIT.format(unit=structure.unit), row.term, lone[k])
+            notes.add(
+                LONE_ROW if dependence.unit == "row" else LONE_UNIT.format(unit=dependence.unit), row.term, lone[k]
+            )
             notes.add(HELD_FIXED, row.term, sampler.keeps_rows and quantities.reads_rows[k])
-            if lone[k] and structure.unit != "row":
+            if lone[k] and dependence.unit != "row":
                 row = replace(row, se_model=None, p_model=None)
             if len(values) < 2 or lone[k]:
                 filled.append(replace(row, draws=len(values)))
                 continue
             spread = values if drawn.tailed is None else drawn.tailed[np.isfinite(drawn.tailed[:, k]), k]
-            jackknife = self.jackknife[point].values[:, k] if self.jackknife else None
-            shape = Distribution(estimates[k], spread, float(values.std(ddof=1)), freedom, jackknife=jackknife)
+            jackknife = self.jackknife[candidate].values[:, k] if self.jackknife else None
+            shape = Distribution(estimates[k], spread, float(values.std(ddof=1)), df, jackknife=jackknife)
             if drawn.errors is not None:
                 shape = shape.studentised(own_errors[k], drawn.errors[usable, k])
             served, *ends, p_value = shape.stretched(stretches[k]).interval(self.method, self.asked.level, nulls[k])
@@ -153,9 +157,9 @@ class Resampled:
             filled.append(replace(row, draws=len(values), p_value=p_value))
         return filled
 
-    def _doubt_mixed_model(self, point: int, notes: Notes) -> None:
-        fit = self.estimands.fits[point]
-        if fit.mixed and self.estimands.structure.unit == "group":
+    def _doubt_mixed_model(self, candidate: int, notes: Notes) -> None:
+        fit = self.estimands.fits[candidate]
+        if fit.mixed and self.estimands.dependence.unit == "group":
             roots = fit.covariance_root("cr3", None)[0], fit.model_root
             clustered, own = (np.linalg.norm(fit.to_terms @ root, axis=1) for root in roots)
             for term in np.array(fit.terms)[clustered > 1.5 * own]:

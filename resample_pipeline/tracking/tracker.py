@@ -12,19 +12,19 @@ from typing import Any
 
 from resample_pipeline.output.files import MOST_JOBS_WITH_PICTURES
 from resample_pipeline.output.provenance import provenance
-from resample_pipeline.results import Results, Run
+from resample_pipeline.results import Result, Run
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.journal import Journal
 from resample_pipeline.tracking import last
 from resample_pipeline.tracking.entries import MOST_KEY_LETTERS, sweep_name
 from resample_pipeline.tracking.location import Location
 from resample_pipeline.tracking.outbox import Ticket
 from resample_pipeline.tracking.recorder import Recorder
+from resample_pipeline.workers.journal import Journal
 
 DELIVER_EVERY_SECONDS = 5.0
 
 
-class Keeper:
+class Tracker:
     """A job's key stands for all that decides its result: its config, its data's content, and the code."""
 
     def __init__(self, jobs: list[Job], warn: Callable[[str], None], *, force: bool, lends_files: bool) -> None:
@@ -36,7 +36,7 @@ class Keeper:
         self.sweep = _digest(self.keys) if len(jobs) > 1 else None
         self.name = sweep_name(tracking.run_name, jobs[0].varied)
         self.recorder = Recorder(self.location, warn)
-        self._waiting: dict[int, tuple[Results, Path]] = {}  # the jobs in the outbox, by place
+        self._waiting: dict[int, tuple[Result, Path]] = {}  # the jobs in the outbox, by place
         self._next, self._delivered_at = 0, time.monotonic()
 
     def close(self) -> None:
@@ -64,7 +64,7 @@ class Keeper:
         with suppress(OSError):
             self._journal_path(place).unlink()
 
-    def keep_jobs(self, runs: list[Run], *, at_once: bool, whole: Results | None = None) -> None:
+    def keep_jobs(self, runs: list[Run], *, at_once: bool, whole: Result | None = None) -> None:
         """Every finished job goes to disk now. A short sweep shows its results before the slow store is opened.
 
         Each one that is delivered gets its run id in `runs`. A lone job is kept as the `whole` result.
@@ -74,7 +74,7 @@ class Keeper:
                 key = None if self.jobs[place].runs_own_code or run.error else self.keys[place]
                 pictures = len(self.jobs) <= MOST_JOBS_WITH_PICTURES
                 ticket = Ticket(key, pictures, self.sweep, self.name, run_id=self.recorder.take_open_job())
-                own = whole if whole and not self.sweep else Results([run])
+                own = whole if whole and not self.sweep else Result([run])
                 self._waiting[place] = own, self.recorder.outbox.put(own, ticket, place)
                 if key:
                     self._drop_journal(place)
@@ -87,7 +87,7 @@ class Keeper:
                     shutil.rmtree(folder, ignore_errors=True)
             self._delivered_at = time.monotonic()
 
-    def keep_whole(self, results: Results) -> Results:
+    def keep_whole(self, results: Result) -> Result:
         """After its jobs, the sweep itself. It becomes `last`."""
         if self.sweep:
             is_unchanged = all(run.status == "reused" for run in results.runs)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.metrics import Metric, Scored, predicted_classes
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset, typed_labels
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.schemes.splits import Segments
+from resample_pipeline.metrics.base import HeldOut, Metric, predicted_classes
+from resample_pipeline.splits import Segments
 
 JACKKNIFE_PARTS, PROBED_ROWS = 50, 500
 PROBABILITY_NAMES = {"y_score", "y_prob", "y_proba", "probabilities"}
@@ -48,7 +48,7 @@ def _takes_positive_label(function: Callable[..., Any]) -> bool:
     return "pos_label" in parameters and is_of_one_class and "pos_label" not in getattr(function, "keywords", {})
 
 
-def _rewards_accuracy(values: Callable[[Scored], Floats], data: Dataset) -> bool | None:
+def _rewards_accuracy(values: Callable[[HeldOut], Floats], data: Dataset) -> bool | None:
     """Whether nearly right predictions get more than shuffled ones. None if they do not differ plainly."""
     rng = np.random.default_rng(0)
     rows = np.sort(rng.permutation(len(data))[:PROBED_ROWS])
@@ -59,61 +59,61 @@ def _rewards_accuracy(values: Callable[[Scored], Floats], data: Dataset) -> bool
         right = 0.99 * np.eye(len(data.classes))[right] + 0.01 / len(data.classes)
     predictions, pool = np.array([right, *(rng.permutation(right) for _ in range(3))]), Segments(np.array([len(rows)]))
     try:
-        best, *others = values(Scored(data, rows, predictions, pool, pool, wants_influence=False)).mean(axis=1)
+        best, *others = values(HeldOut(data, rows, predictions, pool, pool, wants_influence=False)).mean(axis=1)
     except ResampleError:  # if it fails on real predictions too, the run will say so
         return None
     margins = (best - np.array(others)) / (1e-9 * (1 + abs(best)))
     return True if margins.min() > 1 else False if margins.max() < -1 else None
 
 
-def _losses(function: Callable[..., Any], name: str, is_score: bool, probabilities: bool, scored: Scored) -> Floats:
-    data, observed, predicted = scored.data, scored.target, scored.predictions
+def _losses(function: Callable[..., Any], name: str, is_score: bool, probabilities: bool, held_out: HeldOut) -> Floats:
+    data, observed, predicted = held_out.data, held_out.target, held_out.predictions
     if data.classes:
         labels = typed_labels(data.classes)
         observed = labels[observed]
         if not probabilities:
             chosen = np.stack(predicted_classes(predicted, len(labels)), axis=-1)
-            predicted = labels[(chosen * _tie_breakers(scored)).argmax(axis=-1)]
+            predicted = labels[(chosen * _tie_breakers(held_out)).argmax(axis=-1)]
         elif len(labels) == 2:
-            observed, predicted = 1 * (scored.target == data.positive), predicted[..., data.positive]
+            observed, predicted = 1 * (held_out.target == data.positive), predicted[..., data.positive]
         else:
             predicted = predicted[..., np.argsort(labels)]  # as scikit-learn orders them
 
-    def call(point: int, rows: Any) -> Any:
-        takes_weights = scored.weights is not None and "sample_weight" in inspect.signature(function).parameters
-        options = {"sample_weight": np.asarray(scored.weights)[rows]} if takes_weights else {}
+    def call(candidate: int, rows: Any) -> Any:
+        takes_weights = held_out.weights is not None and "sample_weight" in inspect.signature(function).parameters
+        options = {"sample_weight": np.asarray(held_out.weights)[rows]} if takes_weights else {}
         try:
-            value = np.asarray(function(observed[rows], predicted[point, rows], **options), dtype=float)
+            value = np.asarray(function(observed[rows], predicted[candidate, rows], **options), dtype=float)
         except Exception as error:
             raise ResampleError(f"metrics: {name} failed with {error!r}.") from error
-        if value.shape not in ((), rows.shape) or (not value.ndim and scored.weights is not None and not options):
+        if value.shape not in ((), rows.shape) or (not value.ndim and held_out.weights is not None and not options):
             raise ResampleError(
                 f"metrics: {name} must return a loss for each row, or one number that heeds sample_weight."
             )
         return value
 
     losses: Floats = np.full(predicted.shape[:2], np.nan)
-    for point in np.flatnonzero(np.isfinite(scored.predictions.reshape(len(losses), -1).sum(axis=1))).tolist():
-        for pool in scored.pools.slices():
+    for candidate in np.flatnonzero(np.isfinite(held_out.predictions.reshape(len(losses), -1).sum(axis=1))).tolist():
+        for pool in held_out.pools.slices():
             rows = np.arange(pool.start, pool.stop)
-            losses[point, pool] = value = call(point, rows)
-            if not value.ndim and scored.wants_influence:
-                losses[point, pool] += _influence(scored, rows, partial(call, point))
+            losses[candidate, pool] = value = call(candidate, rows)
+            if not value.ndim and held_out.wants_influence:
+                losses[candidate, pool] += _influence(held_out, rows, partial(call, candidate))
     return 1 - losses if is_score else losses
 
 
-def _tie_breakers(scored: Scored) -> Floats:
+def _tie_breakers(held_out: HeldOut) -> Floats:
     """A fair draw between tied classes for each row, which owes nothing to their names."""
-    data = scored.data
+    data = held_out.data
     seen = np.append(pd.unique(data.target), np.setdiff1d(np.arange(len(data.classes)), data.target))
-    return 1 + np.random.default_rng(len(data)).random((len(data), len(seen)))[:, seen.argsort()][scored.rows]
+    return 1 + np.random.default_rng(len(data)).random((len(data), len(seen)))[:, seen.argsort()][held_out.rows]
 
 
-def _influence(scored: Scored, rows: Any, value_of: Callable[[Any], Any]) -> Floats:
+def _influence(held_out: HeldOut, rows: Any, value_of: Callable[[Any], Any]) -> Floats:
     """A jackknife over parts of whole groups or times. Each part's influence is carried by its first row."""
-    data = scored.data
+    data = held_out.data
     units = next(
-        labels[scored.rows[rows]]
+        labels[held_out.rows[rows]]
         for labels in (data.groups, data.times, data.copies, data.positions)
         if labels is not None
     )
@@ -126,4 +126,4 @@ def _influence(scored: Scored, rows: Any, value_of: Callable[[Any], Any]) -> Flo
         left_out = np.array([value_of(rows[parts != part]) for part in range(count)])
         firsts = np.unique(parts, return_index=True)[1]
         influence[firsts] = (left_out.mean() - left_out) * len(rows) * np.sqrt((count - 1) / count)
-    return influence if scored.weights is None else influence * scored.weights[rows].mean() / scored.weights[rows]
+    return influence if held_out.weights is None else influence * held_out.weights[rows].mean() / held_out.weights[rows]

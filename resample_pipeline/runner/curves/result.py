@@ -5,24 +5,25 @@ from typing import Any, get_args
 
 import numpy as np
 
-from resample_pipeline.analysis.curves import Curve
 from resample_pipeline.analysis.selection import Corrected, Rule, bias_corrected, select
 from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Selected, number
-from resample_pipeline.runner.curves import assessing, diagnostics, remarks, tables
-from resample_pipeline.runner.curves.bounding import Bounds, bounds, wald
-from resample_pipeline.runner.curves.tracing import Trace, trace
+from resample_pipeline.runner.curves import assessment as assessing
+from resample_pipeline.runner.curves import diagnostics, remarks, tables
+from resample_pipeline.runner.curves.cross_validation import Trace, trace
+from resample_pipeline.runner.curves.intervals import Bounds, bounds, wald
 from resample_pipeline.runner.planning import choices
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
+from resample_pipeline.workers.pool import Pool
 
 
 @dataclass(frozen=True)
 class Curved:
-    point: int
+    candidate: int
     fields: dict[str, Any]  # of the job's Run
     tables: dict[str, Any]
 
@@ -36,27 +37,27 @@ def run_curve(job: Job, scheme: SplitScheme, pool: Pool, notes: Notes) -> Curved
             raise ResampleError(f"model: {model.family.name} cannot be fitted: {next(iter(traced.unfit.values()))}.")
         raise ResampleError(f"metrics: {lead.name} is undefined on these held-out rows. {remarks.why_undefined(lead)}")
     by_rule = {rule: int(select(loss, se, model.simplest_first, rule)) for rule in get_args(Rule)}
-    point = by_rule[job.config.select]
+    candidate = by_rule[job.config.select]
     notes.merge(traced.notes)
-    remarks.on_curve(job, scheme, traced, point, by_rule["min"], notes)
+    remarks.on_curve(job, scheme, traced, candidate, by_rule["min"], notes)
 
     intervals, corrected = bounds(job, traced, pool), None
-    if len(model.points) > 1 and job.config.assessment.method != "none":
+    if len(model.candidates) > 1 and job.config.assessment.method != "none":
         rng, order = stream(job.seed, Purpose.ASSESSMENT), model.simplest_first
         corrected = bias_corrected(
-            traced.lead.by_row, loss, se, job.data.weights, job.structure, order, job.config.select, rng
+            traced.lead.by_row, loss, se, job.data.weights, job.dependence, order, job.config.select, rng
         )
     splits, predicted = traced.first
-    long_tables = tables.of_curve(job, traced, point) | diagnostics.of_point(job, splits, predicted[point])
+    long_tables = tables.of_curve(job, traced, candidate) | diagnostics.of_point(job, splits, predicted[candidate])
     assessment: Assessment | None
     if job.with_test:
-        test, predictions = assessing.on_test_set(job, point, notes)
-        long_tables |= tables.of_test_set(job, test, predictions, point)
+        test, predictions = assessing.on_test_set(job, candidate, notes)
+        long_tables |= tables.of_test_set(job, test, predictions, candidate)
         assessment = _assessment(
             "test", test, test.loss[0], wald(job, test, test.loss, test.se, job.with_test[1])[:, 0]
         )
     else:
-        assessment = _assess(job, scheme, traced, point, intervals[lead.name], corrected, pool, notes)
+        assessment = _assess(job, scheme, traced, candidate, intervals[lead.name], corrected, pool, notes)
     fields = {
         "question": scheme.question(job.data),
         "greater_is_better": lead.is_score,
@@ -64,18 +65,18 @@ def run_curve(job: Job, scheme: SplitScheme, pool: Pool, notes: Notes) -> Curved
         "curve": _curve_rows(job, traced, intervals, corrected),
         "replicates": _replicates(job, traced),
         "selected": Selected(
-            model.points[point], job.config.select, {rule: model.points[k] for rule, k in by_rule.items()}
+            model.candidates[candidate], job.config.select, {rule: model.candidates[k] for rule, k in by_rule.items()}
         ),
         "assessment": assessment,
     }
-    return Curved(point, fields, long_tables)
+    return Curved(candidate, fields, long_tables)
 
 
 def _assess(
     job: Job,
     scheme: SplitScheme,
     traced: Trace,
-    point: int,
+    candidate: int,
     interval: Bounds,
     corrected: Corrected | None,
     pool: Pool,
@@ -85,9 +86,9 @@ def _assess(
     if job.config.assessment.method == "none":
         return None
     metric = job.metrics[0]
-    own, own_se = traced.loss[metric.name][point], traced.se[metric.name][point]
+    own, own_se = traced.loss[metric.name][candidate], traced.se[metric.name][candidate]
     method, loss, stretch = "none", own, 1.0
-    if len(job.model.points) > 1:
+    if len(job.model.candidates) > 1:
         outer, first = assessing.Outer.of(job, scheme), traced.first[0]
         inner = 25 if scheme.name == "out_of_bag" else 10 if job.leaves_one_row_out else len(first) // first.repeats + 1
         if choices.assessment(job, len(outer) * inner) == "nested":
@@ -103,8 +104,8 @@ def _assess(
         elif method == "none":
             notes.say("One held-out unit cannot show how much selection flatters the error, so none is assessed.")
             return None
-    ends = metric.report(loss) + stretch * (interval.ends[:, point] - metric.report(own))
-    return _assessment(method, traced.lead, loss, ends if method != "none" else interval.ends[:, point])
+    ends = metric.report(loss) + stretch * (interval.ends[:, candidate] - metric.report(own))
+    return _assessment(method, traced.lead, loss, ends if method != "none" else interval.ends[:, candidate])
 
 
 def _assessment(method: str, curve: Curve, loss: float, ends: Floats) -> Assessment:
@@ -120,11 +121,11 @@ def _curve_rows(job: Job, traced: Trace, intervals: dict[str, Bounds], corrected
         shown = [metric.report(loss), metric.report_spread(loss, traced.se[name]), *intervals[name].ends]
         columns[name] = np.transpose([*shown, of_folds, metric.report(traced.train[name])]).tolist()
     rows = []
-    for point, params in enumerate(job.model.points):
+    for candidate, params in enumerate(job.model.candidates):
         for name in traced.curves:
-            value, se, low, high, fold_mean, train = map(number, columns[name][point])
-            method = None if low is None else intervals[name].methods[point]
-            chosen = float(corrected.chosen[point]) if corrected else None
+            value, se, low, high, fold_mean, train = map(number, columns[name][candidate])
+            method = None if low is None else intervals[name].methods[candidate]
+            chosen = float(corrected.chosen[candidate]) if corrected else None
             rows.append(CurvePoint(params, name, value, se, low, high, method, fold_mean, train, chosen=chosen))
     return rows
 
@@ -134,7 +135,7 @@ def _replicates(job: Job, traced: Trace) -> list[Replicate]:
     values = {name: curve.metric.report(curve.repeats).tolist() for name, curve in traced.curves.items()}
     return [
         Replicate(params, name, seed, repeat, number(value))
-        for point, params in enumerate(job.model.points)
+        for candidate, params in enumerate(job.model.candidates)
         for name in traced.curves
-        for seed, repeat, value in zip(traced.seeds, repeats, values[name][point], strict=True)
+        for seed, repeat, value in zip(traced.seeds, repeats, values[name][candidate], strict=True)
     ]

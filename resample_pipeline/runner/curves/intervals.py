@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from resample_pipeline.analysis import error_intervals
-from resample_pipeline.analysis.curves import Curve
-from resample_pipeline.analysis.dependence import freedom
+from resample_pipeline.analysis.dependence import df
 from resample_pipeline.analysis.error_intervals import NestedInterval, around, corrected_error, critical
-from resample_pipeline.analysis.metrics import Scored
 from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.metrics.base import HeldOut
+from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.models.generalised import SEPARATION
-from resample_pipeline.runner.curves.tracing import Chunk, Trace, predict, scored
+from resample_pipeline.runner.curves.cross_validation import Chunk, Trace, predict, scored
 from resample_pipeline.runner.planning import choices
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import Purpose
 from resample_pipeline.schemes.nested import InnerFolds
 from resample_pipeline.schemes.out_of_bag import OutOfBag
+from resample_pipeline.workers.pool import Pool
 
 FEW_ERRORS = 10
 
@@ -40,7 +40,7 @@ def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
         metric, loss, se = curve.metric, traced.loss[name], traced.se[name]
         ends = plain = wald(job, curve, loss, se, rows)
         if method == "nested":
-            ends = nested[name].bounds(se, level, freedom(job.structure, rows))
+            ends = nested[name].bounds(se, level, df(job.dependence, rows))
         elif method == "corrected_t":
             distinct = len(held_out) // (1 if job.scheme.is_random(job.data) else len(job.config.seeds))
             error, degrees = corrected_error(curve.folds, held_out.mean() / training.mean(), distinct)
@@ -58,10 +58,10 @@ def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
 
 def wald(job: Job, curve: Curve, loss: Floats, se: Floats, rows: Ints) -> Floats:
     """`rows` are those that one repeat holds out."""
-    structure = curve.structure
-    is_simple = structure.unit == "row" and job.data.weights is None
-    units = len(rows) if structure.labels is None else len(np.unique(structure.labels[rows]))
-    level, degrees = job.config.interval.level, freedom(structure, rows)
+    dependence = curve.dependence
+    is_simple = dependence.unit == "row" and job.data.weights is None
+    units = len(rows) if dependence.labels is None else len(np.unique(dependence.labels[rows]))
+    level, degrees = job.config.interval.level, df(dependence, rows)
     return error_intervals.wald(curve.metric, loss, se, level, degrees, len(rows) if is_simple else None, units)
 
 
@@ -79,7 +79,7 @@ def _nested(job: Job, traced: Trace, pool: Pool) -> dict[str, NestedInterval]:
     for outer, inner in zip(outers, inners, strict=True):
         outside, paired = scored(model, outer, next(answers)[1].predictions), next(answers)[1].predictions
         places = inner.inner.flat
-        inside = Scored(
+        inside = HeldOut(
             model.data,
             inner.pairs.held_out.flat[places],
             paired.take(places, axis=1),

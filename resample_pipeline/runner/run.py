@@ -11,14 +11,14 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, number
 from resample_pipeline.runner import pictures
-from resample_pipeline.runner.curves.curving import run_curve
-from resample_pipeline.runner.draws.estimating import estimate
+from resample_pipeline.runner.curves.result import run_curve
+from resample_pipeline.runner.draws.result import estimate
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.studying import run_study
+from resample_pipeline.runner.study import run_study
 from resample_pipeline.runner.truth import TrueErrors, true_values
-from resample_pipeline.runner.workers.host import catching_warnings, quiet_arithmetic
-from resample_pipeline.runner.workers.pool import Pool
 from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.workers.host import catching_warnings, quiet_arithmetic
+from resample_pipeline.workers.pool import Pool
 
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
 
@@ -47,15 +47,15 @@ def failed_run(job: Job, error: Exception) -> Run:
 
 def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
     """The fields of the job's Run."""
-    points = list(range(len(job.points)))
+    candidates = list(range(len(job.candidates)))
     fields: dict[str, Any] = {"scheme": job.scheme.describe(job.data)}
     tables: dict[str, Any] = {}
     if isinstance(job.scheme, SplitScheme):
         curved = run_curve(job, job.scheme, pool, notes)
-        notes.add(SELECTION_AS_GIVEN, count=bool(job.drawing) and len(points) > 1)
-        fields, tables, points = fields | curved.fields, curved.tables, [curved.point]
+        notes.add(SELECTION_AS_GIVEN, count=bool(job.drawing) and len(candidates) > 1)
+        fields, tables, candidates = fields | curved.fields, curved.tables, [curved.candidate]
     if job.config.uncertainty.name != "none" or job.drawing:
-        estimated = estimate(job, points, pool, notes)
+        estimated = estimate(job, candidates, pool, notes)
         fields |= {"fits": estimated.fits, "estimates": estimated.estimates}
         if job.drawing:
             fields["drawing"] = job.drawing.describe(job.data)
@@ -63,20 +63,20 @@ def _compute(job: Job, pool: Pool, notes: Notes) -> dict[str, Any]:
     if job.family:
         notes.merge(job.model.whole.notes)
     if job.config.data.simulate:
-        fields |= _with_truth(job, fields, points)
+        fields |= _with_truth(job, fields, candidates)
     if job.config.study.datasets:
         fields["study"], tables["datasets"] = run_study(job, pool, notes)
-    return fields | {"tables": tables | pictures.of_fit(job, points)}
+    return fields | {"tables": tables | pictures.of_fit(job, candidates)}
 
 
-def _with_truth(job: Job, fields: dict[str, Any], points: list[int]) -> dict[str, Any]:
-    filled, grid = {}, job.points
+def _with_truth(job: Job, fields: dict[str, Any], candidates: list[int]) -> dict[str, Any]:
+    filled, grid = {}, job.candidates
     if "curve" in fields:
         errors = TrueErrors.of(job)
         truths = np.transpose([metric.report(errors.loss(metric)) for metric in job.metrics]).ravel()
         filled["curve"] = [replace(row, truth=number(own)) for row, own in zip(fields["curve"], truths, strict=True)]
     if job.drawing:
-        values = true_values(job, points)
+        values = true_values(job, candidates)
         filled["estimates"] = [
             replace(row, truth=number(values.get((grid.index(row.params), row.term)))) for row in fields["estimates"]
         ]

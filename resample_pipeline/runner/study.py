@@ -14,14 +14,14 @@ from resample_pipeline.config.schema import Config, StudySettings
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import flat_row
-from resample_pipeline.runner.curves.bounding import bounds
-from resample_pipeline.runner.curves.tracing import trace
-from resample_pipeline.runner.draws.estimating import estimate
+from resample_pipeline.runner.curves.cross_validation import trace
+from resample_pipeline.runner.curves.intervals import bounds
+from resample_pipeline.runner.draws.result import estimate
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.runner.truth import TrueErrors, true_values
-from resample_pipeline.runner.workers.pool import Pool, Task
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
+from resample_pipeline.workers.pool import Pool, Task
 
 DATASETS_A_TASK = 10
 
@@ -37,11 +37,11 @@ class Batch:
 
 def run_study(job: Job, pool: Pool, notes: Notes) -> tuple[list[Any], Any]:
     """The study's rows, and a function that builds its table of data sets."""
-    count, points = job.config.study.datasets, job.points
+    count, candidates = job.config.study.datasets, job.candidates
     same = {"study": StudySettings(), "data": job.config.data.model_copy(update={"sha256": None})}
     config = job.plan.config.model_copy(update=same | {"model": job.family, "metrics": job.config.metrics})
     is_split = isinstance(job.scheme, SplitScheme)
-    shared = None if is_split or "group" in job.data.design.columns else true_values(job, list(range(len(points))))
+    shared = None if is_split or "group" in job.data.design.columns else true_values(job, list(range(len(candidates))))
     tasks = (
         Task((config, shared, range(count)[part]), (part.stop - part.start) / count)
         for part in slices(count, cells=DATASETS_A_TASK)
@@ -58,9 +58,11 @@ def run_study(job: Job, pool: Pool, notes: Notes) -> tuple[list[Any], Any]:
         )
     table = pd.DataFrame(total.records, columns=studies.COLUMNS).astype(dict.fromkeys(studies.COLUMNS[3:], float))
     rows = (
-        studies.of_errors(table, points, total.moments, job.metrics[0]) if is_split else studies.of_terms(table, points)
+        studies.of_errors(table, candidates, total.moments, job.metrics[0])
+        if is_split
+        else studies.of_terms(table, candidates)
     )
-    return rows, partial(_datasets_table, table, points)
+    return rows, partial(_datasets_table, table, candidates)
 
 
 def _run_datasets(config: Config, truths: dict[tuple[int, str], float] | None, numbers: range) -> Batch:
@@ -91,7 +93,9 @@ def _add_errors(job: Job, scheme: SplitScheme, number: int, batch: Batch) -> Non
         *ends,
         *(metric.report(own) for own in (truth.loss(metric), traced.train[metric.name], noise)),
     ]
-    batch.records += [(number, point, metric.name, *row) for point, row in enumerate(np.transpose(columns).tolist())]
+    batch.records += [
+        (number, candidate, metric.name, *row) for candidate, row in enumerate(np.transpose(columns).tolist())
+    ]
     if metric.name == "mse":
         batch.moments = batch.moments + studies.moments(
             truth.predictions - population.knowable(), population.data.weights
@@ -99,13 +103,15 @@ def _add_errors(job: Job, scheme: SplitScheme, number: int, batch: Batch) -> Non
 
 
 def _add_terms(job: Job, truths: dict[tuple[int, str], float] | None, number: int, batch: Batch) -> None:
-    points = job.points
-    truths = truths or true_values(job, list(range(len(points))))
-    for row in estimate(job, list(range(len(points))), Pool(), Notes()).estimates:
-        key = points.index(row.params), row.term
+    candidates = job.candidates
+    truths = truths or true_values(job, list(range(len(candidates))))
+    for row in estimate(job, list(range(len(candidates))), Pool(), Notes()).estimates:
+        key = candidates.index(row.params), row.term
         batch.records.append((number, *key, row.estimate, row.se, row.ci_low, row.ci_high, truths.get(key), None, None))
 
 
-def _datasets_table(table: pd.DataFrame, points: list[dict[str, Any]]) -> pd.DataFrame:
-    labels = pd.DataFrame([flat_row(point, {}, table.columns) for point in points], index=range(len(points)))
+def _datasets_table(table: pd.DataFrame, candidates: list[dict[str, Any]]) -> pd.DataFrame:
+    labels = pd.DataFrame(
+        [flat_row(candidate, {}, table.columns) for candidate in candidates], index=range(len(candidates))
+    )
     return labels.take(table["point"].to_numpy()).reset_index(drop=True).join(table.dropna(axis=1, how="all"))
