@@ -35,6 +35,16 @@ class DataSummary:
 
 
 @dataclass(frozen=True)
+class Splitting:
+    """What a comparison must know of a job's splits."""
+
+    unit: str  # what they keep whole: a row, a group or a time
+    distinct: int  # how many there are, less those that another seed only repeats
+    is_exhaustive: bool  # each holds out one unit
+    with_replacement: bool  # each trains on a bootstrap draw
+
+
+@dataclass(frozen=True)
 class CurvePoint:
     params: Params
     metric: str
@@ -170,6 +180,7 @@ class Run:
     scheme: str = ""  # in words
     drawing: str | None = None  # the scheme behind the standard errors, in words
     question: str | None = None  # what the error is the error of
+    splitting: Splitting | None = None
     greater_is_better: bool | None = None  # by the metric that selects
     pairing: str | None = None  # equal for runs that met the same rows in the same splits
     curve: list[CurvePoint] = field(default_factory=list)

@@ -66,7 +66,7 @@ def curve(run: Run) -> Sheet:
     rows = [points[k] for k in shown]
     grid = {f"{key} ": [label({key: row.params[key]}).partition("=")[2] for row in rows] for key in rows[0].params}
     columns = {
-        metrics[0]: figures([row.value for row in rows], 7 if run.config["resampling"]["name"] == "loocv" else 4),
+        metrics[0]: figures([row.value for row in rows], 7 if run.splitting and run.splitting.is_exhaustive else 4),
         "SE": figures([row.se for row in rows], 3),
         f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
         **{

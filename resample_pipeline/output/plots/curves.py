@@ -136,7 +136,7 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
 def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Any], tint: str) -> None:
     by_point = grouped((row for row in run.replicates if row.metric == points[0].metric), lambda row: repr(row.params))
     values = np.array([column(by_point[repr(point.params)][:MOST_REPLICATES], "value") for point in points])
-    if values.shape[1] > 1 and run.config["resampling"]["name"] != "out_of_bag":
+    if values.shape[1] > 1 and not (run.splitting and run.splitting.with_replacement):
         axes.plot(x, values, color=tint, lw=0.6, alpha=0.4, zorder=1.5)[0].set_label("single repeats")
 
 
