@@ -14,7 +14,7 @@ from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Source, compose
 from resample_pipeline.results import Result
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.workers.host import borrowed
 

@@ -15,7 +15,7 @@ from resample_pipeline.config.compose import compose
 from resample_pipeline.errors import counted
 from resample_pipeline.output import terminal
 from resample_pipeline.results import Result, plain
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
 
 DONE, FAILED = 0, 1

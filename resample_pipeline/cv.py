@@ -35,19 +35,20 @@ class CV(BaseCrossValidator):  # type: ignore[misc]
     def __init__(self, name: str = "kfold", *, seed: int = 0, time: Any = None, **keys: Any) -> None:
         self.name, self.seed, self.time = name, seed, time
         try:
-            self.scheme = section_class("resampling", name)(**keys)
+            scheme = section_class("resampling", name)(**keys)
         except ValidationError as error:
             raise ResampleError(explain(error, ("resampling",))) from None
-        if not isinstance(self.scheme, SplitScheme):
+        if not isinstance(scheme, SplitScheme):
             raise ResampleError(f"resampling: {name} holds no rows out. Use a split scheme, such as out_of_bag.")
+        self.scheme = scheme
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:  # noqa: N803
         for splits in self._chunks(X, y, groups):
             yield from ((splits.training(k), np.sort(splits.held_out[k])) for k in range(len(splits)))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:  # noqa: N803
-        if X is None and self.name not in ("loocv", "time_series", "predefined"):
-            return int(self.scheme.repeat_count() * getattr(self.scheme, "k", 1))
+        if count := self.scheme.split_count():
+            return count
         if X is None:
             raise ValueError(f"The number of {self.name} splits depends on the data, so X is needed.")
         return sum(map(len, self._chunks(X, y, groups)))
@@ -64,7 +65,7 @@ class CV(BaseCrossValidator):  # type: ignore[misc]
             positions=np.arange(x.shape[0] if hasattr(x, "shape") else len(x)),
             columns={},
             design=Design(()),
-            target=y if y is not None and y.ndim == 1 else None,
+            target=y if y is not None and y.ndim == 1 else np.empty(0),
             classes=classes,
             groups=None if groups is None else in_order_seen(np.asarray(groups)),
             times=times,

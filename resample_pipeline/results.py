@@ -39,7 +39,7 @@ class Splitting:
     """What a comparison must know of a job's splits."""
 
     unit: str  # what they keep whole: a row, a group or a time
-    distinct: int  # how many there are, less those that another seed only repeats
+    repeating_seeds: int  # how many seeds give each of them: 1 unless seeds change nothing
     is_exhaustive: bool  # each holds out one unit
     with_replacement: bool  # each trains on a bootstrap draw
 

@@ -1,8 +1,6 @@
 """What every section of a config is built from."""
 
-from collections.abc import Mapping
-from importlib import import_module
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -22,6 +20,14 @@ class Settings(BaseModel):
                 owner = f"{given['name']} has " if "name" in given and cls.model_fields.get("name") else ""
                 raise ValueError(f'{owner}no key "{key}". {suggest(key, cls.model_fields)}')
         return given
+
+    def with_user_code(self, *, trust: bool) -> Self:
+        """With each `module:name` replaced by what it points to."""
+        return self
+
+    def holds_user_code(self) -> bool:
+        """If so, its config does not settle its results."""
+        return False
 
 
 def explain(error: ValidationError, section: tuple[str, ...] = ()) -> str:
@@ -44,12 +50,6 @@ def as_list(value: Any) -> Any:
 def as_text(value: Any) -> Any:
     """A column or class may be called 2020 or true, which YAML does not read as text."""
     return str(value) if isinstance(value, int | float) else value
-
-
-def registered(registry: Mapping[str, str], name: str) -> Any:
-    """The class that a registry gives as "module:Class". It is imported only now, as imports are slow."""
-    module, _, attribute = registry[name].partition(":")
-    return getattr(import_module(f"resample_pipeline.{module}"), attribute)
 
 
 Name = Annotated[str, BeforeValidator(as_text)]

@@ -139,7 +139,7 @@ def splits(frame, resampling, seed=0, **sections):
     made = job(frame, resampling, **sections)
     return [
         (frame.iloc[chunk.training(k)], frame.iloc[chunk.held_out[k]])
-        for chunk in made.scheme.splits(made.data, seed)
+        for chunk in made.config.resampling.splits(made.problem.data, seed)
         for k in range(len(chunk))
     ]
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,18 +11,18 @@ from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.recorded import saved_plans, with_settings
 from resample_pipeline.analysis.ensemble import blend_of
 from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, listed
-from resample_pipeline.metrics.base import predicted_classes
+from resample_pipeline.models.fitted import open_table
 from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
 from resample_pipeline.output.words import setting
-from resample_pipeline.results import Params, Result, plain
-from resample_pipeline.runner.new_rows import predict_points
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.results import Params, Result
+from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.tracking.lookup import find_results
+from resample_pipeline.workers.host import quiet_arithmetic
 
 OVERRIDABLE = ("data.path=", "assessment.path=", "data.read.", "model.grid.")
 RENAMED = 'The input has its own {names}, which the output keeps with "input_" before the name.'
@@ -37,11 +36,11 @@ class Predicted:
 
 def predict_stored(
     name: str | Path,
-    new: Any,
+    new: pd.DataFrame | str | Path,
     overrides: Sequence[str],
     warn: Callable[[str], None],
     *,
-    data: Any = None,
+    data: object = None,
     out: Path | None = None,
     uri: str | None = None,
     trust: bool = False,
@@ -55,20 +54,26 @@ def predict_stored(
     results, notes = find_results(name, uri), Notes()
     members = _members(results)
     jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust, objects)
-    job = jobs[0]
-    path = Path(new).expanduser() if isinstance(new, str | Path) else None
-    table = Table.from_file(path, reading, "predict") if path else Table.from_frame(new, reading)
-    inputs = (path, job.config.data.file, job.config.assessment.path)
-    if out and out.exists() and any(own and out.samefile(own) for own in inputs):
+    table, problem = open_table(new, reading), jobs[0].problem
+    inputs = (
+        Path(new).expanduser() if isinstance(new, str | Path) else None,
+        jobs[0].config.data.file,
+        jobs[0].config.assessment.path,
+    )
+    if out and out.exists() and any(path and out.samefile(path) for path in inputs):
         raise ResampleError(f"--out: {out} holds data that would be overwritten. Choose another file.")
     parts = []
-    for own, wanted in zip(jobs, members.values(), strict=True):
-        parts.append(predict_points(own, [_point(own, params) for params in wanted], table, found := Notes()))
-        notes.counts |= found.counts  # members meet the same gaps
-    predictions = _blended(results, job, parts) if results.ensemble else parts[0][0]
-    frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, _as_columns(job, predictions), notes)
-    if job.data.target_name not in job.table.columns:
-        notes.say(f"The predictions are of {job.data.target_name}, as the formula has it.")
+    for job, wanted in zip(jobs, members.values(), strict=True):
+        assert job.procedure
+        with quiet_arithmetic():
+            candidates = [_candidate(job.procedure.candidates, params) for params in wanted]
+            model = job.procedure.fit(job.problem, job.problem.all_rows, candidates, found := Notes())
+            parts.append(model.predict_table(table, found))
+        notes.counts |= found.counts  # members meet the same missing values
+    predictions = _blended(results, problem.data, parts) if results.ensemble else parts[0][0]
+    frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, model.as_columns(predictions), notes)
+    if problem.data.target_name not in problem.table.columns:
+        notes.say(f"The predictions are of {problem.data.target_name}, as the formula has it.")
     for sentence in [*table.notes, *notes.sentences()]:
         warn(sentence)
     if out:
@@ -78,12 +83,12 @@ def predict_stored(
 
 
 def _members(results: Result) -> dict[int, list[Params | None]]:
-    """The jobs to fit, by place, each with its grid points: those of the ensemble, or else the best one."""
+    """The jobs to fit, by place, each with its candidates: those of the ensemble, or else the best one."""
     labels = [run.label for run in results.runs]
     if results.ensemble and len(labels) == 1:
-        return {0: [own.params for own in results.ensemble]}
+        return {0: [weight.params for weight in results.ensemble]}
     if results.ensemble:
-        return {labels.index(own.member): [own.params] for own in results.ensemble}
+        return {labels.index(weight.member): [weight.params] for weight in results.ensemble}
     if len(labels) > 1 and not results.best:
         jobs = listed(f"{run.run_id[:8]} ({run.label})" if run.run_id else run.label for run in results.runs)
         raise ResampleError(f"predict: this sweep has no best job. Name one by its run id or its folder: {jobs}.")
@@ -94,7 +99,7 @@ def _members(results: Result) -> dict[int, list[Params | None]]:
 
 
 def _recorded_jobs(
-    results: Result, places: list[int], overrides: Sequence[str], data: Any, trust: bool, objects: Sequence[Objects]
+    results: Result, places: list[int], overrides: Sequence[str], data: object, trust: bool, objects: Sequence[Objects]
 ) -> tuple[list[Job], ReadOptions]:
     """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
     assert results.folder
@@ -107,39 +112,31 @@ def _recorded_jobs(
     plans = [replace(plan, config=plan.config.model_copy(update={"metrics": None})) for plan in plans]
     jobs = prepare([with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust)
     for place, job in zip(places, jobs, strict=True):
-        if job.table.sha256 != results.runs[place].data.sha256:
+        if job.problem.table.sha256 != results.runs[place].data.sha256:
             raise ResampleError(
-                f"predict: the content of {job.table.name} is not what the run was made from. Give those data, with "
+                f"predict: the content of {job.problem.table.name} is not what the run was made from. Give those data, with "
                 "data.path=FILE or, for a run made from a frame, data=. Or run the config again on these."
             )
     return jobs, plans[places[0]].config.data.read
 
 
-def _point(job: Job, params: Params | None) -> int:
-    candidates: list[Params] = plain(job.model.candidates)
+def _candidate(candidates: list[Params], params: Params | None) -> int:
     if len(candidates) == 1 or params in candidates:
         return candidates.index(params) if params in candidates else 0
     key, value = next(iter(candidates[-1].items()))
-    raise ResampleError(f"predict: the run selected no point of this grid. Name one, as in model.grid.{key}={value}.")
+    raise ResampleError(
+        f"predict: the run selected no candidate of this grid. Name one, as in model.grid.{key}={value}."
+    )
 
 
-def _blended(results: Result, job: Job, parts: list[Floats]) -> Floats:
-    if not job.data.classes:
+def _blended(results: Result, data: Dataset, parts: list[Floats]) -> Floats:
+    if not data.classes:
         return blend_of(results)(np.concatenate(parts))
-    positive = blend_of(results)(np.concatenate([part[..., job.data.positive] for part in parts]))
-    return np.column_stack([positive if k == job.data.positive else 1 - positive for k in range(2)])
+    positive = blend_of(results)(np.concatenate([part[..., data.positive] for part in parts]))
+    return np.column_stack([positive if k == data.positive else 1 - positive for k in range(2)])
 
 
-def _as_columns(job: Job, predictions: Floats) -> dict[str, Any]:
-    """Of classes, the predicted one and each one's probability."""
-    if not (classes := job.data.classes):
-        return {"prediction": predictions}
-    codes = np.where(np.isnan(predictions[:, 0]), -1, np.argmax(predicted_classes(predictions, len(classes)), axis=0))
-    shares = zip(classes, predictions.T, strict=False) if job.model.family.gives_probabilities() else ()
-    return {"prediction": pd.Categorical.from_codes(codes, pd.Index(classes))} | {f"p_{k}": own for k, own in shares}
-
-
-def _beside(frame: pd.DataFrame, columns: dict[str, Any], notes: Notes) -> pd.DataFrame:
+def _beside(frame: pd.DataFrame, columns: dict[str, Floats | pd.Categorical], notes: Notes) -> pd.DataFrame:
     for name in (name for name in columns if name in frame.columns):
         notes.add(RENAMED, name)
         other = f"input_{name}"

@@ -15,7 +15,7 @@ from resample_pipeline.data.leaks import series_date
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.saving import escaped
 
@@ -42,19 +42,19 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
     roles = assign_roles(table, settings, None)
     excluded = _unreadable(table, roles.design.columns)
     job = _trial_job(plan, [name for name in roles.design.columns if name not in excluded])
-    date = series_date(table, [name for name in roles.unnamed if name not in excluded], job.data)
+    date = series_date(table, [name for name in roles.unnamed if name not in excluded], job.problem.data)
     hints = {"group": group_like(table, roles), "time": [] if date else time_like(table, roles)}
 
     path = _seen_from(out.absolute().parent, settings.path or data)
     read = settings.read.model_dump(exclude_none=True)
     lines = [
         f"# yaml-language-server: $schema={SCHEMA}",
-        f"# Which model predicts {_yaml(job.data.target_name)} best? Every key is listed by: resample-pipeline show",
+        f"# Which model predicts {_yaml(job.problem.data.target_name)} best? Every key is listed by: resample-pipeline show",
         "data:",
         f"  path: {_yaml(path)}",
-        f"  target: {_yaml(job.data.target_name)}  # {_describe_target(job)}",
+        f"  target: {_yaml(job.problem.data.target_name)}  # {_describe_target(job)}",
         *([f"  read: {_yaml(read)}"] if read else []),
-        f"  # features: {_yaml(job.data.design.columns[:10])}  # default: every column with no other role",
+        f"  # features: {_yaml(job.problem.data.design.columns[:10])}  # default: every column with no other role",
         *([f"  exclude: {_yaml(list(excluded))}  # these cannot be read as they are"] if excluded else []),
         *([f"  time: {_yaml(date)}  # {SERIES}"] if date else []),
         *(f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for role, names in hints.items() for name in names),
@@ -68,7 +68,7 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
         (schema := out.parent / SCHEMA).parent.mkdir(exist_ok=True)
         schema.write_text(json.dumps(editor_schema()), encoding="utf-8")
     return [
-        f"Wrote {out}: {counted(len(job.data), 'row')} and {counted(len(job.data.design.columns), 'feature')}.",
+        f"Wrote {out}: {counted(len(job.problem.data), 'row')} and {counted(len(job.problem.data.design.columns), 'feature')}.",
         *roles.notes,
         *(note for note in job.notes if note not in roles.notes),
         *([f'"{date}" is set as data.time: {SERIES}.'] if date else []),
@@ -95,26 +95,32 @@ def _trial_job(plan: Plan, features: list[str]) -> Job:
 
 
 def _describe_target(job: Job) -> str:
-    if classes := job.data.classes:
+    if classes := job.problem.data.classes:
         return f"{len(classes)} classes"
     return "numbers; if they are codes for classes, list it in categorical"
 
 
 def _lag_lines(job: Job) -> list[str]:
-    name = job.data.target_name if job.data.target_name.isidentifier() else f"`{job.data.target_name}`"
+    name = (
+        job.problem.data.target_name
+        if job.problem.data.target_name.isidentifier()
+        else f"`{job.problem.data.target_name}`"
+    )
     formula = _yaml(f"{name} ~ lag({name}, 1) + .")
-    return [] if job.data.classes else [f"  # formula: {formula}  # to forecast: needs time, and replaces target"]
+    return (
+        [] if job.problem.data.classes else [f"  # formula: {formula}  # to forecast: needs time, and replaces target"]
+    )
 
 
 def _scheme_lines(job: Job) -> list[str]:
-    if len(job.data) < 2 * FOLDS:
+    if len(job.problem.data) < 2 * FOLDS:
         return ["resampling: loocv  # there are few rows, so each is held out in turn"]
     return [f"# resampling: {{name: kfold, k: {FOLDS}}}  # the default; time_series once data.time is set"]
 
 
 def _models(job: Job, time: str | None) -> list[str]:
     """A yardstick, then models of growing flexibility, as far as the rows can support them."""
-    data = job.data
+    data = job.problem.data
     columns = len(data.design.columns) + sum(int(codes.max()) - 1 for codes in data.level_codes.values())
     if not columns or data.design.columns == [time]:
         return ["baseline"]

@@ -10,7 +10,7 @@ from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.analysis.ensemble import with_ensemble
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import Result, Run
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.run import failed_run, run_job
 from resample_pipeline.tracking import last
 from resample_pipeline.workers.cluster import Cluster, ClusterPool, connect

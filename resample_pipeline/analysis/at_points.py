@@ -1,5 +1,6 @@
 """The `at` points: the rows as they are, with some features set."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from resample_pipeline.analysis.statistics import Sample, Summariser, parse_summaries
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.dependence import Independent
 from resample_pipeline.data.design import Columns
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.roles import Roles
@@ -15,10 +16,12 @@ from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.schemes.drawing import Draws
 
+Point = dict[str, Expression | float | str]  # what some features are set to
 
-def parse_at(point: dict[str, Any], key: str, table: Table, roles: Roles) -> dict[str, Expression | float | str]:
+
+def parse_at(point: Mapping[str, float | str], key: str, table: Table, roles: Roles) -> Point:
     """Each feature's level, number or expression, under the table's own name for it."""
-    parsed: dict[str, Expression | float | str] = {}
+    parsed: Point = {}
     for given, value in point.items():
         name = given if given in roles.design.columns else table.find(given, key)
         if name not in roles.design.columns:
@@ -32,10 +35,10 @@ def parse_at(point: dict[str, Any], key: str, table: Table, roles: Roles) -> dic
     return parsed
 
 
-def at_columns(point: dict[str, Expression | float | str], key: str, data: Dataset) -> Columns:
+def at_columns(point: Point, key: str, data: Dataset) -> Columns:
     """The features at a point: one row if it sets them all to single values, and otherwise one for each row."""
     sample = Summariser(
-        Sample(data, Dependence(len(data), "row")), Draws(np.ones((1, len(data)), np.uint8)), lambda _: np.empty(0)
+        Sample(data, Independent(len(data))), Draws(np.ones((1, len(data)), np.uint8)), lambda _: np.empty(0)
     )
     values: dict[str, Any] = {name: data.columns[name] for name in data.design.columns}
     for name, value in point.items():

@@ -3,19 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.dependence import df, standard_errors
 from resample_pipeline.analysis.error_intervals import MANY_UNITS, corrected_error, critical
 from resample_pipeline.analysis.selection import bias_corrected
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.metrics.base import METRICS, Metric, squared_error
+from resample_pipeline.data.dependence import BY_UNIT, Dependence
+from resample_pipeline.metrics import METRICS
+from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import RowLosses
-from resample_pipeline.results import Best, CurvePoint, Member, Run, number
+from resample_pipeline.metrics.regression import squared_error
+from resample_pipeline.results import Assessment, Best, CurvePoint, Member, Run, number
 from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.splits import Segments
 
@@ -35,15 +35,18 @@ class Competitor:
     @property
     def metric(self) -> Metric:
         name = self.points[0].metric
-        is_score = name.endswith("_score") if self.run.greater_is_better is None else self.run.greater_is_better
-        return METRICS.get(name) or Metric(name, squared_error, None, is_score=is_score, limits=(-np.inf, np.inf))
+        if name in METRICS:
+            return METRICS[name]
+        return Metric(
+            name, squared_error, is_score=bool(self.run.greater_is_better), limits=(-np.inf, np.inf)
+        )  # for its scale
 
     @property
     def is_tested(self) -> bool:
         return bool(self.run.assessment and self.run.assessment.method == "test")
 
     @property
-    def reported(self) -> Any:
+    def reported(self) -> Assessment | CurvePoint:
         """The assessment, or with none the selected point: either has a value and an interval."""
         return self.run.assessment or self.points[self.selected]
 
@@ -55,7 +58,7 @@ class Competitor:
     def unassessed(self) -> float:
         return self.value if self.is_tested else self.points[self.selected].value or 0
 
-    def growth(self, degrees: float) -> float:
+    def growth(self, df: float) -> float:
         """How many times wider its nested interval is than the plain one. NaN if it has none."""
         point = self.points[self.selected]
         if (
@@ -67,7 +70,7 @@ class Competitor:
         ):
             return np.nan
         return max(
-            (point.ci_high - point.ci_low) / (2 * point.se * critical(self.run.config["interval"]["level"], degrees)), 1
+            (point.ci_high - point.ci_low) / (2 * point.se * critical(self.run.config["interval"]["level"], df)), 1
         )
 
     @cached_property
@@ -111,7 +114,7 @@ def _paired(competitors: list[Competitor]) -> tuple[list[Member], Best]:
     counts = table["times_held_out"].to_numpy()
     losses = [competitor.row_losses() for competitor in competitors]
 
-    reaches = _reaches(competitors, winner, losses, weights, dependence, level)
+    half_widths = _half_widths(competitors, winner, losses, weights, dependence, level)
 
     curve = np.concatenate([competitor.curve() for competitor in competitors])
     everything = RowLosses(np.arange(len(table)), np.concatenate(losses), counts)
@@ -120,16 +123,16 @@ def _paired(competitors: list[Competitor]) -> tuple[list[Member], Best]:
         everything, curve, np.zeros(len(curve)), weights, dependence, np.arange(len(curve)), "min", rng
     )
     shares = (
-        Segments(np.array([len(own) for own in losses])).sum(corrected.chosen)
+        Segments(np.array([len(rows) for rows in losses])).sum(corrected.chosen)
         if corrected
         else [None] * len(competitors)
     )
 
     members = []
-    for competitor, reach, share in zip(competitors, reaches, shares, strict=True):
-        # The reach is that of the selected points' difference, and knows nothing of the assessments' own noise.
+    for competitor, half_width, share in zip(competitors, half_widths, shares, strict=True):
+        # The half_width is that of the selected points' difference, and knows nothing of the assessments' own noise.
         both = competitor.value - winner.value, competitor.unassessed - winner.unassessed
-        ends = number(min(both) - reach), number(max(both) + reach)
+        ends = number(min(both) - half_width), number(max(both) + half_width)
         members.append(Member(competitor.run.label, competitor.value, both[0], *ends, number(share)))
     value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
     moved = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
@@ -139,11 +142,11 @@ def _paired(competitors: list[Competitor]) -> tuple[list[Member], Best]:
 def dependence_of(losses: pd.DataFrame, run: Run) -> Dependence:
     """Of the rows in a run's `losses` table."""
     groups, times = (losses[name].to_numpy() if name in losses else None for name in ("group", "time"))
-    in_time = times is not None and (groups is None or run.config["resampling"]["name"] == "time_series")
-    return Dependence(len(losses), "time" if in_time else "row" if groups is None else "group", groups, times)
+    assert run.splitting
+    return BY_UNIT[run.splitting.unit](len(losses), groups, times)
 
 
-def _reaches(
+def _half_widths(
     competitors: list[Competitor],
     winner: Competitor,
     losses: list[Floats],
@@ -156,37 +159,38 @@ def _reaches(
     Paired units give it where the two errors' own intervals show how much the plain SE must grow. Elsewhere paired
     splits give it, with a correction that is safe for any model but wide for a stable one.
     """
-    own = np.array([rows[0 if one.is_tested else one.selected] for one, rows in zip(competitors, losses, strict=True)])
-    gaps, pool, rows = (
-        own - own[competitors.index(winner)],
+    selected = np.array(
+        [rows[0 if one.is_tested else one.selected] for one, rows in zip(competitors, losses, strict=True)]
+    )
+    differences, pool, rows = (
+        selected - selected[competitors.index(winner)],
         Segments(np.array([dependence.rows])),
         np.arange(dependence.rows),
     )
-    degrees = df(dependence, rows)
+    df = dependence.df(rows)
     by_unit = (
-        critical(level, degrees)
-        * standard_errors(gaps, pool.mean(gaps, weights), rows, weights, pool, dependence)[:, 0]
+        critical(level, df)
+        * dependence.standard_errors(differences, pool.mean(differences, weights), rows, weights, pool)[:, 0]
     )
-    growths = np.array([competitor.growth(degrees) for competitor in competitors])
+    growths = np.array([competitor.growth(df) for competitor in competitors])
     errors, splits = _between_splits(competitors, winner, dependence.count)
-    reaches = by_unit * np.maximum(growths, growths[competitors.index(winner)])
+    half_widths = by_unit * np.maximum(growths, growths[competitors.index(winner)])
     for otherwise in (critical(level, splits) * errors, by_unit):
-        reaches = np.where(np.isnan(reaches), otherwise, reaches)
+        half_widths = np.where(np.isnan(half_widths), otherwise, half_widths)
     middles = winner.metric.loss_of(np.array([(competitor.value + winner.value) / 2 for competitor in competitors]))
-    return np.asarray(winner.metric.report_spread(middles, reaches))
+    return np.asarray(winner.metric.report_spread(middles, half_widths))
 
 
 def _between_splits(competitors: list[Competitor], winner: Competitor, units: int) -> tuple[Floats, float]:
     """The corrected standard error of each one's difference from the winner. NaN where splits do not serve."""
-    scheme = winner.run.config["resampling"]["name"]
+    splitting = winner.run.splitting
+    assert splitting
     has_many_units = units >= MANY_UNITS and winner.run.config["interval"]["method"] != "corrected_t"
-    if winner.is_tested or has_many_units or scheme in ("loocv", "out_of_bag"):
+    if winner.is_tested or has_many_units or splitting.is_exhaustive or splitting.with_replacement:
         return np.full(len(competitors), np.nan), np.inf
     values, folds = (
         winner.metric.loss_of(np.array([competitor.folds["value"] for competitor in competitors])),
         winner.folds,
     )
-    is_random = scheme in ("holdout", "kfold", "group_kfold") and "time" not in winner.run.tables["losses"]()
-    distinct = len(folds) // (1 if is_random else folds["seed"].nunique())
     ratio = folds["held_out_rows"].mean() / folds["training_rows"].mean()
-    return corrected_error(values - values[competitors.index(winner)], ratio, distinct)
+    return corrected_error(values - values[competitors.index(winner)], ratio, len(folds) // splitting.repeating_seeds)

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.dependence import long_window, newey_west
 
 P_VALUE_STEPS = 400
 
@@ -75,13 +73,13 @@ class Distribution:
         """The method that served, the two ends, and the p-value: the least α whose interval leaves `null` out."""
         least = min(1 / (len(self.draws) + 1), 1 - level) / 2
         alphas = np.union1d(np.geomspace(least, 1, P_VALUE_STEPS), np.append(np.linspace(0.05, 1, 191), 1 - level))
-        own = alphas.searchsorted(1 - level)
+        asked = alphas.searchsorted(1 - level)
         bounds = self.bounds(method, alphas)
-        if not np.isfinite(bounds[:, own]).all():
+        if not np.isfinite(bounds[:, asked]).all():
             method, bounds = "percentile", self.bounds("percentile", alphas)
         holding = np.flatnonzero(~((bounds[0] > null) | (bounds[1] < null)))
         p_value = alphas[holding[-1] : holding[-1] + 2].mean() if len(holding) else 2 * least
-        return method, float(bounds[0, own]), float(bounds[1, own]), float(p_value)
+        return method, float(bounds[0, asked]), float(bounds[1, asked]), float(p_value)
 
 
 def _quantiles(ordered: Floats, shares: Floats) -> Floats:
@@ -92,22 +90,3 @@ def monte_carlo_error(draws: Floats, se: float) -> float:
     """The standard error of `se` itself that comes of having only so many draws: se √((kurtosis − 1) / 4B)."""
     squares = np.square(draws - draws.mean())
     return float(squares.std() / (2 * se * np.sqrt(len(draws)))) if se else 0.0
-
-
-def jackknife_se(dfbeta: Floats, counts: Any) -> Floats:
-    """(draws, quantities), from their `dfbeta` (draws, units, quantities) when one copy of a unit is removed."""
-    counts, total = counts[:, None, :], counts.sum(axis=1, keepdims=True)
-    dfbeta = dfbeta.mT if np.isfinite(dfbeta.sum()) else np.where(counts > 0, dfbeta.mT, 0)
-    weighted = dfbeta * counts
-    squares = np.vecdot(weighted, dfbeta) - np.square(weighted.sum(axis=2)) / total
-    return np.asarray(np.sqrt(squares.clip(0) * (total - 1) / total))
-
-
-def serial_se(dfbeta: Floats) -> Floats:
-    """As `jackknife_se`, for moves in order of time: (draws, times, quantities).
-
-    Newey and West's, with a long window. Its noise does no harm, as the draws' own standard errors share it
-    (Gonçalves and Vogelsang, 2011).
-    """
-    series = (dfbeta - dfbeta.mean(axis=1, keepdims=True)).mT.reshape(-1, dfbeta.shape[1])
-    return np.sqrt(newey_west(series, long_window(dfbeta.shape[1]))).reshape(len(dfbeta), -1)

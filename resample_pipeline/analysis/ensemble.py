@@ -1,4 +1,4 @@
-"""Blending a job's grid points, or a sweep's selected models, from their held-out predictions."""
+"""Blending a job's candidates, or a sweep's selected models, from their held-out predictions."""
 
 from dataclasses import dataclass, replace
 
@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.analysis.comparison import Competitor, dependence_of
-from resample_pipeline.analysis.dependence import df, standard_errors
 from resample_pipeline.analysis.ebma import Blend
 from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Design
-from resample_pipeline.metrics.base import HeldOut
+from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.grids import label
 from resample_pipeline.results import Member, Params, Result, Run, Weight, number
 from resample_pipeline.schemes.base import Purpose, stream
@@ -24,7 +23,7 @@ LEADING_COLUMNS = 3  # of a predictions table: row, fold, observed
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Component:
     name: str
     run: Run
     point: int
@@ -38,17 +37,17 @@ def with_ensemble(results: Result) -> Result:
     if not competitors or competitors[0].run.config["ensemble"]["method"] == "none":
         return results
     if len(results.runs) > 1:
-        every = [Candidate(e.run.label, e.run, e.selected, e.points[e.selected].params, e.value) for e in competitors]
+        every = [Component(e.run.label, e.run, e.selected, e.points[e.selected].params, e.value) for e in competitors]
     else:
         points = enumerate(competitors[0].points)
         every = [
-            Candidate(label(p.params), results.runs[0], k, p.params, p.value) for k, p in points if p.value is not None
+            Component(label(p.params), results.runs[0], k, p.params, p.value) for k, p in points if p.value is not None
         ]
     metric, run = competitors[0].metric, every[0].run
-    leader = min(every, key=lambda own: metric.sign * own.value)
+    leader = min(every, key=lambda part: metric.sign * part.value)
     table = run.tables["predictions"]().sort_values("fold", kind="stable")
     predictions = np.array(
-        [own.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + own.point] for own in every]
+        [part.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + part.point] for part in every]
     )
     facts = run.tables["losses"]().set_index("row").loc[table["row"]]
     dependence, is_binary = dependence_of(facts, run).of_rows(np.arange(len(table))), bool(run.data.classes)
@@ -71,14 +70,14 @@ def with_ensemble(results: Result) -> Result:
 
     blend = fit(np.arange(len(table)))
     parts = zip(every, blend.weights.tolist(), blend.intercepts.tolist(), blend.slopes.tolist(), strict=True)
-    weights = [Weight(own.name, weight, own.params, intercept, slope) for own, weight, intercept, slope in parts]
-    members = results.comparison or [Member(own.name, own.value, own.value - leader.value) for own in every]
+    weights = [Weight(part.name, weight, part.params, intercept, slope) for part, weight, intercept, slope in parts]
+    members = results.comparison or [Member(part.name, part.value, part.value - leader.value) for part in every]
     return replace(results, comparison=[*members, member], ensemble=weights)
 
 
 def _paired(
     competitor: Competitor,
-    leader: Candidate,
+    leader: Component,
     both: Floats,
     table: pd.DataFrame,
     target: Floats,
@@ -91,18 +90,22 @@ def _paired(
     if competitor.run.data.classes:
         data, both = replace(data, target=target.astype(np.intp), classes=("", "")), np.stack([1 - both, both], axis=-1)
     losses = metric.losses(HeldOut(data, rows, both, pool, Segments(np.unique(table["fold"], return_counts=True)[1])))
-    means, gaps = pool.mean(losses, shares), losses[:1] - losses[1:]
-    se = standard_errors(gaps, means[:1] - means[1:], rows, shares, pool, dependence)[0, 0]
+    means, differences = pool.mean(losses, shares), losses[:1] - losses[1:]
+    se = dependence.standard_errors(differences, means[:1] - means[1:], rows, shares, pool)[0, 0]
     difference = metric.report(means[0, 0]) - metric.report(means[1, 0])
-    reach = critical(competitor.run.config["interval"]["level"], df(dependence, rows)) * metric.report_spread(
+    half_width = critical(competitor.run.config["interval"]["level"], dependence.df(rows)) * metric.report_spread(
         means.mean(), se
     )
     return Member(
-        NAME, *map(number, (metric.clip(leader.value + difference), difference, difference - reach, difference + reach))
+        NAME,
+        *map(
+            number,
+            (metric.clip(leader.value + difference), difference, difference - half_width, difference + half_width),
+        ),
     )
 
 
 def blend_of(results: Result) -> Blend:
     """For new rows: give it the predictions of `results.ensemble`'s members, in order."""
-    weights, intercepts, slopes = np.array([(own.weight, own.intercept, own.slope) for own in results.ensemble]).T
+    weights, intercepts, slopes = np.array([(part.weight, part.intercept, part.slope) for part in results.ensemble]).T
     return Blend(weights, intercepts, slopes, bool(results.runs[0].data.classes))

@@ -1,13 +1,14 @@
-"""Intervals for the true error of the model fitted to the rows at hand. Each is (2, points), as reported."""
+"""Intervals for the true error of the model fitted to the rows at hand. Each is (2, candidates), as reported."""
 
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
-from resample_pipeline.metrics.base import HeldOut, Metric
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.held_out import HeldOut
 
 LEAST_SPLITS = 5
 MANY_UNITS = 1000  # from here the plain interval covers, and the others are only wider
@@ -21,25 +22,30 @@ def critical(level: float, df: float = np.inf) -> float:
     return float(stdtrit(df, (1 + level) / 2))
 
 
-def around(metric: Metric, centre: Any, half_width: Any) -> Floats:
+def around(metric: Metric, centre: Floats, half_width: Floats) -> Floats:
     return np.asarray(metric.clip(np.array([centre - half_width, centre + half_width])))
 
 
-def wald(metric: Metric, loss: Floats, se: Floats, level: float, df: float, rows: int | None, units: int) -> Floats:
-    """value ± z · se. An error rate takes Wilson's form, on its `rows` if they are independent and equal.
+def wald(
+    metric: Metric, loss: Floats, se: Floats, level: float, dependence: Dependence, rows: Ints, *, is_weighted: bool
+) -> Floats:
+    """value ± z · se, over one repeat's held-out `rows`. A share takes Wilson's form.
 
-    Otherwise Wilson's n is the one that would give this `se`, and the number of `units` at a rate of 0 or 1.
+    Unless rows are independent and equal, Wilson's n is the one that would give this `se`, or at a share of 0 or 1
+    the number of units.
     """
-    z = critical(level, df)
-    if metric.name != "error_rate":
+    z = critical(level, dependence.df(rows))
+    if not metric.is_share:
         return around(metric, metric.report(loss), z * metric.report_spread(loss, se))
     variance = loss * (1 - loss)
-    n = rows or np.where((se > 1e-7) & (variance > 0), variance / np.square(se), units)
+    n = np.full(len(loss), dependence.units_among(rows))
+    if is_weighted or not dependence.is_independent:
+        n = np.where((se > 1e-7) & (variance > 0), variance / np.square(se), n)
     return around(metric, (loss + z**2 / (2 * n)) / (1 + z**2 / n), z * np.sqrt(variance * n + z**2 / 4) / (n + z**2))
 
 
 def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tuple[Floats, int]:
-    """Nadeau and Bengio (2003): s √(1/J + n_test / n_train) over `values` (points, splits), and its freedom.
+    """Nadeau and Bengio (2003): s √(1/J + n_test / n_train) over `values` (candidates, splits), and its degrees of freedom.
 
     J counts `distinct` splits at most, since a seed that changes no split adds none.
     """
@@ -61,16 +67,16 @@ class NestedInterval:
 
     metric: Metric
     k: int
-    fixed: Floats  # (points, rows): each row's loss in the job's own cross-validation
+    fixed: Floats  # (candidates, rows): each row's loss in the job's own cross-validation
     parts: list[Floats] = field(default_factory=list)
 
     def add(self, outer: HeldOut, inner: HeldOut) -> None:
         inside = inner.pools.mean(self.metric.losses(inner), inner.weights)
-        outside = outer.fits.mean(self.metric.losses(outer), outer.weights)
-        luck = inner.pools.mean(self.fixed[:, inner.rows], inner.weights) - outer.fits.mean(
+        outside = outer.folds.mean(self.metric.losses(outer), outer.weights)
+        luck = inner.pools.mean(self.fixed[:, inner.rows], inner.weights) - outer.folds.mean(
             self.fixed[:, outer.rows], outer.weights
         )
-        shares = outer.fits.sum(np.ones(len(outer.rows)) if outer.weights is None else outer.weights)
+        shares = outer.folds.sum(np.ones(len(outer.rows)) if outer.weights is None else outer.weights)
         self.parts.append(np.array(np.broadcast_arrays(inside, outside, (inside - outside) ** 2 - luck**2, shares)))
 
     def bounds(self, se: Floats, level: float, df: float) -> Floats:

@@ -1,4 +1,4 @@
-"""Everything that gets a standard error at one grid point: coefficients, `at` points, then statistics."""
+"""Everything that gets a standard error at one candidate: coefficients, `at` points, then statistics."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from resample_pipeline.analysis.log_scale import Exponential
 from resample_pipeline.analysis.statistics import SUMMARIES, Sample, Summariser, has_jackknife
@@ -13,6 +14,7 @@ from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.data.expressions import COMPARISONS, Call, Expression, Node, Variable
 from resample_pipeline.schemes.drawing import Draws
 
+Statistic = Expression | Callable[[pd.DataFrame], float]
 Range = tuple[float, float]
 ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
 RANGES = {
@@ -35,7 +37,7 @@ class Quantities:
     rows: Sample
     terms: list[str]
     at: list[str]
-    statistics: dict[str, Expression | Callable[..., Any]]
+    statistics: dict[str, Statistic]
     prediction_range: Range
 
     @property

@@ -1,13 +1,10 @@
 """What many simulated data sets say of an estimate, beside its truth."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.metrics.base import Metric
-from resample_pipeline.results import ErrorStudy, Params, TermStudy, number
+from resample_pipeline.results import ErrorStudy, Number, Params, TermStudy, number
 
 COLUMNS = ["dataset", "point", "term", "estimate", "se", "ci_low", "ci_high", "truth", "train", "noise"]
 
@@ -21,7 +18,7 @@ def moments(misses: Floats, weights: Floats | None) -> Floats:
 
 
 def decompose(sums: Floats) -> tuple[Floats, Floats]:
-    """Squared bias and variance at each grid point, which add up to the mean squared miss.
+    """Squared bias and variance at each candidate, which add up to the mean squared miss.
 
     The variance over D data sets has divisor D − 1, so that neither part depends on D.
     """
@@ -30,7 +27,7 @@ def decompose(sums: Floats) -> tuple[Floats, Floats]:
     return mean_square - variance, variance
 
 
-def _intervals(rows: pd.DataFrame) -> tuple[Any, Any]:
+def _intervals(rows: pd.DataFrame) -> tuple[Number, Number]:
     """Coverage and mean width, over the data sets that have an interval and a truth."""
     rows = rows.dropna(subset=["ci_low", "ci_high", "truth"])
     return number(rows["truth"].between(rows["ci_low"], rows["ci_high"]).mean()), number(
@@ -38,10 +35,8 @@ def _intervals(rows: pd.DataFrame) -> tuple[Any, Any]:
     )
 
 
-def of_errors(table: pd.DataFrame, candidates: list[Params], sums: Any, metric: Metric) -> list[ErrorStudy]:
-    parts = (
-        np.transpose(decompose(sums)) if metric.name == "mse" and len(table) else np.full((len(candidates), 2), np.nan)
-    )
+def of_errors(table: pd.DataFrame, candidates: list[Params], sums: Floats) -> list[ErrorStudy]:
+    parts = np.transpose(decompose(sums)) if sums.ndim == 2 else np.full((len(candidates), 2), np.nan)
     studies = []
     for candidate, params in enumerate(candidates):
         rows = table[table["point"] == candidate]

@@ -5,7 +5,6 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from resample_pipeline.config.schema import REGISTRIES, Config
-from resample_pipeline.settings import registered
 
 TEXT = {"type": "string"}
 REFERENCE = {"type": "string", "pattern": r"\$\{"}
@@ -32,9 +31,7 @@ class AsTyped(GenerateJsonSchema):
 
 
 def editor_schema() -> dict[str, Any]:
-    members = {
-        section: {name: registered(registry, name) for name in registry} for section, registry in REGISTRIES.items()
-    }
+    members = {section: dict(registry) for section, registry in REGISTRIES.items()}
     models = dict.fromkeys([Config, *(own for classes in members.values() for own in classes.values())])
     references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=AsTyped)
     definitions = schema["$defs"]

@@ -1,5 +1,6 @@
 """One job's config, typed. Each default is written once: here, or on the model or scheme that owns the key."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,9 +12,11 @@ from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.models import FAMILIES
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.grids import as_values
+from resample_pipeline.registry import Registry
 from resample_pipeline.schemes import SCHEMES
 from resample_pipeline.schemes.base import Scheme, SplitScheme
-from resample_pipeline.settings import Name, Settings, Share, as_list, explain, registered
+from resample_pipeline.schemes.draw_base import DrawScheme
+from resample_pipeline.settings import Name, Settings, Share, as_list, explain
 from resample_pipeline.usercode import Code
 
 ErrorInterval = Literal["wald", "corrected_t", "nested"]
@@ -34,17 +37,23 @@ Plot = Literal[
     "study",
     "comparison",
 ]
-UNCERTAINTY = {
-    "auto": "config.schema:NoDraws",
-    "none": "config.schema:NoDraws",
-    **{name: SCHEMES[name] for name in ("bootstrap", "pseudo_bayes")},
-}
-# The sections whose `name` chooses a class, and with it their other keys.
-REGISTRIES = {"model": FAMILIES, "resampling": SCHEMES, "uncertainty": UNCERTAINTY}
 
 
 class NoDraws(Settings):
     name: str = "auto"
+
+
+# Any scheme that another package adds may be named here too, and `Config` refuses those that hold rows out.
+DRAWS = {name: SCHEMES.built_in[name] for name in ("bootstrap", "pseudo_bayes")}
+UNCERTAINTY: Registry[type[Settings]] = Registry(
+    "schemes", dict.fromkeys(["auto", "none"], "config.schema:NoDraws") | DRAWS
+)
+# The sections whose `name` chooses a class, and with it their other keys.
+REGISTRIES: dict[str, Mapping[str, type[Settings]]] = {
+    "model": FAMILIES,
+    "resampling": SCHEMES,
+    "uncertainty": UNCERTAINTY,
+}
 
 
 class AssessmentSettings(Settings):
@@ -104,7 +113,7 @@ class Config(Settings):
     data: DataSettings = DataSettings()
     model: SerializeAsAny[Family] | None = None
     resampling: SerializeAsAny[Scheme]
-    uncertainty: SerializeAsAny[Scheme | NoDraws] = NoDraws()
+    uncertainty: SerializeAsAny[DrawScheme | NoDraws] = NoDraws()
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], BeforeValidator(as_values)] = [0]
     metrics: Annotated[list[Code], BeforeValidator(as_values)] | None = None
     select: Rule = "min"
@@ -126,10 +135,19 @@ class Config(Settings):
         return section_class(info.field_name, section.get("name")).model_validate(section)
 
     @property
+    def wants_estimates(self) -> bool:
+        return self.uncertainty.name != "none" or not isinstance(self.resampling, SplitScheme)
+
+    @property
+    def drawing(self) -> DrawScheme | None:
+        """The scheme that gives standard errors, if one is named."""
+        return next((part for part in (self.resampling, self.uncertainty) if isinstance(part, DrawScheme)), None)
+
+    @property
     def has_draws(self) -> bool:
         """Whether standard errors are asked for."""
         is_split = isinstance(self.resampling, SplitScheme)
-        return not is_split or isinstance(self.uncertainty, Scheme) or bool(self.at or self.statistics)
+        return not is_split or isinstance(self.uncertainty, DrawScheme) or bool(self.at or self.statistics)
 
     @classmethod
     def of(cls, tree: dict[str, Any]) -> Self:
@@ -139,10 +157,10 @@ class Config(Settings):
             raise ResampleError(explain(error)) from None
 
 
-def section_class(section: str, name: Any) -> Any:
+def section_class(section: str, name: object) -> type[Settings]:
     registry = REGISTRIES[section]
     if name is None:
         raise ResampleError(f"{section}.name: say which {section} these settings are for. {suggest('', registry)}")
     if not isinstance(name, str) or name not in registry:
         raise ResampleError(f'{section}: there is no "{name}". {suggest(name, registry)}')
-    return registered(registry, name)
+    return registry[name]

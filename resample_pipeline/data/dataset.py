@@ -3,15 +3,18 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from resample_pipeline.arrays import Floats, Ints, Rows
+from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.design import Columns, Design
 from resample_pipeline.data.lags import Lag
+
+Target = NDArray[Any]  # numbers, or for classes their codes
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +22,7 @@ class Dataset:
     positions: Ints  # each row's place in its table, from 0
     columns: Columns  # raw values: what the design and the statistics read
     design: Design
-    target: Any = None  # numbers, or for classes their codes; None where there is no target
+    target: Target = field(default_factory=lambda: np.empty(0))  # empty where there is none
     target_name: str = ""
     classes: tuple[str, ...] = ()
     positive: int = -1
@@ -41,13 +44,17 @@ class Dataset:
             self,
             positions=self.positions[rows],
             columns={name: column[rows] for name, column in self.columns.items()},
-            target=take(self.target, rows),
+            target=self.target[rows] if self.has_target else self.target,
             groups=in_order_seen(self.groups[rows]) if self.groups is not None and recode else take(self.groups, rows),
             copies=None if self.copies is None else in_order_seen(self.copies[rows]),
             times=None if self.times is None else ranks(self.times[rows]),
             folds=None if self.folds is None else ranks(self.folds[rows]),
             weights=take(self.weights, rows),
         )
+
+    @property
+    def has_target(self) -> bool:
+        return len(self.target) > 0
 
     def with_weights(self, weights: Floats) -> Self:
         return replace(self, weights=weights)
@@ -65,7 +72,7 @@ class Dataset:
 
     @cached_property
     def level_codes(self) -> dict[str, Ints]:
-        """The features that are levels, coded from 0, with -1 for a gap."""
+        """The features that are levels, coded from 0, with -1 where missing."""
         return {
             name: column.codes.astype(np.intp)
             for name in self.design.columns
@@ -81,7 +88,7 @@ def has_missing(column: Floats | pd.Categorical) -> bool:
     return bool(column.isna().any() if isinstance(column, pd.Categorical) else np.isnan(column.sum()))
 
 
-def typed_labels(classes: tuple[str, ...]) -> NDArray[Any]:
+def typed_labels(classes: tuple[str, ...]) -> Target:
     """Classes as a user's own code knows them: whole numbers, booleans or text."""
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in classes):
         return np.array(classes).astype(np.int64)
@@ -90,13 +97,13 @@ def typed_labels(classes: tuple[str, ...]) -> NDArray[Any]:
     return np.array(classes, dtype=object)
 
 
-def take(values: Any, rows: Any) -> Any:
-    return None if values is None else values[rows]
+def take(values: Array | None, rows: Rows | Mask) -> Array | None:
+    return None if values is None else cast(Array, values[rows])
 
 
-def in_order_seen(values: Any) -> Ints:
+def in_order_seen(values: Target) -> Ints:
     return np.asarray(pd.factorize(values)[0])
 
 
-def ranks(values: Any) -> Ints:
+def ranks(values: Target) -> Ints:
     return np.asarray(pd.factorize(values, sort=True)[0])

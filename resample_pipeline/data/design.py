@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import compress, product
-from typing import Any, Literal, Self
+from typing import Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -14,25 +14,26 @@ from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.bases import NaturalSpline, OrthogonalPolynomials
 from resample_pipeline.data.expressions import Call, Expression, Variable
 
-Columns = Mapping[str, Floats | pd.Categorical]
+Values = Floats | pd.Categorical
+Columns = Mapping[str, Values]
 Raw = Literal["as given", "filled"] | None  # how a pipeline that encodes the columns itself gets them
-Transform = Callable[[Floats], Any]
+Transform = Callable[[Floats], Floats]
 # An indicator needs this many training rows, or this share of them. With fewer it would only memorise their targets.
 LEAST_MISSING, LEAST_MISSING_SHARE = 10, 0.01
 
 
-def _summary(statistic: Callable[[Floats], Any]) -> Callable[[Floats], Transform]:
+def _summary(statistic: Callable[[Floats], object]) -> Callable[[Floats], Transform]:
     return lambda x: partial(np.full_like, fill_value=statistic(x))
 
 
-def _standardised(centre: float, spread: float) -> Transform:
-    return lambda x: (x - centre) / (spread or 1)
+def _standardised(x: Floats, centre: float, spread: float = 1) -> Floats:
+    return (x - centre) / (spread or 1)
 
 
 # The formula functions that learn from rows: given a column, each returns the transform to apply to any rows.
 LEARNERS: dict[str, Callable[..., Transform]] = {
-    "center": lambda x: _standardised(x.mean(), 1),
-    "scale": lambda x: _standardised(x.mean(), x.std(ddof=1)),
+    "center": lambda x: partial(_standardised, centre=x.mean()),
+    "scale": lambda x: partial(_standardised, centre=x.mean(), spread=x.std(ddof=1)),
     "poly": lambda x, degree: OrthogonalPolynomials(x, int(degree)),
     "ns": lambda x, df: NaturalSpline(x, int(df)),
     "mean": _summary(np.mean),
@@ -92,10 +93,10 @@ class Features:
 
 
 class Encoder:
-    """A design with the fills, levels, scales and knots of its training rows.
+    """A design with the fills, levels, scales and knots of its training rows. It keeps none of those rows.
 
-    A gap in numbers takes the training mean. A gap in levels, or a level that training lacks, takes the
-    training share of every level, which gives it their average effect.
+    A missing number takes the training mean. A missing level, or one that training lacks, takes the training share
+    of every level, which gives it their average effect.
     """
 
     def __init__(
@@ -108,7 +109,6 @@ class Encoder:
         scales_of: "Encoder | None" = None,
     ) -> None:
         self.design, self.every_level, self.raw = design, every_level, raw
-        self.training = training
         self.levels = {
             name: list(compress(column.categories.tolist(), _level_counts(column)))
             for name in design.columns
@@ -117,12 +117,28 @@ class Encoder:
         self.indicated = [
             name for name in design.columns if design.indicates_missing and _is_often_missing(training[name])
         ]
+        self.fills = self._fills(training)
         self.transforms: dict[Call, Transform] = scales_of.transforms if scales_of else {}
+        for factor in design.factors if design.learns and not scales_of else ():
+            for call in reversed(factor.calls(*LEARNERS)):  # the innermost first
+                x = self._argument(factor, training, call)
+                self.transforms[call] = LEARNERS[call.function](x, *call.arguments[1:])
+
+    def _fills(self, training: Columns) -> dict[str, Floats]:
+        fills = {}
+        for name in self.design.columns:
+            if isinstance(column := training[name], pd.Categorical):
+                counts = np.bincount(self._codes(name, column) + 1, minlength=len(self.levels[name]) + 1)[1:]
+                fills[name] = counts[:, None] / max(counts.sum(), 1)
+            else:
+                known = column[~np.isnan(column)] if np.isnan(total := column.sum()) else column
+                fills[name] = (total if known is column else known.sum()) / max(len(known), 1)
+        return fills
 
     def refilled(self, training: Columns) -> Self:
-        """The same columns and scales, with gaps filled from other rows."""
+        """The same columns and scales, with missing values filled from other rows."""
         other = copy(self)
-        other.training = training
+        other.fills = self._fills(training)
         return other
 
     def __call__(self, columns: Columns, rows: int, groups: Ints | None = None) -> Features:
@@ -153,7 +169,7 @@ class Encoder:
     def _column_of(factor: Expression) -> str | None:
         return factor.root.name if isinstance(factor.root, Variable) else None
 
-    def _coded(self, factor: Expression, block: Any, has_margin: bool) -> dict[str, Any]:
+    def _coded(self, factor: Expression, block: Floats, has_margin: bool) -> dict[str, Floats]:
         name = self._column_of(factor)
         if name not in self.levels:
             if block.ndim == 1:
@@ -164,44 +180,38 @@ class Encoder:
             return {f"{factor.text}[T.{level}]": dummy for level, dummy in dummies[1:]}
         return {f"{factor.text}[{level}]": dummy for level, dummy in dummies}
 
-    def _factor(self, factor: Expression, columns: Columns, rows: int) -> Any:
+    def _factor(self, factor: Expression, columns: Columns, rows: int) -> Floats:
         name = self._column_of(factor)
         if name in self.levels:
-            return self._dummies(name, columns[name])
+            return self._dummies(name, cast(pd.Categorical, columns[name]))
         value = factor.evaluate(partial(self._resolve, factor, columns))
-        return value if np.ndim(value) else np.full(rows, value)
+        return np.asarray(value) if np.ndim(value) else np.full(rows, value)
 
-    def _resolve(self, factor: Expression, columns: Columns, node: Variable | Call) -> Any:
+    def _resolve(self, factor: Expression, columns: Columns, node: Variable | Call) -> Values:
         if isinstance(node, Variable):
             return self._filled(node.name, columns[node.name])
-        argument, *options = node.arguments
-        x = factor.evaluate(partial(self._resolve, factor, columns), argument)
         if node.function == "I":
-            return x
+            return cast(Values, factor.evaluate(partial(self._resolve, factor, columns), node.arguments[0]))
+        return self.transforms[node](self._argument(factor, columns, node))
+
+    def _argument(self, factor: Expression, columns: Columns, call: Call) -> Floats:
+        x = factor.evaluate(partial(self._resolve, factor, columns), call.arguments[0])
         if not isinstance(x, np.ndarray) or x.ndim != 1 or not np.isfinite(x).all():
-            raise factor.refuse(f"{node.function} needs one column of finite numbers.")
-        if node not in self.transforms:
-            learned_from = factor.evaluate(partial(self._resolve, factor, self.training), argument)
-            self.transforms[node] = LEARNERS[node.function](learned_from, *options)
-        return self.transforms[node](x)
+            raise factor.refuse(f"{call.function} needs one column of finite numbers.")
+        return x
 
-    def _filled(self, name: str, column: Any) -> Any:
-        if name in self.levels or not np.isnan(column.sum()):
+    def _filled(self, name: str, column: Values) -> Values:
+        if isinstance(column, pd.Categorical) or not np.isnan(column.sum()):
             return column
-        known = np.asarray(self.training[name])
-        known = known[~np.isnan(known)]
-        return np.where(np.isnan(column), known.mean() if len(known) else 0, column)
+        return np.where(np.isnan(column), self.fills[name], column)
 
-    def _dummies(self, name: str, column: Any) -> Any:
+    def _dummies(self, name: str, column: pd.Categorical) -> Floats:
         """(levels, rows)"""
         codes = self._codes(name, column)
-        dummies = codes == np.arange(len(self.levels[name]))[:, None]
-        if codes.min(initial=0) >= 0:
-            return dummies
-        counts = np.bincount(self._codes(name, self.training[name]) + 1, minlength=len(dummies) + 1)[1:]
-        return np.where(codes < 0, counts[:, None] / max(counts.sum(), 1), dummies)
+        dummies: Floats = codes == np.arange(len(self.levels[name]))[:, None]
+        return dummies if codes.min(initial=0) >= 0 else np.where(codes < 0, self.fills[name], dummies)
 
-    def _codes(self, name: str, column: Any) -> Ints:
+    def _codes(self, name: str, column: pd.Categorical) -> Ints:
         """Each row's place among the training levels, or −1."""
         places = {level: place for place, level in enumerate(self.levels[name])}
         return np.take([*(places.get(level, -1) for level in column.categories.tolist()), -1], np.asarray(column.codes))

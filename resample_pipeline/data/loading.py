@@ -1,7 +1,8 @@
 """From a table and its roles to a data set: a typed target, groups, times and weights."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.expressions import Call, Expression, Variable
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.table import Table, Values
 from resample_pipeline.errors import ResampleError, counted, listed, suggest
 
 MOST_CLASSES = 1000
@@ -25,22 +26,15 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
         raise ResampleError(f"data: {table.name} has {counted(len(positions), 'row')}; resampling needs 2 rows.")
     rows: Rows = slice(None) if len(positions) == len(table) else positions
 
-    def kept(column: Any) -> Any:
-        is_cut = isinstance(column, pd.Categorical) and len(positions) < len(table)
-        return column[rows].remove_unused_categories() if is_cut else column[rows]
-
-    def feature(name: str) -> Any:
-        if name == settings.time and name not in roles.levels:
-            return kept(table.times(name))
-        return kept(_values(table, roles, name, levels=name in roles.levels))
+    def feature(name: str) -> Values:
+        column = roles.read(table, name, roles.feature_kind(name))
+        if isinstance(column, pd.Categorical) and len(positions) < len(table):
+            return column[positions].remove_unused_categories()
+        return column[rows]
 
     copies = find_copies(table) if roles.joins_copies else None
-    weights = _weights(settings.weights, kept(table.values(settings.weights))) if settings.weights else None
-    target = {}
-    if roles.target:
-        values = target_values(roles.target, feature)
-        target = _typed_target(roles, values, settings.task or model_task, positions)
-    return Dataset(
+    weights = _weights(settings.weights, table.values(settings.weights)[rows]) if settings.weights else None
+    data = Dataset(
         positions=positions,
         columns={name: feature(name) for name in [*roles.design.columns, *roles.extras]},
         design=roles.design,
@@ -52,68 +46,56 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
         folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
         roles={role: name for role in ("group", "time") if (name := getattr(settings, role))},
         latest_lag=roles.latest_lag(),
-        **target,
     )
+    if not roles.target:
+        return data
+    target = _typed_target(
+        roles.target, target_values(roles.target, feature), roles, settings.task or model_task, positions
+    )
+    if not isinstance(target, pd.Categorical):
+        return replace(data, target=target, target_name=roles.target.text)
+    classes = tuple(target.categories)
+    data = replace(data, target=target.codes.astype(np.intp), target_name=roles.target.text)
+    return replace(data, classes=classes, positive=_positive(settings.positive, classes))
 
 
-def read_column(table: Table, roles: Roles, name: str) -> Floats | pd.Categorical:
-    if name == roles.settings.time:
-        return table.times(name)
-    return _values(table, roles, name, levels=roles.reads_as_levels(name))
-
-
-def _values(table: Table, roles: Roles, name: str, *, levels: bool) -> Floats | pd.Categorical:
-    settings = roles.settings
-    if lag := roles.lags.get(name):
-        return table.remember((lag, settings.time, settings.group), lambda: lag.values(settings, table))
-    return table.values(name, levels=levels)
-
-
-def target_values(target: Expression, read: Callable[[str], Any]) -> Any:
+def target_values(target: Expression, read: Callable[[str], Values]) -> Values:
     """`read` gives a column by its name."""
 
-    def resolve(node: Variable | Call) -> Any:
+    def resolve(node: Variable | Call) -> Values:
         return read(node.name) if isinstance(node, Variable) else target.evaluate(resolve, node.arguments[0])
 
-    return target.evaluate(resolve)
+    return cast(Values, target.evaluate(resolve))
 
 
-def _typed_target(roles: Roles, values: Any, task: TaskType | None, positions: Ints) -> dict[str, Any]:
-    target: Expression = roles.target  # type: ignore[assignment]
+def _typed_target(target: Expression, values: Values, roles: Roles, task: TaskType | None, positions: Ints) -> Values:
+    """Numbers, or classes."""
     if not isinstance(values, pd.Categorical):
         if not np.isfinite(values).all():
             raise target.refuse(f"data row {positions[np.isfinite(values).argmin()] + 1} gives no finite number.")
         binary = values[0] in (0, 1) and np.isin(values, (0, 1)).all()
         if task == "regression" or (task is None and not binary):
-            return {"target": values, "target_name": target.text}
+            return values
         if (values % 1).any() and target.text not in roles.levels:
             raise target.refuse(
                 "the values are not whole numbers, so they are not classes. "
                 "Choose a model for numbers, such as linear, or list the column in data.categorical."
             )
-        values = pd.Categorical(values.astype(np.int64)).rename_categories(str)
+        values = cast(pd.Categorical, pd.Categorical(values.astype(np.int64)).rename_categories(str))
     elif task == "regression":
         if not {level.lower() for level in values.categories} <= {"false", "true"}:
             raise ResampleError(
                 f'{target.key}: "{target.text}" holds classes ({listed(values.categories)}), and the job predicts '
                 "numbers. Choose a model for classes, such as logistic, knn or forest."
             )
-        return {
-            "target": 1.0 * (np.char.lower(np.asarray(values, dtype=str)) == "true"),
-            "target_name": target.text,
-        }
+        return np.asarray(np.char.lower(np.asarray(values, dtype=str)) == "true", dtype=float)
     classes = tuple(values.categories)
     if not 2 <= len(classes) <= MOST_CLASSES:
         raise ResampleError(
             f'{target.key}: "{target.text}" has {len(classes):,} distinct value(s), and classification needs 2 to '
             f"{MOST_CLASSES:,} classes. For a numeric target, set data.task=regression."
         )
-    return {
-        "target": values.codes.astype(np.intp),
-        "target_name": target.text,
-        "classes": classes,
-        "positive": _positive(roles.settings.positive, classes),
-    }
+    return values
 
 
 def _positive(name: str | None, classes: tuple[str, ...]) -> int:
@@ -128,7 +110,7 @@ def _positive(name: str | None, classes: tuple[str, ...]) -> int:
     return matches[0]
 
 
-def _weights(name: str, values: Floats | pd.Categorical) -> Floats:
+def _weights(name: str, values: Values) -> Floats:
     if isinstance(values, pd.Categorical) or values.min() <= 0:
         raise ResampleError(f'data.weights: "{name}" must hold numbers above 0. Remove the rows that should not count.')
     return values

@@ -7,7 +7,6 @@ import pandas as pd
 
 from resample_pipeline.arrays import Ints, Mask
 from resample_pipeline.data.dataset import has_missing
-from resample_pipeline.data.loading import read_column
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Missing
 from resample_pipeline.data.table import Table
@@ -65,7 +64,7 @@ def complete_rows(uses: Uses) -> Complete:
 
 
 def _refuse_missing(table: Table, roles: Roles) -> None:
-    names = [name for name in roles.complete_columns() if name not in roles.lags]
+    names = [name for name in roles.complete_columns() if name in table.columns]
     for name, rows in _missing([(table, roles)], [names]).items():
         raise ResampleError(
             f'data.missing: "{name}" has {counted(rows.sum(), "missing value")} in {table.name}, first in '
@@ -78,8 +77,7 @@ def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
     missing: dict[str, Mask] = {}
     for (table, roles), columns in zip(uses, names, strict=True):
         for name in columns:
-            is_unread = name not in missing or name in roles.lags  # a lag depends on the job's group and time
-            if is_unread and has_missing(column := read_column(table, roles, name)):
+            if has_missing(column := roles.read(table, name, roles.role_kind(name))):
                 missing[name] = np.asarray(pd.isna(column)) | missing.get(name, False)
     return missing
 

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.table import Kind, Reading, Table, Values
-
-if TYPE_CHECKING:
-    from resample_pipeline.data.roles import Roles
 
 
 @dataclass(frozen=True)
@@ -26,9 +23,3 @@ class Reader:
     def read(self, table: Table, name: str, kind: Kind, key: str) -> Values:
         """A column of a later table. A decimal mark or date format among that table's options comes first."""
         return table.read_as(table.find(name, key), self.readings[name, kind], self.options.gaps or (), key)
-
-
-def feature_kind(name: str, roles: "Roles") -> Kind:
-    if name in roles.levels:
-        return "levels"
-    return "times" if name == roles.settings.time else "values"

@@ -10,7 +10,7 @@ from resample_pipeline.data.formula import parse_formula
 from resample_pipeline.data.identifiers import names_rows
 from resample_pipeline.data.lags import Lag, calendars_of
 from resample_pipeline.data.settings import DataSettings, Missing
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.table import Kind, Table, Values
 from resample_pipeline.errors import ResampleError, listed
 
 COMPARED_LEVELS = 10_000
@@ -31,14 +31,34 @@ class Roles:
     def also_reading(self, names: list[str]) -> "Roles":
         return replace(self, extras=tuple(dict.fromkeys(names)))
 
-    def reads_as_levels(self, name: str) -> bool:
-        return name in self.levels or name in (self.settings.group, self.folds)
+    def feature_kind(self, name: str) -> Kind:
+        if name in self.levels:
+            return "levels"
+        return "times" if name == self.settings.time else "values"
+
+    def role_kind(self, name: str) -> Kind:
+        """As the column is read for its role, which may be another way than as a feature."""
+        if name == self.settings.time:
+            return "times"
+        return "levels" if name in (self.settings.group, self.folds) else self.feature_kind(name)
+
+    def read(self, table: Table, name: str, kind: Kind) -> Values:
+        """A column of the table, or one that the design derives from it."""
+        if lag := self.lags.get(name):
+            key = (lag, self.settings.time, self.settings.group)
+            return table.remember(key, lambda: lag.values(self.settings, table))
+        return table.typed(name, kind)
+
+    def source_columns(self) -> list[str]:
+        """The table's own columns that are in use."""
+        used = [*self.complete_columns(), *self.design.columns]
+        return list(dict.fromkeys(self.lags[name].column if name in self.lags else name for name in used))
 
     def latest_lag(self) -> Lag | None:
         """The shortest lag of the target among the features."""
         targets = self.target.columns() if self.target else []
-        own = [lag for name, lag in self.lags.items() if name in self.design.columns and lag.column in targets]
-        return min(own, key=lambda lag: lag.steps, default=None)
+        lags = [lag for name, lag in self.lags.items() if name in self.design.columns and lag.column in targets]
+        return min(lags, key=lambda lag: lag.steps, default=None)
 
     @property
     def joins_copies(self) -> bool:

@@ -1,14 +1,15 @@
-"""From held-out predictions, a chunk of repeats at a time, to the error at each grid point."""
+"""From held-out predictions, a chunk of repeats at a time, to the error at each candidate."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from resample_pipeline.analysis.dependence import standard_errors
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.metrics.base import HeldOut, Metric
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.notes import Notes
 
 MOST_KEPT_LOSSES = 2**21
 
@@ -18,36 +19,38 @@ class RowLosses:
     """Each held-out row's mean loss over the times that it was held out."""
 
     rows: Ints
-    losses: Floats  # (points, rows)
+    losses: Floats  # (candidates, rows)
     times: Floats
 
 
 @dataclass(eq=False)
 class Curve:
-    """One metric's losses, gathered chunk by chunk. Arrays have a first axis of grid points."""
+    """One metric's losses, gathered chunk by chunk. Arrays have a first axis of candidate."""
 
     metric: Metric
     dependence: Dependence
-    keeps_rows: bool = False
+    keeps_rows: bool = True
     _repeats: list[Floats] = field(default_factory=list)
     _errors: list[Floats] = field(default_factory=list)
     _folds: list[Floats] = field(default_factory=list)
     _rows: list[tuple[Ints, Floats, Floats | None]] = field(default_factory=list)
 
-    def add(self, held_out: HeldOut) -> None:
+    def add(self, held_out: HeldOut, notes: Notes | None = None) -> None:
+        if notes is not None and self.metric.remark:
+            self.metric.remark(held_out, notes)
         losses, weights = self.metric.losses(held_out), held_out.weights
         self._repeats.append(means := held_out.pools.mean(losses, weights))
-        self._errors.append(standard_errors(losses, means, held_out.rows, weights, held_out.pools, self.dependence))
-        if self.metric.is_mean or len(held_out.fits) == len(held_out.pools):
-            self._folds.append(held_out.fits.mean(losses, weights))
-        elif len(held_out.fits) == len(held_out.rows):  # one row has no R², AUC or balance of its own
+        self._errors.append(self.dependence.standard_errors(losses, means, held_out.rows, weights, held_out.pools))
+        if self.metric.is_mean or len(held_out.folds) == len(held_out.pools):
+            self._folds.append(held_out.folds.mean(losses, weights))
+        elif len(held_out.folds) == len(held_out.rows):  # one row has no R², AUC or balance of its own
             self._folds.append(np.full(losses.shape, np.nan))
         else:
-            self._folds.append(held_out.fits.mean(self.metric.losses(held_out.by_fit()), weights))
+            self._folds.append(held_out.folds.mean(self.metric.losses(held_out.by_fold()), weights))
         if self.keeps_rows:
             if sum(kept.size for _, kept, _ in self._rows[1:]) > MOST_KEPT_LOSSES:
                 self._rows = [self._row_totals()]
-            # A repeat whose metric is undefined at every point, for want of a class, counts for none of its rows.
+            # A repeat whose metric is undefined at every candidate, for want of a class, counts for none of its rows.
             defined = np.repeat(np.isfinite(means).any(axis=0), held_out.pools.sizes)
             self._rows.append(
                 (held_out.rows, losses, None) if defined.all() else (held_out.rows[defined], losses[:, defined], None)
@@ -58,8 +61,8 @@ class Curve:
         totals, times = np.zeros((len(self._repeats[0]), size)), np.zeros(size)
         for rows, losses, counts in self._rows:
             times += np.bincount(rows, counts, size)
-            for total, own in zip(totals, losses, strict=True):
-                total += np.bincount(rows, own, size)
+            for total, candidate_losses in zip(totals, losses, strict=True):
+                total += np.bincount(rows, candidate_losses, size)
         rows = np.flatnonzero(times)
         return rows, totals if len(rows) == size else totals[:, rows], times[rows]
 
@@ -91,7 +94,7 @@ class Curve:
 
 
 def mean_where_defined(values: Floats) -> Floats:
-    """Each point's mean over the columns that some point has. A point that lacks one of those has none."""
+    """Each candidate's mean over the columns that some candidate has. A candidate that lacks one of those has none."""
     means = values.mean(axis=1)
     if not np.isfinite(means).any():
         defined = np.isfinite(values).any(axis=0)

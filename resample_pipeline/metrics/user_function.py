@@ -3,22 +3,24 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, typed_labels
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.metrics.base import HeldOut, Metric, predicted_classes
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.held_out import HeldOut, predicted_classes
 from resample_pipeline.splits import Segments
 
 JACKKNIFE_PARTS, PROBED_ROWS = 50, 500
+Function = Callable[..., ArrayLike]
 PROBABILITY_NAMES = {"y_score", "y_prob", "y_proba", "probabilities"}
 
 
-def own_metric(function: Callable[..., Any], data: Dataset) -> Metric:
+def metric_of(function: Function, data: Dataset) -> Metric:
     """`function(observed, predicted)` returns a loss for each row, or one number for them all.
 
     Classes arrive as labels, unless the second argument's name asks for probabilities.
@@ -33,7 +35,7 @@ def own_metric(function: Callable[..., Any], data: Dataset) -> Metric:
     return Metric(
         name,
         partial(_losses, function, name, is_score, wants_probabilities),
-        task=None,
+        is_slow=True,
         is_mean=False,
         is_score=is_score,
         needs_probabilities=wants_probabilities,
@@ -41,7 +43,7 @@ def own_metric(function: Callable[..., Any], data: Dataset) -> Metric:
     )
 
 
-def _takes_positive_label(function: Callable[..., Any]) -> bool:
+def _takes_positive_label(function: Function) -> bool:
     """As scikit-learn's metrics of one class do, unless the user has chosen it or an average over the classes."""
     parameters = inspect.signature(function).parameters
     is_of_one_class = "average" not in parameters or parameters["average"].default == "binary"
@@ -66,7 +68,7 @@ def _rewards_accuracy(values: Callable[[HeldOut], Floats], data: Dataset) -> boo
     return True if margins.min() > 1 else False if margins.max() < -1 else None
 
 
-def _losses(function: Callable[..., Any], name: str, is_score: bool, probabilities: bool, held_out: HeldOut) -> Floats:
+def _losses(function: Function, name: str, is_score: bool, probabilities: bool, held_out: HeldOut) -> Floats:
     data, observed, predicted = held_out.data, held_out.target, held_out.predictions
     if data.classes:
         labels = typed_labels(data.classes)
@@ -79,7 +81,7 @@ def _losses(function: Callable[..., Any], name: str, is_score: bool, probabiliti
         else:
             predicted = predicted[..., np.argsort(labels)]  # as scikit-learn orders them
 
-    def call(candidate: int, rows: Any) -> Any:
+    def call(candidate: int, rows: Ints) -> Floats:
         takes_weights = held_out.weights is not None and "sample_weight" in inspect.signature(function).parameters
         options = {"sample_weight": np.asarray(held_out.weights)[rows]} if takes_weights else {}
         try:
@@ -109,7 +111,7 @@ def _tie_breakers(held_out: HeldOut) -> Floats:
     return 1 + np.random.default_rng(len(data)).random((len(data), len(seen)))[:, seen.argsort()][held_out.rows]
 
 
-def _influence(held_out: HeldOut, rows: Any, value_of: Callable[[Any], Any]) -> Floats:
+def _influence(held_out: HeldOut, rows: Ints, value_of: Callable[[Ints], Floats]) -> Floats:
     """A jackknife over parts of whole groups or times. Each part's influence is carried by its first row."""
     data = held_out.data
     units = next(

@@ -1,6 +1,13 @@
 """Model families: training rows in, predictions for a whole grid out."""
 
-FAMILIES = {
+from typing import TYPE_CHECKING
+
+from resample_pipeline.registry import Registry
+
+if TYPE_CHECKING:
+    from resample_pipeline.models.base import Family
+
+BUILT_IN = {
     "baseline": "models.baseline:Baseline",
     "linear": "models.linear:Linear",
     "polynomial": "models.linear:Polynomial",
@@ -18,3 +25,4 @@ FAMILIES = {
     "mixed": "models.mixed:Mixed",
     "sklearn": "models.any_estimator:AnyEstimator",
 }
+FAMILIES: "Registry[type[Family]]" = Registry("models", BUILT_IN)

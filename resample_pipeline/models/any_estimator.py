@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import pandas as pd
 from pydantic import BeforeValidator, ConfigDict
@@ -16,12 +16,12 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.models.base import Family, Predictor, Training
+from resample_pipeline.models.base import Family, Piped, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.libraries import library_of, parts_of, unfitted
 from resample_pipeline.settings import Settings, as_list
-from resample_pipeline.usercode import Code, load_estimator
+from resample_pipeline.usercode import Code, is_users, load_estimator, load_trusted
 
 ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
@@ -47,6 +47,14 @@ class AnyEstimator(Family):
     name: str = "sklearn"
     estimator: Code
     steps: Annotated[list[Code], BeforeValidator(as_list)] = []
+
+    def with_user_code(self, *, trust: bool) -> Self:
+        estimator = load_trusted(self.estimator, "model.estimator", trust=trust)
+        steps = [load_trusted(step, "model.steps", trust=trust) for step in self.steps]
+        return self.model_copy(update={"estimator": estimator, "steps": steps})
+
+    def holds_user_code(self) -> bool:
+        return super().holds_user_code() or any(map(is_users, [self.estimator, *self.steps]))
 
     def _pipeline(self) -> Pipeline:
         last = _instance(self.estimator, "model.estimator")
@@ -126,10 +134,10 @@ class AnyEstimator(Family):
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         pipeline = self._configured(candidate, training.seed)
-        neutral: Any = NeutralColumns(training.features) if training.features.raw is None else RawColumns(pipeline)
+        neutral = NeutralColumns(training.features) if training.features.raw is None else RawColumns(pipeline)
         weights_key = f"{pipeline.steps[-1][0]}__sample_weight"
         fitted = Fitted(pipeline, neutral(training.features), training, weights_key, decides=True)
-        return lambda new: fitted(neutral(new))
+        return Piped(neutral, fitted)
 
 
 class RawColumns:

@@ -1,14 +1,16 @@
 """What every model family shares. A family sees training rows, and never a scheme."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from enum import Enum, auto
+from functools import reduce
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from pydantic import ValidationError, model_validator
 
-from resample_pipeline.arrays import Floats
-from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
@@ -18,11 +20,35 @@ from resample_pipeline.settings import Settings, explain
 from resample_pipeline.splits import Splits
 from resample_pipeline.usercode import Code
 
-# Predictions have a row axis, then a class axis if there are classes. A grid's have a first axis of points.
-# The class axis holds probabilities and then, where the family `decides`, the code of the class that it predicts.
+# A predictor can be pickled. Its predictions have an axis of rows, after one of candidates if it is a path's.
+# With classes, a last axis holds their probabilities and then, where the family `decides`, the predicted one's code.
 Predictor = Callable[[Features], Floats]
 Shortcut = Callable[[Splits], Floats]
-Redrawn = Callable[[Any], Floats]
+Redrawn = Callable[[Target], Floats]
+Made = TypeVar("Made")
+
+
+class Refits(Enum):
+    """How a family's fast path fits one more split."""
+
+    DOWNDATED = auto()  # in closed form, from the Gram matrix of all rows
+    BATCHED = auto()  # by a solve of its own, but many splits at once
+    ONE_BY_ONE = auto()  # by a quick fit that serves the whole grid
+    PLAINLY = auto()
+
+
+class Piped:
+    """A predictor made of steps, each of which takes what the last gave."""
+
+    def __init__(self, *steps: Callable[[Any], Any]) -> None:
+        self.steps = steps
+
+    def __call__(self, new: Features) -> Floats:
+        return cast(Floats, reduce(lambda value, step: step(value), self.steps, new))
+
+
+def matrix(features: Features) -> Floats:
+    return features.x
 
 
 class UnfitError(Exception):
@@ -32,7 +58,7 @@ class UnfitError(Exception):
 @dataclass(frozen=True, eq=False)
 class Training:
     features: Features
-    target: Any
+    target: Target
     weights: Floats | None
     reference: Features  # the rows that scales and knots come from: these, except under leave-one-row-out
     reference_weights: Floats | None
@@ -40,7 +66,7 @@ class Training:
     positive: int = -1
     seed: int = 0
     notes: Notes = field(default_factory=Notes)
-    _memory: dict[str, Any] = field(default_factory=dict, init=False)
+    _memory: dict[str, object] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -49,11 +75,11 @@ class Training:
     def classes(self) -> int:
         return len(self.labels)
 
-    def remember(self, key: str, make: Callable[[], Any]) -> Any:
+    def remember(self, key: str, make: Callable[[], Made]) -> Made:
         """Costly work on these rows, done once however many answers need it."""
         if key not in self._memory:
             self._memory[key] = make()
-        return self._memory[key]
+        return cast(Made, self._memory[key])
 
     def outcomes(self) -> Floats:
         """(rows, 1) numbers, or (rows, classes) indicators."""
@@ -67,17 +93,26 @@ class Family(Settings):
     grid, and `shortcut` shares it across splits too. Either may leave NaN, which passes that part down.
     """
 
-    hyperparameters: ClassVar[type[Settings]] = Settings  # the settings that a grid or params may hold
-    flexibility: ClassVar[str | None] = None  # the knob that sets it
+    # What it fits.
+    hyperparameters: ClassVar[type[Settings]] = Settings  # those that a grid or params may hold
+    flexibility: ClassVar[str | None] = None  # the one that sets it
+    least_flexibility: ClassVar[float] = -np.inf  # the value below which there is nothing to try
     larger_is_flexible: ClassVar[bool] = True
-    task: ClassVar[TaskType | None] = None
-    every_level: ClassVar[bool] = True  # whether levels keep the column of their reference
-    shares_grid: ClassVar[bool] = False  # whether one path serves all values of the flexibility knob
-    holds_gil: ClassVar[bool] = True
-    uses_features: ClassVar[bool] = True
-    is_linear: ClassVar[bool] = False  # whether coefficients can be read off its predictions
-    decides: ClassVar[bool] = False  # whether it may predict another class than the likeliest
     levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that the grid's end is no news
+    task: ClassVar[TaskType | None] = None
+    prediction_limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of a number
+    # What it reads, and gives.
+    uses_features: ClassVar[bool] = True
+    every_level: ClassVar[bool] = True  # whether levels keep the column of their reference
+    models_groups: ClassVar[bool] = False  # whether a known group gets an effect of its own
+    decides: ClassVar[bool] = False  # whether it may predict another class than the likeliest
+    is_linear: ClassVar[bool] = False  # whether coefficients can be read off its predictions
+    has_likelihood: ClassVar[bool] = False  # whether it is a Regression, whose coefficients have a covariance
+    has_additive_noise: ClassVar[bool] = True  # whether the residuals of a numeric target can be drawn
+    # How it computes.
+    refits: ClassVar[Refits] = Refits.PLAINLY
+    shares_grid: ClassVar[bool] = False  # whether one path serves all values of its flexibility
+    holds_gil: ClassVar[bool] = True
 
     name: str
     grid: dict[str, Values] = {}
@@ -95,7 +130,7 @@ class Family(Settings):
         self.params.update({key: self._hyperparameter("params", key, value) for key, value in self.params.items()})
         return self
 
-    def _hyperparameter(self, section: str, key: str, value: Any) -> Any:
+    def _hyperparameter(self, section: str, key: str, value: object) -> object:
         try:
             return dict(self.hyperparameters.model_validate({key: value}))[key]
         except ValidationError as error:
@@ -104,6 +139,10 @@ class Family(Settings):
     @classmethod
     def has_hyperparameter(cls, key: str) -> bool:
         return key in cls.hyperparameters.model_fields or cls.hyperparameters.model_config.get("extra") == "allow"
+
+    def holds_user_code(self) -> bool:
+        values = [*self.params.values(), *(value for values in self.grid.values() for value in values)]
+        return any(callable(value) or hasattr(value, "get_params") for value in values)
 
     def needed_task(self) -> TaskType | None:
         return self.task
@@ -115,11 +154,15 @@ class Family(Settings):
         """Whether raw columns may reach it unfilled."""
         return False
 
+    def knows_its_variance(self, data: Dataset) -> bool:
+        """Whether, on independent rows, its classical covariance needs no sandwich."""
+        return bool(data.classes)
+
     def gives_probabilities(self) -> bool:
         return True
 
-    def default_values(self, whole: Training) -> list[Any]:
-        """The flexibility knob's default grid."""
+    def default_values(self, whole: Training) -> Sequence[float]:
+        """The default grid of its flexibility."""
         return []
 
     def check(self, data: Dataset) -> None:
@@ -129,7 +172,7 @@ class Family(Settings):
         """The family with its grid and every fixed setting filled in."""
         grid = self.grid
         if not grid and self.flexibility and self.flexibility not in self.params:
-            grid = {self.flexibility: self.default_values(whole)}
+            grid = {self.flexibility: list(self.default_values(whole))}
         params = {key: value for key, value in self.hyperparameters() if key not in grid} | self.params
         return self.model_copy(update={"grid": grid, "params": params})
 
@@ -140,8 +183,8 @@ class Family(Settings):
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         raise NotImplementedError
 
-    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats | None:
-        """(points, new rows): points that differ in nothing but the flexibility knob."""
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
+        """One fit for candidates that differ in nothing but their flexibility."""
         return None
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
@@ -156,17 +199,21 @@ class Family(Settings):
         """Each point's mean squared error on `whole`, where the algebra gives it without predicting every row."""
         return None
 
-    def cost(self, rows: int, columns: int) -> float:
-        """Roughly the microseconds that the fast path spends on one split, from sizes alone."""
-        return np.inf
+    def separates(self, whole: Training, candidates: list[Candidate]) -> bool:
+        """Whether some candidate has no finite fit to all rows, so that no split can start from it."""
+        return False
+
+    def marginal(self) -> "Family":
+        """The family whose fit to a vast population gives this one's true coefficients."""
+        return self
 
     def width(self, columns: int) -> int:
         """Roughly the columns of the widest fit to this many features."""
         return columns + 2
 
-    def cells(self, splits: Splits, columns: int) -> Any:
+    def cells(self, splits: Splits, columns: int) -> Ints:
         """Roughly the numbers that the shortcut holds for each split."""
         width, candidates = self.width(columns), len(self.grid.get(self.flexibility or "", [0]))
         if splits.leave_one_out:
             return np.broadcast_to(width + 2 * candidates, len(splits))
-        return np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + candidates) // 2 + width**2
+        return np.asarray(np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + candidates) // 2 + width**2)

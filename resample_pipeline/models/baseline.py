@@ -1,12 +1,13 @@
 """The model to beat: the training mean, or the classes' shares."""
 
-from typing import Any, ClassVar
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.base import Predictor, Shortcut, Training
+from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.generalised import class_likelihood
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.likelihoods import Normal
@@ -15,6 +16,7 @@ from resample_pipeline.splits import Sets, Splits
 
 
 class Baseline(Regression):
+    refits: ClassVar[Refits] = Refits.DOWNDATED
     uses_features: ClassVar[bool] = False
 
     name: str = "baseline"
@@ -24,26 +26,23 @@ class Baseline(Regression):
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         mean = np.average(training.outcomes().T, axis=1, weights=training.weights)
-
-        def predict(new: Features) -> Floats:
-            return np.broadcast_to(mean, (len(new), training.classes) if training.classes else len(new))
-
-        return predict
+        return partial(_repeated, mean if training.classes else mean[0])
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut:
         table = np.vstack([whole.outcomes().T, np.ones(len(whole))]) * (1 if whole.weights is None else whole.weights)
         totals = table.sum(axis=1, keepdims=True)
 
-        def total(sets: Sets) -> Any:
-            return sets.segments.sum(table.take(sets.flat, axis=1)).T
+        def total(sets: Sets) -> Floats:
+            return np.asarray(sets.segments.sum(table.take(sets.flat, axis=1)).T)
 
         def predict(splits: Splits) -> Floats:
-            sums: Any = 0 if splits.is_everything else splits.listed.totals(total).T
+            sums = np.zeros_like(totals) if splits.is_everything else splits.listed.totals(total).T
             sums = totals - sums if splits.complement else sums
             means = np.repeat(sums[:-1] / sums[-1], splits.held_out.sizes, axis=1)
             return means.T[None].clip(0) if whole.classes else means
 
         return predict
 
-    def cost(self, rows: int, columns: int) -> float:
-        return 5 + rows / 100
+
+def _repeated(mean: Floats, new: Features) -> Floats:
+    return np.broadcast_to(mean, (len(new), *mean.shape))

@@ -99,7 +99,7 @@ class Coefficients:
         if kind == "model":
             return self.model_root, self.model_df
         values, vectors = np.linalg.eigh(self.influence.covariance(kind, self.targets, self.means, lags))
-        df = self.dependence.count - 1 if self.dependence.unit == "group" else self.model_df
+        df = self.dependence.count - 1 if self.dependence.is_grouped else self.model_df
         if kind == "hac":  # t then gives nearly Kiefer and Vogelsang's fixed-b critical values
             df = min(df, self.dependence.count - 1, self.dependence.count / ((lags or 0) + 1))
         return (vectors * np.sqrt(values.clip(0))) @ vectors.T, df
@@ -161,7 +161,7 @@ class Coefficients:
         return (np.concatenate(parts, axis=1) if self.at else parts[0]).mT
 
     @cached_property
-    def hidden(self) -> Mask:
+    def lone(self) -> Mask:
         """The quantities that rest on a single unit, so that units' spread says nothing of theirs."""
         gradients = [self._predict(z, self.theta[None], None, True)[1] for z in self.at]
         lone = self.influence.lone_directions(self.means)

@@ -1,6 +1,7 @@
 """Linear and quadratic discriminant analysis."""
 
 from functools import reduce
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Predictor, Redrawn, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import Piped, Predictor, Redrawn, Refits, Shortcut, Training, UnfitError, matrix
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import (
@@ -29,6 +30,7 @@ LEAST_VARIANCE = 1e-10
 
 
 class Lda(Unpenalised):
+    refits: ClassVar[Refits] = Refits.BATCHED
     task: ClassVar[TaskType | None] = "classification"
 
     holds_gil: ClassVar[bool] = False
@@ -51,12 +53,9 @@ class Lda(Unpenalised):
         if rank == 1:
             raise UnfitError("no feature varies in the training rows")
         z = rotated.z[:, 1:]
-        fitted = Fitted(self.estimator(z, training.target), z, training)
-
-        def predict(new: Features) -> Floats:
-            return fitted(rotated.basis(new.x)[:, 1:])
-
-        return predict
+        return Piped(
+            matrix, rotated.basis, itemgetter(np.s_[:, 1:]), Fitted(self.estimator(z, training.target), z, training)
+        )
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         rotated, (rank,) = self.rotated(whole, candidates)
@@ -98,9 +97,6 @@ class Lda(Unpenalised):
             scores = scores.T[:, None] - np.stack([np.einsum("smp,smp->sm", own, own) for own in gaps], axis=2) / 2
         odds = np.exp(scores - reduce(np.maximum, np.moveaxis(scores, 2, 0))[..., None])
         return np.asarray(odds / (odds @ np.ones((len(grams), 1))))
-
-    def cost(self, rows: int, columns: int) -> float:
-        return 20 + columns**2 + rows * columns / 100
 
 
 class Qda(Lda):

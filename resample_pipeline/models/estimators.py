@@ -25,7 +25,7 @@ class Fitted:
     def __init__(
         self,
         estimator: Any,
-        x: Floats,
+        x: Floats | pd.DataFrame,
         training: Training,
         weights_key: str = "sample_weight",
         *,
@@ -35,7 +35,7 @@ class Fitted:
         target = training.target
         if self.classes:
             self.present, self.labels = _labels(estimator, training, decides)
-            target = self.labels[pd.Index(self.present).get_indexer(target)]
+            target = self.labels[pd.Index(self.present).get_indexer(pd.Index(target))]
             _key_class_weights(estimator, training.labels, dict(zip(self.present, self.labels.tolist(), strict=True)))
         self.is_certain = bool(self.classes) and len(self.present) == 1
         if not self.is_certain:

@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Mask, Rows, slices, weights_or_ones
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset, take
-from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Shortcut, Training
+from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.linear import Degree
 from resample_pipeline.models.numerics.algebra import predict_padded
@@ -19,7 +18,7 @@ from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Normal
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
-from resample_pipeline.models.regression import Regression, Rotated, separating_terms
+from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated, separating_terms
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
 
@@ -77,6 +76,9 @@ class WarmStart:
 
 
 class Generalised(Regression):
+    refits: ClassVar[Refits] = Refits.BATCHED
+    has_additive_noise: ClassVar[bool] = False
+
     def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
         """A far outlier leaves the other rows so little spread in the basis that it passes for separation.
 
@@ -124,14 +126,16 @@ class Generalised(Regression):
             return self._theta(rotated, rank, training)
         return super().refit(rotated, training)
 
-    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
-        rotated, ranks = self.rotated(training, candidates)
-        likelihood, new_z = self.likelihood(training), rotated.basis(new.x)
-        means = np.full((len(candidates), likelihood.outputs, len(new)), np.nan)
-        for candidate, rank in enumerate(ranks):
-            if rank:
-                means[candidate] = likelihood.mean(self._theta(rotated, rank, training) @ new_z[:, :rank].T)
-        return likelihood.predictions(means)
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
+        (rotated, ranks), likelihood = self.rotated(training, candidates), self.likelihood(training)
+        theta = np.zeros((len(candidates), likelihood.outputs, max(ranks)))
+        for place, rank in enumerate(ranks):
+            theta[place, :, : rank or None] = self._theta(rotated, rank, training) if rank else np.nan
+        return LinearPredictor(rotated.basis, likelihood, theta)
+
+    def separates(self, whole: Training, candidates: list[Candidate]) -> bool:
+        rotated, ranks = self.rotated(whole, candidates)
+        return any(self.maximum(rotated, rank, whole).troubled()[0] for rank in ranks if rank)
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """A converged fit forgets its start. A separated one does not, and would leak, so it is passed down."""
@@ -155,23 +159,20 @@ class Generalised(Regression):
 
         return predict
 
-    def cost(self, rows: int, columns: int) -> float:
-        width = self.width(columns)
-        return len(self.grid.get("degree", [1])) * (20 + width**2 / 2 + rows * (1 + width**2 / 200) / 20)
-
-    def cells(self, splits: Splits, columns: int) -> Any:
+    def cells(self, splits: Splits, columns: int) -> Ints:
         rows = min(splits.rows, 2**9) if splits.leave_one_out else splits.rows
         return rows + 4 * self.width(columns) ** 2 + splits.held_out.sizes * self.width(columns) // 4
 
 
 class Logistic(Generalised):
+    least_flexibility: ClassVar[float] = 1
     hyperparameters: ClassVar[type[Settings]] = Degree
     flexibility: ClassVar[str | None] = "degree"
     task: ClassVar[TaskType | None] = "classification"
 
     name: str = "logistic"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[int]:
         return [1]
 
     def likelihood(self, training: Training) -> Normal:
@@ -179,6 +180,7 @@ class Logistic(Generalised):
 
 
 class Poisson(Generalised):
+    prediction_limits: ClassVar[tuple[float, float]] = (0, np.inf)
     task: ClassVar[TaskType | None] = "regression"
 
     name: str = "poisson"
@@ -186,7 +188,7 @@ class Poisson(Generalised):
     def check(self, data: Dataset) -> None:
         if data.target.min() < 0 or not data.target.any():
             raise ResampleError(
-                f'model: poisson needs counts, at least 0 and not all 0, but "{data.target_name}" runs from '
+                f'model: {self.name} needs counts, at least 0 and not all 0, but "{data.target_name}" runs from '
                 f"{data.target.min():g} to {data.target.max():g}. Use model=linear."
             )
 

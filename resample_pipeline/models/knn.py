@@ -1,14 +1,13 @@
 """K nearest neighbours, for numbers or classes."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import Family, Piped, Predictor, Refits, Shortcut, Training, UnfitError, matrix
 from resample_pipeline.models.estimators import Standardiser
 from resample_pipeline.models.grids import Candidate, whole_steps
 from resample_pipeline.models.numerics.neighbours import Neighbours, tie_width
@@ -45,6 +44,8 @@ class TiedNeighbours:
 
 
 class Knn(Family):
+    refits: ClassVar[Refits] = Refits.ONE_BY_ONE
+    least_flexibility: ClassVar[float] = 1
     hyperparameters: ClassVar[type[Settings]] = Neighbourhood
     flexibility: ClassVar[str | None] = "k"
     larger_is_flexible: ClassVar[bool] = False
@@ -53,58 +54,59 @@ class Knn(Family):
 
     name: str = "knn"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[int]:
         return whole_steps(1, min(len(whole) // 3, max(100, round(2 * len(whole) ** 0.5)), 500), 20)
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         if candidate["k"] > len(training):
             raise UnfitError("k is above the number of training rows")
-        place, rounding = _space(training, candidate["scale"])
-        fitted = TiedNeighbours(candidate["k"], rounding).fit(
-            place(training.features), training.outcomes(), training.weights
-        )
-        return lambda new: fitted.predict(place(new))[:, slice(None) if training.classes else 0]
+        scaled, rounding = _space(training, candidate["scale"])
+        fitted = TiedNeighbours(candidate["k"], rounding)
+        fitted.fit(scaled(training.features.x), training.outcomes(), training.weights)
+        return Piped(matrix, scaled, fitted.predict, np.asarray if training.classes else np.ravel)
 
-    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
-        return _searcher(training, candidates, len(new))(new, None)
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
+        return (
+            Search(training, candidates) if min(candidate["k"] for candidate in candidates) <= len(training) else None
+        )
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         if not leave_one_out:
             return None
-        search = _searcher(whole, candidates, len(whole))
+        search = Search(whole, candidates)
+        neighbours = search.neighbours(len(whole))
 
         def predict(splits: Splits) -> Floats:
             rows = splits.held_out.flat
-            return search(whole.features.take(rows), None if splits.is_everything else rows)
+            return search.means(neighbours, whole.features.take(rows), None if splits.is_everything else rows)
 
         return predict
 
-    def cost(self, rows: int, columns: int) -> float:
-        return 400 + rows * (int(max(self.grid.get("k", [5]))) + columns + rows / 20) / 50
 
-
-def _space(training: Training, scale: bool) -> tuple[Callable[[Features], Floats], float]:
+def _space(training: Training, scale: bool) -> tuple[Standardiser, float]:
     """The coordinates in which distance is measured, and their rounding."""
     scaled = Standardiser(training.reference.x)
     if not scale:
         scaled.scale = np.sign(scaled.scale)
-    rounding = 4 * np.spacing(np.abs(training.reference.x).max(axis=0)) @ scaled.scale
-    return lambda features: scaled(features.x), float(rounding)
+    return scaled, float(4 * np.spacing(np.abs(training.reference.x).max(axis=0)) @ scaled.scale)
 
 
-def _searcher(
-    training: Training, candidates: list[Candidate], queries: int
-) -> Callable[[Features, Ints | None], Floats]:
-    (place, rounding), ks = (
-        _space(training, candidates[0]["scale"]),
-        np.array([candidate["k"] for candidate in candidates]),
-    )
-    neighbours = Neighbours(place(training.features), training.outcomes(), training.weights, rounding, queries)
+class Search:
+    """One search of the training rows serves every k."""
 
-    def search(new: Features, without: Ints | None) -> Floats:
-        possible = ks <= len(training) - (without is not None)
-        means = neighbours.means(place(new), np.where(possible, ks, 1), without)
+    def __init__(self, training: Training, candidates: list[Candidate]) -> None:
+        self.scaled, self.rounding = _space(training, candidates[0]["scale"])
+        self.ks, self.has_classes = np.array([candidate["k"] for candidate in candidates]), bool(training.classes)
+        self.x, self.outcomes, self.weights = self.scaled(training.features.x), training.outcomes(), training.weights
+
+    def __call__(self, new: Features) -> Floats:
+        return self.means(self.neighbours(len(new)), new, None)
+
+    def neighbours(self, queries: int) -> Neighbours:
+        return Neighbours(self.x, self.outcomes, self.weights, self.rounding, queries)
+
+    def means(self, neighbours: Neighbours, new: Features, without: Ints | None) -> Floats:
+        possible = self.ks <= len(self.x) - (without is not None)
+        means = neighbours.means(self.scaled(new.x), np.where(possible, self.ks, 1), without)
         means[~possible] = np.nan
-        return means if training.classes else means[..., 0]
-
-    return search
+        return means if self.has_classes else means[..., 0]

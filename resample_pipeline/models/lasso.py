@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import linear_model
 
 from resample_pipeline.arrays import Floats, Ints, slices
-from resample_pipeline.models.base import Training
+from resample_pipeline.models.base import Refits, Training
 from resample_pipeline.models.grids import round_steps
 from resample_pipeline.models.numerics.algebra import is_ill_conditioned, whiten
 from resample_pipeline.models.penalised import Penalised
@@ -21,9 +21,11 @@ MOST_GUESSED_COLUMNS, MOST_GUESSES = 20, 12  # with more columns, coordinate des
 
 
 class Lasso(Penalised):
+    refits: ClassVar[Refits] = Refits.ONE_BY_ONE
+
     name: str = "lasso"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[float]:
         """Down from the α at which every coefficient is 0."""
         x = self.standardiser(whole)(whole.features.x)
         largest = np.abs((whole.target - whole.target.mean()) @ x).max(initial=0) / len(x) or 1
@@ -62,9 +64,6 @@ class Lasso(Penalised):
                     break
             path[k] = slopes = descend(coef_init=slopes)[0]
         return _evened(path, x)
-
-    def cost(self, rows: int, columns: int) -> float:
-        return 500 + len(self.grid.get("alpha", [1])) * (30 + columns**2 / 20) + rows * columns / 500
 
 
 class _EvenLasso(linear_model.Lasso):  # type: ignore[misc]

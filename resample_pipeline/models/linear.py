@@ -1,15 +1,14 @@
 """Least squares: a straight fit, or polynomials of rising degree."""
 
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
-from resample_pipeline.models.base import Shortcut, Training
+from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import (
     MOST_INFLATION,
@@ -18,7 +17,7 @@ from resample_pipeline.models.numerics.algebra import (
     predict_padded,
     whiten,
 )
-from resample_pipeline.models.regression import Regression, Rotated
+from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
 
@@ -28,14 +27,15 @@ class Degree(Settings):
 
 
 class Linear(Regression):
+    refits: ClassVar[Refits] = Refits.DOWNDATED
     task: ClassVar[TaskType | None] = "regression"
 
     name: str = "linear"
 
-    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
         rotated, ranks = self.rotated(training, candidates)
         theta, _ = self.estimate(rotated, max(ranks), training)
-        return np.asarray((_prefixes(ranks) * theta) @ rotated.basis(new.x).T)
+        return LinearPredictor(rotated.basis, self.likelihood(training), (_prefixes(ranks) * theta)[:, None])
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         sizes = [self.size(whole.reference, candidate) for candidate in candidates]
@@ -46,18 +46,15 @@ class Linear(Regression):
         left = np.array([rotated.left_unexplained(rank) if rank else np.nan for rank in ranks])
         return None if np.isnan(left).any() else left
 
-    def cost(self, rows: int, columns: int) -> float:
-        width = self.width(columns)
-        return 10 + width**2 / 10 + rows * width * (1 + width / 50) / 500
-
 
 class Polynomial(Linear):
+    least_flexibility: ClassVar[float] = 1
     hyperparameters: ClassVar[type[Settings]] = Degree
     flexibility: ClassVar[str | None] = "degree"
 
     name: str = "polynomial"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[int]:
         """Up to 10, while each column has about four rows and some feature has enough distinct values."""
         numeric = whole.features.x[:5000, whole.features.numeric]
         distinct = max((len(np.unique(values)) for values in numeric.T), default=1)

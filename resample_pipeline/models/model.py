@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask
-from resample_pipeline.data.dataset import Dataset, take
+from resample_pipeline.data.dataset import Dataset, Target, take
 from resample_pipeline.data.design import Design, Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family, Shortcut, Training, UnfitError
+from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate, crossed
 from resample_pipeline.notes import Notes
 from resample_pipeline.splits import Splits
-from resample_pipeline.usercode import describe
 
 UNSEEN_LEVEL = (
     "{count} held-out prediction(s) met a level of {names} that their training rows lack, and took the average effect."
@@ -28,35 +27,54 @@ SPLITS_A_REFIT_BLOCK = 32
 
 
 @dataclass
-class Answer:
-    predictions: Floats  # (points, held-out rows), and then classes; NaN for a point in `unfit`
+class Predictions:
+    values: Floats  # (candidates, held-out rows), and then classes; NaN for a candidate in `unfit`
     notes: Notes = field(default_factory=Notes)
     unfit: dict[int, str] = field(default_factory=dict)  # why, by place in the grid
 
 
 class Model:
-    """A strand is a set of grid points that share their work.
+    """A path is a set of candidates that share their work. Candidates are known by their places in the grid.
 
     Under `leave_one_out`, scales and knots come once from the features of all rows.
     """
 
     def __init__(self, family: Family, data: Dataset, seed: int, *, fast: bool, leave_one_out: bool = False) -> None:
         self.data = data if family.uses_features else replace(data, design=Design(()))
-        self.fast, self.leave_one_out = fast, leave_one_out
+        self.seed, self.fast, self.leave_one_out = seed, fast, leave_one_out
         raw: Raw = None
         if family.reads_raw_columns():
             raw = "filled" if data.design.indicates_missing and not family.takes_missing_values() else "as given"
         self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level, raw=raw)
-        self.features = self.encoder(data.columns, len(data), data.groups)
-        self._refuse_undefined_features()
-        self.whole = self.training(self.features, data.target, data.weights, seed, Notes())
         self.family = family.resolved(self.whole)
-        self._points = crossed(self.family.grid)
-        self.candidates: list[Candidate] = describe(self._points)  # as results have them, with an object in words
+        self.candidates = [self.family.params | candidate for candidate in crossed(self.family.grid)]
 
-    def training(self, features: Features, target: Any, weights: Floats | None, seed: int, notes: Notes) -> Training:
-        classes, positive = self.data.classes, self.data.positive
-        return Training(features, target, weights, features, weights, classes, positive, seed, notes)
+    @cached_property
+    def whole(self) -> Training:
+        """All the rows, encoded."""
+        data = self.data
+        features = self.encoder(data.columns, len(data), data.groups)
+        if not data.design.is_plain and not np.isfinite(features.x.sum()):
+            row, column = np.argwhere(~np.isfinite(features.x))[0]
+            raise ResampleError(
+                f"data.formula: {features.names[column]} is not a finite number in data row "
+                f"{data.positions[row] + 1}. Change the term, or remove such rows."
+            )
+        return self.training(features, data.target, data.weights, self.seed, Notes())
+
+    @property
+    def features(self) -> Features:
+        return self.whole.features
+
+    def release(self) -> None:
+        """Frees the design matrices, which a sweep could not hold for every job. They are made again on demand."""
+        for name in ("whole", "shortcuts"):
+            vars(self).pop(name, None)
+
+    def training(self, features: Features, target: Target, weights: Floats | None, seed: int, notes: Notes) -> Training:
+        return Training(
+            features, target, weights, features, weights, self.data.classes, self.data.positive, seed, notes
+        )
 
     @property
     def class_axis(self) -> tuple[int, ...]:
@@ -64,23 +82,22 @@ class Model:
         return (len(self.data.classes) + self.family.decides,) if self.data.classes else ()
 
     def settings(self, candidates: list[int]) -> list[Candidate]:
-        return [self.family.params | self._points[candidate] for candidate in candidates]
-
-    def _refuse_undefined_features(self) -> None:
-        if not self.data.design.is_plain and not np.isfinite(self.features.x.sum()):
-            row, column = np.argwhere(~np.isfinite(self.features.x))[0]
-            raise ResampleError(
-                f"data.formula: {self.features.names[column]} is not a finite number in data row "
-                f"{self.data.positions[row] + 1}. Change the term, or remove such rows."
-            )
+        return [self.candidates[candidate] for candidate in candidates]
 
     @cached_property
-    def strands(self) -> list[list[int]]:
-        strands: dict[Any, list[int]] = {}
+    def paths(self) -> list[list[int]]:
+        paths: dict[str | int, list[int]] = {}
         for place, candidate in enumerate(self.candidates):
-            others = repr({key: value for key, value in candidate.items() if key != self.family.flexibility})
-            strands.setdefault(others if self.fast and self.family.shares_grid else place, []).append(place)
-        return list(strands.values())
+            others = repr({key: candidate[key] for key in self.family.grid if key != self.family.flexibility})
+            paths.setdefault(others if self.fast and self.family.shares_grid else place, []).append(place)
+        return list(paths.values())
+
+    def path_of(self, candidate: int) -> int:
+        return next(path for path, candidates in enumerate(self.paths) if candidate in candidates)
+
+    def by_path(self, candidates: list[int]) -> list[list[int]]:
+        wanted = set(candidates)
+        return [part for path in self.paths if (part := [candidate for candidate in path if candidate in wanted])]
 
     @property
     def holds_gil(self) -> bool:
@@ -88,21 +105,16 @@ class Model:
 
     def terms(self) -> list[str]:
         """The names of the coefficients, over the whole grid."""
-        names = (
-            self.family.terms(self.whole, candidate) for candidate in self.settings(list(range(len(self.candidates))))
+        terms = dict.fromkeys(
+            name for candidate in self.candidates for name in self.family.terms(self.whole, candidate)
         )
-        terms = list(dict.fromkeys(name for own in names for name in own))
         classes = self.data.classes[1:] if len(self.data.classes) > 2 else ()
-        return [f"{label}: {term}" for label in classes for term in terms] or terms
+        return [f"{label}: {term}" for label in classes for term in terms] or list(terms)
 
-    def strand_of(self, candidate: int) -> int:
-        return next(strand for strand, candidates in enumerate(self.strands) if candidate in candidates)
-
-    @cached_property
-    def simplest_first(self) -> Ints:
-        """The points from least to most flexible. Where the family does not know, as the grid lists them."""
-        values = np.array([candidate.get(self.family.flexibility or "", 0) for candidate in self.candidates])
-        return np.argsort(values if self.family.larger_is_flexible else -values, kind="stable")
+    def separates(self) -> bool:
+        with suppress(UnfitError):
+            return any(self.family.separates(self.whole, self.settings(path)) for path in self.paths)
+        return False
 
     @property
     def has_fixed_features(self) -> bool:
@@ -111,21 +123,21 @@ class Model:
 
     @cached_property
     def shortcuts(self) -> list[Shortcut | None]:
-        return [self._shortcut(strand) if self.fast and self.has_fixed_features else None for strand in self.strands]
+        return [self._shortcut(path) if self.fast and self.has_fixed_features else None for path in self.paths]
 
-    def _shortcut(self, strand: list[int]) -> Shortcut | None:
+    def _shortcut(self, path: list[int]) -> Shortcut | None:
         with suppress(UnfitError):
-            return self.family.shortcut(self.whole, self.settings(strand), leave_one_out=self.leave_one_out)
+            return self.family.shortcut(self.whole, self.settings(path), leave_one_out=self.leave_one_out)
         return None
 
     def training_mse(self) -> Floats | None:
-        if len(self.strands) > 1 or self.shortcuts[0] is None:
+        if len(self.paths) > 1 or self.shortcuts[0] is None:
             return None
-        return self.family.training_mse(self.whole, self.settings(self.strands[0]))
+        return self.family.training_mse(self.whole, self.candidates)
 
-    def blocks(self, splits: Splits, strand: int) -> Iterator[slice]:
+    def blocks(self, splits: Splits, path: int) -> Iterator[slice]:
         """Runs of splits that each make one task. They depend on sizes alone."""
-        if self.shortcuts[strand] is None:
+        if self.shortcuts[path] is None:
             step = max(1, min(len(splits) // SPLITS_A_REFIT_BLOCK, SPLITS_A_REFIT_BLOCK))
             yield from (slice(start, start + step) for start in range(0, len(splits), step))
             return
@@ -137,42 +149,53 @@ class Model:
             yield slice(start, stop := min(stop, start + len(ahead)))
             start = stop
 
-    def predict(self, splits: Splits, strand: int, seed: int) -> Answer:
-        candidates, shortcut = self.strands[strand], self.shortcuts[strand]
+    def predict(self, splits: Splits, path: int, seed: int) -> Predictions:
+        """By the shortcut, and by refits wherever that leaves NaN."""
+        candidates, shortcut = self.paths[path], self.shortcuts[path]
         shape = (len(candidates), len(splits.held_out.flat), *self.class_axis)
-        answer = Answer(shortcut(splits) if shortcut else np.full(shape, np.nan))
-        unseen = self._unseen(splits, answer.notes if strand == 0 else Notes())
+        predicted = Predictions(shortcut(splits) if shortcut else np.full(shape, np.nan))
+        unseen = self._unseen(splits, predicted.notes if path == 0 else Notes())
         if unseen is not None:
-            answer.predictions[:, unseen] = np.nan
-        if np.isfinite(answer.predictions.sum()):
-            return answer
+            predicted.values[:, unseen] = np.nan
+        if np.isfinite(predicted.values.sum()):
+            return predicted
         folds = splits.held_out.segments
-        missing = folds.sum(~np.isfinite(answer.predictions.reshape(*shape[:2], -1)).all(axis=2) * 1) > 0
-        for k in np.flatnonzero(missing.any(axis=0)).tolist():
-            wanted = [j for j in np.flatnonzero(missing[:, k]) if candidates[j] not in answer.unfit]
-            if wanted:
-                training, new = self.split(splits.training(k), splits.held_out[k], seed, answer.notes)
-                answer.predictions[wanted, folds.bounds[k] : folds.bounds[k + 1]] = self.refit(
-                    training, [candidates[j] for j in wanted], new, answer.unfit
-                )
-        return answer
+        lacking = folds.sum(~np.isfinite(predicted.values.reshape(*shape[:2], -1)).all(axis=2) * 1) > 0
+        for k in np.flatnonzero(lacking.any(axis=0)).tolist():
+            if wanted := [j for j in np.flatnonzero(lacking[:, k]) if candidates[j] not in predicted.unfit]:
+                training, new = self.split(splits.training(k), splits.held_out[k], seed, predicted.notes)
+                refitted = self.refit(training, [candidates[j] for j in wanted], new, predicted.unfit)
+                predicted.values[wanted, folds.bounds[k] : folds.bounds[k + 1]] = refitted
+        return predicted
+
+    def fit(self, training: Training, candidates: list[int], *, fast: bool = True) -> Fits:
+        """By the family's paths, and plainly where it has none."""
+        fits = Fits(candidates, [], self.class_axis, {})
+        for path in self.by_path(candidates) if len(candidates) > 1 else [candidates]:
+            predictor = None
+            with suppress(UnfitError):
+                predictor = self.family.path(training, self.settings(path)) if fast and self.fast else None
+            if predictor:
+                fits.predictors.append((path, predictor))
+            for candidate in () if predictor else path:
+                try:
+                    fits.predictors.append(([candidate], self.family.fit(training, self.candidates[candidate])))
+                except UnfitError as error:
+                    fits.unfit[candidate] = str(error)
+        return fits
 
     def refit(self, training: Training, candidates: list[int], new: Features, unfit: dict[int, str]) -> Floats:
-        """(points, new rows), for points of one strand. Notes in `unfit` why any is left as NaN."""
-        settings, path = self.settings(candidates), None
-        if self.fast:
-            with suppress(UnfitError):
-                path = self.family.path(training, settings, new)
-        if path is None:
-            path = np.full((len(candidates), len(new), *self.class_axis), np.nan)
-        for j in np.flatnonzero(~np.isfinite(path.reshape(len(candidates), -1).sum(axis=1))):
-            try:
-                path[j] = self.family.fit(training, settings[j])(new)
-                if not np.isfinite(path[j]).all():
-                    raise UnfitError("its predictions are not finite numbers")
-            except UnfitError as error:
-                path[j], unfit[candidates[j]] = np.nan, str(error)
-        return path
+        """(candidates, new rows). What a path leaves as NaN is fitted plainly, and `unfit` is told why if that fails."""
+        fits = self.fit(training, candidates)
+        predictions = fits(new)
+        for place in np.flatnonzero(~np.isfinite(predictions.reshape(len(candidates), -1).sum(axis=1))):
+            candidate = candidates[place]
+            plain = fits if candidate in fits.unfit else self.fit(training, [candidate], fast=False)
+            predictions[place] = np.nan if plain is fits else plain(new)[0]
+            if not np.isfinite(predictions[place]).all():
+                predictions[place] = np.nan
+                unfit[candidate] = plain.unfit.get(candidate, "its predictions are not finite numbers")
+        return predictions
 
     def split(self, rows: Ints, held_out: Ints, seed: int, notes: Notes) -> tuple[Training, Features]:
         """The training rows and the held-out features, with all that is learned taken from `rows`."""
@@ -204,7 +227,7 @@ class Model:
     def _unseen(self, splits: Splits, notes: Notes) -> Mask | None:
         """The held-out rows with a level that their training rows lack. Notes those, and such classes."""
         if self.data.classes:
-            notes.add(UNSEEN_CLASS, count=np.sum(_absent(self.data.target, self._totals[""], splits)))
+            notes.add(UNSEEN_CLASS, count=np.count_nonzero(_absent(self.data.target, self._totals[""], splits)))
         unseen = None
         for name, codes in self.data.level_codes.items():
             if np.any(absent := _absent(codes + 1, self._totals[name], splits)):
@@ -219,8 +242,10 @@ class Model:
         return totals | ({"": np.bincount(self.data.target)} if self.data.classes else {})
 
 
-def _absent(labels: Ints, totals: Ints, splits: Splits) -> Any:
-    """For each held-out row, whether its split trains on no row of its label. Plain False if none can."""
+def _absent(labels: Ints, totals: Ints, splits: Splits) -> Mask:
+    """For each held-out row, whether its split trains on no row of its label. One False if none can."""
     if splits.complement and totals[totals > 0].min() > splits.listed.sizes.max():
-        return False
-    return splits.training_counts(labels, totals)[splits.held_out.segments.owners, labels[splits.held_out.flat]] == 0
+        return np.zeros(1, dtype=bool)
+    return np.asarray(
+        splits.training_counts(labels, totals)[splits.held_out.segments.owners, labels[splits.held_out.flat]] == 0
+    )

@@ -1,15 +1,16 @@
 """What ridge and lasso share: standardised features, and a whole path of penalties from one Gram matrix."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats, Mask, slices
+from resample_pipeline.arrays import Floats, Mask, slices, weights_or_ones
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
-from resample_pipeline.models.base import Family, Predictor, Redrawn, Shortcut, Training
+from resample_pipeline.models.base import Family, Piped, Predictor, Redrawn, Shortcut, Training, matrix
 from resample_pipeline.models.estimators import Fitted, Standardiser
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means, predict_padded
@@ -21,6 +22,16 @@ LEAST_VARIANCE = 1e-6  # as a share of all rows' variance; below it a downdate h
 
 class Alpha(Settings):
     alpha: Annotated[float, Field(gt=0)] = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    origin: Floats
+    intercepts: Floats  # (..., 1), at the origin
+    slopes: Floats  # (..., features)
+
+    def __call__(self, new: Features) -> Floats:
+        return np.asarray(self.intercepts + self.slopes @ (new.x - self.origin).T)
 
 
 class Moments:
@@ -43,9 +54,9 @@ class Moments:
         self.variances = centred(self.grams.whole[None])[-1][0]
         self.varies: Mask = self.variances > np.square(ROUNDING * self.origin[:-1])
 
-    def predict(self, theta: Floats, new: Features) -> Floats:
-        """(..., new rows) from coefficients (..., columns of the table)."""
-        return np.asarray(theta[..., :1] + theta[..., 1:-1] @ (new.x - self.origin[:-1]).T)
+    def predictor(self, theta: Floats) -> Affine:
+        """From coefficients (..., columns of the table)."""
+        return Affine(self.origin[:-1], theta[..., :1], theta[..., 1:-1])
 
 
 def centred(grams: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -81,24 +92,23 @@ class Penalised(Family):
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         scaled = self.standardiser(training)
         fitted = Fitted(self.estimator(candidate["alpha"]), scaled(training.features.x), training)
-        return lambda new: fitted(scaled(new.x))
+        return Piped(matrix, scaled, fitted)
 
-    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats:
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
         alphas, x = np.array([candidate["alpha"] for candidate in candidates]), training.features.x
         if moments := Moments.of(training):
-            own_scales = training.reference is training.features
-            scales = _inverse_sd(moments.variances, moments.varies) if own_scales else self.standardiser(training).scale
+            is_reference = training.reference is training.features
+            scales = (
+                _inverse_sd(moments.variances, moments.varies) if is_reference else self.standardiser(training).scale
+            )
             theta = self._solve(moments, *centred(moments.grams.whole[None])[:3], scales[None], alphas)
-            return moments.predict(theta[0], new)
-        scaled, weights = (
-            self.standardiser(training),
-            np.ones(len(x)) if training.weights is None else training.weights,
-        )
+            return moments.predictor(theta[0])
+        scaled, weights = self.standardiser(training), weights_or_ones(training.weights, len(x))
         table = np.column_stack([scaled(x), training.target])
         means = weights @ table / weights.sum()
         table = (table - means) * np.sqrt(weights)[:, None]
         slopes = self.from_rows(table[:, :-1], table[:, -1], weights.sum(), alphas)
-        return np.asarray(means[-1] + slopes @ (scaled(new.x) - means[:-1]).T)
+        return Affine(scaled.centre, (means[-1] - slopes @ means[:-1])[:, None], slopes * scaled.scale)
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         if not (moments := Moments.of(whole)):
@@ -130,7 +140,7 @@ class Penalised(Family):
         )
 
         def predict(counts: Any) -> Floats:
-            return moments.predict(self._resampled(moments, grams(counts), alphas), new).swapaxes(0, 1)
+            return moments.predictor(self._resampled(moments, grams(counts), alphas))(new).swapaxes(0, 1)
 
         return predict
 

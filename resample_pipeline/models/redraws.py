@@ -1,15 +1,14 @@
 """A model refitted to bootstrap draws: its coefficients and its predictions at `at` points."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, slices, weights_or_ones
-from resample_pipeline.data.dataset import take
+from resample_pipeline.data.dataset import Target, take
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Redrawn, Training, UnfitError
@@ -24,22 +23,19 @@ class Refit:
     """One grid point on a block of draws."""
 
     values: Floats  # (draws, terms and then `at` points), NaN where a draw gives none
-    theta: Any = None  # (draws, coefficients in the basis), for a regression family
+    theta: Floats = field(default_factory=lambda: np.empty(0))  # (draws, coefficients in the basis), of a regression
 
     def put(self, draws: slice, values: Floats, theta: Floats) -> None:
         self.values[draws], self.theta[draws] = values, theta
 
 
 def drawn_training(model: Model, dependence: Dependence, draws: Draws, k: int, seed: int) -> tuple[Ints, Training]:
-    """Draw k as training rows. Levels and a formula's scales stay those of all rows; gaps are filled afresh."""
+    """Draw k as training rows. Levels and a formula's scales stay those of all rows; missing values are filled afresh."""
     data, units = model.data, dependence.members.take(draws.picks(k))
     rows, weights = units.flat, take(data.weights, units.flat)
     if not draws.is_whole:
         weights = dependence.spread(draws.counts[k])[rows] * (1.0 if weights is None else weights)
-    # A group that is drawn twice counts as two groups.
-    groups = (
-        units.segments.owners if dependence.unit == "group" and not dependence.of_copies else take(data.groups, rows)
-    )
+    groups = dependence.drawn_groups(units, data.groups)
     if data.has_missing:
         columns = data.feature_columns(rows)
         features = model.encoder.refilled(columns)(columns, len(rows), groups)
@@ -56,21 +52,25 @@ class AnyRedraws:
         features, self.is_linear = model.features, model.family.is_linear
         self.terms = ["Intercept", *features.names] if self.is_linear else []
         probes = np.eye(len(features.names) + 1)[: len(self.terms), 1:]
-        self.new = replace(features, x=np.vstack([probes, *(candidate.x for candidate in at)]), groups=None)
+        self.new = replace(features, x=np.vstack([probes, *(point.x for point in at)]), groups=None)
         if features.raw is not None and at:
-            self.new = replace(self.new, raw=pd.concat([candidate.raw for candidate in at], ignore_index=True))
+            self.new = replace(self.new, raw=pd.concat([point.raw for point in at], ignore_index=True))
         # The levels that each point sets. A draw that lacks one cannot predict there.
-        self.levels_set = [~features.numeric & (candidate.x == 1).all(axis=0) for candidate in at]
+        self.levels_set = [~features.numeric & (point.x == 1).all(axis=0) for point in at]
         self.bounds = np.cumsum([len(probes), *map(len, at)])
         self.unfit: dict[int, str] = {}
         self.fits: dict[int, Coefficients] = {}
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
         """For each point that can be fitted to all rows, its terms, and their values and the `at` points'."""
-        values = self._values(self.model.whole, 1, self.unfit) if len(self.new) else np.empty((len(self.candidates), 0))
+        values = (
+            self._values(self.model.whole, np.ones(1), self.unfit)
+            if len(self.new)
+            else np.empty((len(self.candidates), 0))
+        )
         return {
-            candidate: (self.terms, own)
-            for candidate, own in zip(self.candidates, values, strict=True)
+            candidate: (self.terms, quantities)
+            for candidate, quantities in zip(self.candidates, values, strict=True)
             if candidate not in self.unfit
         }
 
@@ -97,12 +97,12 @@ class AnyRedraws:
             _, training = drawn_training(self.model, self.dependence, draws, k, seed)
             values[:, k] = self._values(training, self.dependence.spread(draws.counts[k]), {})
         return {
-            candidate: Refit(own)
-            for candidate, own in zip(self.candidates, values, strict=True)
+            candidate: Refit(quantities)
+            for candidate, quantities in zip(self.candidates, values, strict=True)
             if candidate not in self.unfit
         }
 
-    def _values(self, training: Training, counts: Any, unfit: dict[int, str]) -> Floats:
+    def _values(self, training: Training, counts: Target, unfit: dict[int, str]) -> Floats:
         """(points, quantities) from one refit. A constant column has no coefficient."""
         values = self._read(self.model.refit(training, self.candidates, self.new, unfit), counts)
         x = training.features.x
@@ -114,7 +114,7 @@ class AnyRedraws:
                 values[:, place] = np.nan
         return values
 
-    def _read(self, predictions: Floats, counts: Any) -> Floats:
+    def _read(self, predictions: Floats, counts: Target) -> Floats:
         """(..., quantities) from predictions (..., new rows). `counts` weigh the rows that a point averages over."""
         whole = self.model.whole
         terms, *at, _ = np.split(predictions[..., whole.positive] if whole.classes else predictions, self.bounds, -1)

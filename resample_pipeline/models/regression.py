@@ -1,7 +1,7 @@
 """What the unpenalised families share: columns, an orthogonal basis for them, and a likelihood."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.numerics.expansions import Expansion, Powers
 from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.numerics.newton import Newton, Solution
+from resample_pipeline.models.random_intercept import RandomIntercept
 
 ALIASED = "Dropped, in some or all fits, as constant or determined by earlier columns: {names}."
 TOO_WIDE = "{:,} columns are too many for the training rows without a penalty; model=ridge can fit them"
@@ -40,6 +41,17 @@ class Rotated:
     @property
     def z(self) -> Floats:
         return self.table[:, :-1]
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPredictor:
+    basis: Basis
+    likelihood: Normal
+    theta: Floats  # (outputs, rank), after an axis of candidates if it is a path's
+
+    def __call__(self, new: Features) -> Floats:
+        predictor = self.theta.reshape(-1, self.basis.rank()) @ self.basis(new.x).T
+        return self.likelihood.predictions(self.likelihood.mean(predictor.reshape(*self.theta.shape[:-1], len(new))))
 
 
 class Unpenalised(Family):
@@ -80,6 +92,7 @@ class Unpenalised(Family):
 class Regression(Unpenalised):
     """A family whose fit is a vector of coefficients with a covariance."""
 
+    has_likelihood: ClassVar[bool] = True
     shares_grid: ClassVar[bool] = True
     holds_gil: ClassVar[bool] = False
     is_batched: ClassVar[bool] = True  # whether it is plain maximum likelihood, which blocks of draws can share
@@ -98,11 +111,10 @@ class Regression(Unpenalised):
         return self.solve(rotated.z, training)
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
-        rotated, likelihood = self.rotated(training, [candidate])[0], self.likelihood(training)
-        theta = self.refit(rotated, training)
-        return lambda new: likelihood.predictions(likelihood.mean(theta @ rotated.basis(new.x).T))
+        rotated, _ = self.rotated(training, [candidate])
+        return LinearPredictor(rotated.basis, self.likelihood(training), self.refit(rotated, training))
 
-    def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, Any]:
+    def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, RandomIntercept | None]:
         """The coefficients on the first `rank` columns, and the fitted random effects if there are any."""
         z = rotated.z[:, :rank]
         if self.likelihood(whole).is_quadratic:

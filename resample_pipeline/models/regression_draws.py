@@ -3,12 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask, Rows, slices
-from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.dependence import Dependence, Independent
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
@@ -30,17 +30,17 @@ from resample_pipeline.schemes.drawing import Draws
 
 class RegressionRedraws:
     def __init__(self, model: Model, candidates: list[int], dependence: Dependence, at: list[Features]) -> None:
-        family: Regression = model.family  # type: ignore[assignment]
+        family = cast(Regression, model.family)
         self.model, self.family, self.dependence, self.at = model, family, dependence, at
         self.is_batched = model.fast and family.is_batched and not model.data.has_missing
         self.fits: dict[int, Coefficients] = {}
         self.unfit: dict[int, str] = {}
-        whole, strand = model.whole, model.settings(model.strands[model.strand_of(candidates[0])])
+        whole, path = model.whole, model.settings(model.paths[model.path_of(candidates[0])])
         for candidate, settings in zip(candidates, model.settings(candidates), strict=True):
             try:
                 if (size := family.size(whole.reference, settings)) > len(whole):
                     raise UnfitError(TOO_WIDE.format(size))
-                self.rotated, _ = family.rotated(whole, strand)
+                self.rotated, _ = family.rotated(whole, path)
                 self.fits[candidate] = Coefficients(
                     family, whole, self.rotated, size, dependence, at, model.data.classes
                 )
@@ -163,7 +163,7 @@ class RegressionRedraws:
         if not np.array_equal(rotated.basis.rotation.kept, self.rotated.basis.rotation.kept[:size]):
             raise UnfitError("the draw lacks a column")
         own = Coefficients(
-            self.family, training, rotated, size, Dependence(len(training), "row"), at, self.model.data.classes
+            self.family, training, rotated, size, Independent(len(training)), at, self.model.data.classes
         )
         if len(own.theta) != len(fit.theta):
             raise UnfitError("the draw lacks a class")

@@ -1,11 +1,11 @@
 """Ridge regression: ‖y − Xβ‖² + α‖β‖² on standardised features."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.models.base import Shortcut, Training
+from resample_pipeline.models.base import Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate, round_steps
 from resample_pipeline.models.numerics.algebra import MOST_INFLATION
 from resample_pipeline.models.penalised import Penalised
@@ -13,9 +13,11 @@ from resample_pipeline.splits import Splits
 
 
 class Ridge(Penalised):
+    refits: ClassVar[Refits] = Refits.DOWNDATED
+
     name: str = "ridge"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[float]:
         """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
         return round_steps(min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4)
 
@@ -61,10 +63,6 @@ class Ridge(Penalised):
             return np.asarray(whole.target[rows] - (whole.target[rows] - fitted) / room)
 
         return predict
-
-    def cost(self, rows: int, columns: int) -> float:
-        candidates = len(self.grid.get("alpha", [1]))
-        return 30 + min(rows, columns) * columns / 4 + rows * (columns + 4 * candidates) / 500
 
 
 def _cleaned(eigenvalues: Floats) -> Floats:

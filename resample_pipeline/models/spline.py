@@ -1,6 +1,6 @@
 """Least squares on natural cubic splines."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -8,7 +8,7 @@ from pydantic import Field
 from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.base import Shortcut, Training
+from resample_pipeline.models.base import Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.linear import Linear
 from resample_pipeline.models.numerics.algebra import is_ill_conditioned, solve_whitened, whiten
@@ -25,13 +25,15 @@ class Df(Settings):
 
 
 class Spline(Linear):
+    refits: ClassVar[Refits] = Refits.ONE_BY_ONE
+    least_flexibility: ClassVar[float] = 1
     hyperparameters: ClassVar[type[Settings]] = Df
     flexibility: ClassVar[str | None] = "df"
     shares_grid: ClassVar[bool] = False  # each df has knots of its own
 
     name: str = "spline"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[int]:
         curved = whole.features.numeric.any()
         return [1, *(df for df in DEFAULT_DFS if curved and 4 * self.size(whole.features, {"df": df}) <= len(whole))]
 
@@ -68,6 +70,3 @@ class Spline(Linear):
         new = np.empty((size, len(held_out)))
         splines.write(whole.features.x[held_out], new)
         return np.asarray(centre + solve_whitened(whitener, gram[-1, :-1] / lengths) / lengths @ new)
-
-    def cost(self, rows: int, columns: int) -> float:
-        return len(self.grid.get("df", [1])) * (500 + 400 * columns + 5 * super().cost(rows, columns))

@@ -1,5 +1,6 @@
 """Trees, forests and boosting. Each grows once to its largest size, and is read at the smaller ones."""
 
+from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -7,10 +8,9 @@ from pydantic import ConfigDict, Field
 from sklearn import ensemble, tree
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.design import Features
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.any_estimator import check_parameters
-from resample_pipeline.models.base import Family, Predictor, Training
+from resample_pipeline.models.base import Family, Piped, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
 from resample_pipeline.models.grids import Candidate, whole_steps
 from resample_pipeline.settings import Settings
@@ -31,6 +31,7 @@ class Trees(Settings):
 class Grown(Family):
     """Any other setting goes to scikit-learn's estimator under its own name."""
 
+    least_flexibility: ClassVar[float] = 1
     shares_grid: ClassVar[bool] = True
     estimators: ClassVar[tuple[Any, Any]]  # for numbers, and for classes
     size_parameter: ClassVar[str]
@@ -55,17 +56,22 @@ class Grown(Family):
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         fitted, neutral = self._grow(training, candidate)
-        return lambda new: fitted(neutral(new))
+        return Piped(neutral, fitted)
 
-    def path(self, training: Training, candidates: list[Candidate], new: Features) -> Floats | None:
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
         sizes = [candidate[self.flexibility or ""] for candidate in candidates]
         if candidates[0].get("ccp_alpha"):  # pruning depends on how far the tree grew
             return None
         fitted, neutral = self._grow(training, candidates[sizes.index(max(sizes))])
-        return None if fitted.is_certain else fitted.widened(self.read(fitted.estimator, neutral(new), sizes))
+        return (
+            None
+            if fitted.is_certain
+            else Piped(neutral, partial(self.read, fitted.estimator, sizes=sizes), fitted.widened)
+        )
 
 
 class Tree(Grown):
+    least_flexibility: ClassVar[float] = 2
     hyperparameters: ClassVar[type[Settings]] = Leaves
     flexibility: ClassVar[str | None] = "leaves"
     estimators: ClassVar[tuple[Any, Any]] = (tree.DecisionTreeRegressor, tree.DecisionTreeClassifier)
@@ -73,7 +79,7 @@ class Tree(Grown):
 
     name: str = "tree"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[int]:
         return whole_steps(2, min(len(whole) // 4, 1024), 14)
 
     def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:
@@ -99,7 +105,7 @@ class Forest(Grown):
 
     name: str = "forest"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[int]:
         return [10, 25, 50, 100, 200]
 
     def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:
@@ -123,7 +129,7 @@ class Boosting(Grown):
 
     name: str = "boosting"
 
-    def default_values(self, whole: Training) -> list[Any]:
+    def default_values(self, whole: Training) -> list[int]:
         return [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, *([300, 500] if len(whole) >= 10_000 else [])]
 
     def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:

@@ -12,14 +12,31 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from resample_pipeline.metrics import METRICS
+from resample_pipeline.models import FAMILIES
+from resample_pipeline.schemes import SCHEMES
+
 PACKAGES = ("resample-pipeline", "numpy", "scipy", "pandas", "scikit-learn")
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 
 
 def provenance(configs: Iterable[dict[str, Any]]) -> dict[str, Any]:
     """Of the jobs with these saved configs."""
+    configs, added = list(configs), dict[str, str]()
+    for config in configs:
+        added |= _added_packages(config)
     boosters = {name: sys.modules[name].__version__ for config in configs for name in _boosters(config["model"] or {})}
-    return {"versions": _versions() | boosters, "source": _source(), "git_commit": _commit(Path.cwd())}
+    return {"versions": _versions() | boosters | added, "source": _source(), "git_commit": _commit(Path.cwd())}
+
+
+def _added_packages(config: dict[str, Any]) -> dict[str, str]:
+    """Those whose entry points give the job's family, schemes or metrics."""
+    packages = FAMILIES.package_of(config["model"]["name"]) if config["model"] else {}
+    for name in {config["resampling"]["name"], config["uncertainty"]["name"]} - {"auto", "none"}:
+        packages |= SCHEMES.package_of(name)
+    for name in config["metrics"] or []:
+        packages |= METRICS.package_of(name)
+    return packages
 
 
 def _boosters(model: dict[str, Any]) -> list[str]:

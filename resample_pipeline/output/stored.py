@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from pydantic import TypeAdapter
@@ -28,6 +29,9 @@ def read_results(folder: Path) -> Result:
             )
         for part in (stored, stored["runs"][0], *stored["runs"][1:]):  # it has a run, and names no other files
             part.pop("folder", None)
+            part.pop("objects", None)
+        for run in stored["runs"]:
+            _add_later_keys(run)
         results = _adapter().validate_python(stored)
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         raise ResampleError(f"{folder} holds no result: its result.json is missing or damaged.") from None
@@ -37,6 +41,24 @@ def read_results(folder: Path) -> Result:
         for k, run in enumerate(results.runs)
     ]
     return replace(results, runs=runs, folder=folder)
+
+
+def _add_later_keys(run: dict[str, Any]) -> None:
+    """A run that 0.1.0 stored lacks some facts, which follow from its config and the schemes that there were."""
+    if not run["selected"] or run.get("splitting"):
+        return
+    data, scheme, metric = run["config"]["data"], run["config"]["resampling"], run["curve"][0]["metric"]
+    name, keeps_units = scheme["name"], scheme["unit"] != "row"
+    is_timed = keeps_units and data["time"] and (not data["group"] or name == "time_series")
+    unit = "time" if is_timed else "group" if keeps_units and data["group"] else "row"
+    seeds = 1 if name in ("holdout", "kfold", "group_kfold") and not is_timed else len(run["config"]["seeds"])
+    run["splitting"] = {
+        "unit": unit,
+        "repeating_seeds": seeds,
+        "is_exhaustive": name == "loocv",
+        "with_replacement": name == "out_of_bag",
+    }
+    run["greater_is_better"] = run.get("greater_is_better", metric in ("r2", "auc") or metric.endswith("_score"))
 
 
 def _with_tables(run: Run, folder: Path) -> Run:

@@ -8,18 +8,19 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.dependence import Independent
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.loading import load
 from resample_pipeline.data.simulation import Simulation, World
 from resample_pipeline.data.table import Table
-from resample_pipeline.metrics.base import HeldOut, Metric
-from resample_pipeline.models.linear import Linear
-from resample_pipeline.models.regression import Regression
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.results import Number, number
+from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.draws.estimands import Estimands
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.base import Purpose, stream
-from resample_pipeline.splits import Segments
 
 ROWS_FOR_ERRORS, ROWS_FOR_TERMS = 10_000, 100_000
 
@@ -35,17 +36,21 @@ class Population:
     data: Dataset
 
     @classmethod
-    def of(cls, job: Job, size: int, *, known_groups: bool, times: range) -> "Population":
-        simulation = job.config.data.simulate
+    def of(cls, problem: Problem, seed: int, size: int, *, known_groups: bool, times: range) -> "Population":
+        simulation = problem.roles.settings.simulate
         assert simulation
         known_groups = known_groups and bool(simulation.groups)
-        table, chances = _rows(simulation.model_dump_json(), size, job.seed if known_groups else None, times)
-        data = load(table, job.roles, np.arange(len(table)), job.config.data.task)
+        table, chances = _rows(simulation.model_dump_json(), size, seed if known_groups else None, times)
+        data = load(
+            table, problem.roles, np.arange(len(table)), "classification" if problem.data.classes else "regression"
+        )
         if chances is not None and data.classes:
             data = data.with_weights(chances * (1 if data.weights is None else data.weights))
-        if simulation.groups and job.data.groups is not None:  # coded as the job's own are, and −1 where it lacks one
+        if (
+            simulation.groups and problem.data.groups is not None
+        ):  # coded as the job's own are, and −1 where it lacks one
             codes = np.full(simulation.groups.count + 2, -1)
-            codes[job.table.frame["group"].to_numpy()[job.data.positions]] = job.data.groups
+            codes[problem.table.frame["group"].to_numpy()[problem.data.positions]] = problem.data.groups
             data = replace(data, groups=codes[table.frame["group"].to_numpy()])
         return cls(table, data)
 
@@ -61,9 +66,8 @@ class Population:
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def loss(self, metric: Metric, predictions: Floats) -> Floats:
-        """Of `predictions` (points, size), and then classes."""
-        pool = Segments(np.array([len(self.data)]))
-        return metric.overall(HeldOut(self.data, np.arange(len(self.data)), np.hstack([predictions] * 2), pool, pool))
+        """Of `predictions` (candidates, size), and then classes."""
+        return metric.overall(HeldOut.of_one_fit(self.data, np.arange(len(self.data)), np.hstack([predictions] * 2)))
 
 
 @lru_cache(maxsize=2)
@@ -87,44 +91,42 @@ def _rows(simulation_json: str, size: int, groups_seed: int | None, times: range
 @dataclass(frozen=True, eq=False)
 class TrueErrors:
     population: Population
-    predictions: Floats  # of the fit to all the job's rows: (points, size), and then classes
+    predictions: Floats  # of the fit to all the job's rows: (candidates, size), and then classes
 
     @classmethod
-    def of(cls, job: Job) -> "TrueErrors":
+    def of(cls, plan: Validation) -> "TrueErrors":
         """On what the scheme asks about: new groups or known ones, and in time the stretch that follows."""
-        model, scheme, rows = job.model, dict(job.scheme), len(job.table)
-        first = rows + 1 + (scheme["gap"] if "horizon" in scheme else 0)
-        times = range(first, first + (scheme.get("horizon") or max(rows // 10, 1)))
-        population = Population.of(job, ROWS_FOR_ERRORS, known_groups=job.dependence.unit != "group", times=times)
+        problem, procedure, margins, rows = plan.problem, plan.procedure, plan.scheme.margins(), len(plan.problem.table)
+        first = rows + 1 + (margins.gap if margins.horizon else 0)
+        times = range(first, first + (margins.horizon or max(rows // 10, 1)))
+        known_groups = not problem.dependence.is_grouped
+        population = Population.of(problem, procedure.seed, ROWS_FOR_ERRORS, known_groups=known_groups, times=times)
         half = population.data.take(slice(population.size), recode=False)
-        new = model.encoder(half.columns, len(half), half.groups)
-        predictions = np.empty((len(model.candidates), len(half), *model.class_axis))
-        for strand in model.strands:
-            predictions[strand] = model.refit(model.whole, strand, new, {})
-        return cls(population, predictions)
+        fitted = procedure.fit(problem, problem.data, list(range(len(procedure.candidates))))
+        return cls(population, fitted.predict_columns(half.columns, len(half), half.groups))
 
     def loss(self, metric: Metric) -> Floats:
         return self.population.loss(metric, self.predictions)
 
 
-def true_values(job: Job, candidates: list[int]) -> dict[tuple[int, str], float]:
-    """Each quantity's value in the population, by grid point and term."""
-    is_exact = not job.family or isinstance(job.family, Regression)
-    size, times = ROWS_FOR_TERMS if is_exact else ROWS_FOR_ERRORS, range(1, len(job.table) + 1)
-    population = Population.of(job, size, known_groups="group" in job.data.design.columns, times=times)
-    data = population.data
-    if not is_exact and not data.classes and data.target is not None:  # a flexible fit would follow the noise
+def true_values(job: Job, candidates: list[int]) -> dict[tuple[str, str], Number]:
+    """Each quantity's value in the population, by its candidate's repr and its term."""
+    problem, procedure = job.problem, job.procedure
+    is_exact = not procedure or procedure.family.has_likelihood
+    size, times = ROWS_FOR_TERMS if is_exact else ROWS_FOR_ERRORS, range(1, len(problem.table) + 1)
+    known_groups = "group" in problem.data.design.columns
+    population = Population.of(problem, job.config.seeds[0], size, known_groups=known_groups, times=times)
+    data, independent = population.data, Independent(len(population.data))
+    if not is_exact and not data.classes:  # a flexible fit would follow the noise
         data = replace(data, target=np.tile(population.knowable(), 2))
-    family = Linear() if job.family and job.family.name == "mixed" else job.family
-    vast = replace(job, table=population.table, data=data, family=family)
-    model = vast.model_of(data) if family else None
-    estimands = Estimands(vast, model, candidates, Dependence(len(data), "row"), vast.at, vast.statistics)
-    truths: dict[tuple[int, str], float] = {}
+    model = replace(procedure, family=procedure.family.marginal()).model(data) if procedure else None
+    vast = Problem(population.table, problem.roles, data, independent, data)
+    estimands = Estimands(replace(job.inference, problem=vast, model=model, dependence=independent), candidates)
+    truths: dict[tuple[str, str], Number] = {}
     for candidate, values in estimands.estimates().items():
-        values = estimands.quantities[candidate].reported(values)
+        quantities, params = estimands.quantities[candidate], repr(job.candidates[candidate])
+        values = quantities.reported(values)
         if data.classes:  # a user's function would not heed the classes' weights
             values[list(estimands.functions)] = np.nan
-        truths |= {
-            (candidate, term): own for term, own in zip(estimands.quantities[candidate].names, values, strict=True)
-        }
+        truths |= {(params, term): number(value) for term, value in zip(quantities.names, values, strict=True)}
     return truths

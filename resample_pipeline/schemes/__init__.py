@@ -1,6 +1,13 @@
 """Resampling schemes: rows in, splits or draws out."""
 
-SCHEMES = {
+from typing import TYPE_CHECKING
+
+from resample_pipeline.registry import Registry
+
+if TYPE_CHECKING:
+    from resample_pipeline.schemes.base import Scheme
+
+BUILT_IN = {
     "holdout": "schemes.holdout:Holdout",
     "loocv": "schemes.loocv:LeaveOneOut",
     "kfold": "schemes.kfold:KFold",
@@ -12,3 +19,4 @@ SCHEMES = {
     "bootstrap": "schemes.bootstrap:Bootstrap",
     "pseudo_bayes": "schemes.pseudo_bayes:PseudoBayes",
 }
+SCHEMES: "Registry[type[Scheme]]" = Registry("schemes", BUILT_IN)

@@ -1,15 +1,19 @@
 """What every scheme shares. A scheme sees the data and a seed, and never a model."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Ints, slices
+from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.data.dataset import Dataset, in_order_seen
-from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.dependence import Copies, Dependence, Grouped, Independent, Serial
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.curve import Curve
+from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
 
@@ -46,15 +50,22 @@ class Scheme(Settings):
 
     def dependence(self, data: Dataset) -> Dependence:
         if self.unit == "row" or (data.groups is None and data.times is None):
-            is_copied = data.copies is not None
-            return Dependence(len(data), "group" if is_copied else "row", data.copies, of_copies=is_copied)
-        return Dependence(len(data), "time" if data.groups is None else "group", data.groups, data.times)
+            return (
+                Independent(len(data)) if data.copies is None else Copies(len(data), data.copies, name="set of copies")
+            )
+        if data.times is not None and (data.groups is None or self.puts_time_first()):
+            return Serial(len(data), data.groups, data.times, data.roles["time"])
+        return Grouped(len(data), data.groups, data.times, data.roles["group"])
+
+    def puts_time_first(self) -> bool:
+        """Whether its units are times where rows have groups too."""
+        return False
 
     def resolved(self, data: Dataset) -> Self:
         """The scheme with the defaults that depend on the data filled in. Refuses what cannot be done."""
         if (dependence := self.dependence(data)).count < 2:
             raise ResampleError(
-                f"data.{dependence.unit}: {self.name} needs 2 {dependence.unit}s or more, and there is only one."
+                f"{dependence.key}: {self.name} needs 2 {dependence.unit}s or more, and there is only one."
             )
         return self
 
@@ -67,19 +78,51 @@ class Scheme(Settings):
 
     def describe(self, data: Dataset) -> str:
         """The scheme in a few words."""
-        raise NotImplementedError
+        return self.name
+
+
+@dataclass(frozen=True)
+class Margins:
+    """How a scheme's training and held-out rows lie in time. Each is a number of times."""
+
+    gap: int = 0
+    window: int | None = None
+    horizon: int | None = None
+
+
+class ErrorEstimator:
+    """How a scheme's predictions become its error. As a rule, that is the mean loss of the held-out rows."""
+
+    needs_training_fit = False
+
+    def to_predict(self, splits: Splits) -> Splits:
+        return splits
+
+    def held_out(self, splits: Splits, predicted: HeldOut) -> tuple[Splits, HeldOut]:
+        """From what `to_predict` asked for, the splits and their held-out rows alone."""
+        return splits, predicted
+
+    def error(self, curve: Curve, training_fit: HeldOut | None) -> tuple[Floats, Floats]:
+        """Each candidate's loss, and its standard error."""
+        return curve.loss, curve.se
 
 
 class SplitScheme(Scheme):
-    """A scheme that holds rows out, and so gives an error curve."""
+    """A scheme that holds rows out, and so gives an error curve. Only `draw` is required."""
 
     shuffles: ClassVar[bool] = True
+    is_exhaustive: ClassVar[bool] = False  # whether it holds out each unit alone
+    with_replacement: ClassVar[bool] = False  # whether it trains on bootstrap draws
+
+    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
+        raise NotImplementedError
 
     def repeat_count(self) -> int:
         return 1
 
-    def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
-        raise NotImplementedError
+    def split_count(self) -> int | None:
+        """For one seed, where the data have no say in it."""
+        return None
 
     def splits(self, data: Dataset, seed: int, purpose: Purpose = Purpose.RESAMPLES) -> Iterator[Splits]:
         dependence = self.dependence(data)
@@ -87,27 +130,39 @@ class SplitScheme(Scheme):
             yield self.draw(data, dependence, repeats, stream(seed, purpose, index))
 
     def is_random(self, data: Dataset) -> bool:
-        return self.shuffles and self.dependence(data).unit != "time"
+        return self.shuffles and not self.dependence(data).is_ordered
+
+    def forecasts(self, data: Dataset) -> bool:
+        """Whether it predicts each time from earlier ones alone."""
+        return False
+
+    def margins(self) -> Margins:
+        return Margins()
+
+    def estimator_of_error(self, metrics: list[Metric], seed: int) -> ErrorEstimator:
+        return ErrorEstimator()
 
     def inner(self, training: Dataset) -> "SplitScheme":
         """The scheme that selects a model inside one training set of a nested assessment."""
         return self
 
+    def nested_folds(self, most: int, repeats: int) -> "SplitScheme | None":
+        """K-fold splits for the nested interval, if that serves this scheme."""
+        return None
+
     def question(self, data: Dataset) -> str:
         """What the error is the error of."""
-        group, time = data.roles.get("group"), data.roles.get("time")
-        if (dependence := self.dependence(data)).unit == "group" and not dependence.of_copies:
-            return f"new groups: no {group} is on both sides of a split"
-        if dependence.unit == "time":
-            return f"the past: held-out times ({time}) are predicted from earlier and later ones, not forecast"
-        if group:
+        if question := self.dependence(data).question():
+            return question
+        if group := data.roles.get("group"):
             return f"new rows of known groups: the same {group} is on both sides of a split"
+        time = data.roles.get("time")
         return f"the past: rows are treated as independent, whatever their {time}" if time else "new rows"
 
 
 def strata(data: Dataset, stratify: bool | None) -> Ints | None:
     """Classes unless `stratify` is false; a numeric target's quantiles only if it is true."""
-    if stratify is False or data.target is None:
+    if stratify is False or not data.has_target:
         return None
     if data.classes:
         return in_order_seen(data.target)
@@ -126,7 +181,7 @@ def shuffled(count: int, repeats: int, strata: Ints | None, rng: np.random.Gener
 
 
 def refuse_repeats_in_time(dependence: Dependence, repeats: int) -> None:
-    if dependence.unit == "time" and repeats > 1:
+    if dependence.is_ordered and repeats > 1:
         raise ResampleError(
             "resampling.repeats: splits in time are not random, so every repeat would be the same. "
             "Set resampling.repeats=1, or use resampling=time_series for several origins."

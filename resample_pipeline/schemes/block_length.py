@@ -10,7 +10,7 @@ from resample_pipeline.data.dependence import Dependence
 def automatic_length(data: Dataset, dependence: Dependence, *, stationary: bool) -> float:
     """From what a straight fit leaves of the target or, with no target, from the columns in use."""
     numeric = [np.nan_to_num(column) for column in data.columns.values() if isinstance(column, np.ndarray)]
-    if data.target is not None:
+    if data.has_target:
         target = (data.target == data.target[0]) * 1.0 if data.classes else data.target
         x = np.column_stack([np.ones(len(data)), *((v - v.mean()) / (v.std() or 1) for v in numeric)])
         numeric = [target - x @ np.linalg.lstsq(x, target)[0]]

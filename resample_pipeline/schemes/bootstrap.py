@@ -1,61 +1,63 @@
 """The bootstrap: redraw the units, or keep them and redraw the target around a fit."""
 
-from typing import Annotated, Any, Literal, Protocol, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats
-from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes import drawing
-from resample_pipeline.schemes.base import Scheme, strata
+from resample_pipeline.schemes.base import strata
 from resample_pipeline.schemes.block_length import automatic_length
-from resample_pipeline.settings import DrawCount
+from resample_pipeline.schemes.draw_base import DataDraws, FittedMean
 
 Kind = Literal["auto", "pairs", "residual", "parametric", "wild", "bayesian", "block", "stationary"]
 IN_TIME = ("block", "stationary")
-AROUND_A_FIT = ("residual", "parametric", "wild")
 
 
-class Fit(Protocol):
-    """All that a scheme needs to know of a fit to draw around it."""
-
-    def fitted_and_residuals(self) -> tuple[Floats, Floats]:
-        """The residuals are divided by √(1 − leverage)."""
-
-    def simulate(self, draws: int, rng: np.random.Generator) -> Any: ...
-
-
-class Bootstrap(Scheme):
+class Bootstrap(DataDraws):
     name: str = "bootstrap"
-    draws: DrawCount = 2000
     kind: Kind = "auto"
     length: Annotated[float, Field(ge=1)] | None = None
     stratify: bool = False
 
-    def dependence(self, data: Dataset) -> Dependence:
-        if self.kind in IN_TIME and data.times is not None and self.unit != "row":
-            return Dependence(len(data), "time", data.groups, data.times)
-        return super().dependence(data)
+    def puts_time_first(self) -> bool:
+        return self.kind in IN_TIME
+
+    def keeps_rows(self) -> bool:
+        return self.kind in ("residual", "parametric", "wild")
+
+    def trusts_model(self) -> bool:
+        return self.kind in ("residual", "parametric")
+
+    def weights_rows(self) -> bool:
+        return self.kind == "bayesian"
+
+    def needs_residuals(self) -> bool:
+        return self.kind in ("residual", "wild")
+
+    def method(self) -> str:
+        return f"kind {self.kind}"
 
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
         dependence = self.dependence(data)
-        in_time = dependence.unit == "time"
-        kind = self.kind if self.kind != "auto" else "stationary" if in_time else "pairs"
+        in_time = dependence.is_ordered
+        usual = "stationary" if in_time else "pairs"
+        kind = usual if self.kind == "auto" else self.kind
         if (kind in IN_TIME or self.length) and not in_time:
             raise ResampleError(
                 f"{self.name}: blocks and their length are counted in times. Set data.time, and kind to block or "
                 "stationary."
             )
-        if (in_time and kind not in IN_TIME) or (kind == "residual" and dependence.unit == "group"):
+        if (in_time and kind not in IN_TIME) or (kind == "residual" and dependence.is_grouped):
             raise ResampleError(
                 f"{self.name}: kind {kind} would ignore {dependence.key}. Use kind "
                 f"{'stationary' if in_time else 'wild or pairs'}, or set {dependence.undoing} if rows are independent."
             )
-        if self.stratify and (kind != "pairs" or data.target is None):
+        if self.stratify and (kind != "pairs" or not data.has_target):
             raise ResampleError(
                 f"{self.name}: stratify draws within the target's classes. It needs kind pairs and a target."
             )
@@ -71,18 +73,17 @@ class Bootstrap(Scheme):
             return drawing.dirichlet(dependence.count, draws, rng)
         return drawing.independent(dependence.count, draws, dependence.unit_strata(strata(data, self.stratify)), rng)
 
-    def targets(self, fit: Fit, dependence: Dependence, draws: int, rng: np.random.Generator) -> Any:
-        """(draws, rows), for the kinds AROUND_A_FIT."""
+    def targets(self, fit: FittedMean, dependence: Dependence, draws: int, rng: np.random.Generator) -> Target:
         if self.kind == "parametric":
             return fit.simulate(draws, rng)
         fitted, residuals = fit.fitted_and_residuals()
         if self.kind == "residual":
             return fitted + rng.choice(residuals - residuals.mean(), (draws, len(fitted)))
         signs = 2 * rng.integers(2, size=(draws, dependence.count), dtype=np.int8) - 1
-        return fitted + dependence.spread(signs) * residuals
+        return np.asarray(fitted + dependence.spread(signs) * residuals)
 
     def describe(self, data: Dataset) -> str:
         dependence = self.dependence(data)
-        by = f" by {dependence.unit_name(data)}" if dependence.unit == "group" else ""
+        by = f" by {dependence.name}" if dependence.is_grouped else ""
         length = f" (length {self.length:g})" if self.length else ""
         return f"{self.kind} bootstrap{by}{length} × {self.draws:,}"

@@ -24,10 +24,16 @@ class Holdout(SplitScheme):
     def repeat_count(self) -> int:
         return self.repeats
 
+    def split_count(self) -> int:
+        return self.repeats
+
+    def forecasts(self, data: Dataset) -> bool:
+        return self.dependence(data).is_ordered
+
     def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
         count = dependence.count
         size = min(max(round(self.fraction * count), 1), count - 1)
-        if dependence.unit == "time":
+        if dependence.is_ordered:
             return dependence.hold_out(Sets.consecutive(np.arange(count - size, count), [size]))
         order = shuffled(count, repeats, dependence.unit_strata(strata(data, self.stratify)), rng)
         # Even steps from a random start give each stratum its share, and each unit the same chance.
@@ -42,6 +48,6 @@ class Holdout(SplitScheme):
         return f"{self.fraction:.0%} holdout" + (f" × {self.repeats}" if self.repeats > 1 else "")
 
     def question(self, data: Dataset) -> str:
-        if self.dependence(data).unit == "time":
+        if self.forecasts(data):
             return f"the future: the last times ({data.roles['time']}) are predicted from those before"
         return super().question(data)

@@ -9,7 +9,7 @@ from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.schemes.base import SplitScheme, refuse_repeats_in_time, shuffled, strata
+from resample_pipeline.schemes.base import Margins, SplitScheme, refuse_repeats_in_time, shuffled, strata
 from resample_pipeline.settings import Repeats
 from resample_pipeline.splits import Sets, Splits
 
@@ -31,7 +31,7 @@ class KFold(SplitScheme):
                 f"resampling.k: {self.k} folds need {self.k} {dependence.unit}s, and the data have {dependence}. "
                 f"Set resampling.k={dependence.count} or less, or use resampling=loocv."
             )
-        if self.gap and dependence.unit != "time":
+        if self.gap and not dependence.is_ordered:
             raise ResampleError("resampling.gap: a gap is counted in times, and these folds are not cut by data.time.")
         if self.gap > self._widest_gap(dependence):
             raise ResampleError(
@@ -44,10 +44,19 @@ class KFold(SplitScheme):
     def repeat_count(self) -> int:
         return self.repeats
 
+    def split_count(self) -> int:
+        return self.k * self.repeats
+
+    def margins(self) -> Margins:
+        return Margins(self.gap)
+
+    def nested_folds(self, most: int, repeats: int) -> Self:
+        return self.model_copy(update={"k": min(self.k, most), "repeats": repeats})
+
     def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
-        if dependence.unit == "time":
+        if dependence.is_ordered:
             return self._blocks(dependence)
-        if dependence.unit == "group":
+        if dependence.is_grouped:
             return self._balanced(dependence, strata(data, self.stratify), repeats, rng)
         # Dealing rows in turn from a list ordered by stratum gives each fold its share of each.
         dealt = np.concatenate([np.arange(fold, len(data), self.k) for fold in range(self.k)])

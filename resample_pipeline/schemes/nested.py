@@ -6,6 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.splits import Segments, Sets, Splits
 
 
@@ -28,3 +31,9 @@ class InnerFolds:
         order = [2 * unordered[min(i, j), max(i, j)] + (j > i) for i, j in permutations(range(k), 2)]
         inner = Sets(np.arange(bounds[-1]), bounds[:-1], bounds[1:]).take((order + len(order) * repeats).ravel())
         return cls(Splits(splits.rows, held_out, held_out), inner, Segments(inner.sizes.reshape(-1, k - 1).sum(axis=1)))
+
+    def held_out(self, data: Dataset, predictions: Floats) -> HeldOut:
+        """From the predictions of `pairs`: a pool for each outer fold."""
+        places = self.inner.flat
+        rows, predictions = self.pairs.held_out.flat[places], predictions.take(places, axis=1)
+        return HeldOut(data, rows, predictions, self.outer, self.inner.segments, wants_influence=False)

@@ -1,6 +1,6 @@
 """Train on a bootstrap draw, and predict the units that it lacks."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -8,9 +8,11 @@ from pydantic import BeforeValidator, Field
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.metrics.base import Metric
 from resample_pipeline.schemes import drawing
-from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.base import ErrorEstimator, SplitScheme
 from resample_pipeline.schemes.block_length import automatic_length
+from resample_pipeline.schemes.efron import LeftOut, Optimism, absent
 from resample_pipeline.settings import Repeats, as_text
 from resample_pipeline.splits import Sets, Splits
 
@@ -18,6 +20,8 @@ MOST_INNER_DRAWS = 25
 
 
 class OutOfBag(SplitScheme):
+    with_replacement: ClassVar[bool] = True
+
     name: str = "out_of_bag"
     draws: Repeats = 200
     estimator: Annotated[Literal["632plus", "632", "oob", "optimism"], BeforeValidator(as_text)] = "632plus"
@@ -26,14 +30,20 @@ class OutOfBag(SplitScheme):
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
         dependence = self.dependence(data)
-        if self.length and dependence.unit != "time":
+        if self.length and not dependence.is_ordered:
             raise ResampleError("resampling.length: blocks are counted in times, and these draws are not by data.time.")
-        if dependence.unit != "time" or self.length:
+        if not dependence.is_ordered or self.length:
             return self
         return self.model_copy(update={"length": automatic_length(data, dependence, stationary=True)})
 
     def repeat_count(self) -> int:
         return self.draws
+
+    def split_count(self) -> int:
+        return self.draws
+
+    def estimator_of_error(self, metrics: list[Metric], seed: int) -> ErrorEstimator:
+        return Optimism(metrics) if self.estimator == "optimism" else LeftOut(self.estimator, seed)
 
     def is_random(self, data: Dataset) -> bool:
         return True
@@ -42,13 +52,13 @@ class OutOfBag(SplitScheme):
         units, counts = dependence.count, np.ones((repeats, dependence.count), dtype=np.uint8)
         # A draw that holds every unit has nothing to predict, and is made again.
         while len(full := np.flatnonzero(counts.all(axis=1))):
-            if dependence.unit == "time":
+            if dependence.is_ordered:
                 length = min(self.length or 1, units / 2)
                 counts[full] = drawing.blocks(units, len(full), length, rng, stationary=True).counts
             else:
                 counts[full] = drawing.independent(units, len(full), None, rng).counts
         drawn = Sets.consecutive(np.repeat(np.tile(np.arange(units), repeats), counts.ravel()), [units] * repeats)
-        held_out = Sets.consecutive(np.nonzero(counts == 0)[1], (counts == 0).sum(axis=1))
+        held_out = absent(counts)
         return Splits(len(data), dependence.rows_of(held_out), dependence.rows_of(drawn), False, repeats)
 
     def inner(self, training: Dataset) -> Self:

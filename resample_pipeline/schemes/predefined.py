@@ -33,7 +33,7 @@ class Predefined(SplitScheme):
             raise ResampleError(f'resampling.column: "{self.column}" names one fold, and 2 or more are needed.')
         if (folds != dependence.spread(folds[dependence.members.firsts])).any():
             raise ResampleError(
-                f'resampling.column: "{self.column}" puts rows of one {data.roles[dependence.unit]} in different '
+                f'resampling.column: "{self.column}" puts rows of one {dependence.name} in different '
                 f"folds. Keep each {dependence.unit} in one fold or, if that is meant, set resampling.unit=row."
             )
         return super().resolved(data)

@@ -1,7 +1,7 @@
 """Any of scikit-learn's splitters, given as an object in Python."""
 
 from copy import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -30,21 +30,26 @@ class Splitter(SplitScheme):
             np.isin(labels[splits.held_out[k]], labels[splits.training(k)]).any() for k in range(len(splits))
         ):
             raise ResampleError(
-                f"resampling: {self.describe(data)} puts one {dependence.unit_name(data)} on both sides of a split. "
+                f"resampling: {self.describe(data)} puts one {dependence.name} on both sides of a split. "
                 f"Use resampling=kfold or, if that is meant, set {dependence.undoing}."
             )
         return super().resolved(data)
+
+    def holds_user_code(self) -> bool:
+        return True
 
     def is_random(self, data: Dataset) -> bool:
         return getattr(self.splitter, "shuffle", True) and getattr(self.splitter, "random_state", 0) is None
 
     def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
-        splitter: Any = copy(self.splitter)
+        splitter = copy(self.splitter)
         if self.is_random(data):
             splitter.random_state = int(rng.integers(2**32))
         rows = pd.DataFrame(dict(data.columns), index=range(len(data)))
         try:
-            training, held_out = map(_sets, zip(*splitter.split(rows, data.target, data.groups), strict=True))
+            training, held_out = map(
+                _sets, zip(*splitter.split(rows, data.target if data.has_target else None, data.groups), strict=True)
+            )
         except (ValueError, TypeError) as error:
             raise ResampleError(f"resampling: {self.describe(data)} cannot split these data: {error}") from None
         repeats = _repeats(held_out)

@@ -8,7 +8,7 @@ from pydantic import Field
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError, counted
-from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.base import Margins, SplitScheme
 from resample_pipeline.settings import Count
 from resample_pipeline.splits import Sets, Splits
 
@@ -28,16 +28,22 @@ class TimeSeries(SplitScheme):
     gap: Annotated[int, Field(ge=0)] = 0
     window: Count | None = None
 
-    def dependence(self, data: Dataset) -> Dependence:
-        if data.times is None:
-            raise ResampleError("resampling: time_series needs data.time, the column that orders the rows.")
-        return Dependence(len(data), "time", data.groups, data.times)
+    def puts_time_first(self) -> bool:
+        return True
+
+    def forecasts(self, data: Dataset) -> bool:
+        return True
+
+    def margins(self) -> Margins:
+        return Margins(self.gap, self.window, self.horizon)
 
     def _sizes(self, times: int) -> tuple[int, int, int]:
         horizon = self.horizon or max(times // 10, 1)
         return self.initial or times // 2, horizon, self.step or horizon
 
     def resolved(self, data: Dataset) -> Self:
+        if data.times is None:
+            raise ResampleError("resampling: time_series needs data.time, the column that orders the rows.")
         super().resolved(data)
         dependence = self.dependence(data)
         initial, horizon, step = self._sizes(dependence.count)
@@ -69,13 +75,13 @@ class TimeSeries(SplitScheme):
         return f"forward splits with {window}"
 
     def question(self, data: Dataset) -> str:
-        reach = counted(self.gap + self._sizes(self.dependence(data).count)[1], "step")
+        ahead = counted(self.gap + self._sizes(self.dependence(data).count)[1], "step")
         if lag := data.latest_lag:
             return (
                 f"the future, from the past alone: each row is given its {lag.column} of {counted(lag.steps, 'step')} "
-                f"before, and a fit that ends up to {reach} before"
+                f"before, and a fit that ends up to {ahead} before"
             )
         return (
-            f"the future: up to {reach} of {data.roles['time']} ahead, from the past alone. Features are taken as "
+            f"the future: up to {ahead} of {data.roles['time']} ahead, from the past alone. Features are taken as "
             "known at each row's own time, so a hand-made lag of 1 measures one step ahead"
         )

@@ -13,7 +13,7 @@ from typing import Any
 from resample_pipeline.output.files import MOST_JOBS_WITH_PICTURES
 from resample_pipeline.output.provenance import provenance
 from resample_pipeline.results import Result, Run
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.job import Job
 from resample_pipeline.tracking import last
 from resample_pipeline.tracking.entries import MOST_KEY_LETTERS, sweep_name
 from resample_pipeline.tracking.location import Location
@@ -44,7 +44,7 @@ class Tracker:
 
     def reused(self, place: int) -> Run | None:
         job = self.jobs[place]
-        if self.force or job.runs_own_code or not (stored := self.recorder.finished(self.keys[place])):
+        if self.force or job.runs_user_code or not (stored := self.recorder.finished(self.keys[place])):
             return None
         return replace(stored.runs[0], status="reused", label=job.label, varied=job.varied, config=job.saved_config())
 
@@ -55,7 +55,7 @@ class Tracker:
         self.recorder.open_ahead(str(first.config.name), name, self.sweep, provenance([first.saved_config()]))
         if self.force:
             self._drop_journal(place)
-        return None if self.jobs[place].runs_own_code else Journal(self._journal_path(place))
+        return None if self.jobs[place].runs_user_code else Journal(self._journal_path(place))
 
     def _journal_path(self, place: int) -> Path:
         return self.location.home / "journals" / self.keys[place]
@@ -71,7 +71,7 @@ class Tracker:
         """
         for place, run in enumerate(runs[self._next :], self._next):
             if run.status != "reused":
-                key = None if self.jobs[place].runs_own_code or run.error else self.keys[place]
+                key = None if self.jobs[place].runs_user_code or run.error else self.keys[place]
                 pictures = len(self.jobs) <= MOST_JOBS_WITH_PICTURES
                 ticket = Ticket(key, pictures, self.sweep, self.name, run_id=self.recorder.take_open_job())
                 own = whole if whole and not self.sweep else Result([run])

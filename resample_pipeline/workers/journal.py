@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from resample_pipeline.models.model import Answer
+from resample_pipeline.models.model import Predictions
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.draws.sampler import Block
 from resample_pipeline.runner.study import Batch
@@ -27,7 +27,7 @@ from resample_pipeline.workers.pool import Task
 SAVE_EVERY_SECONDS = 3.0
 BYTES_A_SECOND = 2e6  # results that come faster than this are cheaper to make again than to keep
 # All that a saved result may be made of, beside arrays and Python's plain values.
-CLASSES = {kind.__name__: kind for kind in (Answer, Batch, Block, Counter, Notes)}
+CLASSES = {kind.__name__: kind for kind in (Predictions, Batch, Block, Counter, Notes)}
 WARNINGS = (-1, 0)  # the place of the warnings that the saved tasks gave
 
 Outcomes = Iterator[tuple[Task, Any]]

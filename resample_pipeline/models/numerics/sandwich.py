@@ -24,7 +24,7 @@ class Influence:
         self.newton, self.dependence, self.z = newton, dependence, newton.z
         self.weights = weights_or_ones(weights, len(self.z))
         self.likelihood, self.outputs = newton.likelihood, newton.likelihood.outputs
-        self.is_rank_one = dependence.unit == "row" and self.outputs == 1
+        self.is_rank_one = dependence.is_independent and self.outputs == 1
 
     @cached_property
     def _buckets(self) -> list[tuple[Ints, Ints, Floats]]:

@@ -1,117 +1,118 @@
 """The honest error of a selected model, which its own place on the curve flatters."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from resample_pipeline.analysis.selection import select
-from resample_pipeline.arrays import Floats
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.analysis.error_intervals import wald
+from resample_pipeline.analysis.selection import Corrected
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
+from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
-from resample_pipeline.runner.curves.cross_validation import scored, trace
-from resample_pipeline.runner.curves.remarks import why_undefined
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.results import Assessment, number
+from resample_pipeline.runner.curves.cross_validation import CrossValidation
+from resample_pipeline.runner.curves.validation import Validation
+from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.schemes.kfold import KFold
-from resample_pipeline.schemes.out_of_bag import OutOfBag
-from resample_pipeline.splits import Sets, Splits
+from resample_pipeline.splits import Splits
 from resample_pipeline.workers.pool import Pool, Task
 
-MOST_OUTER_SPLITS = 50
+UNASSESSED = "One held-out unit cannot show how much selection flatters the error, so none is assessed."
 
 
-@dataclass(frozen=True)
-class Outer:
-    """The outer loop of a nested assessment: whole repeats of the job's own splits, as far as they are few."""
-
-    repeats: list[tuple[int, Splits]]  # each with its seed
-
-    @classmethod
-    def of(cls, job: Job, scheme: SplitScheme) -> "Outer":
-        first = next(scheme.splits(job.data, job.seed))
-        size = len(first) // first.repeats
-        if size > MOST_OUTER_SPLITS and scheme.name == "time_series":
-            return cls([(job.seed, first.take(np.linspace(0, size - 1, MOST_OUTER_SPLITS).round().astype(int)))])
-        if size > MOST_OUTER_SPLITS or isinstance(scheme, OutOfBag):
-            size = min(10, job.dependence.count)
-            scheme = KFold(
-                k=size,
-                repeats=1 if job.dependence.unit == "time" else 3,
-                unit=scheme.unit,
-                gap=getattr(scheme, "gap", 0),
+def assess(
+    plan: Validation,
+    measured: CrossValidation,
+    selected: int,
+    ends: Floats,
+    corrected: Corrected | None,
+    pool: Pool,
+    notes: Notes,
+) -> Assessment | None:
+    """The selected candidate's interval, `ends`, moved by the optimism that selection caused."""
+    lead = measured.lead
+    metric, loss, se = lead.metric, lead.loss[selected], lead.se[selected]
+    if len(plan.procedure.candidates) == 1:
+        return _assessment("none", metric, loss, ends)
+    if plan.assessment == "nested":
+        curve = _nested(plan, pool)
+        if np.isfinite(assessed := curve.loss[0]):
+            if (
+                curve.folds.shape[1] != lead.curve.folds.shape[1]
+            ):  # the luck of other splits must not undercut the curve
+                assessed = max(assessed, np.nanmin(lead.loss))
+            stretch = np.fmax(1, curve.se[0] / se) if se else 1
+            return _assessment(
+                "nested", metric, assessed, metric.report(assessed) + stretch * (ends - metric.report(loss))
             )
-
-        def repeats() -> Iterator[tuple[int, Splits]]:
-            for seed in job.config.seeds if scheme.is_random(job.data) else [job.seed]:
-                for splits in scheme.splits(job.data, seed):
-                    yield from (
-                        (seed, splits.take(slice(start, start + size))) for start in range(0, len(splits), size)
-                    )
-
-        return cls(list(islice(repeats(), max(1, min(MOST_OUTER_SPLITS // size, 20)))))
-
-    def __len__(self) -> int:
-        return sum(len(splits) for _, splits in self.repeats)
+        notes.say("The training sets are too small for a nested assessment, so bbc stands in.")
+    if not corrected:
+        notes.say(UNASSESSED)
+        return None
+    return _assessment("bbc", metric, corrected.loss, metric.report(corrected.loss) + (ends - metric.report(loss)))
 
 
-def nested(job: Job, outer: Outer, pool: Pool) -> Curve:
+def _assessment(method: str, metric: Metric, loss: float, ends: Floats) -> Assessment:
+    return Assessment(method, metric.name, number(metric.clip(metric.report(loss))), *map(number, metric.clip(ends)))
+
+
+def _nested(plan: Validation, pool: Pool) -> Curve:
     """Runs the whole selection inside each outer training set, and scores its pick on the rows held out."""
+    count = sum(len(splits) for _, splits in plan.outer_loop)
     tasks = (
-        Task((splits.take(slice(k, k + 1)), seed), 1 / len(outer))
-        for seed, splits in outer.repeats
+        Task((splits.take(slice(k, k + 1)), seed), 1 / count)
+        for seed, splits in plan.outer_loop
         for k in range(len(splits))
     )
-    model = job.model if outer.repeats[0][1].leave_one_out else job.strict_model
+    model = plan.model if plan.outer_loop[0][1].leave_one_out else plan.strict_model()
     model.shortcuts  # noqa: B018  made once, before the workers share them
-    work = partial(_select_and_predict, replace(job, table=None), model)  # type: ignore[arg-type]
+    work = partial(_select_and_predict, plan.procedure, plan.scheme, model, plan.model.leave_one_out)
     results = pool.map(work, tasks, "assessing", holds_gil=model.holds_gil)
-    curve = Curve(job.metrics[0], job.dependence)
-    for _, splits in outer.repeats:
-        predictions = np.concatenate([own for _, own in islice(results, len(splits))])
-        curve.add(scored(model, splits, predictions[None]))
+    curve = Curve(plan.procedure.metric, plan.problem.dependence, keeps_rows=False)
+    for _, splits in plan.outer_loop:
+        predictions = np.concatenate([predicted for _, predicted in islice(results, len(splits))])
+        curve.add(HeldOut.of(model.data, splits, predictions[None]))
     return curve
 
 
-def _select_and_predict(job: Job, outer_model: Model, split: Splits, seed: int) -> Floats:
-    assert isinstance(job.scheme, SplitScheme)
-    training, metric = job.data.take(split.training(0)), job.metrics[0]
-    try:
-        scheme = job.scheme.inner(training).resolved(training)
-        model = job.model_of(training, leave_one_out=job.leaves_one_row_out)
-        inner = trace(model, scheme, [seed], [metric], Pool(), with_train=False)
-        loss, se = inner.loss[metric.name], inner.se[metric.name]
-    except ResampleError:  # too few units are left for an inner loop
-        loss = se = np.full(len(outer_model.candidates), np.nan)
-    candidate = int(select(loss, se, outer_model.simplest_first, job.config.select))
-    strand = outer_model.strand_of(candidate)
-    predictions = outer_model.predict(split, strand, seed).predictions[outer_model.strands[strand].index(candidate)]
-    return np.asarray(predictions if np.isfinite(loss[candidate]) else predictions * np.nan)
+def _select_and_predict(
+    procedure: Procedure, scheme: SplitScheme, model: Model, leave_one_out: bool, split: Splits, seed: int
+) -> Floats:
+    candidate = procedure.select(model.data.take(split.training(0)), scheme, seed, leave_one_out=leave_one_out)
+    if candidate is None:
+        return np.full((len(split.held_out.flat), *model.class_axis), np.nan)
+    path = model.path_of(candidate)
+    return np.asarray(model.predict(split, path, seed).values[model.paths[path].index(candidate)])
 
 
-def on_test_set(job: Job, candidate: int, notes: Notes) -> tuple[Curve, Floats]:
-    """The selected model, fitted to the other rows, scored once on the test set. Also its predictions."""
-    assert job.with_test
-    data, rows = job.with_test
-    family = job.model.family
-    grid = {key: [value] for key, value in job.model.settings([candidate])[0].items() if key in family.grid}
-    model = job.model_of(data, family=family.model_copy(update={"grid": grid}))
-    held_out = Sets.consecutive(rows, [len(rows)])
-    splits, dependence, scheme = Splits(len(data), held_out, held_out), job.scheme.dependence(data), dict(job.scheme)
-    if dependence.unit == "time":  # it trains as the scheme does: short of the gap, and within the window
-        times = np.asarray(dependence.times)
-        origin = max(times[rows].min() - scheme.get("gap", 0), 1)
-        past = np.flatnonzero((times < origin) & (times >= origin - (scheme.get("window") or origin)))
-        splits = Splits(len(data), held_out, Sets.consecutive(past, [len(past)]), complement=False)
-    answer = model.predict(splits, 0, job.seed)
-    notes.merge(answer.notes)
-    curve = Curve(job.metrics[0], job.scheme.dependence(data), keeps_rows=True)
-    curve.add(scored(model, splits, answer.predictions))
+def assess_on_test_set(plan: Validation, rows: Ints, selected: int, notes: Notes) -> tuple[Assessment, Curve, HeldOut]:
+    """The selected candidate, fitted to the other rows and scored once on these."""
+    data, metric = plan.problem.all_rows, plan.procedure.metric
+    training = data.take(_training_rows(data, plan.scheme, rows), recode=False)
+    fitted, test = plan.procedure.fit(plan.problem, training, [selected], notes), data.take(rows, recode=False)
+    held_out = HeldOut.of_one_fit(data, rows, fitted.predict_columns(test.columns, len(test), test.groups, notes))
+    curve = Curve(metric, plan.scheme.dependence(data))
+    curve.add(held_out)
     if np.isnan(curve.loss[0]):
-        why = f"The model cannot be fitted: {answer.unfit[0]}." if answer.unfit else why_undefined(curve.metric)
-        notes.say(f"The test set gives no {curve.metric.name}. {why}")
-    return curve, answer.predictions
+        why = fitted.fits.unfit.get(selected)
+        notes.say(
+            f"The test set gives no {metric.name}. {f'The model cannot be fitted: {why}.' if why else metric.undefined}"
+        )
+    ends = wald(
+        metric, curve.loss, curve.se, plan.interval.level, curve.dependence, rows, is_weighted=data.weights is not None
+    )
+    return _assessment("test", metric, curve.loss[0], ends[:, 0]), curve, held_out
+
+
+def _training_rows(data: Dataset, scheme: SplitScheme, test_rows: Ints) -> Ints:
+    """In time it trains as the scheme does: short of the gap, and within the window."""
+    if data.times is None or not scheme.dependence(data).is_ordered:
+        return np.setdiff1d(np.arange(len(data)), test_rows)
+    margins = scheme.margins()
+    origin = max(data.times[test_rows].min() - margins.gap, 1)
+    return np.flatnonzero((data.times < origin) & (data.times >= origin - (margins.window or origin)))

@@ -1,4 +1,4 @@
-"""The selected point's held-out predictions, summed up by class and by time. Means are weighted."""
+"""The selected candidate's held-out predictions, summed up by class and by time. Means are weighted."""
 
 from functools import cache, partial
 
@@ -7,26 +7,25 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.metrics.base import predicted_classes
+from resample_pipeline.metrics.held_out import HeldOut, predicted_classes
 from resample_pipeline.runner.curves.tables import Tables
-from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.splits import Splits
+from resample_pipeline.runner.curves.validation import Validation
+from resample_pipeline.runner.problem import Problem
 
 MOST_BINS, LEAST_ROWS_A_BIN = 10, 20
 
 
-def of_point(job: Job, splits: Splits, predictions: Floats) -> Tables:
-    """From the first repeat of `splits`."""
-    data, size = job.data, splits.repeat_segments.sizes[0]
-    rows, predictions, makers = splits.held_out.flat[:size], predictions[:size], {}
-    if data.classes and job.scheme.name != "out_of_bag":
+def of_candidate(plan: Validation, held_out: HeldOut, candidate: int) -> Tables:
+    """From the first repeat."""
+    data, held_out, makers = plan.problem.data, held_out.first_repeat(), {}
+    rows, predictions = held_out.rows, held_out.predictions[candidate]
+    responses = predictions[:, data.positive] if data.classes else predictions
+    if data.classes and not plan.scheme.with_replacement:
         makers["confusion"] = partial(_confusion, data, rows, predictions)
-        if len(data.classes) == 2 and job.model.family.gives_probabilities():
-            makers["calibration"] = partial(_calibration, data, rows, predictions[:, data.positive])
-    if job.dependence.unit == "time" and job.scheme.name in ("time_series", "holdout") and len(data.classes) <= 2:
-        makers["forecast"] = partial(
-            _forecast, job, rows, predictions[:, data.positive] if data.classes else predictions
-        )
+        if len(data.classes) == 2 and plan.procedure.family.gives_probabilities():
+            makers["calibration"] = partial(_calibration, data, rows, responses)
+    if plan.scheme.forecasts(data) and len(data.classes) <= 2:
+        makers["forecast"] = partial(_forecast, plan.problem, rows, responses)
     return {name: cache(make) for name, make in makers.items()}
 
 
@@ -40,7 +39,7 @@ def _confusion(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
     """A row whose classes tie is shared between them, as the error rate has it."""
     is_best = np.column_stack(predicted_classes(chances, len(data.classes)))
     shares = is_best * (weights_or_ones(data.weights, len(data))[rows] / is_best.sum(axis=1))[:, None]
-    counts = np.column_stack([np.bincount(data.target[rows], own, len(data.classes)) for own in shares.T])
+    counts = np.column_stack([np.bincount(data.target[rows], share, len(data.classes)) for share in shares.T])
     pairs = pd.MultiIndex.from_product([data.classes] * 2, names=["observed", "predicted"])
     return pairs.to_frame(index=False).assign(rows=counts.ravel())
 
@@ -52,18 +51,18 @@ def _calibration(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
     bins = np.unique(edges.searchsorted(chances), return_inverse=True)[1]
     columns = {"predicted": chances, "observed": data.target[rows] == data.positive}
     return pd.DataFrame(
-        {name: _means(bins, own, data, rows) for name, own in columns.items()} | {"rows": np.bincount(bins)}
+        {name: _means(bins, values, data, rows) for name, values in columns.items()} | {"rows": np.bincount(bins)}
     )
 
 
-def _forecast(job: Job, rows: Ints, predictions: Floats) -> pd.DataFrame:
+def _forecast(problem: Problem, rows: Ints, predictions: Floats) -> pd.DataFrame:
     """A row for each time. One that was never held out has no prediction."""
-    data, dependence = job.data, job.dependence
+    data, dependence = problem.data, problem.dependence
     times, firsts = np.asarray(data.times), dependence.members.firsts
     target = data.target == data.positive if data.classes else data.target
     return pd.DataFrame(
         {
-            "time": job.table.spelled(data.roles["time"]).iloc[data.positions[firsts]].to_numpy(),
+            "time": problem.table.spelled(data.roles["time"]).iloc[data.positions[firsts]].to_numpy(),
             "observed": _means(times, target, data, np.arange(len(data))),
             "prediction": _means(times[rows], predictions, data, rows, dependence.count),
         }

@@ -1,92 +1,73 @@
-"""The interval round each point of a curve."""
+"""The interval round each candidate's error."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from resample_pipeline.analysis import error_intervals
-from resample_pipeline.analysis.dependence import df
-from resample_pipeline.analysis.error_intervals import NestedInterval, around, corrected_error, critical
-from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.metrics.base import HeldOut
-from resample_pipeline.metrics.curve import Curve
-from resample_pipeline.models.generalised import SEPARATION
-from resample_pipeline.runner.curves.cross_validation import Chunk, Trace, predict, scored
-from resample_pipeline.runner.planning import choices
-from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.schemes.base import Purpose
+from resample_pipeline.analysis.error_intervals import NestedInterval, around, corrected_error, critical, wald
+from resample_pipeline.arrays import Floats
+from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.runner.curves.cross_validation import Chunk, CrossValidation, Errors, predict
+from resample_pipeline.runner.curves.validation import Validation
+from resample_pipeline.schemes.base import Purpose, SplitScheme
 from resample_pipeline.schemes.nested import InnerFolds
-from resample_pipeline.schemes.out_of_bag import OutOfBag
 from resample_pipeline.workers.pool import Pool
 
 FEW_ERRORS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Bounds:
-    ends: Floats  # (2, points)
+class Intervals:
+    ends: Floats  # (2, candidates)
     methods: list[str]  # wald stands in where another is undefined
 
 
-def bounds(job: Job, traced: Trace, pool: Pool) -> dict[str, Bounds]:
-    held_out, training = traced.split_sizes()
-    method, level = (choices.error_interval(job, held_out, SEPARATION in traced.notes), job.config.interval.level)
-    splits = traced.first[0]
-    rows = splits.held_out.flat[: splits.repeat_segments.sizes[0]]
-    rows = np.arange(len(job.data)) if isinstance(job.scheme, OutOfBag) else rows
-    nested = _nested(job, traced, pool) if method == "nested" else {}
-    result = {}
-    for name, curve in traced.curves.items():
-        metric, loss, se = curve.metric, traced.loss[name], traced.se[name]
-        ends = plain = wald(job, curve, loss, se, rows)
-        if method == "nested":
-            ends = nested[name].bounds(se, level, df(job.dependence, rows))
-        elif method == "corrected_t":
-            distinct = len(held_out) // (1 if job.scheme.is_random(job.data) else len(job.config.seeds))
-            error, degrees = corrected_error(curve.folds, held_out.mean() / training.mean(), distinct)
-            centre = curve.folds.mean(axis=1) if metric.is_mean else loss
-            ends = around(metric, metric.report(centre), critical(level, degrees) * metric.report_spread(centre, error))
+def intervals_of(plan: Validation, measured: CrossValidation, pool: Pool) -> list[Intervals]:
+    """For each metric."""
+    data, dependence, asked = plan.problem.data, plan.problem.dependence, plan.interval
+    rows = np.arange(len(data)) if plan.scheme.with_replacement else measured.first.first_repeat().rows
+    nested = _nested(plan, asked.folds, measured, pool) if asked.folds else []
+    intervals = []
+    for place, errors in enumerate(measured.errors):
+        metric, loss = errors.metric, errors.loss
+        ends = plain = wald(
+            metric, loss, errors.se, asked.level, dependence, rows, is_weighted=data.weights is not None
+        )
+        if nested:
+            ends = nested[place].bounds(errors.se, asked.level, dependence.df(rows))
+        elif asked.method == "corrected_t":
+            ends = _corrected_t(plan, measured, errors)
         serves = np.isfinite(ends).all(axis=0) & np.isfinite(loss)
-        if job.config.interval.method == "auto":
-            value = metric.report(loss)
-            serves &= (
-                (ends[0] < value) & (value < ends[1]) & ((name != "error_rate") | (loss * len(rows) >= FEW_ERRORS))
-            )
-        result[name] = Bounds(np.where(serves, ends, plain), [method if own else "wald" for own in serves])
-    return result
+        if asked.is_automatic:
+            serves &= (ends[0] < metric.report(loss)) & (metric.report(loss) < ends[1])
+        if asked.is_automatic and metric.is_share:
+            serves &= loss * len(rows) >= FEW_ERRORS
+        intervals.append(Intervals(np.where(serves, ends, plain), np.where(serves, asked.method, "wald").tolist()))
+    return intervals
 
 
-def wald(job: Job, curve: Curve, loss: Floats, se: Floats, rows: Ints) -> Floats:
-    """`rows` are those that one repeat holds out."""
-    dependence = curve.dependence
-    is_simple = dependence.unit == "row" and job.data.weights is None
-    units = len(rows) if dependence.labels is None else len(np.unique(dependence.labels[rows]))
-    level, degrees = job.config.interval.level, df(dependence, rows)
-    return error_intervals.wald(curve.metric, loss, se, level, degrees, len(rows) if is_simple else None, units)
+def _corrected_t(plan: Validation, measured: CrossValidation, errors: Errors) -> Floats:
+    metric, folds = errors.metric, errors.curve.folds
+    ratio = measured.held_out_sizes.mean() / measured.training_sizes.mean()
+    se, df = corrected_error(folds, ratio, folds.shape[1] // plan.repeating_seeds)
+    centre = folds.mean(axis=1) if metric.is_mean else errors.loss
+    return around(metric, metric.report(centre), critical(plan.interval.level, df) * metric.report_spread(centre, se))
 
 
-def _nested(job: Job, traced: Trace, pool: Pool) -> dict[str, NestedInterval]:
-    folds, model = choices.nested_folds(job), job.strict_model
-    assert folds
-    intervals = {
-        metric.name: NestedInterval(metric, folds.k, traced.curves[metric.name].by_row.losses) for metric in job.metrics
-    }
-    outers = list(folds.splits(job.data, job.seed, Purpose.INTERVAL))
-    inners = [InnerFolds.of(splits) for splits in outers]
+def _nested(plan: Validation, folds: SplitScheme, measured: CrossValidation, pool: Pool) -> list[NestedInterval]:
+    model, seed = plan.strict_model(), plan.seeds[0]
+    outers = list(folds.splits(plan.problem.data, seed, Purpose.INTERVAL))
+    inners, k = [InnerFolds.of(splits) for splits in outers], len(outers[0]) // outers[0].repeats
+    intervals = [NestedInterval(errors.metric, k, errors.curve.by_row.losses) for errors in measured.errors]
     pieces = [splits for outer, inner in zip(outers, inners, strict=True) for splits in (outer, inner.pairs)]
     total = sum(map(len, pieces))
-    answers = predict(model, (Chunk(splits, job.seed, len(splits) / total) for splits in pieces), pool, "intervals")
+    chunks = (Chunk(splits, seed, len(splits) / total) for splits in pieces)
+    predictions = (predicted.values for _, predicted in predict(model, chunks, pool, "intervals"))
     for outer, inner in zip(outers, inners, strict=True):
-        outside, paired = scored(model, outer, next(answers)[1].predictions), next(answers)[1].predictions
-        places = inner.inner.flat
-        inside = HeldOut(
-            model.data,
-            inner.pairs.held_out.flat[places],
-            paired.take(places, axis=1),
-            inner.outer,
-            inner.inner.segments,
-            False,
+        outside, inside = (
+            HeldOut.of(model.data, outer, next(predictions)),
+            inner.held_out(model.data, next(predictions)),
         )
-        for interval in intervals.values():
+        for interval in intervals:
             interval.add(outside, inside)
     return intervals

@@ -1,22 +1,22 @@
 """A job's long tables. Each is a function, so that a table which nobody reads costs nothing.
 
-Rows are numbered from 1, as in messages. Grid points are numbered from 0, in the grid's order.
+Rows are numbered from 1, as in messages. Candidates are numbered from 0, in the grid's order.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.metrics.curve import Curve
+from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.results import column_name, flat_row
-from resample_pipeline.runner.curves.cross_validation import Trace
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.curves.cross_validation import CrossValidation
+from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.splits import Splits
 
 Tables = dict[str, Callable[[], pd.DataFrame]]
@@ -24,97 +24,71 @@ FOLD_COLUMNS = ("seed", "repeat", "fold", "training_rows", "held_out_rows", "val
 MOST_FOLD_ROWS, MOST_SHOWN_SPLITS, MOST_SHOWN_ROWS = 10**6, 20, 400
 
 
-def of_curve(job: Job, traced: Trace, selected: int) -> Tables:
-    data, candidates, (splits, predictions) = job.data, job.model.candidates, traced.first
-    size = splits.repeat_segments.sizes[0]
+def of_curve(plan: Validation, measured: CrossValidation, selected: int) -> Tables:
+    candidates = plan.procedure.candidates
     return {
-        "folds": lambda: _folds(job, traced, candidates, selected),
-        "losses": cache(lambda: _losses(data, traced.lead, range(len(candidates)))),
-        "predictions": lambda: _predictions(
-            data, splits.held_out.flat[:size], splits.held_out.segments.owners[:size], predictions[:, :size], candidates
-        ),
-        "splits": lambda: _splits(job, splits),
+        "folds": lambda: _folds(plan, measured, selected),
+        "losses": cache(lambda: _losses(plan.problem.data, measured.lead.curve, range(len(candidates)))),
+        "predictions": lambda: _predictions(measured.first.first_repeat(), candidates),
+        "splits": lambda: _splits(plan.problem.dependence, measured.first_splits),
     }
 
 
-def of_test_set(job: Job, test: Curve, predictions: Floats, selected: int) -> Tables:
+def of_test_set(curve: Curve, test: HeldOut, selected: int, params: Candidate) -> Tables:
     """Jobs with a test set are compared on it."""
-    assert job.with_test
-    (data, rows), candidates = job.with_test, [job.model.candidates[selected]]
     return {
-        "losses": cache(lambda: _losses(data, test, [selected])),
-        "test_predictions": lambda: _predictions(data, rows, np.zeros(len(rows), np.intp), predictions, candidates),
+        "losses": cache(lambda: _losses(test.data, curve, [selected])),
+        "test_predictions": lambda: _predictions(test, [params]),
     }
 
 
-def _folds(job: Job, traced: Trace, candidates: list[Candidate], selected: int) -> pd.DataFrame:
-    """By metric, then grid point, then split. A huge leave-one-out keeps the selected point alone."""
-    held_out, training = traced.split_sizes()
-    each, places = len(held_out) // len(traced.seeds), np.arange(len(held_out))
-    kept = (
-        [selected]
-        if job.scheme.name == "loocv" and len(places) * len(candidates) > MOST_FOLD_ROWS
-        else range(len(candidates))
-    )
+def _folds(plan: Validation, measured: CrossValidation, selected: int) -> pd.DataFrame:
+    """By metric, then candidate, then split. A huge leave-one-out keeps the selected candidate alone."""
+    candidates, places = plan.procedure.candidates, np.arange(len(measured.held_out_sizes))
+    is_huge = plan.scheme.is_exhaustive and len(places) * len(candidates) > MOST_FOLD_ROWS
+    kept = [selected] if is_huge else list(range(len(candidates)))
     labels = pd.DataFrame(
-        [
-            flat_row(candidates[candidate], {"metric": name}, FOLD_COLUMNS)
-            for name in traced.curves
-            for candidate in kept
-        ]
+        [flat_row(candidates[k], {"metric": m.name}, FOLD_COLUMNS) for m in plan.metrics for k in kept]
     )
     labels = labels.astype({name: "category" for name in labels if pd.api.types.is_string_dtype(labels[name])})
-    splits = (
-        np.repeat(traced.seeds, each),
-        places // each % (len(traced.seeds) // len(job.config.seeds)),
-        places % each,
-        training,
-        held_out,
-    )
-    values = np.concatenate([curve.metric.report(curve.folds[kept]).ravel() for curve in traced.curves.values()])
-    columns = dict(zip(FOLD_COLUMNS, [*(np.tile(own, len(labels)) for own in splits), values], strict=True))
+    repeats, folds = np.divmod(places, len(places) // len(measured.seeds))
+    seeds, repeats = np.take(measured.seeds, repeats), repeats % (len(measured.seeds) // len(plan.seeds))
+    splits = [
+        np.tile(part, len(labels)) for part in (seeds, repeats, folds, measured.training_sizes, measured.held_out_sizes)
+    ]
+    values = np.concatenate([errors.metric.report(errors.curve.folds[kept]).ravel() for errors in measured.errors])
+    columns = dict(zip(FOLD_COLUMNS, [*splits, values], strict=True))
     return labels.take(np.repeat(np.arange(len(labels)), len(places))).reset_index(drop=True).assign(**columns)
 
 
-def _losses(data: Dataset, curve: Curve, candidates: Any) -> pd.DataFrame:
+def _losses(data: Dataset, curve: Curve, candidates: Iterable[int]) -> pd.DataFrame:
     """Each held-out row's mean loss by the first metric, with what a comparison needs to know of the row."""
-    by_row, dependence = curve.by_row, curve.dependence
-    rows = by_row.rows
-    columns: dict[str, Any] = {"row": data.positions[rows] + 1, "times_held_out": by_row.times}
-    known = {"weight": data.weights, "group": dependence.groups, "time": dependence.times}
-    columns |= {name: values[rows] for name, values in known.items() if values is not None}
-    return pd.DataFrame(
-        columns | {f"point_{candidate}": own for candidate, own in zip(candidates, by_row.losses, strict=True)}
+    rows, known = (
+        curve.by_row.rows,
+        {"weight": data.weights, "group": curve.dependence.groups, "time": curve.dependence.times},
     )
+    facts = {name: values[rows] for name, values in known.items() if values is not None}
+    losses = {f"point_{k}": losses for k, losses in zip(candidates, curve.by_row.losses, strict=True)}
+    return pd.DataFrame({"row": data.positions[rows] + 1, "times_held_out": curve.by_row.times, **facts, **losses})
 
 
-def _predictions(
-    data: Dataset, rows: Ints, folds: Ints, predictions: Floats, candidates: list[Candidate]
-) -> pd.DataFrame:
-    """The first repeat's held-out predictions."""
-    observed = (
-        pd.Categorical.from_codes(data.target[rows], pd.Index(data.classes)) if data.classes else data.target[rows]
-    )
-    columns: dict[str, Any] = {"row": data.positions[rows] + 1, "fold": folds, "observed": observed}
-    if not data.classes:
-        columns |= {
-            column_name(candidate, "prediction"): own for candidate, own in zip(candidates, predictions, strict=True)
-        }
+def _predictions(held_out: HeldOut, candidates: list[Candidate]) -> pd.DataFrame:
+    data, pairs = held_out.data, list(zip(candidates, held_out.predictions, strict=True))
+    observed = pd.Categorical.from_codes(held_out.target, pd.Index(data.classes)) if data.classes else held_out.target
+    columns = {} if data.classes else {column_name(params, "prediction"): values for params, values in pairs}
     for k in [data.positive] if len(data.classes) == 2 else range(len(data.classes)):
-        columns |= {
-            column_name(candidate, f"p_{data.classes[k]}"): own[:, k]
-            for candidate, own in zip(candidates, predictions, strict=True)
-        }
-    return pd.DataFrame(columns).sort_values("row", kind="stable", ignore_index=True)
+        columns |= {column_name(params, f"p_{data.classes[k]}"): values[:, k] for params, values in pairs}
+    leading = {"row": data.positions[held_out.rows] + 1, "fold": held_out.folds.owners, "observed": observed}
+    return pd.DataFrame(leading | columns).sort_values("row", kind="stable", ignore_index=True)
 
 
-def _splits(job: Job, splits: Splits) -> pd.DataFrame:
+def _splits(dependence: Dependence, splits: Splits) -> pd.DataFrame:
     """For a picture: some rows, in order of their unit, in the first splits. 0 unused, 1 training, 2 held out."""
-    rows = job.dependence.members.flat[np.linspace(0, splits.rows - 1, min(splits.rows, MOST_SHOWN_ROWS)).astype(int)]
+    rows = dependence.members.flat[np.linspace(0, splits.rows - 1, min(splits.rows, MOST_SHOWN_ROWS)).astype(int)]
     spaced = np.unique(np.linspace(0, len(splits) - 1, MOST_SHOWN_SPLITS).astype(int))
     columns = {}
     for k in spaced if splits.repeats == 1 else range(min(len(splits), MOST_SHOWN_SPLITS)):
         parts = np.zeros(splits.rows, np.int8)
         parts[splits.training(k)], parts[splits.held_out[k]] = 1, 2
         columns[str(k + 1)] = parts[rows]
-    return pd.DataFrame(columns).rename_axis(job.dependence.unit)
+    return pd.DataFrame(columns).rename_axis(dependence.unit)

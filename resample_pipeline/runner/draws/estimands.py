@@ -1,74 +1,59 @@
 """What a job estimates, and the values of those quantities on all its rows."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from resample_pipeline.analysis.quantities import ANY, POSITIVE, SHARE, Quantities
+from resample_pipeline.analysis.quantities import SHARE, Quantities
 from resample_pipeline.analysis.statistics import FITTED, Sample
 from resample_pipeline.arrays import Floats, Mask, slices
-from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.design import Columns
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.newton import Solution
 from resample_pipeline.models.redraws import AnyRedraws, Refit
-from resample_pipeline.models.regression import Regression
 from resample_pipeline.models.regression_draws import RegressionRedraws
-from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.schemes.drawing import Draws
 
 STEP = 1e-3  # of a classical SE, for slopes
 
 
 class Estimands:
-    """Its dicts have a key for each grid point that can be fitted. With no model, there is the one key 0."""
+    """Its dicts have a key for each candidate that can be fitted. With no model, there is the one key 0."""
 
-    def __init__(
-        self,
-        job: Job,
-        model: Model | None,
-        candidates: list[int],
-        dependence: Dependence,
-        at: dict[str, Columns],
-        statistics: dict[str, Any],
-    ) -> None:
-        self.data, self.dependence = job.data, dependence
-        self.whole = Draws(np.ones((1, dependence.count), np.uint8))
-        self.redraws = _redraws(model, candidates, dependence, at) if model else []
-        fitted = {candidate: own for redraws in self.redraws for candidate, own in redraws.estimates().items()}
+    def __init__(self, plan: Inference, candidates: list[int]) -> None:
+        self.data, self.dependence, model = plan.problem.data, plan.dependence, plan.model
+        self.whole = Draws(np.ones((1, self.dependence.count), np.uint8))
+        self.redraws = _redraws(plan, model, candidates) if model else []
+        fitted = {k: terms for redraws in self.redraws for k, terms in redraws.estimates().items()}
         fitted = dict(sorted(fitted.items())) if model else {0: ([], np.empty(0))}
-        self.fits = {candidate: fit for redraws in self.redraws for candidate, fit in redraws.fits.items()}
-        self.unfit = {candidate: why for redraws in self.redraws for candidate, why in redraws.unfit.items()}
-        self.fitted = {
-            candidate: Refit(own[None], self.fits[candidate].theta[None] if candidate in self.fits else None)
-            for candidate, (_, own) in fitted.items()
-        }
+        self.fits = {k: fit for redraws in self.redraws for k, fit in redraws.fits.items()}
+        self.unfit = {k: why for redraws in self.redraws for k, why in redraws.unfit.items()}
+        self.fitted = {k: Refit(values[None]) for k, (_, values) in fitted.items()}
+        self.fitted |= {k: Refit(self.fitted[k].values, fit.theta[None]) for k, fit in self.fits.items()}
 
-        limits = SHARE if job.data.classes else POSITIVE if model and model.family.name == "poisson" else ANY
-        rows = Sample(job.data, dependence)
+        limits = model.family.prediction_limits if model and not self.data.classes else SHARE
+        sample, points = Sample(self.data, self.dependence), list(plan.points)
         self.quantities = {
-            candidate: Quantities(rows, terms, list(at), statistics, limits) for candidate, (terms, _) in fitted.items()
+            k: Quantities(sample, terms, points, plan.statistics, limits) for k, (terms, _) in fitted.items()
         }
         # Users' functions, by their place from the end of the quantities.
-        places = enumerate(statistics.values(), -len(statistics))
-        self.functions = {place: own for place, own in places if not isinstance(own, Expression)}
-        self.frame: Any = job.table.typed_frame().iloc[job.data.positions] if self.functions else None
+        places = enumerate(plan.statistics.values(), -len(plan.statistics))
+        self.functions = {place: function for place, function in places if not isinstance(function, Expression)}
+        self.frame = plan.problem.table.typed_frame().iloc[self.data.positions] if self.functions else None
         # The jackknife has a closed form where the fit is plain maximum likelihood on fixed features.
-        self.has_dfbeta = bool(
-            model and isinstance(model.family, Regression) and model.family.is_batched and not model.data.has_missing
-        )
+        self.has_dfbeta = bool(model and self.fits and not model.family.models_groups and not model.data.has_missing)
 
     @property
     def holds_gil(self) -> bool:
-        return bool(self.functions) or any(not own.is_batched for own in self.redraws)
+        return bool(self.functions) or any(not redraws.is_batched for redraws in self.redraws)
 
     def estimates(self) -> dict[int, Floats]:
-        own = self.call_functions(self.whole)
+        called = self.call_functions(self.whole)
         return {
-            candidate: self.values(candidate, refit, self.whole, own)[0] for candidate, refit in self.fitted.items()
+            candidate: self.values(candidate, refit, self.whole, called)[0] for candidate, refit in self.fitted.items()
         }
 
     def values(self, candidate: int, refit: Refit, draws: Draws, of_functions: dict[int, Floats]) -> Floats:
@@ -77,7 +62,9 @@ class Estimands:
         if not quantities.statistics:
             return refit.values
         blocks = slices(len(draws), quantities.width, 2**18)
-        values = np.concatenate([quantities.evaluate(refit.values[own, None], draws.take(own))[:, 0] for own in blocks])
+        values = np.concatenate(
+            [quantities.evaluate(refit.values[part, None], draws.take(part))[:, 0] for part in blocks]
+        )
         for place, results in of_functions.items():
             values[:, place] = results
         return values
@@ -85,6 +72,7 @@ class Estimands:
     def call_functions(self, draws: Draws) -> dict[int, Floats]:
         results: dict[int, Floats] = {place: np.empty(len(draws)) for place in self.functions}
         for k in range(len(draws) if self.functions else 0):
+            assert self.frame is not None
             rows = self.dependence.members.take(draws.picks(k)).flat
             for place, function in self.functions.items():
                 results[place][k] = _call(
@@ -108,18 +96,18 @@ class Estimands:
         up, down = (self.at_coefficients(candidate, fit.theta + step * fit.model_root.T) for step in (STEP, -STEP))
         return np.column_stack([slopes, ((up - down) / (2 * STEP))[:, len(fit.terms) :]])
 
-    def hidden(self, candidate: int) -> Mask:
+    def lone(self, candidate: int) -> Mask:
         """The quantities that rest on a single unit, so that the spread between units says nothing of theirs."""
         quantities = self.quantities[candidate]
         if candidate not in self.fits:
             return np.zeros(len(quantities.names), dtype=bool)
-        fitted = self.fits[candidate].hidden
-        calls = [own.calls(*FITTED) if isinstance(own, Expression) else [] for own in quantities.statistics.values()]
-        places = [[place for place in map(quantities.place, own) if place is not None] for own in calls]
-        return np.append(fitted, np.array([fitted[own].any() for own in places], dtype=bool))
+        fitted = self.fits[candidate].lone
+        calls = [s.calls(*FITTED) if isinstance(s, Expression) else [] for s in quantities.statistics.values()]
+        places = [[place for place in map(quantities.place, named) if place is not None] for named in calls]
+        return np.append(fitted, np.array([fitted[used].any() for used in places], dtype=bool))
 
 
-def _call(function: Callable[..., Any], frame: Any, *, strict: bool) -> float:
+def _call(function: Callable[[pd.DataFrame], float], frame: pd.DataFrame, *, strict: bool) -> float:
     """A draw on which a function fails gives NaN. On the data themselves, that is a refusal."""
     try:
         return float(function(frame))
@@ -132,11 +120,10 @@ def _call(function: Callable[..., Any], frame: Any, *, strict: bool) -> float:
         ) from error
 
 
-def _redraws(model: Model, candidates: list[int], dependence: Dependence, at: dict[str, Columns]) -> list[Any]:
-    features = [model.encoder(columns, max(map(len, columns.values()), default=1)) for columns in at.values()]
-    for name, own in zip(at, features, strict=True):
-        if not np.isfinite(own.x).all():
+def _redraws(plan: Inference, model: Model, candidates: list[int]) -> list[RegressionRedraws | AnyRedraws]:
+    at = [model.encoder(columns, max(map(len, columns.values()), default=1)) for columns in plan.at.values()]
+    for name, features in zip(plan.at, at, strict=True):
+        if not np.isfinite(features.x).all():
             raise ResampleError(f"at.{name}: a term of the formula is not a finite number at this point.")
-    kind = RegressionRedraws if isinstance(model.family, Regression) else AnyRedraws
-    strands = [[candidate for candidate in strand if candidate in candidates] for strand in model.strands]
-    return [kind(model, strand, dependence, features) for strand in strands if strand]
+    kind = RegressionRedraws if model.family.has_likelihood else AnyRedraws
+    return [kind(model, path, plan.dependence, at) for path in model.by_path(candidates)]

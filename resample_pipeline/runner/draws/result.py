@@ -1,9 +1,10 @@
 """A job's table of estimates: classical standard errors, and those from its draws."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtr
 
 from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
@@ -11,12 +12,11 @@ from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import label
 from resample_pipeline.notes import Notes
-from resample_pipeline.results import Estimate, Fit, column_name, number
+from resample_pipeline.results import Estimate, Fit, Params, Run, column_name, number
 from resample_pipeline.runner.draws.estimands import Estimands
+from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_of
-from resample_pipeline.runner.planning import choices
-from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.schemes.base import Scheme
+from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.workers.pool import Pool
 
 MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
@@ -38,39 +38,44 @@ SLOPES_VARY = (
 HELD_FIXED = "The columns in {names} are held at their values here: only the fit varies."
 
 
-@dataclass
-class Estimated:
-    fits: list[Fit] = field(default_factory=list)
-    estimates: list[Estimate] = field(default_factory=list)
-    draws: dict[str, Floats] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Estimates:
+    fits: list[Fit]
+    rows: list[Estimate]
+    draws: dict[str, Floats]
 
 
-def estimate(job: Job, candidates: list[int], pool: Pool, notes: Notes) -> Estimated:
-    """With no scheme for draws, only the estimates and their classical standard errors are filled."""
-    scheme, model = job.drawing, job.model if job.family else None
-    estimands = Estimands(job, model, candidates, (scheme or job.scheme).dependence(job.data), job.at, job.statistics)
-    if scheme and not estimands.quantities:
-        raise ResampleError(f"model: {job.model.family.name} cannot be fitted: {next(iter(estimands.unfit.values()))}.")
-    for candidate, why in estimands.unfit.items() if scheme else ():
-        notes.say(f"No estimates for {label(job.candidates[candidate])}: {why}.")
-    estimates, result = estimands.estimates(), Estimated()
-    resampled = Resampled(job, scheme, estimands, pool) if scheme else None
-    for candidate, values in estimates.items():
-        params = job.candidates[candidate]
-        if fit := estimands.fits.get(candidate):
-            result.fits.append(Fit(params, fit.r2, fit.sigma))
-        rows = _classical(estimands, candidate, values, params)
+def with_estimates(run: Run, plan: Inference, candidates: dict[int, Params], pool: Pool, notes: Notes) -> Run:
+    estimates = estimate(plan, candidates, pool, notes)
+    run = replace(run, fits=estimates.fits, estimates=estimates.rows)
+    if not plan.scheme:
+        return run
+    tables = {**run.tables, "draws": lambda: pd.DataFrame(estimates.draws)}
+    return replace(run, drawing=plan.scheme.describe(plan.problem.data), tables=tables)
+
+
+def estimate(plan: Inference, candidates: dict[int, Params], pool: Pool, notes: Notes) -> Estimates:
+    estimands = Estimands(plan, list(candidates))
+    if plan.scheme and plan.model and not estimands.quantities:
+        raise ResampleError(
+            f"model: {plan.model.family.name} cannot be fitted: {next(iter(estimands.unfit.values()))}."
+        )
+    for candidate, why in estimands.unfit.items() if plan.scheme else ():
+        notes.say(f"No estimates for {label(candidates[candidate])}: {why}.")
+    values, estimates, draws = estimands.estimates(), [], dict[str, Floats]()
+    resampled = Resampled(plan, plan.scheme, estimands, pool) if plan.scheme else None
+    for candidate in values:
+        rows = _classical(estimands, candidate, values[candidate], candidates[candidate])
         if resampled:
-            rows = resampled.fill(candidate, rows, values, notes)
-            drawn = zip(
-                rows, estimands.quantities[candidate].reported(resampled.drawn[candidate].values).T, strict=True
-            )
-            result.draws |= {column_name(params, row.term): own for row, own in drawn}
-        result.estimates += rows
-    return result
+            rows = resampled.fill(candidate, rows, values[candidate], notes)
+            drawn = estimands.quantities[candidate].reported(resampled.drawn[candidate].values)
+            draws |= {column_name(row.params, row.term): drawn[:, k] for k, row in enumerate(rows)}
+        estimates += rows
+    fits = [Fit(candidates[k], fit.r2, fit.sigma) for k, fit in sorted(estimands.fits.items())]
+    return Estimates(fits, estimates, draws)
 
 
-def _classical(estimands: Estimands, candidate: int, values: Floats, params: dict[str, Any]) -> list[Estimate]:
+def _classical(estimands: Estimands, candidate: int, values: Floats, params: Params) -> list[Estimate]:
     """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest.
 
     There is none under weights, which that formula would take for precisions.
@@ -82,22 +87,20 @@ def _classical(estimands: Estimands, candidate: int, values: Floats, params: dic
         p_values = 2 * stdtr(min(fit.model_df, 1e12), -np.abs((values - nulls) / se))
     for k, exponential in quantities.exponentials.items():
         se[k] *= abs(estimates[k] - exponential.shift)
+    figures = np.transpose([estimates, se, p_values, quantities.reported(nulls).round(9)]).tolist()
     return [
-        Estimate(
-            params, name, kind, number(estimates[k]), se_model=number(se[k]), p_model=number(p_values[k]), null=null
-        )
-        for k, (name, kind) in enumerate(zip(quantities.names, quantities.kinds, strict=True))
-        for null in [round(float(quantities.reported(nulls)[k]), 9) or None]
+        Estimate(params, name, kind, number(value), se_model=number(error), p_model=number(p), null=null or None)
+        for name, kind, (value, error, p, null) in zip(quantities.names, quantities.kinds, figures, strict=True)
     ]
 
 
 class Resampled:
     """A job's draws, and what they say of each estimate."""
 
-    def __init__(self, job: Job, scheme: Scheme, estimands: Estimands, pool: Pool) -> None:
-        self.estimands, self.asked, self.method = estimands, job.config.interval, choices.draw_interval(job, scheme)
+    def __init__(self, plan: Inference, scheme: DrawScheme, estimands: Estimands, pool: Pool) -> None:
+        self.plan, self.scheme, self.estimands, self.method = plan, scheme, estimands, plan.interval
         self.sampler = sampler_of(estimands, scheme, with_errors=self.method in ("symmetric", "studentized"))
-        self.drawn = self.sampler.draw(dict(scheme)["draws"], job.config.seeds, pool)
+        self.drawn = self.sampler.draw(scheme.draws, plan.seeds, pool)
         self.jackknife: dict[int, Block] = {}
         # Without a fit to ask, only the jackknife shows whether many draws are lost for want of one unit.
         is_doubtful = any(
@@ -105,26 +108,26 @@ class Resampled:
             for candidate, drawn in self.drawn.items()
         )
         if (self.method == "bca" or is_doubtful) and isinstance(self.sampler, Bootstrapper):
-            self.jackknife = self.sampler.jackknife(job.seed, pool)
+            self.jackknife = self.sampler.jackknife(plan.seeds[0], pool)
 
     def _lone(self, candidate: int) -> Mask:
         """The quantities that one unit alone determines. A model of independent rows knows a lone row's noise."""
         estimands = self.estimands
-        if self.sampler.trusts_model and estimands.dependence.unit == "row":
+        if self.scheme.trusts_model() and estimands.dependence.is_independent:
             return np.zeros(len(estimands.quantities[candidate].names), dtype=bool)
         if candidate in estimands.fits or not self.jackknife:
-            return estimands.hidden(candidate)
+            return estimands.lone(candidate)
         return np.asarray(np.isnan(self.jackknife[candidate].values).any(axis=0))
 
     def fill(self, candidate: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
         sampler, drawn, quantities = self.sampler, self.drawn[candidate], self.estimands.quantities[candidate]
         dependence, lone, nulls = self.estimands.dependence, self._lone(candidate), quantities.nulls()
-        own_errors = np.full(len(rows), np.nan)
+        jackknife_errors = np.full(len(rows), np.nan)
         if isinstance(sampler, Bootstrapper) and sampler.with_errors:
-            own_errors = sampler.own_errors(candidate, estimates)
-        if sampler.trusts_model and candidate in self.estimands.fits:
+            jackknife_errors = sampler.jackknife_errors(candidate, estimates)
+        if self.scheme.trusts_model() and candidate in self.estimands.fits:
             self._doubt_mixed_model(candidate, notes)
-        filled, (df, stretches) = [], sampler.tails(candidate, self.asked.level)
+        filled, (df, stretches) = [], sampler.tails(candidate, self.plan.level)
         for k, (row, limits) in enumerate(zip(rows, quantities.ranges(), strict=True)):
             if row.estimate is None:
                 notes.add(UNDEFINED, row.term, row.kind != "coefficient")
@@ -133,10 +136,10 @@ class Resampled:
             values = drawn.values[usable := np.isfinite(drawn.values[:, k]), k]
             notes.add(LOST_DRAWS, row.term, not usable.all() and not lone[k])
             notes.add(
-                LONE_ROW if dependence.unit == "row" else LONE_UNIT.format(unit=dependence.unit), row.term, lone[k]
+                LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit), row.term, lone[k]
             )
-            notes.add(HELD_FIXED, row.term, sampler.keeps_rows and quantities.reads_rows[k])
-            if lone[k] and dependence.unit != "row":
+            notes.add(HELD_FIXED, row.term, self.scheme.keeps_rows() and quantities.reads_rows[k])
+            if lone[k] and not dependence.is_independent:
                 row = replace(row, se_model=None, p_model=None)
             if len(values) < 2 or lone[k]:
                 filled.append(replace(row, draws=len(values)))
@@ -145,9 +148,11 @@ class Resampled:
             jackknife = self.jackknife[candidate].values[:, k] if self.jackknife else None
             shape = Distribution(estimates[k], spread, float(values.std(ddof=1)), df, jackknife=jackknife)
             if drawn.errors is not None:
-                shape = shape.studentised(own_errors[k], drawn.errors[usable, k])
-            served, *ends, p_value = shape.stretched(stretches[k]).interval(self.method, self.asked.level, nulls[k])
-            notes.add(STAND_IN.format(method=self.method), row.term, served != self.method == self.asked.method)
+                shape = shape.studentised(jackknife_errors[k], drawn.errors[usable, k])
+            served, *ends, p_value = shape.stretched(stretches[k]).interval(self.method, self.plan.level, nulls[k])
+            notes.add(
+                STAND_IN.format(method=self.method), row.term, served != self.method and not self.plan.is_automatic
+            )
             bounds = np.clip(ends, *limits)
             if exponential := quantities.exponentials.get(k):
                 values, bounds = exponential(values), np.sort(exponential(bounds))
@@ -159,8 +164,8 @@ class Resampled:
 
     def _doubt_mixed_model(self, candidate: int, notes: Notes) -> None:
         fit = self.estimands.fits[candidate]
-        if fit.mixed and self.estimands.dependence.unit == "group":
+        if fit.mixed and self.estimands.dependence.is_grouped:
             roots = fit.covariance_root("cr3", None)[0], fit.model_root
-            clustered, own = (np.linalg.norm(fit.to_terms @ root, axis=1) for root in roots)
-            for term in np.array(fit.terms)[clustered > 1.5 * own]:
+            clustered, classical = (np.linalg.norm(fit.to_terms @ root, axis=1) for root in roots)
+            for term in np.array(fit.terms)[clustered > 1.5 * classical]:
                 notes.add(SLOPES_VARY, term)

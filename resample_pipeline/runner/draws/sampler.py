@@ -1,20 +1,19 @@
-"""Drawing every quantity at every grid point, a block of draws to a task."""
+"""Drawing every quantity at every candidate, a block of draws to a task."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from resample_pipeline.analysis.draw_intervals import jackknife_se, serial_se
 from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats, slices
 from resample_pipeline.models.redraws import Refit
+from resample_pipeline.models.regression_draws import RegressionRedraws
 from resample_pipeline.runner.draws.estimands import Estimands
-from resample_pipeline.schemes.base import DRAW_CELLS, Purpose, Scheme, chunks, stream
-from resample_pipeline.schemes.bootstrap import AROUND_A_FIT, Bootstrap
+from resample_pipeline.schemes.base import DRAW_CELLS, Purpose, chunks, stream
+from resample_pipeline.schemes.draw_base import CoefficientDraws, DataDraws, DrawScheme
 from resample_pipeline.schemes.drawing import Draws, Runs
-from resample_pipeline.schemes.pseudo_bayes import PseudoBayes
 from resample_pipeline.workers.pool import Pool, Task
 
 Chunks = list[tuple[int, int]]  # each chunk's index and size
@@ -31,9 +30,6 @@ class Block:
 
 
 class Sampler:
-    keeps_rows: bool  # whether only the fit varies
-    trusts_model: bool  # whether the noise is taken to be as the model has it
-
     def __init__(self, estimands: Estimands) -> None:
         self.estimands = estimands
 
@@ -74,11 +70,9 @@ def _streams(seed: int, chunks: Chunks) -> list[tuple[int, np.random.Generator]]
 
 
 class Simulator(Sampler):
-    keeps_rows = True
-
-    def __init__(self, estimands: Estimands, scheme: PseudoBayes) -> None:
+    def __init__(self, estimands: Estimands, scheme: CoefficientDraws) -> None:
         super().__init__(estimands)
-        self.scheme, self.trusts_model = scheme, scheme.covariance == "model"
+        self.scheme = scheme
         self.roots = {
             candidate: fit.covariance_root(scheme.covariance, scheme.lags) for candidate, fit in estimands.fits.items()
         }
@@ -107,15 +101,15 @@ class Simulator(Sampler):
 
 
 class Bootstrapper(Sampler):
-    def __init__(self, estimands: Estimands, scheme: Bootstrap, *, with_errors: bool) -> None:
+    def __init__(self, estimands: Estimands, scheme: DataDraws, *, with_errors: bool) -> None:
         super().__init__(estimands)
         self.scheme, self.with_errors, self.dependence = scheme, with_errors, estimands.dependence
-        self.keeps_rows, self.trusts_model = scheme.kind in AROUND_A_FIT, scheme.kind in ("residual", "parametric")
+        self.keeps_rows = scheme.keeps_rows()
 
     def sizes(self, draws: int) -> tuple[list[int], int]:
         """Enough draws to fill a matrix product, unless each is a refit or holds a float for every row."""
         rows, units = self.dependence.rows, self.dependence.count
-        room = (2**22 if self.keeps_rows or self.scheme.kind == "bayesian" else 2**26) // rows
+        room = (2**22 if self.keeps_rows or self.scheme.weights_rows() else 2**26) // rows
         wanted = min(max(DRAWS_A_TASK, CELLS_A_TASK // (rows if self.estimands.redraws else units)), room)
         wanted = min(wanted, draws // SLOW_TASKS) if self.estimands.holds_gil else wanted
         return chunks(draws, units, DRAW_CELLS), max(wanted, 1)
@@ -125,7 +119,7 @@ class Bootstrapper(Sampler):
         if not self.keeps_rows:
             pieces = [self.scheme.draw(estimands.data, self.dependence, *own) for own in _streams(seed, chunks)]
             return self._on(type(pieces[0]).join(pieces).take(part), seed, self.with_errors)
-        for redraws in estimands.redraws:
+        for redraws in cast(list[RegressionRedraws], estimands.redraws):
             for candidate, fit in redraws.fits.items():
                 targets = np.vstack(
                     [self.scheme.targets(fit, self.dependence, *own) for own in _streams(seed, chunks)]
@@ -148,7 +142,7 @@ class Bootstrapper(Sampler):
             blocks[candidate] = Block(values, self._errors(candidate, refit, values, draws) if with_errors else None)
         return blocks
 
-    def own_errors(self, candidate: int, estimates: Floats) -> Floats:
+    def jackknife_errors(self, candidate: int, estimates: Floats) -> Floats:
         """The jackknife SEs on the data themselves."""
         targets = self.estimands.data.target[None] if self.keeps_rows else None
         return np.asarray(
@@ -170,7 +164,7 @@ class Bootstrapper(Sampler):
         width = (
             self.dependence.count
             * values.shape[1]
-            * (1 if self.dependence.unit == "row" else refit.values.shape[1] or 1)
+            * (1 if self.dependence.is_independent else refit.values.shape[1] or 1)
         )
         quantities, errors = self.estimands.quantities[candidate], np.full(values.shape, np.nan)
         if not (self.estimands.has_dfbeta or quantities.statistics):
@@ -191,12 +185,11 @@ class Bootstrapper(Sampler):
                 dfbeta = (left_out - values[block, None]) / np.where(removed > 0, removed, np.inf)[..., None]
             if isinstance(own, Runs):
                 dfbeta = np.array([series[own.picks(k)] for k, series in enumerate(dfbeta)])
-            errors[block] = serial_se(dfbeta) if self.dependence.unit == "time" else jackknife_se(dfbeta, counts)
+            errors[block] = self.dependence.jackknife_se(dfbeta, counts)
         return errors
 
 
-def sampler_of(estimands: Estimands, scheme: Scheme, *, with_errors: bool = False) -> Sampler:
-    if isinstance(scheme, PseudoBayes):
+def sampler_of(estimands: Estimands, scheme: DrawScheme, *, with_errors: bool = False) -> Sampler:
+    if isinstance(scheme, CoefficientDraws):
         return Simulator(estimands, scheme)
-    assert isinstance(scheme, Bootstrap)
-    return Bootstrapper(estimands, scheme, with_errors=with_errors)
+    return Bootstrapper(estimands, cast(DataDraws, scheme), with_errors=with_errors)

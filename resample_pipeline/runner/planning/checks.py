@@ -10,14 +10,11 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.metrics import METRICS
 from resample_pipeline.models.base import Family
-from resample_pipeline.models.regression import Regression
-from resample_pipeline.runner.planning.curve_checks import check_curve
-from resample_pipeline.runner.planning.draw_checks import check_draws
-from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.planning.memory import Footprint, design_width
+from resample_pipeline.models.model import Model
+from resample_pipeline.runner.job import Job
 from resample_pipeline.schemes.base import Scheme, SplitScheme
-from resample_pipeline.schemes.out_of_bag import OutOfBag
 
 
 def check_sections(config: Config, roles: Roles) -> None:
@@ -36,10 +33,15 @@ def check_sections(config: Config, roles: Roles) -> None:
         raise ResampleError("study.datasets: a study needs a known truth. State one under data.simulate.")
     if config.study.datasets == 1:
         raise ResampleError("study.datasets: one data set has no spread. Set 2 or more, or 0 for no study.")
-    if is_split and config.uncertainty.name == "none" and (config.at or config.statistics):
+    if is_split and not config.wants_estimates and (config.at or config.statistics):
         raise ResampleError(
             "uncertainty: none leaves out the at points and statistics that are set. Use uncertainty=auto."
         )
+    method, of_errors, of_draws = config.interval.method, get_args(ErrorInterval), get_args(DrawInterval)
+    if method in of_errors and not is_split:
+        raise ResampleError(f"interval.method: {method} is for error curves. {suggest('', ['auto', *of_draws])}")
+    if method in of_draws and not config.has_draws:
+        raise ResampleError(f"interval.method: {method} is for bootstrap draws. {suggest('', ['auto', *of_errors])}")
 
 
 def agreed_task(config: Config, family: Family | None) -> TaskType | None:
@@ -57,70 +59,41 @@ def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
     if not len(test_rows) or (~is_test).sum() < 2:
         raise ResampleError("assessment.path: too few complete rows are left, in the data or in the test file.")
     labels = dependence.labels
-    if labels is not None and dependence.unit == "group" and np.isin(labels[is_test], labels[~is_test]).any():
+    if labels is not None and dependence.is_grouped and np.isin(labels[is_test], labels[~is_test]).any():
         raise ResampleError(
-            f"assessment.path: some {dependence.unit_name(data)} is in both files, so the test is not of new ones. "
+            f"assessment.path: some {dependence.name} is in both files, so the test is not of new ones. "
             f"Remove those rows or, if that is meant, set {dependence.undoing}."
         )
-    if labels is not None and dependence.unit == "time" and labels[is_test].min() <= labels[~is_test].max():
+    if labels is not None and dependence.is_ordered and labels[is_test].min() <= labels[~is_test].max():
         raise ResampleError(
-            f"assessment.path: every {data.roles['time']} of the test file must come after the data's last."
+            f"assessment.path: every {dependence.name} of the test file must come after the data's last."
         )
 
 
-def check_size(job: Job, family: Family) -> None:
-    """Before the design matrix is made."""
-    if family.uses_features:
-        rows, columns = len(job.data), design_width(job.data)
-        footprint = Footprint.of(rows, columns, min(rows, columns))
-        footprint.check(job.data, "data.features", "Use data.exclude, data.group or data.sample.")
+def check_features(model: Model) -> None:
+    family = model.family
+    if family.uses_features and not model.features.names and not family.has_likelihood:
+        raise ResampleError(f"data.features: {family.name} needs a feature that varies. With none, use model=baseline.")
 
 
 def check_ensemble(jobs: list[Job]) -> None:
     if all(job.config.ensemble.method == "none" for job in jobs):
         return
     for job in jobs:
-        if not isinstance(job.scheme, SplitScheme) or isinstance(job.scheme, OutOfBag):
+        if not job.validation or job.validation.scheme.with_replacement:
             raise ResampleError(
-                f"ensemble: members are blended on held-out rows, and not under {job.scheme.name}. Use "
+                f"ensemble: members are blended on held-out rows, and not under {job.config.resampling.name}. Use "
                 "resampling=kfold."
             )
-        if len(job.data.classes) > 2:
-            raise ResampleError(
-                f"ensemble: ebma is for a numeric target or two classes, and there are {len(job.data.classes)}."
-            )
-        if not job.metrics[0].task:
+        if (classes := len(job.problem.data.classes)) > 2:
+            raise ResampleError(f"ensemble: ebma is for a numeric target or two classes, and there are {classes}.")
+        if job.validation.procedure.metric.name not in METRICS:
             raise ResampleError("ensemble: ebma is scored by the first metric, which must be a built-in one.")
+        if len(jobs) == 1 and len(job.validation.procedure.candidates) == 1:
+            raise ResampleError(
+                "ensemble: there is one member. Give a grid, or sweep over models, as in model=linear,knn."
+            )
     if len({(job.pairing(), job.config.ensemble) for job in jobs}) > 1:
         raise ResampleError(
             "ensemble: members must share their data, splits, metric and ensemble. Sweep over models alone."
-        )
-    if len(jobs) == 1 and len(jobs[0].model.candidates) == 1:
-        raise ResampleError("ensemble: there is one member. Give a grid, or sweep over models, as in model=linear,knn.")
-
-
-def check_job(job: Job) -> None:
-    if (
-        job.family
-        and job.family.uses_features
-        and not job.model.features.names
-        and not isinstance(job.family, Regression)
-    ):
-        raise ResampleError(
-            f"data.features: {job.family.name} needs a feature that varies. With none, use model=baseline."
-        )
-    if job.family and job.family.uses_features:
-        job.footprint.check(job.data, "model", "Use fewer features, a less flexible grid, or data.sample.")
-    method = job.config.interval.method
-    if isinstance(job.scheme, SplitScheme):
-        check_curve(job, job.scheme)
-    elif method in get_args(ErrorInterval):
-        raise ResampleError(
-            f"interval.method: {method} is for error curves. {suggest('', ['auto', *get_args(DrawInterval)])}"
-        )
-    if job.drawing:
-        check_draws(job, job.drawing)
-    elif method in get_args(DrawInterval):
-        raise ResampleError(
-            f"interval.method: {method} is for bootstrap draws. {suggest('', ['auto', *get_args(ErrorInterval)])}"
         )

@@ -1,137 +1,161 @@
-"""What `auto` means. Every choice follows from sizes alone, never from a clock or from execution.fast."""
+"""What `auto` means. Each choice follows from sizes and from what members declare, never from a clock."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
-from typing import Any, get_args
+from itertools import count, islice
 
 import numpy as np
 
 from resample_pipeline.analysis.error_intervals import LEAST_SPLITS, MANY_UNITS
-from resample_pipeline.config.schema import DrawInterval, ErrorInterval
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.metrics.base import METRICS, Metric
-from resample_pipeline.metrics.user_function import own_metric
-from resample_pipeline.models.regression import Regression
-from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.schemes.bootstrap import Bootstrap
+from resample_pipeline.metrics import METRICS
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.user_function import metric_of
+from resample_pipeline.models.base import Family, Refits
+from resample_pipeline.models.model import Model
+from resample_pipeline.runner.curves.validation import OuterLoop
+from resample_pipeline.schemes.base import Scheme, SplitScheme
+from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.schemes.kfold import KFold
-from resample_pipeline.schemes.loocv import LeaveOneOut
-from resample_pipeline.schemes.out_of_bag import OutOfBag
-from resample_pipeline.schemes.pseudo_bayes import PseudoBayes
+from resample_pipeline.splits import Splits
 
-RARE_CLASS = 0.2
-MANY_UNITS_A_COLUMN = 20
-LEAST_NESTED_UNITS = 20
+RARE_CLASS, RARE_LEVEL = 0.2, 4
+MANY_UNITS_A_COLUMN, LEAST_NESTED_UNITS = 20, 20
 AUTO_REPEATS, ASKED_REPEATS = 10, 30  # of the nested interval
-BUDGET_MICROSECONDS = 6e5  # for the interval, and again for the assessment
-MOST_SYMMETRIC_UNITS = 500
+MOST_OUTER_SPLITS, MOST_SYMMETRIC_UNITS = 50, 500
+# How many more splits may be fitted for an interval or an assessment, and up to what size of model each holds.
+MANY_REFITS, SOME_REFITS = 6000, 330
+LARGEST_SIZES = {
+    Refits.DOWNDATED: {MANY_REFITS: 26, SOME_REFITS: 130},
+    Refits.BATCHED: {MANY_REFITS: 11, SOME_REFITS: 70},
+    Refits.ONE_BY_ONE: {SOME_REFITS: 72},
+    Refits.PLAINLY: {},
+}
 
 
-def choose_metrics(job: Job, given: list[Any]) -> list[Metric]:
-    data, gives_probabilities = job.data, job.model.family.gives_probabilities()
-    if not given:
-        is_rare = len(data.classes) == 2 and np.bincount(data.target, minlength=2).min() < RARE_CLASS * len(data)
-        given = ["error_rate"] if data.classes else ["mse"]
-        if is_rare and gives_probabilities:
-            given = ["brier", "error_rate"] if has_no_pairs(job) else ["brier", "auc", "error_rate"]
-        elif is_rare:
-            given = ["balanced_error", "error_rate"]
-    for name in given:
-        if not callable(name) and (not isinstance(name, str) or name not in METRICS):
+def choose_metrics(given: list[object], data: Dataset, family: Family, scheme: Scheme, seed: int) -> list[Metric]:
+    metrics, taken = [], set[str]()
+    for name in given or _default_metrics(data, family, scheme, seed):
+        if callable(name):  # a user's function never takes the name of another metric
+            metric = metric_of(name, data)
+            names = ("own_" * k + metric.name for k in count())
+            metrics.append(replace(metric, name=next(free for free in names if free not in {*METRICS, *taken})))
+            taken.add(metrics[-1].name)
+        elif isinstance(name, str) and name in METRICS:
+            metrics.append(replace(METRICS[name], name=name))
+        else:
             hint = "It is 1 − error_rate." if name == "accuracy" else suggest(name, METRICS)
             raise ResampleError(f'metrics: there is no "{name}". {hint}')
-    metrics = [own_metric(name, data) if callable(name) else METRICS[name] for name in given]
-    taken = set(METRICS)
-    for place, metric in enumerate(metrics):
-        if not metric.task:  # a user's function never takes the name of another metric
-            name = next(own for k in count() if (own := "own_" * k + metric.name) not in taken)
-            metrics[place] = replace(metric, name=name)
-            taken.add(name)
     return metrics
 
 
-def choose_covariance(job: Job, scheme: PseudoBayes) -> str:
-    unit, name = scheme.dependence(job.data).unit, job.model.family.name
-    if scheme.covariance != "auto":
-        return scheme.covariance
-    if unit == "time":
-        return "hac"
-    if unit == "row" and (name == "mixed" or (job.data.classes and job.data.weights is None)):
-        return "model"
-    return "cr3" if unit == "group" else "hc3"
+def _default_metrics(data: Dataset, family: Family, scheme: Scheme, seed: int) -> list[str]:
+    if not data.classes:
+        return ["mse"]
+    if len(data.classes) > 2 or np.bincount(data.target, minlength=2).min() >= RARE_CLASS * len(data):
+        return ["error_rate"]
+    if not family.gives_probabilities():
+        return ["balanced_error", "error_rate"]
+    return ["brier", "auc", "error_rate"] if has_pairs(data, scheme, seed) else ["brier", "error_rate"]
 
 
-def has_no_pairs(job: Job) -> bool:
-    """Whether no fit scores rows of two classes, which leaves AUC undefined."""
-    if not isinstance(job.scheme, SplitScheme):
-        return False
-    held_out = next(job.scheme.splits(job.data, job.seed)).held_out
-    return bool((held_out.counts(job.data.target, len(job.data.classes)).max(axis=1) == held_out.sizes).all())
+def has_pairs(data: Dataset, scheme: Scheme, seed: int) -> bool:
+    """Whether some fit scores rows of two classes, as AUC needs."""
+    if not isinstance(scheme, SplitScheme):
+        return True
+    held_out = next(scheme.splits(data, seed)).held_out
+    return bool((held_out.counts(data.target, len(data.classes)).max(axis=1) < held_out.sizes).any())
 
 
-def has_many_units(job: Job) -> bool:
-    columns = len(job.model.features.names)
-    return job.dependence.count >= max(MANY_UNITS, MANY_UNITS_A_COLUMN * columns)
-
-
-def split_cost(job: Job) -> float:
-    """Microseconds, roughly, for one split of the whole grid."""
-    model, data = job.model, job.model.data
-    cost = model.family.cost(len(data), len(model.features.names))
-    if isinstance(model.family, Regression) and model.family.uses_features:  # a Hessian block for each pair of classes
-        cost *= max(len(data.classes) - 1, 1) ** 2
-    # Gaps, a formula's scales and rare levels make each split learn its own features.
+def affordable_refits(model: Model, dependence: Dependence) -> int:
+    """None where units are too few to split again, or so many that the plain interval covers and selection is sure."""
+    family, data, columns = model.family, model.data, len(model.features.names)
+    if not LEAST_NESTED_UNITS <= dependence.count < max(MANY_UNITS, MANY_UNITS_A_COLUMN * columns):
+        return 0
+    # Missing values, a formula's scales and rare levels make each split learn its own features.
     totals = (np.bincount(codes + 1) for codes in data.level_codes.values())
-    has_rare_level = any((counts[counts > 0] < 4).any() for counts in totals)
-    return cost + 1500 * (data.has_missing or data.design.learns or has_rare_level)
+    relearns = data.has_missing or data.design.learns or any((n[n > 0] < RARE_LEVEL).any() for n in totals)
+    refits = Refits.ONE_BY_ONE if relearns and family.refits is not Refits.PLAINLY else family.refits
+    paths = math.prod(
+        len(values) for key, values in family.grid.items() if key != family.flexibility or not family.shares_grid
+    )
+    outputs = max(len(data.classes) - 1, 1) if family.has_likelihood and family.uses_features else 1
+    size = family.width(columns) * outputs * paths + len(model.candidates)
+    return next((fits for fits, largest in LARGEST_SIZES[refits].items() if size <= largest), 0)
 
 
-def nested_folds(job: Job) -> KFold | None:
-    """The folds of the nested interval, if it serves this job: 10 at most, each of 2 units or more."""
-    k = min(getattr(job.scheme, "k", 10), 10, job.dependence.count // 2)
-    if not isinstance(job.scheme, KFold | LeaveOneOut) or job.dependence.times is not None or k < 3:
+def nested_folds(scheme: SplitScheme, dependence: Dependence, most: int, repeats: int) -> SplitScheme | None:
+    """The folds of the nested interval, if it serves: 3 or more, each of 2 units or more, and never in time."""
+    if dependence.times is not None or dependence.count < 6:
         return None
-    repeats = ASKED_REPEATS if job.config.interval.method == "nested" else AUTO_REPEATS
-    if repeats == AUTO_REPEATS and repeats * k * (k + 1) / 2 * split_cost(job) > BUDGET_MICROSECONDS / 10:
-        k = min(k, 5)  # a quarter of the fits
-    return KFold(k=k, repeats=repeats, unit=job.scheme.unit, stratify=getattr(job.scheme, "stratify", None))
+    folds = scheme.nested_folds(min(most, dependence.count // 2), repeats)
+    return folds if folds and (folds.split_count() or 0) >= 3 * repeats else None
 
 
-def error_interval(job: Job, held_out_sizes: Any, is_separated: bool) -> str:
-    if job.config.interval.method in get_args(ErrorInterval):
-        return job.config.interval.method
-    if isinstance(job.scheme, OutOfBag) or has_many_units(job):
-        return "wald"
-    folds = nested_folds(job)
-    refits = folds.repeats * folds.k * (folds.k + 1) / 2 if folds else np.inf
-    is_quick = refits * split_cost(job) <= BUDGET_MICROSECONDS and all(metric.task for metric in job.metrics)
-    has_fast_path = not (is_separated or job.model.data.has_missing or job.model.data.design.learns)
-    if is_quick and has_fast_path and job.dependence.count >= LEAST_NESTED_UNITS:
-        return "nested"
-    splits = len(held_out_sizes) // (1 if job.scheme.is_random(job.data) else len(job.config.seeds))
-    # It centres on the mean of the splits, which strays from the value where their sizes differ much.
-    is_even = held_out_sizes.std() <= held_out_sizes.mean() / 2
-    return "corrected_t" if splits >= LEAST_SPLITS and is_even else "wald"
+def error_interval(
+    model: Model, scheme: SplitScheme, dependence: Dependence, metrics: list[Metric], seeds: list[int]
+) -> tuple[str, SplitScheme | None]:
+    """The method, with its folds if it is nested."""
+    data = model.data
+    if scheme.with_replacement or dependence.count >= max(MANY_UNITS, MANY_UNITS_A_COLUMN * len(model.features.names)):
+        return "wald", None
+    refits = affordable_refits(model, dependence)
+    folds = nested_folds(scheme, dependence, 10 if refits == MANY_REFITS else 5, AUTO_REPEATS)
+    has_fast_path = not (data.has_missing or data.design.learns or any(metric.is_slow for metric in metrics))
+    if refits and folds and has_fast_path and not model.separates():
+        return "nested", folds
+    # corrected_t centres on the mean of the splits, which strays from the value where their sizes differ much.
+    first = next(scheme.splits(data, seeds[0]))
+    is_even = first.held_out.sizes.std() <= first.held_out.sizes.mean() / 2
+    return ("corrected_t" if is_even and distinct_splits(scheme, data, first, seeds) >= LEAST_SPLITS else "wald"), None
 
 
-def assessment(job: Job, refits: int) -> str:
-    """`refits` is the number of splits that a nested assessment would fit."""
-    if (method := job.config.assessment.method) != "auto":
-        return method
-    if len(job.model.candidates) == 1:
-        return "none"
-    is_few = job.dependence.count >= LEAST_NESTED_UNITS and not has_many_units(job)
-    return "nested" if is_few and refits * split_cost(job) <= BUDGET_MICROSECONDS else "bbc"
+def distinct_splits(scheme: SplitScheme, data: Dataset, first: Splits, seeds: list[int]) -> int:
+    """Over all seeds, given the `first` chunk of them."""
+    each_seed = len(first) // min(first.repeats, scheme.repeat_count()) * scheme.repeat_count()
+    return each_seed * (len(seeds) if scheme.is_random(data) else 1)
 
 
-def draw_interval(job: Job, scheme: Any) -> str:
-    if job.config.interval.method in get_args(DrawInterval):
-        return job.config.interval.method
-    dependence = scheme.dependence(job.data)
-    if not isinstance(scheme, Bootstrap) or dependence.count > MOST_SYMMETRIC_UNITS:
+def assessment(
+    asked: str, model: Model, scheme: SplitScheme, dependence: Dependence, seeds: list[int]
+) -> tuple[str, OuterLoop]:
+    """The method, with its outer loop if it is nested. With one candidate, bbc is the curve's own value."""
+    refits = affordable_refits(model, dependence) if asked == "auto" and len(model.candidates) > 1 else 0
+    if not refits and (asked != "nested" or len(model.candidates) == 1):
+        return ("bbc" if asked in ("auto", "nested") else asked), []
+    first = next(scheme.splits(model.data, seeds[0]))
+    outer_loop = _outer_loop(model.data, scheme, dependence, first, seeds)
+    inner = 10 if model.leave_one_out else len(first) // first.repeats * scheme.inner(model.data).repeat_count() + 1
+    is_affordable = sum(len(splits) for _, splits in outer_loop) * inner <= refits
+    return ("nested", outer_loop) if asked == "nested" or is_affordable else ("bbc", [])
+
+
+def _outer_loop(
+    data: Dataset, scheme: SplitScheme, dependence: Dependence, first: Splits, seeds: list[int]
+) -> OuterLoop:
+    """Whole repeats of the job's own splits, as far as they are few. Otherwise k-fold splits."""
+    size = len(first) // first.repeats
+    if size > MOST_OUTER_SPLITS and scheme.forecasts(data):
+        return [(seeds[0], first.take(np.linspace(0, size - 1, MOST_OUTER_SPLITS).round().astype(int)))]
+    if size > MOST_OUTER_SPLITS or scheme.with_replacement:
+        size = min(10, dependence.count)
+        scheme = KFold(k=size, repeats=1 if dependence.is_ordered else 3, unit=scheme.unit, gap=scheme.margins().gap)
+
+    def repeats() -> Iterator[tuple[int, Splits]]:
+        for seed in seeds if scheme.is_random(data) else seeds[:1]:
+            for splits in scheme.splits(data, seed):
+                yield from ((seed, splits.take(slice(start, start + size))) for start in range(0, len(splits), size))
+
+    return list(islice(repeats(), max(1, min(MOST_OUTER_SPLITS // size, 20))))
+
+
+def draw_interval(model: Model | None, scheme: DrawScheme, dependence: Dependence) -> str:
+    if "symmetric" not in scheme.intervals or dependence.count > MOST_SYMMETRIC_UNITS:
         return "percentile"
     # Taking out a group costs a solve, in every draw. With many groups that is dear, and gains little.
-    columns = job.family.width(len(job.model.features.names)) if isinstance(job.family, Regression) else 0
-    is_dear = dependence.unit != "row" and dependence.count > 50 and dependence.count * columns**2 > 70_000
+    columns = model.family.width(len(model.features.names)) if model and model.family.has_likelihood else 0
+    is_dear = not dependence.is_independent and dependence.count > 50 and dependence.count * columns**2 > 70_000
     return "percentile" if is_dear else "symmetric"

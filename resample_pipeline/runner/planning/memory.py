@@ -2,11 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.formula import factor_width
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.model import Model
+from resample_pipeline.models.regression import Regression
+from resample_pipeline.runner.problem import Problem
+from resample_pipeline.schemes.draw_base import DrawScheme
 
 GB = 1e9
 ALWAYS_FREE = 1 * GB  # below this, the machine is not asked
@@ -53,17 +57,33 @@ class Footprint:
         )
 
 
-def level_counts(data: Dataset) -> dict[str, int]:
-    return {name: int(codes.max()) + 1 for name, codes in data.level_codes.items()}
-
-
-def design_width(data: Dataset) -> float:
+def check_design(data: Dataset) -> None:
     """Before the design matrix is made."""
     widths = level_counts(data)
-    return sum(
-        math.prod(widths.get(factor.columns()[0], 1) * factor_width(factor) for factor in term)
-        for term in data.design.terms
+    terms = (
+        [widths.get(factor.columns()[0], 1) * factor_width(factor) for factor in term] for term in data.design.terms
     )
+    columns = sum(map(math.prod, terms))
+    footprint = Footprint.of(len(data), columns, min(len(data), columns))
+    footprint.check(data, "data.features", "Use data.exclude, data.group or data.sample.")
+
+
+def of_job(problem: Problem, model: Model | None, drawing: DrawScheme | None) -> Footprint:
+    """Refuses a job that would not fit."""
+    data, rows, columns = problem.data, len(problem.data), len(model.features.names) if model else 0
+    footprint = Footprint.of(rows, columns, min(rows, columns))
+    if model and model.family.has_likelihood:
+        family, outputs = cast(Regression, model.family), max(len(data.classes) - 1, 1)
+        widest = min(max(family.size(model.features, candidate) for candidate in model.candidates), rows)
+        dependence = drawing and drawing.dependence(data)
+        hessians = dependence.count if dependence and (not dependence.is_independent or outputs > 1) else 0
+        footprint = Footprint.of(rows, max(widest, columns), widest * outputs, hessians)
+    footprint.check(data, "model", "Use fewer features, a less flexible grid, or data.sample.")
+    return footprint
+
+
+def level_counts(data: Dataset) -> dict[str, int]:
+    return {name: int(codes.max()) + 1 for name, codes in data.level_codes.items()}
 
 
 def _usable() -> float:

@@ -1,49 +1,48 @@
 """From plans to jobs. Whatever can be refused is refused here, before any work."""
 
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 from resample_pipeline.analysis.at_points import parse_at
+from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.analysis.statistics import parse_statistic
 from resample_pipeline.config.compose import Plan
-from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.missing import automatic_treatment, complete_rows
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.runner.planning import checks
-from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.planning.resolve import Request, resolve
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning.checks import check_ensemble
+from resample_pipeline.runner.planning.plan import plan_job
+from resample_pipeline.runner.planning.problems import Problems, Request
 from resample_pipeline.runner.planning.sources import Sources, Stacked
 from resample_pipeline.usercode import is_users, load_trusted
 
 
-def prepare(plans: list[Plan], frame: Any = None, *, trust: bool = False) -> list[Job]:
+def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> list[Job]:
     """`frame` stands in for the data that the plans name."""
     sources = Sources(frame)
-    requests = [_request(plan, sources, trust) for plan in plans]
     # Jobs on one table drop the same rows, so that they can be compared. `auto` treats errors and inference apart.
     siblings: dict[object, dict[int, Request]] = {}
-    for place, request in enumerate(requests):
+    for place, plan in enumerate(plans):
+        request = _request(plan, sources, trust)
         table = request.table.sha256 if request.test_from else id(request.table)
-        config = request.plan.config
-        siblings.setdefault((table, config.data.missing == "auto" and config.has_draws), {})[place] = request
-    jobs, datasets = {}, dict[Any, Dataset]()
-    for same in siblings.values():
-        same |= _with_treatment(same)
-        complete = complete_rows([(request.table, request.roles) for request in same.values()])
-        for place, request in same.items():
+        siblings.setdefault((table, plan.config.data.missing == "auto" and plan.config.has_draws), {})[place] = request
+    jobs = {}
+    for requests in map(_with_treatment, siblings.values()):
+        problems = Problems(complete_rows([(request.table, request.roles) for request in requests.values()]))
+        for place, request in requests.items():
             try:
-                jobs[place] = job = resolve(request, complete, datasets)
+                jobs[place] = plan_job(request, problems, is_frame=frame is not None, trust=trust)
             except MemoryError:
                 raise ResampleError(
                     "data: the design does not fit in memory. Use data.exclude or data.sample."
                 ) from None
-            if len(requests) > 1:
-                job.release()
-    in_order = [jobs[place] for place in range(len(requests))]
-    checks.check_ensemble(in_order)
+            if len(plans) > 1:
+                jobs[place].release()
+    in_order = [jobs[place] for place in range(len(plans))]
+    check_ensemble(in_order)
     return in_order
 
 
@@ -72,10 +71,10 @@ def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
     if config.assessment.path:
         test = Table.from_file(config.assessment.path, config.data.read, "assessment.path")
         table, test_from = Stacked(table, test, roles), len(table)
-    return Request(plan, table, test_from, roles, statistics, at, sources.frame is not None, trust)
+    return Request(plan, table, test_from, roles, statistics, at)
 
 
-def _statistic(given: Any, key: str, table: Table, trust: bool) -> Any:
+def _statistic(given: object, key: str, table: Table, trust: bool) -> Statistic:
     if callable(given) or (isinstance(given, str) and is_users(given)):
-        return load_trusted(given, key, trust=trust)
+        return cast(Statistic, load_trusted(given, key, trust=trust))
     return parse_statistic(str(given), key, table.find)

@@ -3,14 +3,13 @@
 import hashlib
 from dataclasses import dataclass, field
 from threading import Thread
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
 from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.reader import Reader, feature_kind
+from resample_pipeline.data.reader import Reader
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.simulation import simulate
@@ -25,8 +24,8 @@ TEST_KEY = "assessment.path"
 
 @dataclass
 class Sources:
-    frame: Any = None  # stands in for data.path
-    tables: dict[Any, Table] = field(default_factory=dict)
+    frame: object = None  # stands in for data.path
+    tables: dict[str, Table] = field(default_factory=dict)
 
     def table(self, settings: DataSettings, seed: int) -> Table:
         key = repr(
@@ -60,14 +59,9 @@ class Stacked(Table):
 
     def __init__(self, first: Table, second: Table, roles: Roles) -> None:
         self._first, self._second, self._folds = first, second, roles.folds
-        used = [*roles.complete_columns(), *roles.design.columns]
-        names = dict.fromkeys(roles.lags[name].column if name in roles.lags else name for name in used)
-        kinds: dict[str, Kind] = {
-            name: "levels" if name in (roles.settings.group, roles.folds) else feature_kind(name, roles)
-            for name in names
-        }
+        kinds = {name: roles.role_kind(name) for name in roles.source_columns()}
         columns = {name: self._both(name, kind) for name, kind in kinds.items()}
-        for name in set(roles.target.columns() if roles.target else []) - set(roles.lags):
+        for name in kinds.keys() & (roles.target.columns() if roles.target else []):
             _check_classes(first.typed(name, kinds[name]), columns[name], name, second)
         super().__init__(pd.DataFrame(columns), first.name, first.options, "data")
         self._typed |= {(name, kind): columns[name] for name, kind in kinds.items()}

@@ -1,0 +1,70 @@
+"""Predictions for rows that their fits did not see."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Self
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.data.dataset import Dataset, Target, take
+from resample_pipeline.splits import Segments, Splits
+
+CLASS_TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    data: Dataset
+    rows: Ints
+    predictions: Floats  # (candidates, rows), and then classes
+    pools: Segments  # the runs of rows over which one value is wanted: as a rule, the repeats
+    folds: Segments  # the runs of rows that one fit predicted
+    wants_influence: bool = True  # false where only the pools' values will be read
+
+    @classmethod
+    def of(cls, data: Dataset, splits: Splits, predictions: Floats) -> Self:
+        return cls(data, splits.held_out.flat, predictions, splits.repeat_segments, splits.held_out.segments)
+
+    @classmethod
+    def of_one_fit(cls, data: Dataset, rows: Ints, predictions: Floats) -> Self:
+        return cls(data, rows, predictions, pool := Segments(np.array([len(rows)])), pool)
+
+    @cached_property
+    def target(self) -> Target:
+        return self.data.target.take(self.rows)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        return take(self.data.weights, self.rows)
+
+    @cached_property
+    def likelihoods(self) -> Floats:
+        """(candidates, rows): the probability that each row's own class was given."""
+        return self.predictions[:, np.arange(len(self.rows)), self.target]
+
+    def pooled(self, values: Floats) -> Floats:
+        """The mean of each row's pool."""
+        return np.asarray(self.pools.spread(self.pools.mean(values, self.weights)))
+
+    def of_candidates(self, candidates: slice) -> "HeldOut":
+        part = replace(self, predictions=self.predictions[candidates])
+        vars(part).update(target=self.target, weights=self.weights)
+        return part
+
+    def by_fold(self) -> "HeldOut":
+        return replace(self, pools=self.folds, wants_influence=False)
+
+    def first_repeat(self) -> "HeldOut":
+        size = self.pools.sizes[0]
+        folds = Segments(self.folds.sizes[: self.folds.bounds.searchsorted(size)])
+        return HeldOut(self.data, self.rows[:size], self.predictions[:, :size], Segments(self.pools.sizes[:1]), folds)
+
+
+def predicted_classes(predictions: Floats, classes: int) -> list[Mask]:
+    """For each class, where it is predicted: by the model's own decision, or else as the likeliest. Some may tie."""
+    by_class = np.moveaxis(predictions, -1, 0)
+    if len(by_class) > classes:
+        return [by_class[-1] == code for code in range(classes)]
+    best = reduce(np.maximum, by_class) - CLASS_TIE
+    return [probabilities >= best for probabilities in by_class]

@@ -1,0 +1,30 @@
+"""The plan for a job's estimates and their standard errors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from resample_pipeline.analysis.at_points import Point, at_columns
+from resample_pipeline.analysis.quantities import Statistic
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.design import Columns
+from resample_pipeline.models.model import Model
+from resample_pipeline.runner.problem import Problem
+from resample_pipeline.schemes.draw_base import DrawScheme
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    problem: Problem
+    model: Model | None  # none without a target
+    scheme: DrawScheme | None  # with none, there are only estimates and classical standard errors
+    dependence: Dependence  # under that scheme
+    points: dict[str, Point]  # to predict at
+    statistics: dict[str, Statistic]
+    seeds: list[int]
+    interval: str
+    level: float
+    is_automatic: bool  # whether the user left the interval's method open
+
+    @cached_property
+    def at(self) -> dict[str, Columns]:
+        return {name: at_columns(point, f"at.{name}", self.problem.data) for name, point in self.points.items()}

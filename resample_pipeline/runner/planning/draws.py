@@ -1,0 +1,106 @@
+"""Plans a job's estimates. What its draws cannot do is refused, with what they can."""
+
+from typing import get_args
+
+import numpy as np
+
+from resample_pipeline.analysis.at_points import Point
+from resample_pipeline.analysis.quantities import Statistic, find_term
+from resample_pipeline.analysis.statistics import FITTED
+from resample_pipeline.arrays import MOST_CELLS
+from resample_pipeline.config.schema import Config, DrawInterval
+from resample_pipeline.data.expressions import Expression
+from resample_pipeline.errors import ResampleError, listed, suggest
+from resample_pipeline.models.model import Model
+from resample_pipeline.runner.draws.inference import Inference
+from resample_pipeline.runner.planning import choices
+from resample_pipeline.runner.problem import Problem
+from resample_pipeline.schemes.draw_base import DataDraws, DrawScheme
+
+REGRESSIONS = "linear, polynomial, spline, logistic, poisson and mixed"
+
+
+def plan_inference(
+    config: Config, problem: Problem, model: Model | None, points: dict[str, Point], statistics: dict[str, Statistic]
+) -> Inference:
+    scheme, method = config.drawing, str(config.interval.method)
+    dependence = scheme.dependence(problem.data) if scheme else problem.dependence
+    is_automatic = method not in get_args(DrawInterval)
+    if scheme and is_automatic:
+        method = choices.draw_interval(model, scheme, dependence)
+    plan = Inference(
+        problem,
+        model,
+        scheme,
+        dependence,
+        points,
+        statistics,
+        config.seeds,
+        method,
+        config.interval.level,
+        is_automatic,
+    )
+    if scheme:
+        _check_model(plan, scheme)
+        _check_quantities(plan, scheme)
+    return plan
+
+
+def _check_model(plan: Inference, scheme: DrawScheme) -> None:
+    family, data, subject = plan.model and plan.model.family, plan.problem.data, f"{scheme.name}: {scheme.method()}"
+    if scheme.keeps_rows() and not (family and family.has_likelihood):
+        instead = f"and not {family.name}" if family else "and there is no model"
+        raise ResampleError(f"{subject} draws around the fits of {REGRESSIONS}, {instead}. Use the pairs bootstrap.")
+    if plan.interval not in scheme.intervals:
+        raise ResampleError(f"interval.method: {plan.interval} needs the bootstrap. Use percentile or normal.")
+    if not family or not isinstance(scheme, DataDraws):
+        return
+    if scheme.needs_residuals() and (data.classes or not family.has_additive_noise):
+        raise ResampleError(f"{subject} is for least squares, and not {family.name}. Use kind pairs or parametric.")
+    if scheme.trusts_model() and plan.dependence.is_grouped and not family.models_groups:
+        raise ResampleError(f"{subject} would ignore {plan.dependence.key}. Use kind pairs or wild, or model=mixed.")
+    if scheme.weights_rows():
+        try:
+            family.check(data.with_weights(np.ones(len(data))))
+        except ResampleError:
+            raise ResampleError(
+                f"{subject} weights the rows, which {family.name} cannot take. Use kind pairs."
+            ) from None
+
+
+def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:
+    model = plan.model
+    if model and not (plan.at or plan.statistics or model.family.has_likelihood or model.family.is_linear):
+        raise ResampleError(
+            f"{scheme.name}: {model.family.name} has no coefficients. Name a point to predict at, as in "
+            "at.low.FEATURE=1, or use resampling=kfold for its error."
+        )
+    for name, statistic in plan.statistics.items():
+        subject, is_function = f"statistics.{name}", not isinstance(statistic, Expression)
+        if name in plan.points:
+            raise ResampleError(f"{subject}: an at point has the same name. Rename one of them.")
+        if isinstance(statistic, Expression):
+            _check_names(plan, statistic)
+        if scheme.keeps_rows() and not (isinstance(statistic, Expression) and statistic.calls(*FITTED)):
+            raise ResampleError(
+                f"{subject}: {scheme.method()} keeps the rows as they are, so this would never vary. Use the pairs bootstrap."
+            )
+        if is_function and isinstance(scheme, DataDraws) and scheme.weights_rows():
+            raise ResampleError(
+                f"{subject}: a function gets rows, and {scheme.method()} draws weights. Use kind pairs."
+            )
+    terms = model.family.width(len(model.features.names)) * len(model.candidates) if model else 0
+    if scheme.draws * len(plan.seeds) * (quantities := terms + len(plan.statistics)) > MOST_CELLS:
+        raise ResampleError(
+            f"{scheme.name}: so many draws of {quantities:,} quantities is past the limit on a job's memory. Lower draws."
+        )
+
+
+def _check_names(plan: Inference, statistic: Expression) -> None:
+    for call in statistic.calls("at"):
+        if call.arguments[0] not in plan.points:
+            raise statistic.refuse(f"{call.text} names no point under at. {suggest(call.arguments[0], plan.points)}")
+    terms = plan.model.terms() if plan.model and statistic.calls("coef") else []
+    for call in statistic.calls("coef"):
+        if find_term(str(call.arguments[0]), terms) is None:
+            raise statistic.refuse(f"{call.text} names no term of the model. Its terms are: {listed(terms) or 'none'}.")

@@ -1,0 +1,118 @@
+"""From a table and its roles to the problem that a job works on."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from resample_pipeline.analysis.at_points import Point
+from resample_pipeline.analysis.quantities import Statistic
+from resample_pipeline.arrays import Ints
+from resample_pipeline.config.compose import Plan
+from resample_pipeline.config.schema import Config
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.hints import unheeded_groups
+from resample_pipeline.data.leaks import series_date, target_twins
+from resample_pipeline.data.loading import load
+from resample_pipeline.data.missing import Complete
+from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.settings import TaskType
+from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError, counted, listed
+from resample_pipeline.runner.planning.checks import check_test_file
+from resample_pipeline.runner.problem import Problem
+from resample_pipeline.schemes.base import Purpose, Scheme, stream
+from resample_pipeline.schemes.holdout import Holdout
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What a plan asks of its table."""
+
+    plan: Plan
+    table: Table
+    test_from: int | None  # the first row of a test file
+    roles: Roles
+    statistics: dict[str, Statistic]
+    points: dict[str, Point]
+
+
+@dataclass(frozen=True)
+class Problems:
+    """Those of jobs that keep the same rows of one table. Jobs with the same roles share one data set."""
+
+    complete: Complete
+    _loaded: dict[object, Dataset] = field(default_factory=dict)
+
+    def of(self, request: Request, config: Config, task: TaskType | None) -> tuple[Problem, Scheme]:
+        """With the scheme, resolved for it."""
+        table, roles, rows = request.table, request.roles, self.complete.rows
+        key = (id(table), repr(roles.settings), roles.folds, roles.extras, task, config.data.sample and config.seeds[0])
+        if key not in self._loaded:
+            self._loaded[key] = load(table, roles, _sampled(rows, config, request.test_from), task)
+            _refuse_undeclared_series(table.training, roles, self._loaded[key])
+        data = all_rows = self._loaded[key]
+        test_rows = _test_rows(data, config, request.test_from) if config.assessment.method == "test" else None
+        if test_rows is not None:
+            others = np.setdiff1d(np.arange(len(data)), test_rows)
+            if data.weights is not None:  # the test rows have no say even in the weights' scale
+                scale = data.weights[others].mean()
+                all_rows = replace(data, weights=data.weights / scale, weight_scale=data.weight_scale * scale)
+            data = all_rows.take(others)
+        scheme = config.resampling.resolved(data)
+        return Problem(table, roles, data, scheme.dependence(data), all_rows, test_rows, len(table) - len(rows)), scheme
+
+
+def _refuse_undeclared_series(table: Table, roles: Roles, data: Dataset) -> None:
+    if not roles.settings.time and not roles.settings.simulate and (date := series_date(table, roles.unnamed, data)):
+        raise ResampleError(
+            f'data.time: rows that are close in "{date}" have alike targets, so shuffling them would flatter every '
+            f"result. If they are a series, set data.time={date}. If they are independent, name that column in "
+            "data.features or data.exclude."
+        )
+
+
+def _sampled(rows: Ints, config: Config, test_from: int | None) -> Ints:
+    if not (size := config.data.sample):
+        return rows
+    own = rows[rows < (test_from or np.inf)]
+    if size > len(own):
+        raise ResampleError(f"data.sample: {size:,} rows are asked for, and the data have {len(own):,}. Lower it.")
+    return np.append(
+        np.sort(stream(config.seeds[0], Purpose.SAMPLE).choice(own, size, replace=False)), rows[len(own) :]
+    )
+
+
+def _test_rows(data: Dataset, config: Config, test_from: int | None) -> Ints:
+    if test_from:
+        rows = np.flatnonzero(data.positions >= test_from)
+        check_test_file(data, rows, config.resampling)
+        return rows
+    holdout = Holdout(fraction=config.assessment.fraction, unit=config.resampling.unit)
+    return np.sort(
+        holdout.draw(data, config.resampling.dependence(data), 1, stream(config.seeds[0], Purpose.TEST_SET)).held_out[0]
+    )
+
+
+def notes_on(problem: Problem, scheme: Scheme) -> list[str]:
+    """What the user should know of the rows and columns."""
+    data, table, roles, settings = problem.data, problem.table, problem.roles, problem.roles.settings
+    notes = []
+    if settings.sha256 and settings.sha256 != table.sha256:
+        notes.append(f"The data in {table.name} have changed since this config was saved: data.sha256 differs.")
+    if problem.copies:
+        notes.append(
+            f"{problem.copies:,} of {len(data):,} rows are exact copies of others, far beyond chance. Each counts as "
+            "one unit with its copies. If they are real, set data.copies=keep."
+        )
+    if filled := data.missing_counts():
+        values = counted(sum(filled.values()), "missing value")
+        marked = ", and marked by an indicator where they are not rare" if data.design.indicates_missing else ""
+        columns = listed(f"{name} ({filled[name]:,})" for name in sorted(filled, key=lambda name: -filled[name]))
+        notes.append(f"Filled {values} from the training rows{marked}: {columns}.")
+    features = [name for name in data.design.columns if name in table.columns and name != settings.time]
+    if features and not settings.simulate and (twins := target_twins(data, features)):
+        notes.append(
+            f"The target follows {listed(twins)} almost exactly. If that is the target in another form, the results "
+            "mean nothing: leave it out with data.exclude."
+        )
+    return notes + (unheeded_groups(table.training, roles) if scheme.unit != "row" and data.copies is None else [])

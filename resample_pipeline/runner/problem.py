@@ -1,0 +1,42 @@
+"""What a job is about: its rows, their roles, and how they depend on each other."""
+
+from dataclasses import dataclass
+
+from resample_pipeline.arrays import Ints
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.table import Table
+from resample_pipeline.results import DataSummary
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    table: Table
+    roles: Roles
+    data: Dataset  # less any test set
+    dependence: Dependence  # of those rows, under the job's scheme
+    all_rows: Dataset
+    test_rows: Ints | None = None  # among all rows
+    dropped: int = 0
+
+    def summary(self) -> DataSummary:
+        data = self.all_rows
+        return DataSummary(
+            rows=len(data),
+            dropped=self.dropped,
+            sha256=self.table.sha256,
+            name=self.roles.settings.name or self.table.name,
+            target=data.target_name or None,
+            classes=data.classes,
+            positive=data.classes[data.positive] if data.classes else None,
+            groups=None if data.groups is None else int(data.groups.max()) + 1,
+            copies=self.copies,
+            filled=sum(data.missing_counts().values()),
+        )
+
+    @property
+    def copies(self) -> int:
+        """The rows that are one unit with an earlier copy of themselves."""
+        are_joined = self.data.copies is not None and self.dependence.groups is self.data.copies
+        return len(self.data) - self.dependence.count if are_joined else 0

@@ -1,0 +1,63 @@
+"""How a model comes of some rows: try each candidate, select one, and refit it. This is what a job assesses."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from resample_pipeline.analysis.selection import Rule, select
+from resample_pipeline.arrays import Ints
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.new_rows import RowReader
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.metrics.base import Metric
+from resample_pipeline.models.base import Family
+from resample_pipeline.models.fitted import FittedModel
+from resample_pipeline.models.grids import Candidate, crossed
+from resample_pipeline.models.model import Model
+from resample_pipeline.notes import Notes
+from resample_pipeline.runner.curves.cross_validation import cross_validate
+from resample_pipeline.runner.problem import Problem
+from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.usercode import describe
+from resample_pipeline.workers.pool import Pool
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    family: Family  # with its grid filled in, and the user's own code loaded
+    metric: Metric  # by which it selects
+    rule: Rule
+    seed: int
+    fast: bool
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """As results have them, with any object in words. Elsewhere a candidate is known by its place here."""
+        return list(describe(crossed(self.family.grid)))
+
+    @cached_property
+    def simplest_first(self) -> Ints:
+        """The candidates from least to most flexible. Where the family does not know, as the grid lists them."""
+        values = np.array([candidate.get(self.family.flexibility or "", 0) for candidate in self.candidates])
+        return np.argsort(values if self.family.larger_is_flexible else -values, kind="stable")
+
+    def model(self, data: Dataset, *, leave_one_out: bool = False) -> Model:
+        return Model(self.family, data, self.seed, fast=self.fast, leave_one_out=leave_one_out)
+
+    def select(self, training: Dataset, scheme: SplitScheme, seed: int, *, leave_one_out: bool) -> int | None:
+        """The candidate that `scheme` picks within some training rows. None if they are too few."""
+        try:
+            model, inner = self.model(training, leave_one_out=leave_one_out), scheme.inner(training).resolved(training)
+            errors = cross_validate(model, inner, [seed], [self.metric], Pool(), with_training_error=False).lead
+        except ResampleError:
+            return None
+        candidate = int(select(errors.loss, errors.se, self.simplest_first, self.rule))
+        return candidate if np.isfinite(errors.loss[candidate]) else None
+
+    def fit(self, problem: Problem, data: Dataset, candidates: list[int], notes: Notes | None = None) -> FittedModel:
+        """To `data`, which are some or all of the problem's rows."""
+        model, family = self.model(data), self.family
+        reader = RowReader.of(problem.table, problem.roles, model.data, with_groups=family.models_groups)
+        fits = model.fit(replace(model.whole, notes=notes or Notes()), candidates)
+        return FittedModel(reader, model.encoder, fits, data.classes, family.gives_probabilities())

@@ -1,0 +1,84 @@
+"""What the schemes that give standard errors share."""
+
+from typing import Annotated, ClassVar, Literal, Protocol, Self
+
+import numpy as np
+from pydantic import Field
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset, Target
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.schemes.base import Scheme
+from resample_pipeline.schemes.drawing import Draws
+from resample_pipeline.settings import DrawCount
+
+
+class DrawScheme(Scheme):
+    """A scheme that draws quantities again and again, and so gives standard errors."""
+
+    intervals: ClassVar[tuple[str, ...]] = ("percentile", "basic", "normal")
+
+    draws: DrawCount = 2000
+
+    def keeps_rows(self) -> bool:
+        """Whether it draws around a fit, so that only the fit varies."""
+        return False
+
+    def trusts_model(self) -> bool:
+        """Whether it takes the noise to be as the model has it."""
+        return False
+
+    def for_model(self, data: Dataset, *, knows_its_variance: bool) -> Self:
+        """With the defaults that depend on the model filled in."""
+        return self
+
+    def method(self) -> str:
+        """Its name in a refusal."""
+        return self.name
+
+
+class FittedMean(Protocol):
+    """All that a scheme needs to know of a fit to draw around it."""
+
+    def fitted_and_residuals(self) -> tuple[Floats, Floats]:
+        """The residuals are divided by √(1 − leverage)."""
+
+    def simulate(self, draws: int, rng: np.random.Generator) -> Target: ...
+
+
+class DataDraws(DrawScheme):
+    """It draws data, to which the model is fitted again: units or, if it `keeps_rows`, their targets."""
+
+    intervals: ClassVar[tuple[str, ...]] = (*DrawScheme.intervals, "bca", "studentized", "symmetric")
+
+    def draw(self, data: Dataset, dependence: Dependence, draws: int, rng: np.random.Generator) -> Draws:
+        raise NotImplementedError
+
+    def targets(self, fit: FittedMean, dependence: Dependence, draws: int, rng: np.random.Generator) -> Target:
+        """(draws, rows)"""
+        raise NotImplementedError
+
+    def weights_rows(self) -> bool:
+        """Whether a draw gives units fractional weights."""
+        return False
+
+    def needs_residuals(self) -> bool:
+        return False
+
+
+class CoefficientDraws(DrawScheme):
+    """It draws coefficients from a normal around one fit."""
+
+    covariance: Literal["auto", "model", "hc0", "hc1", "hc2", "hc3", "cr1", "cr3", "hac"] = "auto"
+    lags: Annotated[int, Field(ge=0)] | None = None
+
+    def keeps_rows(self) -> bool:
+        return True
+
+    def trusts_model(self) -> bool:
+        return self.covariance == "model"
+
+    def deviations(self, root: Floats, df: float, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Draws (draws, p) from N(0, root rootᵀ), and the same with the tails of a t of `df` degrees of freedom."""
+        normal = rng.standard_normal((draws, len(root))) @ root.T
+        return normal, normal if np.isinf(df) else normal * np.sqrt(df / rng.chisquare(df, (draws, 1)))
