@@ -37,7 +37,7 @@ def listing(group: str | None, config_dir: Path | None, uri: str | None = None) 
         return _runs(uri)
     if group and ALIASES.get(group, group) not in GROUPS:
         raise ResampleError(f'list: there is no group "{group}". {suggest(group, [*GROUPS, *ALIASES, "runs"])}')
-    catalogue = Catalogue((Path(),), config_dir)
+    catalogue = Catalogue.around(Path(), config_dir)
     found = {
         own: METRICS if own == "metrics" else {name: summary(path) for name, path in catalogue.entries(own).items()}
         for own in ([ALIASES.get(group, group)] if group else GROUPS)

@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
-OPENING = re.compile(r"(?<!\\)\$\{")
+
+class Reference(str):
+    """Text whose `${...}` is saved in place of a secret, to be resolved again."""
 
 
 def escaped(value: Any) -> Any:
@@ -12,16 +14,18 @@ def escaped(value: Any) -> Any:
         return {key: escaped(item) for key, item in value.items()}
     if isinstance(value, list):
         return [escaped(item) for item in value]
-    return OPENING.sub(r"\\${", value) if isinstance(value, str) else value
+    if isinstance(value, Reference):
+        return str(value)
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) and "${" in value else value
 
 
 def saved_tree(configs: list[dict[str, Any]], varied: list[dict[str, str]]) -> dict[str, Any]:
     """A sweep keeps what its jobs share at the top, and lists the rest under `sweep.job`."""
-    shared = {key: value for key, value in configs[0].items() if all(own[key] == value for own in configs)}
+    shared = {key: value for key, value in configs[0].items() if all(job[key] == value for job in configs)}
     if len(configs) == 1:
         return dict(escaped(shared))
     jobs = [
-        {"varied": words} | {key: value for key, value in own.items() if key not in shared}
-        for own, words in zip(configs, varied, strict=True)
+        {"varied": words} | {key: value for key, value in config.items() if key not in shared}
+        for config, words in zip(configs, varied, strict=True)
     ]
     return dict(escaped(shared | {"sweep": {"job": jobs}}))

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer
 
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.saving import escaped
 
 LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
 # scikit-learn's other modules load files, reach the network or serve its own tests.
@@ -42,18 +43,30 @@ Code = Annotated[Any, PlainSerializer(describe, when_used="json")]
 
 
 def load_trusted(reference: Any, key: str, *, trust: bool) -> Any:
-    """The object that `module:name` points to. Anything else is returned as it is."""
-    if not isinstance(reference, str) or not is_users(reference):
+    """The object that `module:name` points to, or that Hydra makes of a `_target_`. Anything else is kept."""
+    target = reference.get("_target_") if isinstance(reference, dict) else None
+    if not (target or (isinstance(reference, str) and is_users(reference))):
         return reference
     if not trust:
         raise ResampleError(
-            f'{key}: "{reference}" is your own code, and a config runs none by itself. '
+            f'{key}: "{target or reference}" is your own code, and a config runs none by itself. '
             "If you trust it, add --trust (trust=True in Python)."
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    if target:
+        return _instantiated(reference, key)
     module, _, name = reference.partition(":")
     return _attribute(module, name, key)
+
+
+def _instantiated(description: dict[str, object], key: str) -> object:
+    from hydra.utils import instantiate
+
+    try:
+        return instantiate(escaped(description), _convert_="all")
+    except Exception as error:
+        raise ResampleError(f"{key}: {' '.join(str(error).split())}") from None
 
 
 def load_estimator(path: str, key: str) -> Callable[..., Any]:

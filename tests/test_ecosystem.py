@@ -125,7 +125,7 @@ def test_the_editor_schema_takes_real_configs_and_catches_slips():
     validator.check_schema(validator.schema)
     for path in files("resample_pipeline.experiments").iterdir():
         if path.name.endswith(".yaml"):
-            validator.validate(read_yaml(path))
+            validator.validate(read_yaml(path).content)
     validator.validate(run(model="knn").config)
     slips = [
         {"resampling": {"name": "kfold", "repeets": 2}},

@@ -1,15 +1,15 @@
 """Where group files and experiments are found. It imports nothing slow, as `list` needs no more."""
 
 from dataclasses import dataclass
-from functools import cache
 from importlib.resources import files
+from os.path import isdir, isfile
 from pathlib import Path
 from typing import Self
 
-from resample_pipeline.errors import ResampleError, suggest
-
 GROUPS = ("data", "model", "resampling", "tracking", "execution")
 SUFFIXES = (".yaml", ".yml")
+PACKAGED_GROUPS = Path(str(files("resample_pipeline.conf")))
+PACKAGED_EXPERIMENTS = Path(str(files("resample_pipeline.experiments")))
 
 
 @dataclass(frozen=True)
@@ -17,42 +17,36 @@ class Catalogue:
     """The user's `conf/` and `experiments/` in `homes` come before the packaged ones."""
 
     homes: tuple[Path, ...]
-    config_dir: Path | None = None  # a home that may also be a `conf/` itself
+    roots: tuple[Path, ...] = ()  # homes that hold groups themselves, as Hydra's config directory does
 
     @classmethod
-    def around(cls, file: Path | None, config_dir: Path | None) -> Self:
-        """Beside a config file, and in the current folder. The file may itself lie in conf/ or experiments/."""
-        if file is None:
-            return cls((Path(),), config_dir)
-        folder = file.absolute().parent
+    def around(cls, folder: Path, config_dir: Path | None, *, is_root: bool = False) -> Self:
+        """In a config's folder, which may itself be conf/ or experiments/, and in the current one."""
         above = [folder.parent] if folder.name in ("conf", "experiments") else []
-        return cls((folder, *above, Path()), config_dir)
+        return cls(
+            tuple(dict.fromkeys([folder, *above, Path()])),
+            tuple(filter(None, [config_dir, folder if is_root else None])),
+        )
 
-    def own(self, group: str) -> dict[str, Path]:
-        parts = ["experiments", "conf/experiment"] if group == "experiment" else [f"conf/{group}"]
-        given = [self.config_dir / part for part in (group, *parts)] if self.config_dir else []
-        return _entries([*given, *(home / part for home in self.homes for part in parts)])
+    def folders(self, group: str) -> list[Path]:
+        head, _, rest = group.partition("/")
+        parts = [Path("conf", group)]
+        packaged = PACKAGED_GROUPS / group
+        if head == "experiment":
+            parts, packaged = [Path("experiments", rest), *parts], PACKAGED_EXPERIMENTS / rest
+        in_roots = [root / part for root in self.roots for part in (Path(group), *parts)]
+        return [*in_roots, *(home / part for home in self.homes for part in parts), packaged]
 
     def entries(self, group: str) -> dict[str, Path]:
-        return packaged(group) | self.own(group)
+        folders = filter(isdir, reversed(self.folders(group)))
+        return {path.stem: path for folder in folders for path in sorted(folder.iterdir()) if path.suffix in SUFFIXES}
 
-    def find(self, group: str, name: object) -> Path:
-        entries = self.entries(group)
-        if str(name) not in entries:
-            hint = " For a file, set data.path." if group == "data" else ""
-            raise ResampleError(f'{group}: there is no "{name}". {suggest(name, entries)}{hint}')
-        return entries[str(name)]
-
-
-@cache
-def packaged(group: str) -> dict[str, Path]:
-    package, part = ("experiments", "") if group == "experiment" else ("conf", group)
-    return _entries([Path(str(files(f"resample_pipeline.{package}"))) / part])
-
-
-def _entries(folders: list[Path]) -> dict[str, Path]:
-    found = (path for folder in reversed(folders) if folder.is_dir() for path in sorted(folder.iterdir()))
-    return {path.stem: path for path in found if path.suffix in SUFFIXES}
+    def find(self, address: str) -> Path | None:
+        """The file at an address such as model/knn."""
+        group, _, name = address.rpartition("/")
+        suffixes = [""] if name.endswith(SUFFIXES) else SUFFIXES
+        candidates = (f"{folder}/{name}{suffix}" for folder in self.folders(group) for suffix in suffixes)
+        return next((Path(file) for file in candidates if isfile(file)), None)  # noqa: PTH113
 
 
 def summary(path: Path) -> str:

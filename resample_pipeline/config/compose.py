@@ -1,123 +1,147 @@
 """From a source and overrides to the checked config of each job.
 
-Sources become layers of steps (layers.py), and a step has several options where it is swept. A job takes one
-option at each step; these merge into a tree (merging.py), which the schema checks.
+Hydra orders the files (defaults.py). They and the overrides become layers of steps (layers.py), and a step has
+several options where it is swept. A job takes one option at each step; these merge (merging.py), and the schema checks.
 """
 
 import math
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, product
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
-from resample_pipeline.config.catalogue import Catalogue
-from resample_pipeline.config.interpolation import interpolated
-from resample_pipeline.config.keys import Tree, holds, split_key
-from resample_pipeline.config.labels import labels_of
-from resample_pipeline.config.layers import Layer, Stack
-from resample_pipeline.config.limits import Budget, check_jobs
-from resample_pipeline.config.merging import Taken, merged, with_default_scheme
-from resample_pipeline.config.options import JOB
+from resample_pipeline.config.catalogue import GROUPS, Catalogue
+from resample_pipeline.config.documents import Document, read_yaml
+from resample_pipeline.config.interpolation import Resolver
+from resample_pipeline.config.keys import RawConfig, split_key, value_at
+from resample_pipeline.config.layers import Stack
+from resample_pipeline.config.library import TOP_KEYS, Library
+from resample_pipeline.config.limits import check_jobs, checked_copy
+from resample_pipeline.config.merging import completed, merged
+from resample_pipeline.config.options import DEFAULT, JOB
 from resample_pipeline.config.overrides import Override, is_override, parse_override
 from resample_pipeline.config.schema import Config
-from resample_pipeline.config.sharing import share_out
+from resample_pipeline.config.secrets import Secrets
+from resample_pipeline.config.sweeps import Taken, labels_of, share_out
 from resample_pipeline.errors import ResampleError, suggest
 
-Source = str | Path | Mapping[str, Any] | None
+Source = str | Path | Mapping[str, object] | None
 
 
 @dataclass(frozen=True)
 class Plan:
     config: Config
     varied: dict[str, str]  # the swept keys, each with this job's value in words
+    secrets: Secrets = field(default_factory=Secrets, repr=False)  # one for all the plans of a sweep
 
 
-def compose(source: Source, overrides: Sequence[str] = (), config_dir: Path | None = None) -> list[Plan]:
-    """Later wins: defaults, experiment, file, command line."""
+def compose(
+    source: Source, overrides: Sequence[str] = (), config_dir: Path | None = None, *, trust: bool = False
+) -> list[Plan]:
+    """Later wins: defaults, experiment, file, command line. With `trust`, OmegaConf's resolvers run."""
     if isinstance(source, str) and is_override(source):
         overrides, source = [source, *overrides], None
     if not isinstance(source, str | Path | Mapping | None) or not all(isinstance(text, str) for text in overrides):
         raise ResampleError('A config is a path or a mapping, then overrides such as "seeds=1". Pass a frame as data=.')
-    if isinstance(source, str | Path):
-        source = Path(os.path.expanduser(source))  # noqa: PTH111
-    typed = [parse_override(text) for text in overrides]
-    experiments = next((own.values or [None] for own in reversed(typed) if own.key == "experiment"), [])
-    typed = [own for own in typed if own.key != "experiment"]
-    catalogue = Catalogue.around(source if isinstance(source, Path) else None, config_dir)
-
-    sweeps = {str(name): _layers(catalogue, [name], source, typed) for name in experiments}
-    sweeps = sweeps or {"": _layers(catalogue, [], source, typed)}
-    check_jobs(sum(math.prod(len(step.options) for step in chain(*layers)) for layers in sweeps.values()))
-    plans = [
-        Plan(plan.config, ({"experiment": name} if len(sweeps) > 1 else {}) | plan.varied)
-        for name, layers in sweeps.items()
-        for plan in _plans(layers)
-    ]
+    resolver = Resolver(secrets := Secrets(trust))
+    with secrets.hiding():
+        typed = [parse_override(text) for text in overrides]
+        document = _document(source, resolver)
+        catalogue = Catalogue.around(document.folder, config_dir, is_root="defaults" in document.content)
+        stacks = list(_stacks(document, typed, Library(catalogue, secrets)))
+        check_jobs(sum(math.prod(len(step.options) for step in chain(*stack.layers)) for stack in stacks))
+        plans = _plans(stacks, resolver)
     for override in typed:
-        if not override.values and override.key.partition(".")[0] != "sweep":
+        if not override.values and override.key.partition(".")[0] in Config.model_fields:
             _check_restored(override.key, [plan.config for plan in plans])
     return plans
 
 
-def _layers(
-    catalogue: Catalogue, experiments: list[Any], source: Path | Mapping[str, Any] | None, typed: list[Override]
-) -> list[Layer]:
-    """An experiment that is typed stands in place of one that the source names."""
-    stack = Stack(catalogue)
-    for name in experiments:
-        stack.add_experiment(name)
-    stack.follows_experiments = not experiments
-    if isinstance(source, Path):
-        stack.add_file(source)
-    elif source:
-        stack.add_tree(source, Path())
-    stack.add_overrides(typed, Path())
-    return stack.layers
+def _document(source: Source, resolver: Resolver) -> Document:
+    if isinstance(source, str | Path):
+        return read_yaml(Path(os.path.expanduser(source)))  # noqa: PTH111
+    if (omegaconf := sys.modules.get("omegaconf")) and isinstance(source, omegaconf.DictConfig):
+        source = resolver.unwrapped(source)
+    return Document(checked_copy(source or {}, "config"))
 
 
-def _plans(layers: list[Layer]) -> list[Plan]:
-    by_layer = [product(*([(step, option) for option in step.options] for step in layer)) for layer in layers]
-    jobs, budget = list[tuple[Tree, Taken]](), Budget("config")
-    for taken in product(*by_layer):
-        tree = interpolated(merged(taken), _with_defaults, budget)
-        jobs.append((with_default_scheme(tree), list(chain(*taken))))
+def _stacks(source: Document, typed: list[Override], library: Library) -> Iterator[Stack]:
+    """Another group file can bring other files and sweeps, so each choice of them is composed by itself."""
+    groups = {override.key: override for override in typed if _is_group(override, library.catalogue)}
+    if "defaults" not in source.content and groups.keys() <= {*GROUPS, "experiment"}:  # no slot can take one
+        groups = {key: override for key, override in groups.items() if key == "experiment"}
+    names = {key: [None if name is None else str(name) for name in groups[key].values or [None]] for key in groups}
+    for address in (f"{key.partition('@')[0]}/{name}" for key in names for name in names[key] if name):
+        if not library.find(address):  # which an optional slot would let pass
+            raise library.refusal(address)
+    check_jobs(math.prod(map(len, names.values())))
+    typed = [
+        Override(override.key, list(names[override.key]), is_group=True)
+        if override is groups.get(override.key)
+        else override
+        for override in typed
+        if override is groups.get(override.key) or override.key not in groups.keys() - GROUPS
+    ]
+    for chosen in product(*names.values()):
+        stack = Stack(replace(library, choices=dict(zip(names, chosen, strict=True))))
+        stack.add_layer([override for override in typed if override.key == "experiment"], Path())
+        stack.add_source(source)
+        stack.add_layer([override for override in typed if override.key != "experiment"], Path())
+        yield stack
+
+
+def _is_group(override: Override, catalogue: Catalogue) -> bool:
+    group = override.key.partition("@")[0]
+    if group == "experiment" or not re.fullmatch(r"\w[\w/-]*", group):
+        return group == "experiment"
+    if group not in TOP_KEYS and catalogue.entries(group):
+        return True
+    names = [name for name in override.values if isinstance(name, str) and "${" not in name]
+    if not names or names != override.values:
+        return False
+    return group in GROUPS or any(catalogue.find(f"{group}/{name}") for name in names)
+
+
+def _plans(stacks: list[Stack], resolver: Resolver) -> list[Plan]:
+    jobs, labels = list[tuple[RawConfig, Taken]](), dict[int, str]()
+    for stack in stacks:
+        variables = stack.variables()
+        for step in (step for step in chain(*stack.layers) if len(step.options) > 1):
+            labels.update(zip(map(id, step.options), labels_of(step), strict=True))
+        by_layer = [product(*([(step, option) for option in step.options] for step in layer)) for layer in stack.layers]
+        for taken in product(*by_layer):
+            raw = merged(taken)
+            config = {key: resolver.resolved(raw, raw[key], (key,)) for key in raw if key not in variables}
+            jobs.append((completed(config), list(chain(*taken))))
     if len(jobs) == 1:
-        return [Plan(Config.of(jobs[0][0]), {})]
+        return [Plan(resolver.secrets.checked(jobs[0][0]), {}, resolver.secrets)]
+    if len(stacks) > 1:
+        jobs.sort(key=lambda job: [option.place for step, option in job[1] if step.is_swept])
     share_out(jobs)
-    labels = {
-        id(option): label
-        for step in chain(*layers)
-        if len(step.options) > 1
-        for option, label in zip(step.options, labels_of(step), strict=True)
-    }
     plans: dict[str, Plan] = {}
-    for tree, own in jobs:  # members that differ only in a key that they lack are one job
-        config = Config.of(tree)
-        plans.setdefault(repr(config), Plan(config, _varied(tree, own, labels)))
+    for raw, steps in jobs:  # members that differ only in a key that they lack are one job
+        checked = resolver.secrets.checked(raw)
+        plans.setdefault(repr(checked), Plan(checked, _varied(raw, steps, labels), resolver.secrets))
     return list(plans.values())
 
 
-def _varied(tree: Tree, taken: Taken, labels: dict[int, str]) -> dict[str, str]:
+def _varied(config: RawConfig, taken: Taken, labels: dict[int, str]) -> dict[str, str]:
     varied: dict[str, str] = {}
     for step, option in taken:
-        is_unused = step.key != JOB and not holds(tree, step.key) and labels.get(id(option)) != "default"
-        if id(option) in labels and not is_unused:
-            varied |= {".".join(step.key): labels[id(option)]} if option.varied is None else option.varied
+        if option.varied is not None and (step.key != JOB or id(option) in labels):
+            varied |= option.varied
+        elif label := labels.get(id(option)):
+            is_shared_out = step.key[0] in Config.model_fields and value_at(config, step.key, DEFAULT) is DEFAULT
+            varied |= {} if is_shared_out and label != "default" else {".".join(step.key): label}
     return varied
 
 
-def _with_defaults(tree: Tree) -> Tree:
-    try:
-        return Config.of(with_default_scheme(tree)).model_dump()
-    except ResampleError:
-        return {}
-
-
-def _check_restored(dotted: str, sections: list[Any]) -> None:
+def _check_restored(dotted: str, sections: list[object]) -> None:
     """`~key` leaves nothing for the schema to refuse, so a misspelling is caught here."""
     for part in split_key(dotted):
         typed = [section for section in sections if isinstance(section, BaseModel)]

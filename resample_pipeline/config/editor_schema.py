@@ -1,11 +1,9 @@
 """A JSON Schema of config files, made from the config's own types, for editors to complete and check."""
 
-from typing import Any
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic_core import core_schema
 
-from pydantic.json_schema import GenerateJsonSchema, models_json_schema
-
-from resample_pipeline.config.schema import REGISTRIES, Config
-from resample_pipeline.settings import registered
+from resample_pipeline.config.schema import REGISTRIES, Config, section_class
 
 TEXT = {"type": "string"}
 REFERENCE = {"type": "string", "pattern": r"\$\{"}
@@ -15,27 +13,25 @@ SHORT_FORMS = ("data", "assessment", "interval", "ensemble", "study", "tracking"
 class AsTyped(GenerateJsonSchema):
     """A file may give one value for a list, a range in words, and a number for a name."""
 
-    def list_schema(self, schema: Any) -> Any:
+    def list_schema(self, schema: core_schema.ListSchema) -> JsonSchemaValue:
         listed = super().list_schema(schema)
         return {"anyOf": [listed, listed["items"], {"type": "string", "pattern": r"^\s*(range|linspace|logspace)\("}]}
 
-    def str_schema(self, schema: Any) -> Any:
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
 
-    def default_schema(self, schema: Any) -> Any:
-        own = super().default_schema(schema)
-        default = {"default": own.pop("default")} if "default" in own else {}
-        return {"anyOf": [own, REFERENCE, {"type": "null"}], **default}
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        typed = super().default_schema(schema)
+        default = {"default": typed.pop("default")} if "default" in typed else {}
+        return {"anyOf": [typed, REFERENCE, {"type": "null"}], **default}
 
-    def field_title_should_be_set(self, schema: Any) -> bool:
+    def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
 
-def editor_schema() -> dict[str, Any]:
-    members = {
-        section: {name: registered(registry, name) for name in registry} for section, registry in REGISTRIES.items()
-    }
-    models = dict.fromkeys([Config, *(own for classes in members.values() for own in classes.values())])
+def editor_schema() -> JsonSchemaValue:
+    members = {section: {name: section_class(section, name) for name in REGISTRIES[section]} for section in REGISTRIES}
+    models = dict.fromkeys([Config, *(member for classes in members.values() for member in classes.values())])
     references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=AsTyped)
     definitions = schema["$defs"]
     for definition in definitions.values():
@@ -46,9 +42,9 @@ def editor_schema() -> dict[str, Any]:
         cases = [
             {
                 "if": {"type": "object", "required": ["name"], "properties": {"name": {"const": name}}},
-                "then": references[own, "validation"],
+                "then": references[member, "validation"],
             }
-            for name, own in classes.items()
+            for name, member in classes.items()
         ]
         named = {"type": "object", "properties": {"name": {"enum": list(classes)}}, "allOf": cases}
         top["properties"][section] = {"anyOf": [named, {"type": ["string", "null"], "examples": list(classes)}]}

@@ -1,61 +1,118 @@
-"""Fills in `${other.key}`. There are no resolvers: `${oc.env:...}` could copy a secret into a result."""
+"""Fills in `${...}`. OmegaConf reads it and runs its resolvers; the look-ups are ours, to hold limits and trust."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
 
-from resample_pipeline.config.keys import Tree, holds, split_key, value_at
-from resample_pipeline.config.limits import MOST_DEPTH, Budget
+from resample_pipeline.config.keys import Key, RawConfig, split_key, value_at
+from resample_pipeline.config.limits import MOST_DEPTH, MOST_TYPED, Budget, checked_copy
+from resample_pipeline.config.merging import completed
+from resample_pipeline.config.options import PendingPath, anchored
+from resample_pipeline.config.schema import Config
+from resample_pipeline.config.secrets import Secrets
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.saving import OPENING
+from resample_pipeline.saving import escaped
 
-REFERENCE = re.compile(OPENING.pattern + r"([^}]*)\}?")
+if TYPE_CHECKING:
+    from omegaconf import DictConfig
 
-
-def interpolated(tree: Tree, defaults: Callable[[Tree], Tree], budget: Budget) -> Tree:
-    """`defaults` completes a tree, for references to keys that are not set."""
-    return dict(_Filler(tree, defaults, budget).fill(tree, ()))
+HINT = r"A reference looks like ${data.target}. For text, write \${."
 
 
-@dataclass(frozen=True)
-class _Filler:
-    tree: Tree
-    defaults: Callable[[Tree], Tree]
-    budget: Budget
+@dataclass
+class Resolver:
+    secrets: Secrets
+    budget: Budget = field(default_factory=lambda: Budget("config"))
 
-    def fill(self, value: Any, followed: tuple[str, ...], depth: int = 0) -> Any:
-        """`followed` lists the references that led here."""
+    def resolved(self, config: RawConfig, value: object, key: Key, followed: tuple[Key, ...] = ()) -> object:
+        """`value` stands at `key`, and `followed` lists the references that led there."""
         if followed:
-            self.budget.spend(value, depth)
+            self.budget.spend(value, len(key))
         if isinstance(value, dict):
-            return {key: self.fill(item, followed, depth + 1) for key, item in value.items()}
+            return {name: self.resolved(config, item, (*key, name), followed) for name, item in value.items()}
         if isinstance(value, list):
-            return [self.fill(item, followed, depth + 1) for item in value]
+            return [self.resolved(config, item, (*key, str(place)), followed) for place, item in enumerate(value)]
         if not isinstance(value, str) or "${" not in value:
             return value
-        if whole := REFERENCE.fullmatch(value):  # which keeps its type
-            return self.follow(whole, followed, depth)
-        return REFERENCE.sub(lambda part: str(self.follow(part, followed, depth)), value).replace(r"\${", "${")
+        from omegaconf.errors import OmegaConfBaseException
+        from omegaconf.grammar_visitor import GrammarVisitor
 
-    def follow(self, reference: re.Match[str], followed: tuple[str, ...], depth: int) -> Any:
-        name, shown = reference[1].strip(), f'"{reference[0][:100]}"'
-        if not re.fullmatch(r"\w[\w.\- ]*", name) or not reference[0].endswith("}"):
+        def look_up(name: str, memo: object) -> object:
+            return self._look_up(config, name, key, followed)
+
+        def call(name: str, args: tuple[object, ...], args_str: tuple[str, ...]) -> object:
+            return self._call(config, key, name, args, args_str)
+
+        try:
+            found = GrammarVisitor(look_up, call, None).visit(_parsed(value))  # type: ignore[arg-type]
+        except (OmegaConfBaseException, RecursionError):
+            raise ResampleError(f'{".".join(key)}: "{value[:100]}" cannot be read. {HINT}') from None
+        return anchored(found, value.folder) if isinstance(value, PendingPath) else found
+
+    def unwrapped(self, node: "DictConfig") -> RawConfig:
+        """Part of a larger config is resolved now, as it may refer to the rest."""
+        from omegaconf import OmegaConf
+
+        whole = checked_copy(OmegaConf.to_container(node._get_root()), "config")  # type: ignore[arg-type]
+        key = tuple(re.findall(r"[^.\[\]]+", node._get_full_key(None)))
+        return dict(escaped(self.resolved(whole, value_at(whole, key), key))) if key else whole
+
+    def _look_up(self, config: RawConfig, name: str, key: Key, followed: tuple[Key, ...]) -> object:
+        """A name that starts with dots is relative to `key`. A key that is not set has its default."""
+        dots = len(name) - len(name.lstrip("."))
+        target = (*(key[:-dots] if dots else ()), *re.findall(r"[^.\[\]]+", name))
+        if value_at(config, target) is None and value_at(config, dotted := split_key(".".join(target))) is not None:
+            target = dotted
+        if target in followed or len(followed) >= MOST_DEPTH:
             raise ResampleError(
-                f"{shown}: a config may refer only to its own keys, as in ${{data.target}}. For text, write \\${{."
+                f'"${{{name}}}": this leads back to itself, or past the limit of {MOST_DEPTH} references.'
             )
-        if name in followed or len(followed) >= MOST_DEPTH:
-            raise ResampleError(f"{shown}: this leads back to itself, or past the limit of {MOST_DEPTH} references.")
-        key = split_key(name)
-        tree = self.tree if holds(self.tree, key) else self.defaults(_without_references(self.tree))
-        if (value := value_at(tree, key)) is None:
-            raise ResampleError(f"{shown}: the config has no value for {name}. Set it, or correct the name.")
-        return self.fill(value, (*followed, name), depth)
+        followed = (*followed, target)
+        for length in range(1, len(target) + 1):  # a section on the way may itself be a reference
+            value = value_at(config, target[:length], absent=self)
+            if value is not self and (length == len(target) or isinstance(value, str)):
+                value = value_at(self.resolved(config, value, target[:length], followed), target[length:], absent=self)
+                break
+        if value is self and (value := value_at(_defaults(config), target)) is None:
+            raise ResampleError(f'"${{{name}}}": the config has no value for {name}. Set it, or correct the name.')
+        return value
+
+    def _call(self, config: RawConfig, key: Key, name: str, args: tuple[object, ...], typed: tuple[str, ...]) -> object:
+        from omegaconf import DictConfig, OmegaConf
+
+        reads_config = name != "oc.env"
+        self.secrets.permit(call := f"${{{name}:{','.join(map(str, args))}}}", config if reads_config else "")
+        if not (resolver := OmegaConf._get_resolver(name)):
+            raise ResampleError(f'{".".join(key)}: there is no resolver "{name}". {HINT}')
+        try:
+            root = DictConfig(config if reads_config else {}, flags={"allow_objects": True})
+            found = resolver(root, OmegaConf.select(root, ".".join(key[:-1]), default=root), root, args, typed)
+            return OmegaConf.to_object(found) if OmegaConf.is_config(found) else found
+        except Exception as error:
+            raise ResampleError(f"{'.'.join(key)}: {call} failed: {error}") from None
 
 
-def _without_references(tree: Tree) -> Tree:
+@cache
+def _parsed(text: str) -> object:
+    from omegaconf.grammar_parser import parse
+
+    if len(text) > MOST_TYPED:
+        raise ResampleError(f'"{text[:100]}": text with ${{...}} is past the limit of {MOST_TYPED:,} characters.')
+    return parse(text)
+
+
+def _defaults(config: RawConfig) -> RawConfig:
+    known = {key: value for key, value in _without_references(config).items() if key in Config.model_fields}
+    try:
+        return Config.of(completed(known)).model_dump()
+    except ResampleError:
+        return {}
+
+
+def _without_references(config: RawConfig) -> RawConfig:
     return {
         key: _without_references(value) if isinstance(value, dict) else value
-        for key, value in tree.items()
-        if isinstance(value, dict) or not OPENING.search(str(value))
+        for key, value in config.items()
+        if isinstance(value, dict) or not re.search(r"(?<!\\)\$\{", str(value))
     }

@@ -1,11 +1,9 @@
 """What composing must know about keys. Their types and defaults are the schema's."""
 
-from typing import Any
-
 from resample_pipeline.errors import ResampleError
 
 Key = tuple[str, ...]
-Tree = dict[str, Any]
+RawConfig = dict[str, object]  # a config or a section, before the schema has checked it
 
 CHOICES = ("data", "model", "resampling", "uncertainty")  # the sections that a name chooses
 SHORTHANDS = {
@@ -15,6 +13,7 @@ SHORTHANDS = {
     "plots": "show",
     "tracking": "enabled",
 }
+SOURCES = ("name", "path", "simulate", "_target_")  # the keys that say what a section is
 PATHS = (("data", "path"), ("assessment", "path"))
 # The last part of these sections' keys is the user's own word, which may hold dots: at.small.Sepal.Length.
 DEPTHS = {"statistics": 2, "at": 3, "model": 3, "tracking": 3}
@@ -47,19 +46,24 @@ def is_whole(key: Key) -> bool:
 
 def is_choice(key: Key) -> bool:
     """Whether the key says which data set, model or scheme is meant."""
-    return (key[0] in CHOICES and key[1:] == ("name",)) or key == ("data", "path")
+    return (key[0] in CHOICES and key[1:] == ("name",)) or key in (("data", "path"), ("model", "_target_"))
 
 
 def is_within(key: Key, outer: Key) -> bool:
     return key[: len(outer)] == outer
 
 
-def holds(tree: Any, key: Key) -> bool:
-    return not key or (isinstance(tree, dict) and key[0] in tree and holds(tree[key[0]], key[1:]))
-
-
-def value_at(tree: Any, key: Key) -> Any:
-    """None where the tree does not hold the key."""
+def value_at(value: object, key: Key, absent: object = None) -> object:
     for part in key:
-        tree = tree.get(part) if isinstance(tree, dict) else None
-    return tree
+        if isinstance(value, list) and part.isdecimal() and int(part) < len(value):
+            value = value[int(part)]
+        elif isinstance(value, dict) and part in value:
+            value = value[part]
+        else:
+            return absent
+    return value
+
+
+def section_at(config: RawConfig, key: Key) -> RawConfig:
+    """Empty where the config holds no mapping."""
+    return section if isinstance(section := value_at(config, key), dict) else {}

@@ -1,87 +1,78 @@
 """Experiments, files and overrides as layers of steps, in the order in which they apply."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
 
-from resample_pipeline.config.catalogue import GROUPS, SUFFIXES, Catalogue
-from resample_pipeline.config.documents import read_yaml
-from resample_pipeline.config.keys import Key, is_within, refuse_hydra_key, split_key
-from resample_pipeline.config.limits import MOST_FILES, check_jobs, checked_copy
-from resample_pipeline.config.options import JOB, read_option
+from resample_pipeline.config.catalogue import GROUPS
+from resample_pipeline.config.documents import Document
+from resample_pipeline.config.keys import CHOICES, Key, is_within, split_key
+from resample_pipeline.config.library import TOP_KEYS, Library
+from resample_pipeline.config.limits import check_files, check_jobs
+from resample_pipeline.config.options import JOB, Option, documents_at, group_option, read_option
 from resample_pipeline.config.overrides import Override
 from resample_pipeline.config.schema import Config
-from resample_pipeline.config.steps import Step, step_key, swept_keys
+from resample_pipeline.config.sweeps import Step, step_key, swept_keys
 from resample_pipeline.errors import ResampleError, suggest
-
-Layer = list[Step]
 
 
 @dataclass
 class Stack:
-    catalogue: Catalogue
-    follows_experiments: bool = True  # false once the command line has chosen one
-    layers: list[Layer] = field(default_factory=list)
-    open_files: list[Path] = field(default_factory=list)
-    files_read: int = 0
+    """The layers for one choice from each typed group."""
 
-    def add_experiment(self, name: Any) -> None:
-        if name is not None and self.follows_experiments:
-            self.add_file(self.catalogue.find("experiment", name))
+    library: Library
+    layers: list[list[Step]] = field(default_factory=list)
+    filled: set[str] = field(default_factory=set)  # the typed groups that have a slot
+    packages: set[str] = field(default_factory=set)
+    experiments: int = 0
 
-    def add_file(self, path: Path) -> None:
-        tree = read_yaml(path)
-        self.files_read += 1
-        if path.resolve() in self.open_files:
-            raise ResampleError(f"{path.name}: the file includes itself, through its defaults or experiment.")
-        if self.files_read > MOST_FILES:
-            raise ResampleError(f"defaults: these include files past the limit of {MOST_FILES} times.")
-        self.open_files.append(path.resolve())
-        self.add_tree(tree, path.parent)
-        self.open_files.pop()
+    def add_source(self, source: Document) -> None:
+        """A typed group with no slot is appended. An experiment with none comes first, in place of the source's."""
+        choices, documents, appended = self.library.choices, [source], list[str]()
+        while True:
+            if "defaults" in source.content or appended:
+                from resample_pipeline.config.defaults import expand
 
-    def add_tree(self, given: Mapping[str, Any], folder: Path) -> None:
-        """As in Hydra, a file's own keys apply where its defaults list says `_self_`, or else last."""
-        tree = checked_copy(given, "config")
-        self.add_experiment(tree.pop("experiment", None))
-        defaults = tree.pop("defaults", None) or []
-        if not isinstance(defaults, list):
-            raise ResampleError("defaults: this is a list of choices, such as `- model: knn`.")
-        for entry in defaults if "_self_" in defaults else [*defaults, "_self_"]:
-            if entry == "_self_":
-                self.add_overrides([Override(key, [value]) for key, value in tree.items()], folder)
-            elif isinstance(entry, dict):
-                for group, name in entry.items():
-                    self._add_default(group, name, folder)
-            else:
-                self._add_named_file(str(entry), folder)
+                documents, self.filled = expand(source, self.library, appended)
+            waiting = [group for group in choices if group not in (*self.filled, *appended, "experiment")]
+            if set(waiting) <= set(GROUPS):
+                break
+            appended.append(min(waiting, key=lambda group: (group not in GROUPS, group.count("/"))))
+        if "experiment" not in self.filled:
+            self._add_experiment(choices.get("experiment"))
+        self._add_documents(documents, is_hydras="defaults" in source.content)
 
-    def _add_default(self, words: str, name: Any, folder: Path) -> None:
-        group = words.rpartition(" ")[2].lstrip("/")  # less Hydra's `override` or `optional`
-        refuse_hydra_key(group)
-        if group not in (known := [*GROUPS, "experiment", "uncertainty"]):
-            raise ResampleError(f'defaults: there is no group "{group}". {suggest(group, known)}')
-        if group == "experiment":
-            self.add_experiment(name)
-        elif name is not None:
-            self.add_overrides([Override(group, [name])], folder)
+    def _add_experiment(self, name: object) -> None:
+        if name is not None:
+            self.experiments += 1
+            check_files(self.experiments)
+            self._add_documents(documents_at(f"experiment/{name}", self.library), is_hydras=False)
 
-    def _add_named_file(self, entry: str, folder: Path) -> None:
-        """A file beside this one, or a group's, as in `model/knn`."""
-        group, _, name = entry.strip("/").partition("/")
-        names = [entry] if entry.endswith(SUFFIXES) else [entry + suffix for suffix in SUFFIXES]
-        if name and group in (*GROUPS, "experiment"):
-            self._add_default(group, name, folder)
-        else:
-            self.add_file(next((folder / own for own in names if (folder / own).is_file()), folder / names[0]))
+    def _add_documents(self, documents: list[Document], *, is_hydras: bool) -> None:
+        for document in documents:
+            if document.is_experiment or "experiment" not in self.library.choices:
+                self._add_experiment(document.sections().get("experiment"))
+        skipped = ("experiment", "hydra") if is_hydras else ("experiment",)
+        for head, run in groupby(documents, key=lambda document: (document.package or "").partition(".")[0]):
+            self.packages.add(head)
+            if head in CHOICES:
+                self.layers.append([])
+                self._append(Step((head,), [group_option(list(run))], is_swept=False))
+                continue
+            for document in run:
+                sections = document.sections().items()
+                self.add_layer(
+                    [Override(key, [value]) for key, value in sections if key not in skipped], document.folder
+                )
 
-    def add_overrides(self, overrides: list[Override], folder: Path) -> None:
-        """One layer."""
+    def add_layer(self, overrides: list[Override], folder: Path) -> None:
         self.layers.append([])
         for override in overrides:
             dotted, values = override.key, override.values or [None]
-            if dotted.partition(".")[0] != "sweep":
+            if dotted in self.library.choices and override.is_group:
+                self._add_choice(dotted, values)
+            elif dotted.partition(".")[0] != "sweep":
                 self._add_step(dotted, values, folder, is_swept=len(values) > 1)
             elif not override.values or (dotted, values) == ("sweep", [None]):
                 self._end_sweeps(step_key(dotted.removeprefix("sweep.")) if "." in dotted else ())
@@ -89,14 +80,20 @@ class Stack:
                 for key, members in swept_keys(dotted, values[0]):
                     self._add_step(key, members, folder, is_swept=True)
 
-    def _add_step(self, dotted: str, values: list[Any], folder: Path, *, is_swept: bool) -> None:
+    def _add_choice(self, group: str, names: list[object]) -> None:
+        name = self.library.choices[group]
+        option = read_option((group,), name, Path(), self.library) if group in GROUPS else Option({})
+        varied = {group: option.label or str(name)} if len(names) > 1 else None
+        option = replace(option, varied=varied, place=names.index(name), in_slot=group in self.filled)
+        self._append(Step((group,), [option], is_swept=len(names) > 1))
+
+    def _add_step(self, dotted: str, values: list[object], folder: Path, *, is_swept: bool) -> None:
         key = split_key(dotted) if values == [None] else step_key(dotted)
-        if key[0] not in Config.model_fields and not (key == JOB and is_swept):
-            known = [*Config.model_fields, "defaults", "experiment", "sweep"]
-            hint = "It cannot be set here." if key[0] in known else suggest(key[0], known)
-            raise ResampleError(f'config: no key "{key[0]}". {hint}')
         check_jobs(len(values))
-        step = Step(key, [read_option(key, value, folder, self.catalogue) for value in values], is_swept)
+        options = [read_option(key, value, folder, self.library) for value in values]
+        self._append(Step(key, [replace(option, place=place) for place, option in enumerate(options)], is_swept))
+
+    def _append(self, step: Step) -> None:
         for layer in self.layers[:-1]:
             layer[:] = [
                 earlier.without_words_for(step) if earlier.key == JOB else earlier
@@ -108,3 +105,16 @@ class Stack:
     def _end_sweeps(self, key: Key) -> None:
         for layer in self.layers:
             layer[:] = [step for step in layer if not (step.is_swept and is_within(step.key, key))]
+
+    def variables(self) -> set[str]:
+        """The top-level keys that are there to be referred to. Any other that the schema lacks is a mistake."""
+        steps = [step for step in chain(*self.layers) if not (step.key == JOB and step.is_swept)]
+        unknown = [step.key for step in steps if step.key[0] not in (*Config.model_fields, *self.library.choices)]
+        references = re.findall(r"\$\{(?:oc\.select:)?[\s.]*([^{}]*)", repr(self.layers)) if unknown else []
+        names = [re.findall(r"[\w-]+", reference) for reference in references]
+        for key in unknown:
+            is_read = any(name[:1] == [key[0]] for name in names) and any(key[-1] in name for name in names)
+            if key[0] in TOP_KEYS or not (is_read or ".".join(key) in self.packages):
+                hint = "It cannot be set here." if key[0] in TOP_KEYS else suggest(key[0], TOP_KEYS)
+                raise ResampleError(f'config: no key "{".".join(key) if key[0] in self.packages else key[0]}". {hint}')
+        return {step.key[0] for step in steps} - Config.model_fields.keys()

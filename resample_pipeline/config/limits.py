@@ -2,13 +2,14 @@
 
 import datetime
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import PurePath
-from typing import Any
 
-from resample_pipeline.config.keys import Tree
+import numpy as np
+
+from resample_pipeline.config.keys import RawConfig
 from resample_pipeline.errors import ResampleError
 
 MOST_BYTES = 2_000_000
@@ -27,7 +28,7 @@ class Budget:
     values: int = 0
     characters: int = 0
 
-    def spend(self, value: Any, depth: int) -> None:
+    def spend(self, value: object, depth: int) -> None:
         self.values += 1
         self.characters += len(value) if isinstance(value, str) else 0
         if self.values > MOST_VALUES or self.characters > MOST_BYTES or depth > MOST_DEPTH:
@@ -48,11 +49,11 @@ class Budget:
         )
 
 
-def checked_copy(tree: Mapping[str, Any], source: str) -> Tree:
+def checked_copy(config: Mapping[str, object], source: str) -> RawConfig:
     """Plain dicts and lists with text for keys, within the limits."""
     budget = Budget(source)
 
-    def copy(value: Any, depth: int) -> Any:
+    def copy(value: object, depth: int) -> object:
         budget.spend(value, depth)
         if value is None or type(value) in (str, int, float, bool):
             return value
@@ -60,12 +61,18 @@ def checked_copy(tree: Mapping[str, Any], source: str) -> Tree:
             return {str(key): copy(item, depth + 1) for key, item in value.items()}
         if isinstance(value, str | PurePath | datetime.date):
             return str(value)
-        is_array = hasattr(value, "tolist") and not isinstance(value, type)
-        if is_array and not getattr(value, "ndim", 1):  # one of NumPy's numbers
+        if isinstance(value, np.generic | np.ndarray) and not value.ndim:
             return value.tolist()
-        return [copy(item, depth + 1) for item in value] if is_array or isinstance(value, Sequence) else value
+        if isinstance(value, Sequence) or (isinstance(value, Iterable) and hasattr(value, "tolist")):
+            return [copy(item, depth + 1) for item in value]
+        return value
 
-    return dict(copy(tree, 0))
+    return {str(key): copy(value, 1) for key, value in config.items()}
+
+
+def check_files(count: int) -> None:
+    if count > MOST_FILES:
+        raise ResampleError(f"defaults: a file includes itself, or these are past the limit of {MOST_FILES} files.")
 
 
 def check_jobs(count: int) -> None:

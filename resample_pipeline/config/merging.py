@@ -1,15 +1,12 @@
-"""One job's tree, from the option that it takes at each step."""
+"""One job's config, from the option that it takes at each step."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from resample_pipeline.config.keys import Key, Tree, holds, is_choice, value_at
-from resample_pipeline.config.options import DEFAULT, Option, Settings
-from resample_pipeline.config.schema import section_class
-from resample_pipeline.config.steps import Step
+from resample_pipeline.config.keys import SOURCES, Key, RawConfig, is_choice, section_at, value_at
+from resample_pipeline.config.options import DEFAULT, OBJECTS, Assignments, Option
+from resample_pipeline.config.schema import REGISTRIES, section_class
+from resample_pipeline.config.sweeps import Taken, claim, section_keys
 
-Taken = Sequence[tuple[Step, Option]]
-SOURCES = ("name", "path", "simulate")
 # Ways to say one thing. A later layer's way removes an earlier layer's.
 RIVALS: dict[Key, tuple[str, ...]] = {
     ("data", "formula"): ("target", "features"),
@@ -22,87 +19,96 @@ RIVALS: dict[Key, tuple[str, ...]] = {
 }
 
 
-def merged(layers: Sequence[Taken]) -> Tree:
+def merged(layers: Sequence[Taken]) -> RawConfig:
     """Within a layer the order of typing does not count: choices come first, and a sweep's members last."""
-    tree: Tree = {}
+    config: RawConfig = {}
     for layer in layers:
-        ordered = [option for _, option in sorted(layer, key=lambda taken: (taken[0].is_swept, len(taken[0].key)))]
-        for option in ordered if tree else ():
-            _remove_rivals(tree, option.everything())
-        for option in ordered:
-            _remove_other_choices(tree, option.everything())
-            _update(tree, option.chosen)
-        for option in ordered:
-            _update(tree, option.settings)
-    return tree
+        in_order = sorted(layer, key=lambda taken: (taken[0].is_swept, len(taken[0].key)))
+        options = [option for step, option in in_order if not (option.in_slot and _fits(config, step.key[0], option))]
+        for option in options if config else ():
+            _remove_rivals(config, option.everything())
+        for option in options:
+            _remove_other_choices(config, option.everything())
+            _update(config, option.chosen)
+        for option in options:
+            _update(config, option.settings)
+    return config
 
 
-def _update(tree: Tree, settings: Settings) -> None:
-    for key, value in settings.items():
-        _set(tree, key, value)
+def _fits(config: RawConfig, section: str, option: Option) -> bool:
+    """Whether later files left a slot's choice in place, and gave it only keys that it has."""
+    if any(value_at(config, key) != value for key, value in option.chosen.items() if is_choice(key)):
+        return False
+    if not isinstance(name := option.chosen.get((section, "name")), str) or name not in REGISTRIES.get(section, ()):
+        return True
+    return all(claim(section_class(section, name), key) for key in section_keys(config, section))
 
 
-def _set(tree: Tree, key: Key, value: Any) -> None:
-    if value is DEFAULT and not holds(tree, key):
-        return
-    for part in key[:-1]:
-        if not isinstance(tree.get(part), dict):
-            tree[part] = {}
-        tree = tree[part]
-    if value is DEFAULT:
-        del tree[key[-1]]
-    else:
-        tree[key[-1]] = _copied(value)
+def _update(config: RawConfig, assignments: Assignments) -> None:
+    for key, value in assignments.items():
+        if value is DEFAULT:
+            section_at(config, key[:-1]).pop(key[-1], None)
+            continue
+        section = config
+        for part in key[:-1]:
+            if not isinstance(inner := section.get(part), dict):
+                inner = section[part] = {}
+            section = inner
+        section[key[-1]] = _copied(value)
 
 
-def _copied(value: Any) -> Any:
-    """Jobs share their options, so a mapping that later settings may change is the job's own."""
+def _copied(value: object) -> object:
+    """Jobs share their options, so each needs a copy of a mapping that later settings may change."""
     return {key: _copied(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def _given(settings: Settings) -> Settings:
-    return {key: value for key, value in settings.items() if value is not DEFAULT and value is not None}
+def _given(assignments: Assignments) -> Assignments:
+    return {key: value for key, value in assignments.items() if value is not DEFAULT and value is not None}
 
 
-def _remove_rivals(tree: Tree, settings: Settings) -> None:
-    for key, value in _given(settings).items():
+def _remove_rivals(config: RawConfig, assignments: Assignments) -> None:
+    for key, value in _given(assignments).items():
         rivals = [(*key[:-1], name) for name in RIVALS.get(key, ())]
         if key[:2] in (("model", "grid"), ("model", "params")):
-            knobs = key[2:] or (value if isinstance(value, dict) else ())
-            rivals = [("model", "params" if key[1] == "grid" else "grid", knob) for knob in knobs]
-        _update(tree, dict.fromkeys(rivals, DEFAULT))
+            names = key[2:] or (value if isinstance(value, dict) else ())
+            rivals = [("model", "params" if key[1] == "grid" else "grid", name) for name in names]
+        _update(config, dict.fromkeys(rivals, DEFAULT))
 
 
-def _remove_other_choices(tree: Tree, settings: Settings) -> None:
+def _remove_other_choices(config: RawConfig, assignments: Assignments) -> None:
     """Choosing another data set, model or scheme replaces the whole section. Another file keeps its roles."""
-    for key, value in _given(settings).items():
-        section = tree.get(key[0])
-        if not isinstance(section, dict) or not (is_choice(key) or key[:2] == ("data", "simulate")):
+    for key, value in _given(assignments).items():
+        if not (is_choice(key) or key[:2] == ("data", "simulate")) or not (section := section_at(config, key[:1])):
             continue
         in_place = {source: section[source] for source in SOURCES if source in section}
         if in_place.keys() - {key[1]} or in_place.get("name", value) != value:
-            del tree[key[0]]
+            del config[key[0]]
         elif not in_place and key[0] == "resampling":
             # Settings that named no scheme were the default's, and stay only if this one has them too.
-            own = section_class("resampling", value).model_fields
-            default = section_class("resampling", _default_scheme(tree)).model_fields
-            tree[key[0]] = {name: item for name, item in section.items() if name in own or name not in default}
+            chosen = section_class("resampling", value).model_fields
+            default = section_class("resampling", _default_scheme(config)).model_fields
+            config[key[0]] = {name: item for name, item in section.items() if name in chosen or name not in default}
 
 
-def with_default_scheme(tree: Tree) -> Tree:
-    """Also drops the sections that are left empty."""
-    scheme = tree.get("resampling", {})
+def completed(config: RawConfig) -> RawConfig:
+    """With the default scheme, a model's `_target_` as its estimator, and no empty section."""
+    scheme, model = config.get("resampling", {}), section_at(config, ("model",))
     if isinstance(scheme, dict) and "name" not in scheme:
-        tree = tree | {"resampling": {"name": _default_scheme(tree), **scheme}}
-    return {key: value for key, value in tree.items() if value != {}}
+        config = config | {"resampling": {"name": _default_scheme(config), **scheme}}
+    if "_target_" in model:
+        _, name, key = OBJECTS["model"]
+        ours = {field: model[field] for field in ("name", "grid", "params", "steps") if field in model}
+        arguments = {field: value for field, value in model.items() if field not in ours}
+        config = config | {"model": ours | {"name": name, key: arguments}}
+    return {key: value for key, value in config.items() if value != {}}
 
 
-def _default_scheme(tree: Tree) -> str:
+def _default_scheme(config: RawConfig) -> str:
     def has(*keys: str) -> bool:
-        return any(value_at(tree, tuple(key.split("."))) is not None for key in keys)
+        return any(value_at(config, tuple(key.split("."))) is not None for key in keys)
 
     targets = ("data.target", "data.formula", "data.name", "data.simulate.mean", "data.simulate.probability")
-    if tree.get("statistics") and not has(*targets):
+    if config.get("statistics") and not has(*targets):
         return "bootstrap"
-    in_time = has("data.time", "data.simulate.ar") and value_at(tree, ("resampling", "unit")) != "row"
+    in_time = has("data.time", "data.simulate.ar") and value_at(config, ("resampling", "unit")) != "row"
     return "time_series" if in_time else "kfold"

@@ -1,72 +1,116 @@
-"""One value given to one key, spelled out as the single settings that it makes."""
+"""One value given to one key, spelled out as the single assignments that it makes."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from resample_pipeline.config.catalogue import GROUPS, Catalogue, packaged
-from resample_pipeline.config.documents import read_yaml
-from resample_pipeline.config.keys import CHOICES, PATHS, SHORTHANDS, Key, Tree, is_choice, is_whole, split_key
+from resample_pipeline.config.catalogue import GROUPS
+from resample_pipeline.config.documents import Document
+from resample_pipeline.config.keys import CHOICES, PATHS, SHORTHANDS, SOURCES, Key, is_choice, is_whole, split_key
+from resample_pipeline.config.library import Library
+from resample_pipeline.config.schema import REGISTRIES
 from resample_pipeline.saving import escaped
 
 DEFAULT = object()  # the value that removes a key
 JOB = ("job",)  # a sweep's key for several sections that vary together
-Settings = dict[Key, Any]
+Assignments = dict[Key, object]
+K = TypeVar("K")
 
-# In Python a section may be one of scikit-learn's objects: the method that tells it, and the key that takes it.
-OBJECTS = {"model": ("fit", "estimator"), "resampling": ("split", "splitter")}
+# In Python a section may be one of scikit-learn's objects: the method that tells it, the member and key that take it.
+OBJECTS = {"model": ("fit", "sklearn", "estimator"), "resampling": ("split", "sklearn", "splitter")}
 
 
 @dataclass(frozen=True)
 class Option:
-    chosen: Settings  # which data set, model or scheme is meant, with all that its group file holds
-    settings: Settings
+    chosen: Assignments  # which data set, model or scheme is meant, with all that its group file holds
+    settings: Assignments = field(default_factory=dict)
     label: str | None = None
-    varied: dict[str, str] | None = None  # a saved sweep's own words for the job
+    varied: dict[str, str] | None = None  # the job's words, where they are known beforehand
+    place: int = 0  # in its sweep
+    in_slot: bool = False  # whether a defaults list has applied it already
 
-    def everything(self) -> Settings:
+    def everything(self) -> Assignments:
         return self.chosen | self.settings
 
 
-def read_option(key: Key, value: Any, folder: Path, catalogue: Catalogue) -> Option:
+class PendingPath(str):
+    """A path that holds `${...}`, and so cannot yet be told to be relative to `folder`."""
+
+    folder: Path
+
+
+def anchored(path: object, folder: Path) -> object:
+    # Path.expanduser would raise for a name such as ~$sales.xlsx.
+    return str(folder.absolute() / os.path.expanduser(str(path))) if isinstance(path, str | int) else path  # noqa: PTH111
+
+
+def read_option(key: Key, value: object, folder: Path, library: Library) -> Option:
     """Paths in `value` are relative to `folder`."""
     if key == JOB and isinstance(value, dict):
-        return _job(value, folder, catalogue)
+        return _job(dict(value), folder, library)
     section, label = key[0] if len(key) == 1 else "", None
     if section in GROUPS and isinstance(value, str) and "${" not in value:
-        path = catalogue.find(section, value)
-        # A packaged file for a data set, model or scheme only restates its name, and needs no reading.
-        if section not in CHOICES or value not in packaged(section) or not path.samefile(packaged(section)[value]):
-            return _group_file(section, path)
+        option = group_option(documents_at(f"{section}/{value}", library))
+        return replace(option, label=option.label or value)
     if section in OBJECTS and hasattr(value, OBJECTS[section][0]) and not isinstance(value, str):
-        value = {"name": "sklearn", OBJECTS[section][1]: value}
+        _, name, object_key = OBJECTS[section]
+        value = {"name": name, object_key: value}
     elif section in SHORTHANDS and isinstance(value, str | int | list):
         value = {SHORTHANDS[section]: value}
     elif isinstance(value, dict) and (section in SHORTHANDS or key == ("data", "simulate")):
         value = dict(value)
         label = value.pop("label", None)
-    settings = dict(_leaves(key, value, folder))
-    chosen = {own: item for own, item in settings.items() if is_choice(own) and item is not DEFAULT}
-    rest = {own: item for own, item in settings.items() if own not in chosen}
-    return Option(chosen, rest, None if label is None else str(label))
+    leaves = dict(_leaves(key, value, folder))
+    chosen = {leaf: item for leaf, item in leaves.items() if is_choice(leaf) and item is not DEFAULT}
+    settings = {leaf: item for leaf, item in leaves.items() if leaf not in chosen}
+    return Option(chosen, settings, None if label is None else str(label))
 
 
-def _group_file(group: str, path: Path) -> Option:
-    section = read_yaml(path)
-    label = str(section.pop("label", path.stem))
-    if group not in CHOICES:
-        return Option(dict(_leaves((group,), section, path.parent)), {}, label)
-    if not (section.get("path") or section.get("simulate")):
-        section.setdefault("name", path.stem)
-    return Option({(group,): DEFAULT} | dict(_leaves((group,), section, path.parent)), {}, label)
+def documents_at(address: str, library: Library) -> list[Document]:
+    """A group's file, with those of its own defaults list. Hydra is slow to load, and is left out where it can be."""
+    if not (document := library.find(address)):
+        raise library.refusal(address)
+    if document.package == "_global_" and "defaults" not in document.content:
+        return [replace(document, package="")]
+    group = address.partition("/")[0]
+    if not document.package and "defaults" not in document.content:
+        return [replace(document, package=group)]
+    from resample_pipeline.config.defaults import expand
+
+    choices = {key: name for key, name in library.choices.items() if key != group}
+    return expand(Document({"defaults": [{group: address.partition("/")[2]}]}), replace(library, choices=choices), [])[
+        0
+    ]
 
 
-def _job(job: Tree, folder: Path, catalogue: Catalogue) -> Option:
-    sections = dict(job)
+def group_option(documents: Sequence[Document]) -> Option:
+    """Group files merge with each other key by key, as in Hydra, and together replace their section."""
+    parts = [_leaves((name,), value, file.folder) for file in documents for name, value in file.sections().items()]
+    leaves: Assignments = reduce(_merged, map(dict, parts), {})
+    group, _, name = next(file.address for file in reversed(documents) if file.address).rpartition("/")
+    section = next((key[0] for key in leaves), group)
+    label = leaves.pop((section, "label"), None)
+    if name in REGISTRIES.get(section, ()) and not any(key[1] in SOURCES for key in leaves if key[1:]):
+        leaves = {(section, "name"): name} | leaves
+    is_named = section in CHOICES and any(key[1] in SOURCES for key in leaves if key[1:])
+    replaces = is_named and leaves != {(section, "name"): name}
+    return Option(({(section,): DEFAULT} if replaces else {}) | leaves, label=None if label is None else str(label))
+
+
+def _merged(earlier: dict[K, object], later: dict[K, object]) -> dict[K, object]:
+    merged = dict(earlier)
+    for key, value in later.items():
+        old = merged.get(key)
+        merged[key] = _merged(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return merged
+
+
+def _job(sections: dict[str, object], folder: Path, library: Library) -> Option:
     label, varied = sections.pop("label", None), sections.pop("varied", None)
-    parts = [read_option(split_key(name), value, folder, catalogue) for name, value in sections.items()]
+    parts = [read_option(split_key(name), value, folder, library) for name, value in sections.items()]
     return Option(
         {key: value for part in parts for key, value in part.chosen.items()},
         {key: value for part in parts for key, value in part.settings.items()},
@@ -75,21 +119,20 @@ def _job(job: Tree, folder: Path, catalogue: Catalogue) -> Option:
     )
 
 
-def _leaves(key: Key, value: Any, folder: Path) -> Iterator[tuple[Key, Any]]:
+def _leaves(key: Key, value: object, folder: Path) -> Iterator[tuple[Key, object]]:
     if isinstance(value, dict) and not is_whole(key):
         for name, item in value.items():
             yield from _leaves((*key, name), item, folder)
     elif value is None and not _takes_null(key):
         yield key, DEFAULT
+    elif key in PATHS and "${" in str(value):
+        path = PendingPath(value)
+        path.folder = folder
+        yield key, path
     else:
-        yield key, _anchored(value, folder) if key in PATHS and isinstance(value, str | int) else value
+        yield key, escaped(anchored(value, folder)) if key in PATHS else value
 
 
 def _takes_null(key: Key) -> bool:
     """Elsewhere null is the default. A built-in set has a target and features, which null removes."""
     return key in (("data", "target"), ("data", "features")) or (key[0] == "model" and len(key) > 2)
-
-
-def _anchored(path: str | int, folder: Path) -> str:
-    # Path.expanduser would raise for a name such as ~$sales.xlsx.
-    return str(Path(escaped(str(folder.absolute())), os.path.expanduser(str(path))))  # noqa: PTH111

@@ -4,7 +4,6 @@ import os
 import re
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 from resample_pipeline.config.keys import refuse_hydra_key
 from resample_pipeline.config.limits import MOST_DEPTH, MOST_TYPED
@@ -30,11 +29,12 @@ PIECE = re.compile(r"""(?:^|(?<=[,\[(]))\s*(?:"[^"]*"|'[^']*')|`[^`]*`|.""", re.
 @dataclass(frozen=True)
 class Override:
     key: str
-    values: list[Any]  # several make a sweep, and none restores the default
+    values: list[object]  # several make a sweep, and none restores the default
+    is_group: bool = False  # whether the values name files of a config group
 
 
 def is_override(text: str) -> bool:
-    return bool(re.match(r"~[\w.]+$|[+~]*[\w./]+=", text)) and not os.path.isfile(text)  # noqa: PTH113
+    return bool(re.match(r"~[\w./@]+$|[+~]*[\w./@]+=", text)) and not os.path.isfile(text)  # noqa: PTH113
 
 
 def parse_override(text: str) -> Override:
@@ -60,7 +60,7 @@ def parse_override(text: str) -> Override:
     return Override(key, values)
 
 
-def _values(key: str, typed: str) -> list[Any]:
+def _values(key: str, typed: str) -> list[object]:
     if typed == "null":
         return [None]
     if LITERAL_KEYS.fullmatch(key) or (key.endswith(".path") and os.path.isfile(typed)):  # noqa: PTH113
@@ -72,12 +72,12 @@ def _values(key: str, typed: str) -> list[Any]:
     return _by_hydra(typed)
 
 
-def _by_hydra(typed: str) -> list[Any]:
+def _by_hydra(typed: str) -> list[object]:
     from hydra.core.override_parser.overrides_parser import OverridesParser
     from hydra.core.override_parser.types import ChoiceSweep, QuotedString, RangeSweep, Sweep
     from hydra.errors import HydraException
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         if isinstance(value, dict):
             return {key: plain(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -94,14 +94,14 @@ def _by_hydra(typed: str) -> list[Any]:
         case RangeSweep(start=start, stop=stop, step=step):
             return list(spelled_out(f"range({start}, {stop}, {step})"))
         case ChoiceSweep(list=values):
-            return list(plain(values))
+            return [plain(value) for value in values]
         case value if isinstance(value, Sweep) or override.is_sweep_override():
             raise ValueError(f'"{typed}" names no values. List them with commas, or use range().')
         case value:
             return [value]
 
 
-def _as_typed(typed: str) -> list[Any]:
+def _as_typed(typed: str) -> list[object]:
     """Texts, or lists of them, between the commas that no bracket or quote hides."""
     pieces, parts = PIECE.findall(typed), [""]
     for piece, depth in zip(pieces, _depths(pieces), strict=True):
@@ -112,7 +112,7 @@ def _as_typed(typed: str) -> list[Any]:
     return [_item(part.strip()) for part in parts]
 
 
-def _item(text: str) -> Any:
+def _item(text: str) -> object:
     if text.startswith("[") and text.endswith("]"):
         return _as_typed(text[1:-1]) if text[1:-1].strip() else []
     return None if text == "null" else _unquoted(text)
