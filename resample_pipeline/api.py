@@ -12,9 +12,8 @@ import pandas as pd
 
 from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.sweep import Sweep
-from resample_pipeline.config.compose import Source, compose
+from resample_pipeline.config.compose import Plan, Source, compose
 from resample_pipeline.results import Results
-from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.runner.workers.host import borrowed
 
@@ -32,12 +31,12 @@ def run(
     trust: bool = False,
     config_dir: str | Path | None = None,
 ) -> Results:
-    """Runs a config, which is a YAML file's path or a mapping, with overrides such as "resampling.k=5".
+    """Runs a config, which is a YAML file's path, a mapping or Hydra's `cfg`, with overrides such as "resampling.k=5".
 
     `data` is a DataFrame to use in place of data.path. `out` is a folder for the files. `force` computes
-    jobs that could be reused, and `trust` lets the config name your own code.
+    jobs that could be reused, and `trust` lets the config name your own code and read the environment.
     """
-    return _finish(prepare(compose(config, overrides, _path(config_dir)), data, trust=trust), out, force)
+    return _finish(compose(config, overrides, _path(config_dir), trust=trust), data, out, trust=trust, force=force)
 
 
 @borrowed
@@ -58,7 +57,7 @@ def reproduce(
 
     original = Original.find(_stored(run), overrides, uri, has_frame=data is not None)
     plans = with_objects(original.plans, _objects(run), overrides)
-    return original.judge(_finish(prepare(plans, data, trust=trust), out, force=True))
+    return original.judge(_finish(plans, data, out, trust=trust, force=True))
 
 
 def compare(*runs: Results | str | Path, uri: str | None = None) -> Results:
@@ -91,9 +90,11 @@ def predict(
     ).frame
 
 
-def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Results:
-    with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
-        results = sweep.keep(sweep.compute())
+def _finish(plans: list[Plan], data: object, out: str | Path | None, *, trust: bool, force: bool) -> Results:
+    with plans[0].secrets.hiding():
+        jobs = prepare(plans, data, trust=trust)
+        with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
+            results = sweep.keep(sweep.compute())
     runs = [replace(run, objects=job.objects()) for run, job in zip(results.runs, jobs, strict=True)]
     return replace(results, runs=runs)
 

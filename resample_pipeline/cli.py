@@ -14,9 +14,10 @@ from resample_pipeline import process
 from resample_pipeline.errors import ResampleError
 
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
-trust = click.option("--trust", is_flag=True, help="Let the config name your own code, as module:name.")
+trust = click.option("--trust", is_flag=True, help="Let the config name your own code, and read the environment.")
 out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the result's files here.")
 uri = click.option("--uri", help="The MLflow store, if it is not MLFLOW_TRACKING_URI or ./mlflow.db.")
 overrides = click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
@@ -26,11 +27,11 @@ def config_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
         click.argument("words", nargs=-1, metavar="[FILE.yaml] [OVERRIDE]..."),
         click.option("-m", "--multirun", is_flag=True, hidden=True, expose_value=False),
-        click.option(
-            "--config-dir",
-            type=click.Path(exists=True, file_okay=False, path_type=Path),
-            help="A folder of your own groups and experiments.",
-        ),
+        click.option("--resolve", is_flag=True, hidden=True, expose_value=False),
+        click.option("--config-dir", "-cd", type=FOLDER, help="A folder of your own groups and experiments."),
+        click.option("--config-path", "-cp", type=FOLDER, help="The folder of the config and its groups."),
+        click.option("--config-name", "-cn", metavar="NAME", help="The config, by its name in that folder or conf/."),
+        click.option("--cfg", "-c", type=click.Choice(["job"]), help="Print the config, as show does. Runs nothing."),
         as_json,
         trust,
     ):
@@ -54,7 +55,7 @@ def commands() -> None:
 @config_arguments
 @out
 @click.option("--force", is_flag=True, help="Compute jobs afresh, even if they are stored.")
-def run(**given: Any) -> int:
+def run(cfg: str | None, out: Path | None, force: bool, as_json: bool, **given: Any) -> int:
     """Run a config, and log it to MLflow.
 
     An override is key=value, and a comma list makes a sweep.
@@ -64,23 +65,23 @@ def run(**given: Any) -> int:
       resample-pipeline run data=auto model=polynomial,spline resampling=holdout,loocv
       resample-pipeline run study.yaml 'seeds=[1,2,3]'
     """
-    from resample_pipeline.commands import run
+    from resample_pipeline.commands import Arguments, run, show
 
-    return run(**given)
+    return show(Arguments(**given), as_json) if cfg else run(Arguments(**given), as_json, out, force)
 
 
 @commands.command()
 @config_arguments
-def show(**given: Any) -> int:
+def show(cfg: str | None, as_json: bool, **given: Any) -> int:
     """Print the resolved config and its jobs. Runs nothing."""
-    from resample_pipeline.commands import show
+    from resample_pipeline.commands import Arguments, show
 
-    return show(**given)
+    return show(Arguments(**given), as_json)
 
 
 @commands.command("list")
 @click.argument("group", required=False)
-@click.option("--config-dir", type=click.Path(exists=True, file_okay=False, path_type=Path), hidden=True)
+@click.option("--config-dir", "-cd", type=FOLDER, hidden=True)
 @as_json
 @uri
 def list_(group: str | None, config_dir: Path | None, as_json: bool, uri: str | None) -> None:

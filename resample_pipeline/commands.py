@@ -5,14 +5,16 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
 from resample_pipeline.actions.sweep import Sweep
-from resample_pipeline.config.compose import compose
-from resample_pipeline.errors import counted
+from resample_pipeline.config.catalogue import SUFFIXES, Catalogue
+from resample_pipeline.config.compose import Plan, compose
+from resample_pipeline.errors import ResampleError, counted, suggest
 from resample_pipeline.output import terminal
 from resample_pipeline.results import Results, plain
 from resample_pipeline.runner.planning.job import Job
@@ -21,20 +23,50 @@ from resample_pipeline.runner.planning.prepare import prepare
 DONE, FAILED = 0, 1
 
 
-def run(
-    words: Sequence[str], config_dir: Path | None, as_json: bool, trust: bool, out: Path | None, force: bool
-) -> int:
-    results, status = _finish(_jobs(words, config_dir, trust), out, force=force, quiet=as_json)
+@dataclass(frozen=True)
+class Arguments:
+    """What the command line says of a config."""
+
+    words: Sequence[str]
+    config_name: str | None
+    config_path: Path | None
+    config_dir: Path | None
+    trust: bool
+
+    def plans(self) -> list[Plan]:
+        def is_file(word: str) -> bool:
+            return word.lower().endswith(SUFFIXES) and ("=" not in word or Path(word).is_file())
+
+        file = next(filter(is_file, self.words), None)
+        if file and self.config_name:
+            raise ResampleError(f"--config-name: {file} is a config too. Keep one.")
+        source = Path(file) if file else self._named()
+        overrides = [word for word in self.words if word != file]
+        return compose(source, overrides, self.config_dir or self.config_path, trust=self.trust)
+
+    def _named(self) -> Path | None:
+        if not (self.config_name or self.config_path):
+            return None
+        given = tuple(filter(None, [self.config_path, self.config_dir]))
+        catalogue = Catalogue((), given if self.config_path else (*given, Path(), Path("configs")))
+        if not (found := catalogue.find(name := self.config_name or "config")):
+            hint = suggest(name, catalogue.entries(""))
+            raise ResampleError(f'--config-name: there is no "{name}". {hint} --config-path names its folder.')
+        return found
+
+
+def run(arguments: Arguments, as_json: bool, out: Path | None, force: bool) -> int:
+    results, status = _finish(_jobs(arguments.plans(), arguments.trust), out, force=force, quiet=as_json)
     if as_json:
         _print_json(results.to_dict())
     return status
 
 
-def show(words: Sequence[str], config_dir: Path | None, as_json: bool, trust: bool) -> int:
+def show(arguments: Arguments, as_json: bool) -> int:
     from resample_pipeline.config.documents import to_yaml
     from resample_pipeline.saving import saved_tree
 
-    jobs = _jobs(words, config_dir, trust)
+    jobs = _jobs(arguments.plans(), arguments.trust)
     if as_json:
         _print_json({"jobs": [{"label": job.label, "config": job.saved_config()} for job in jobs]})
         return DONE
@@ -48,9 +80,7 @@ def reproduce(run: str, overrides: Sequence[str], as_json: bool, trust: bool, ou
     from resample_pipeline.actions.reproducing import Original
 
     original = Original.find(run, overrides, uri, has_frame=False)
-    with _prints_aside():
-        jobs = prepare(original.plans, trust=trust)
-    results, status = _finish(jobs, out, force=True, quiet=as_json, hints=False)
+    results, status = _finish(_jobs(original.plans, trust), out, force=True, quiet=as_json, hints=False)
     found = original.judge(results)
     if as_json:
         _print_json(found.to_dict())
@@ -99,18 +129,14 @@ def _shown(cell: Any) -> Any:
     return terminal.printable(cell) if isinstance(cell, str) else cell
 
 
-def _jobs(words: Sequence[str], config_dir: Path | None, trust: bool) -> list[Job]:
-    def is_file(word: str) -> bool:
-        return word.lower().endswith((".yaml", ".yml")) and ("=" not in word or Path(word).is_file())
-
-    file = next(filter(is_file, words), None)
-    with _prints_aside():
-        return prepare(compose(file and Path(file), [word for word in words if word != file], config_dir), trust=trust)
+def _jobs(plans: list[Plan], trust: bool) -> list[Job]:
+    with _prints_aside(), plans[0].secrets.hiding():
+        return prepare(plans, trust=trust)
 
 
 def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hints: bool = True) -> tuple[Results, int]:
     """The results are shown before they are kept, as that takes seconds."""
-    with Sweep(jobs, terminal.warn, out, force) as sweep:
+    with jobs[0].plan.secrets.hiding(), Sweep(jobs, terminal.warn, out, force) as sweep:
         with _prints_aside(), terminal.progress_bar() as progress:
             results = sweep.compute(progress)
         if not quiet:

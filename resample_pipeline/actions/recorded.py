@@ -14,15 +14,16 @@ from resample_pipeline.tracking.entries import flattened
 INCIDENTAL = ("name", "tracking.", "execution.", "plots.", "data.path", "data.sha256", "assessment.path")
 
 
-def saved_plans(file: Path, overrides: Sequence[str], *, has_frame: bool) -> list[Plan]:
-    plans = compose(file, overrides)
+def saved_plans(file: Path, overrides: Sequence[str], *, has_frame: bool, trust: bool = False) -> list[Plan]:
+    plans = compose(file, overrides, trust=trust)
     for place, plan in enumerate(plans):
         data = dict(plan.config.data)
         if not (has_frame or any(data.get(key) for key in ("name", "path", "simulate"))):
             raise ResampleError("data: this run was made from a data frame. In Python, pass that frame as data=.")
         for section in ("assessment",) if has_frame else ("data", "assessment"):
             if (path := getattr(plan.config, section).path) and not path.exists():
-                plans[place] = with_settings(plans[place], section, path=_moved(path, file, section))
+                with plan.secrets.hiding():
+                    plans[place] = with_settings(plans[place], section, path=_moved(path, file, section))
     return plans
 
 

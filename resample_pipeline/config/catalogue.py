@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.resources import files
-from os.path import isdir, isfile
+from os.path import isdir, isfile, join
 from pathlib import Path
 from typing import Self
 
@@ -28,17 +28,16 @@ class Catalogue:
             tuple(filter(None, [config_dir, folder if is_root else None])),
         )
 
-    def folders(self, group: str) -> list[Path]:
+    def folders(self, group: str) -> list[str]:
         head, _, rest = group.partition("/")
-        parts = [Path("conf", group)]
-        packaged = PACKAGED_GROUPS / group
+        parts, packaged = [f"conf/{group}"], f"{PACKAGED_GROUPS}/{group}"
         if head == "experiment":
-            parts, packaged = [Path("experiments", rest), *parts], PACKAGED_EXPERIMENTS / rest
-        in_roots = [root / part for root in self.roots for part in (Path(group), *parts)]
-        return [*in_roots, *(home / part for home in self.homes for part in parts), packaged]
+            parts, packaged = [f"experiments/{rest}", *parts], f"{PACKAGED_EXPERIMENTS}/{rest}"
+        in_roots = [join(root, part) for root in self.roots for part in (group, *parts)]  # noqa: PTH118
+        return [*in_roots, *(f"{home}/{part}" for home in self.homes for part in parts), packaged]
 
     def entries(self, group: str) -> dict[str, Path]:
-        folders = filter(isdir, reversed(self.folders(group)))
+        folders = map(Path, filter(isdir, reversed(self.folders(group))))
         return {path.stem: path for folder in folders for path in sorted(folder.iterdir()) if path.suffix in SUFFIXES}
 
     def find(self, address: str) -> Path | None:

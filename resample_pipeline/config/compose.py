@@ -20,7 +20,7 @@ from resample_pipeline.config.documents import Document, read_yaml
 from resample_pipeline.config.interpolation import Resolver
 from resample_pipeline.config.keys import RawConfig, split_key, value_at
 from resample_pipeline.config.layers import Stack
-from resample_pipeline.config.library import TOP_KEYS, Library
+from resample_pipeline.config.library import SCHEMA_KEYS, TOP_KEYS, Library
 from resample_pipeline.config.limits import check_jobs, checked_copy
 from resample_pipeline.config.merging import completed, merged
 from resample_pipeline.config.options import DEFAULT, JOB
@@ -57,7 +57,7 @@ def compose(
         check_jobs(sum(math.prod(len(step.options) for step in chain(*stack.layers)) for stack in stacks))
         plans = _plans(stacks, resolver)
     for override in typed:
-        if not override.values and override.key.partition(".")[0] in Config.model_fields:
+        if not override.values and override.key.partition(".")[0] in SCHEMA_KEYS:
             _check_restored(override.key, [plan.config for plan in plans])
     return plans
 
@@ -80,15 +80,11 @@ def _stacks(source: Document, typed: list[Override], library: Library) -> Iterat
         if not library.find(address):  # which an optional slot would let pass
             raise library.refusal(address)
     check_jobs(math.prod(map(len, names.values())))
-    typed = [
-        Override(override.key, list(names[override.key]), is_group=True)
-        if override is groups.get(override.key)
-        else override
-        for override in typed
-        if override is groups.get(override.key) or override.key not in groups.keys() - GROUPS
-    ]
+    choices = {id(groups[key]): Override(key, list(names[key]), is_group=True) for key in groups}
+    outdated = [override for override in typed if override.key in groups and _is_group(override, library.catalogue)]
+    typed = [choices.get(id(item), item) for item in typed if id(item) in choices or item not in outdated]
     for chosen in product(*names.values()):
-        stack = Stack(replace(library, choices=dict(zip(names, chosen, strict=True))))
+        stack = Stack(replace(library, choices=dict(zip(names, chosen, strict=True))) if names else library)
         stack.add_layer([override for override in typed if override.key == "experiment"], Path())
         stack.add_source(source)
         stack.add_layer([override for override in typed if override.key != "experiment"], Path())
@@ -108,25 +104,28 @@ def _is_group(override: Override, catalogue: Catalogue) -> bool:
 
 
 def _plans(stacks: list[Stack], resolver: Resolver) -> list[Plan]:
-    jobs, labels = list[tuple[RawConfig, Taken]](), dict[int, str]()
+    jobs = list[tuple[RawConfig, Taken]]()
     for stack in stacks:
-        variables = stack.variables()
-        for step in (step for step in chain(*stack.layers) if len(step.options) > 1):
-            labels.update(zip(map(id, step.options), labels_of(step), strict=True))
+        variables = {step.key[0] for step in chain(*stack.layers)} - SCHEMA_KEYS
         by_layer = [product(*([(step, option) for option in step.options] for step in layer)) for layer in stack.layers]
         for taken in product(*by_layer):
             raw = merged(taken)
             config = {key: resolver.resolved(raw, raw[key], (key,)) for key in raw if key not in variables}
             jobs.append((completed(config), list(chain(*taken))))
+        stack.check_keys(resolver.read)
     if len(jobs) == 1:
         return [Plan(resolver.secrets.checked(jobs[0][0]), {}, resolver.secrets)]
-    if len(stacks) > 1:
-        jobs.sort(key=lambda job: [option.place for step, option in job[1] if step.is_swept])
+    steps = [step for stack in stacks for step in chain(*stack.layers)]
+    swept = (zip(step.options, labels_of(step), strict=True) for step in steps if len(step.options) > 1)
+    labels = {id(option): label for option, label in chain(*swept)}
+    if len(stacks) > 1:  # back into the order of typing
+        places = {id(option): place for step in steps for place, option in enumerate(step.options, step.start)}
+        jobs.sort(key=lambda job: [places[id(option)] for step, option in job[1] if step.is_swept or option.varied])
     share_out(jobs)
     plans: dict[str, Plan] = {}
-    for raw, steps in jobs:  # members that differ only in a key that they lack are one job
+    for raw, options in jobs:  # members that differ only in a key that they lack are one job
         checked = resolver.secrets.checked(raw)
-        plans.setdefault(repr(checked), Plan(checked, _varied(raw, steps, labels), resolver.secrets))
+        plans.setdefault(repr(checked), Plan(checked, _varied(raw, options, labels), resolver.secrets))
     return list(plans.values())
 
 
@@ -136,7 +135,7 @@ def _varied(config: RawConfig, taken: Taken, labels: dict[int, str]) -> dict[str
         if option.varied is not None and (step.key != JOB or id(option) in labels):
             varied |= option.varied
         elif label := labels.get(id(option)):
-            is_shared_out = step.key[0] in Config.model_fields and value_at(config, step.key, DEFAULT) is DEFAULT
+            is_shared_out = step.key[0] in SCHEMA_KEYS and value_at(config, step.key, DEFAULT) is DEFAULT
             varied |= {} if is_shared_out and label != "default" else {".".join(step.key): label}
     return varied
 

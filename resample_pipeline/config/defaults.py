@@ -13,6 +13,7 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, ListConfig
 from omegaconf.errors import OmegaConfBaseException
 
+from resample_pipeline.config.catalogue import GROUPS
 from resample_pipeline.config.documents import Document
 from resample_pipeline.config.library import TOP_KEYS, Library
 from resample_pipeline.config.limits import check_files
@@ -84,16 +85,18 @@ class _Repository(ConfigRepository):
         if isinstance(entry, dict) and len(entry) == 1:
             [(words, name)] = entry.items()
             return self._group_entry(words, str(name) if isinstance(name, int | float) else name, parent)
-        return self._file_entry(entry, parent) if isinstance(entry, str) and "/" in entry else entry
+        return (
+            self._file_entry(entry, parent) if isinstance(entry, str) and "/" in entry and "@" not in entry else entry
+        )
 
     def _group_entry(self, words: str, name: object, parent: str) -> object:
         """A top-level group needs no leading slash."""
         keywords, _, group = words.rpartition(" ")
         if group in TOP_KEYS and not self.library.catalogue.entries(f"{parent}/{group}".lstrip("/")):
             group = f"/{group}"
-        if not self.in_place or "optional" in keywords or not isinstance(name, str) or name == "???":
+        if not self.in_place or "optional" in keywords or isinstance(name, list) or name == "???":
             return {f"{keywords} {group}".strip(): name}
-        if (key := group.lstrip("/")) in self.library.choices.keys() - self.filled:
+        if (key := group.lstrip("/")) in self.library.choices and key not in (*GROUPS, parent.partition("/")[0]):
             self.filled.add(key)
             name = self.library.choices[key]
         path, at, package = group.partition("@")

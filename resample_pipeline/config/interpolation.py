@@ -24,6 +24,7 @@ HINT = r"A reference looks like ${data.target}. For text, write \${."
 class Resolver:
     secrets: Secrets
     budget: Budget = field(default_factory=lambda: Budget("config"))
+    read: set[str] = field(default_factory=set)  # the top-level keys that have been referred to
 
     def resolved(self, config: RawConfig, value: object, key: Key, followed: tuple[Key, ...] = ()) -> object:
         """`value` stands at `key`, and `followed` lists the references that led there."""
@@ -31,7 +32,7 @@ class Resolver:
             self.budget.spend(value, len(key))
         if isinstance(value, dict):
             return {name: self.resolved(config, item, (*key, name), followed) for name, item in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list) and (followed or any(isinstance(item, str | list | dict) for item in value)):
             return [self.resolved(config, item, (*key, str(place)), followed) for place, item in enumerate(value)]
         if not isinstance(value, str) or "${" not in value:
             return value
@@ -69,6 +70,7 @@ class Resolver:
                 f'"${{{name}}}": this leads back to itself, or past the limit of {MOST_DEPTH} references.'
             )
         followed = (*followed, target)
+        self.read.update(target[:1])
         for length in range(1, len(target) + 1):  # a section on the way may itself be a reference
             value = value_at(config, target[:length], absent=self)
             if value is not self and (length == len(target) or isinstance(value, str)):

@@ -8,11 +8,10 @@ from pathlib import Path
 from resample_pipeline.config.catalogue import GROUPS
 from resample_pipeline.config.documents import Document
 from resample_pipeline.config.keys import CHOICES, Key, is_within, split_key
-from resample_pipeline.config.library import TOP_KEYS, Library
+from resample_pipeline.config.library import SCHEMA_KEYS, TOP_KEYS, Library
 from resample_pipeline.config.limits import check_files, check_jobs
-from resample_pipeline.config.options import JOB, Option, documents_at, group_option, read_option
+from resample_pipeline.config.options import JOB, Option, documents_at, group_option, names_source, read_option
 from resample_pipeline.config.overrides import Override
-from resample_pipeline.config.schema import Config
 from resample_pipeline.config.sweeps import Step, step_key, swept_keys
 from resample_pipeline.errors import ResampleError, suggest
 
@@ -57,8 +56,9 @@ class Stack:
         for head, run in groupby(documents, key=lambda document: (document.package or "").partition(".")[0]):
             self.packages.add(head)
             if head in CHOICES:
+                is_named = any(names_source(step.options[0].everything(), head) for step in chain(*self.layers))
                 self.layers.append([])
-                self._append(Step((head,), [group_option(list(run))], is_swept=False))
+                self._append(Step((head,), [group_option(list(run), replaces=is_named)], is_swept=False))
                 continue
             for document in run:
                 sections = document.sections().items()
@@ -70,7 +70,7 @@ class Stack:
         self.layers.append([])
         for override in overrides:
             dotted, values = override.key, override.values or [None]
-            if dotted in self.library.choices and override.is_group:
+            if override.is_group:
                 self._add_choice(dotted, values)
             elif dotted.partition(".")[0] != "sweep":
                 self._add_step(dotted, values, folder, is_swept=len(values) > 1)
@@ -84,14 +84,14 @@ class Stack:
         name = self.library.choices[group]
         option = read_option((group,), name, Path(), self.library) if group in GROUPS else Option({})
         varied = {group: option.label or str(name)} if len(names) > 1 else None
-        option = replace(option, varied=varied, place=names.index(name), in_slot=group in self.filled)
-        self._append(Step((group,), [option], is_swept=len(names) > 1))
+        option = replace(option, varied=varied, in_slot=group in self.filled)
+        self._append(Step((group,), [option], is_swept=len(names) > 1 and group in GROUPS, start=names.index(name)))
 
     def _add_step(self, dotted: str, values: list[object], folder: Path, *, is_swept: bool) -> None:
         key = split_key(dotted) if values == [None] else step_key(dotted)
         check_jobs(len(values))
         options = [read_option(key, value, folder, self.library) for value in values]
-        self._append(Step(key, [replace(option, place=place) for place, option in enumerate(options)], is_swept))
+        self._append(Step(key, options, is_swept))
 
     def _append(self, step: Step) -> None:
         for layer in self.layers[:-1]:
@@ -106,15 +106,15 @@ class Stack:
         for layer in self.layers:
             layer[:] = [step for step in layer if not (step.is_swept and is_within(step.key, key))]
 
-    def variables(self) -> set[str]:
-        """The top-level keys that are there to be referred to. Any other that the schema lacks is a mistake."""
-        steps = [step for step in chain(*self.layers) if not (step.key == JOB and step.is_swept)]
-        unknown = [step.key for step in steps if step.key[0] not in (*Config.model_fields, *self.library.choices)]
-        references = re.findall(r"\$\{(?:oc\.select:)?[\s.]*([^{}]*)", repr(self.layers)) if unknown else []
-        names = [re.findall(r"[\w-]+", reference) for reference in references]
-        for key in unknown:
-            is_read = any(name[:1] == [key[0]] for name in names) and any(key[-1] in name for name in names)
+    def check_keys(self, read: set[str]) -> None:
+        """A key that the schema lacks must be a variable: a group of the user's, or a key that something refers to."""
+        steps = [step for step in chain(*self.layers) if step.key[0] not in self.library.choices]
+        for key in (
+            step.key for step in steps if step.key[0] not in SCHEMA_KEYS and not (step.key == JOB and step.is_swept)
+        ):
+            text = repr(self.layers)
+            is_read = key[0] in read or f"${{{key[0]}." in text or f"${{{key[0]}}}" in text
+            is_read = is_read and bool(re.search(rf"\$\{{[^}}]*\b{re.escape(key[-1])}\b", text))
             if key[0] in TOP_KEYS or not (is_read or ".".join(key) in self.packages):
                 hint = "It cannot be set here." if key[0] in TOP_KEYS else suggest(key[0], TOP_KEYS)
                 raise ResampleError(f'config: no key "{".".join(key) if key[0] in self.packages else key[0]}". {hint}')
-        return {step.key[0] for step in steps} - Config.model_fields.keys()

@@ -9,6 +9,7 @@ from resample_pipeline.config.schema import REGISTRIES, Config
 from resample_pipeline.config.secrets import Secrets
 from resample_pipeline.errors import ResampleError, suggest
 
+SCHEMA_KEYS = frozenset(Config.model_fields)
 TOP_KEYS = (*Config.model_fields, "defaults", "experiment", "sweep")
 
 

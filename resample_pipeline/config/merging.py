@@ -97,7 +97,7 @@ def completed(config: RawConfig) -> RawConfig:
         config = config | {"resampling": {"name": _default_scheme(config), **scheme}}
     if "_target_" in model:
         _, name, key = OBJECTS["model"]
-        ours = {field: model[field] for field in ("name", "grid", "params", "steps") if field in model}
+        ours = {field: model[field] for field in ("name", "grid", "params") if field in model}
         arguments = {field: value for field, value in model.items() if field not in ours}
         config = config | {"model": ours | {"name": name, key: arguments}}
     return {key: value for key, value in config.items() if value != {}}

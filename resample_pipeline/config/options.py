@@ -9,9 +9,10 @@ from typing import TypeVar
 
 from resample_pipeline.config.catalogue import GROUPS
 from resample_pipeline.config.documents import Document
-from resample_pipeline.config.keys import CHOICES, PATHS, SHORTHANDS, SOURCES, Key, is_choice, is_whole, split_key
-from resample_pipeline.config.library import Library
+from resample_pipeline.config.keys import PATHS, SHORTHANDS, SOURCES, Key, is_choice, is_whole, split_key
+from resample_pipeline.config.library import TOP_KEYS, Library
 from resample_pipeline.config.schema import REGISTRIES
+from resample_pipeline.data.settings import BUILT_IN
 from resample_pipeline.saving import escaped
 
 DEFAULT = object()  # the value that removes a key
@@ -29,7 +30,6 @@ class Option:
     settings: Assignments = field(default_factory=dict)
     label: str | None = None
     varied: dict[str, str] | None = None  # the job's words, where they are known beforehand
-    place: int = 0  # in its sweep
     in_slot: bool = False  # whether a defaults list has applied it already
 
     def everything(self) -> Assignments:
@@ -53,8 +53,7 @@ def read_option(key: Key, value: object, folder: Path, library: Library) -> Opti
         return _job(dict(value), folder, library)
     section, label = key[0] if len(key) == 1 else "", None
     if section in GROUPS and isinstance(value, str) and "${" not in value:
-        option = group_option(documents_at(f"{section}/{value}", library))
-        return replace(option, label=option.label or value)
+        return group_option(documents_at(f"{section}/{value}", library))
     if section in OBJECTS and hasattr(value, OBJECTS[section][0]) and not isinstance(value, str):
         _, name, object_key = OBJECTS[section]
         value = {"name": name, object_key: value}
@@ -73,31 +72,35 @@ def documents_at(address: str, library: Library) -> list[Document]:
     """A group's file, with those of its own defaults list. Hydra is slow to load, and is left out where it can be."""
     if not (document := library.find(address)):
         raise library.refusal(address)
-    if document.package == "_global_" and "defaults" not in document.content:
-        return [replace(document, package="")]
-    group = address.partition("/")[0]
-    if not document.package and "defaults" not in document.content:
-        return [replace(document, package=group)]
+    group, _, name = address.partition("/")
+    if "defaults" not in document.content:
+        return [replace(document, package=(document.package or group).removeprefix("_global_").lstrip("."))]
     from resample_pipeline.config.defaults import expand
 
-    choices = {key: name for key, name in library.choices.items() if key != group}
-    return expand(Document({"defaults": [{group: address.partition("/")[2]}]}), replace(library, choices=choices), [])[
-        0
-    ]
+    nested = {key: choice for key, choice in library.choices.items() if key not in TOP_KEYS}
+    return expand(Document({"defaults": [{group: name}]}), replace(library, choices=nested), [])[0]
 
 
-def group_option(documents: Sequence[Document]) -> Option:
-    """Group files merge with each other key by key, as in Hydra, and together replace their section."""
+def group_option(documents: Sequence[Document], *, replaces: bool = True) -> Option:
+    """Group files merge with each other key by key, as in Hydra, and together replace the section that they name."""
     parts = [_leaves((name,), value, file.folder) for file in documents for name, value in file.sections().items()]
     leaves: Assignments = reduce(_merged, map(dict, parts), {})
-    group, _, name = next(file.address for file in reversed(documents) if file.address).rpartition("/")
+    group, _, name = next(file.address for file in reversed(documents) if file.address).partition("/")
     section = next((key[0] for key in leaves), group)
-    label = leaves.pop((section, "label"), None)
-    if name in REGISTRIES.get(section, ()) and not any(key[1] in SOURCES for key in leaves if key[1:]):
-        leaves = {(section, "name"): name} | leaves
-    is_named = section in CHOICES and any(key[1] in SOURCES for key in leaves if key[1:])
-    replaces = is_named and leaves != {(section, "name"): name}
-    return Option(({(section,): DEFAULT} if replaces else {}) | leaves, label=None if label is None else str(label))
+    label = leaves.pop((section, "label"), name)
+    bare: Assignments = {(section, "name"): name}
+    if not names_source(leaves, section) and name in (
+        *REGISTRIES.get(section, ()),
+        *(BUILT_IN if section == "data" else ()),
+    ):
+        leaves = bare | leaves
+    if replaces and leaves != bare and names_source(leaves, section):
+        leaves = {(section,): DEFAULT} | leaves
+    return Option(leaves, label=str(label))
+
+
+def names_source(assignments: Assignments, section: str) -> bool:
+    return any(key[:2] == (section, source) for key in assignments for source in SOURCES)
 
 
 def _merged(earlier: dict[K, object], later: dict[K, object]) -> dict[K, object]:

@@ -23,6 +23,7 @@ class Step:
     key: Key
     options: list[Option]
     is_swept: bool
+    start: int = 0  # where its options stand in a sweep whose members are composed apart
 
     def overrules(self, key: Key) -> bool:
         """Whether this step leaves nothing of an earlier sweep over `key`."""

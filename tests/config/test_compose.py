@@ -15,11 +15,6 @@ resampling: {name: kfold, k: 4}
 """
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def write(name, text):
     (path := Path(name)).parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
@@ -155,7 +150,7 @@ def test_defaults_lists():
 
 
 @pytest.mark.parametrize(
-    ("own", "file", "config_dir"),
+    ("group_file", "file", "config_dir"),
     [
         ("conf/model/knn.yaml", "a.yaml", None),
         ("study/conf/model/knn.yml", "study/a.yaml", None),
@@ -164,8 +159,8 @@ def test_defaults_lists():
         ("mine/conf/model/knn.yaml", "a.yaml", Path("mine")),
     ],
 )
-def test_the_users_groups_come_first(own, file, config_dir):
-    write(own, "grid: {k: [7]}")
+def test_the_users_groups_come_first(group_file, file, config_dir):
+    write(group_file, "grid: {k: [7]}")
     file = write(file, "model: {name: knn, params: {scale: false}}")
     model = one(file, "model=knn", config_dir=config_dir).model
     assert (model.grid, model.params) == ({"k": [7]}, {})
