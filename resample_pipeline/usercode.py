@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from threading import RLock
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer
@@ -11,6 +12,7 @@ from pydantic import PlainSerializer
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.saving import escaped
 
+HYDRA_LOCK = RLock()  # two threads that first import Hydra at once meet half-made modules
 LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
 # scikit-learn's other modules load files, reach the network or serve its own tests.
 SKLEARN_MODULES = """calibration cluster compose cross_decomposition decomposition discriminant_analysis dummy
@@ -61,7 +63,8 @@ def load_trusted(reference: Any, key: str, *, trust: bool) -> Any:
 
 
 def _instantiated(description: dict[str, object], key: str) -> object:
-    from hydra.utils import instantiate
+    with HYDRA_LOCK:
+        from hydra.utils import instantiate
 
     try:
         return instantiate(escaped(description), _convert_="all")

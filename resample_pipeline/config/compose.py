@@ -29,6 +29,7 @@ from resample_pipeline.config.schema import Config
 from resample_pipeline.config.secrets import Secrets
 from resample_pipeline.config.sweeps import Taken, labels_of, share_out
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.usercode import HYDRA_LOCK
 
 Source = str | Path | Mapping[str, object] | None
 
@@ -49,7 +50,7 @@ def compose(
     if not isinstance(source, str | Path | Mapping | None) or not all(isinstance(text, str) for text in overrides):
         raise ResampleError('A config is a path or a mapping, then overrides such as "seeds=1". Pass a frame as data=.')
     resolver = Resolver(secrets := Secrets(trust))
-    with secrets.hiding():
+    with HYDRA_LOCK, secrets.hiding():
         typed = [parse_override(text) for text in overrides]
         document = _document(source, resolver)
         catalogue = Catalogue.around(document.folder, config_dir, is_root="defaults" in document.content)
@@ -93,9 +94,9 @@ def _stacks(source: Document, typed: list[Override], library: Library) -> Iterat
 
 def _is_group(override: Override, catalogue: Catalogue) -> bool:
     group = override.key.partition("@")[0]
-    if group == "experiment" or not re.fullmatch(r"\w[\w/-]*", group):
-        return group == "experiment"
-    if group not in TOP_KEYS and catalogue.entries(group):
+    if not re.fullmatch(r"\w[\w/-]*", group):
+        return False
+    if group == "experiment" or (override.key not in TOP_KEYS and catalogue.entries(group)):
         return True
     names = [name for name in override.values if isinstance(name, str) and "${" not in name]
     if not names or names != override.values:

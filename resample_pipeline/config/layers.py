@@ -108,13 +108,14 @@ class Stack:
 
     def check_keys(self, read: set[str]) -> None:
         """A key that the schema lacks must be a variable: a group of the user's, or a key that something refers to."""
-        steps = [step for step in chain(*self.layers) if step.key[0] not in self.library.choices]
-        for key in (
-            step.key for step in steps if step.key[0] not in SCHEMA_KEYS and not (step.key == JOB and step.is_swept)
-        ):
-            text = repr(self.layers)
-            is_read = key[0] in read or f"${{{key[0]}." in text or f"${{{key[0]}}}" in text
-            is_read = is_read and bool(re.search(rf"\$\{{[^}}]*\b{re.escape(key[-1])}\b", text))
-            if key[0] in TOP_KEYS or not (is_read or ".".join(key) in self.packages):
-                hint = "It cannot be set here." if key[0] in TOP_KEYS else suggest(key[0], TOP_KEYS)
-                raise ResampleError(f'config: no key "{".".join(key) if key[0] in self.packages else key[0]}". {hint}')
+        for step in chain(*self.layers):
+            head, dotted = step.key[0], ".".join(step.key)
+            if head in SCHEMA_KEYS or head in self.library.choices or (step.key == JOB and step.is_swept):
+                continue
+            if head in TOP_KEYS:
+                raise ResampleError(f'config: no key "{head}". It cannot be set here.')
+            references = re.findall(r"\$\{([^{}]*)", repr(self.layers))  # with those that were overridden
+            is_variable = head in read or any(reference.partition(".")[0] == head for reference in references)
+            is_named = any(step.key[-1] in re.findall(r"[\w-]+", reference) for reference in references)
+            if not (dotted in self.packages or (is_variable and is_named)):
+                raise ResampleError(f'config: no key "{dotted if is_variable else head}". {suggest(head, TOP_KEYS)}')

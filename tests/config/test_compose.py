@@ -149,6 +149,13 @@ def test_defaults_lists():
     assert one(write("b.yaml", "defaults: [_self_, base]\nseeds: 6")).seeds == [5]
 
 
+def test_a_list_that_hydra_would_refuse_applies_entry_by_entry():
+    write("shared/base.yaml", "defaults: [{model: polynomial}]\nmodel: {grid: {degree: 2}}\ndata: {path: a.csv}")
+    config = one(write("a.yaml", "defaults: [shared/base, {model: knn}, {uncertainty: bootstrap}]"))
+    assert (config.model.name, config.model.grid, config.uncertainty.name) == ("knn", {}, "bootstrap")
+    assert config.data.path == Path("shared/a.csv").absolute()
+
+
 @pytest.mark.parametrize(
     ("group_file", "file", "config_dir"),
     [

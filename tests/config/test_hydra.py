@@ -110,6 +110,7 @@ def ours(name, overrides):
         "train experiment=eight debug=quick",
         "train +interval=wide",
         "train ~paths",
+        "train ~resampling@uncertainty",
         "late resampling=five",
         "late +debug=quick",
     ],
@@ -242,3 +243,15 @@ def test_threads_compose_apart_and_leave_global_hydra_alone():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda overrides: ours("train", overrides), cases)) == expected
     assert not GlobalHydra.instance().is_initialized()
+
+
+def test_threads_may_be_the_first_to_import_hydra():
+    script = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from resample_pipeline.config.compose import compose
+
+sys.setswitchinterval(1e-5)
+list(ThreadPoolExecutor(3).map(compose, ["configs/train.yaml", "resampling.k=3", {"name": "${select}"}]))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
