@@ -118,4 +118,6 @@ class Stack:
             is_variable = head in read or any(reference.partition(".")[0] == head for reference in references)
             is_named = any(step.key[-1] in re.findall(r"[\w-]+", reference) for reference in references)
             if not (dotted in self.packages or (is_variable and is_named)):
-                raise ResampleError(f'config: no key "{dotted if is_variable else head}". {suggest(head, TOP_KEYS)}')
+                if is_variable or head in self.packages:
+                    raise ResampleError(f'config: no key "{dotted}" is referred to, so setting it would do nothing.')
+                raise ResampleError(f'config: no key "{head}". {suggest(head, TOP_KEYS)}')
