@@ -103,14 +103,17 @@ def _recorded_jobs(
 ) -> tuple[list[Job], ReadOptions]:
     """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
     assert results.folder
-    plans = saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None)
+    plans = saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None, trust=trust)
     plans = with_objects(plans, objects, overrides)
     if len(plans) != len(results.runs):
         raise ResampleError("predict: these overrides change the number of jobs. Name one job of the sweep.")
     recorded = [ReadOptions.model_validate(run.config["data"]["read"]) for run in results.runs]
     # A metric may be the user's own code, and has no say in a prediction.
     plans = [replace(plan, config=plan.config.model_copy(update={"metrics": None})) for plan in plans]
-    jobs = prepare([with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust)
+    with plans[0].secrets.hiding():
+        jobs = prepare(
+            [with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust
+        )
     for place, job in zip(places, jobs, strict=True):
         if job.problem.table.sha256 != results.runs[place].data.sha256:
             raise ResampleError(

@@ -42,7 +42,9 @@ class Original:
     stored: dict[str, Any]  # the results, as they were written
 
     @classmethod
-    def find(cls, name: str | Path, overrides: Sequence[str], uri: str | None, *, has_frame: bool) -> "Original":
+    def find(
+        cls, name: str | Path, overrides: Sequence[str], uri: str | None, *, has_frame: bool, trust: bool
+    ) -> "Original":
         file, results, stored = Path(name), None, {}
         file = file / "config.yaml" if file.is_dir() else file
         is_config = file.is_file() and file.suffix.lower() in (".yaml", ".yml")
@@ -51,7 +53,7 @@ class Original:
             assert results.folder
             file = results.folder / "config.yaml"
             stored = json.loads(file.with_name("result.json").read_text(encoding="utf-8"))
-        plans = saved_plans(file, overrides, has_frame=has_frame)
+        plans = saved_plans(file, overrides, has_frame=has_frame, trust=trust)
         plans = [with_settings(plan, "tracking", uri=plan.config.tracking.uri or uri) for plan in plans]
         return cls(plans, results, read_provenance(file.parent), stored)
 

@@ -216,4 +216,6 @@ class Family(Settings):
         width, candidates = self.width(columns), len(self.grid.get(self.flexibility or "", [0]))
         if splits.leave_one_out:
             return np.broadcast_to(width + 2 * candidates, len(splits))
-        return np.asarray(np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + candidates) // 2 + width**2)
+        return np.asarray(
+            np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + candidates) // 2 + width**2
+        )

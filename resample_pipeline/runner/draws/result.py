@@ -1,7 +1,6 @@
 """A job's table of estimates: classical standard errors, and those from its draws."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd

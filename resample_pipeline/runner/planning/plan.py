@@ -17,8 +17,8 @@ from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
-from resample_pipeline.schemes.bootstrap import Bootstrap
 from resample_pipeline.schemes.base import Scheme, SplitScheme
+from resample_pipeline.schemes.bootstrap import Bootstrap
 from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.usercode import load_trusted
 
