@@ -6,13 +6,15 @@ import tempfile
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Source, compose
+from resample_pipeline.data.table import Frame
+from resample_pipeline.output.results import Results
 from resample_pipeline.results import Result
 from resample_pipeline.runner.planning.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
@@ -26,16 +28,21 @@ if TYPE_CHECKING:
 def run(
     config: Source = None,
     *overrides: str,
-    data: Any = None,
+    data: Frame | None = None,
     out: str | Path | None = None,
     force: bool = False,
     trust: bool = False,
     config_dir: str | Path | None = None,
-) -> Result:
-    """Runs a config, which is a YAML file's path or a mapping, with overrides such as "resampling.k=5".
+) -> Results:
+    """Runs a config, logs it to MLflow, and returns its `Results`.
 
-    `data` is a DataFrame to use in place of data.path. `out` is a folder for the files. `force` computes
-    jobs that could be reused, and `trust` lets the config name your own code.
+    config: a YAML file's path, a mapping, or None for the overrides alone.
+    overrides: as on the command line. A comma list makes a sweep.
+    data: a pandas or Polars DataFrame, in place of data.path.
+    out, config_dir: a folder for the result's files, and one that holds your own groups and experiments.
+    force, trust: compute jobs that could be reused, and let the config name your own code.
+
+    >>> rp.run({"data": {"target": "mpg"}}, "model=linear,ridge", data=cars).best
     """
     return _finish(prepare(compose(config, overrides, _path(config_dir)), data, trust=trust), out, force)
 
@@ -44,15 +51,17 @@ def run(
 def reproduce(
     run: Result | str | Path,
     *overrides: str,
-    data: Any = None,
+    data: Frame | None = None,
     out: str | Path | None = None,
     trust: bool = False,
     uri: str | None = None,
 ) -> "Reproduction":
-    """Computes a run afresh, and says whether its data and numbers are the same.
+    """Computes a run afresh, and returns a `Reproduction`, which says whether its data and numbers are the same.
 
     `run` is a result, a run id or its start, "last", an `out` folder, or a saved config. `uri` names the
-    store that has it. `data` is the DataFrame that the run was made from, if it was.
+    store that has it. `data` is the DataFrame that the run was made from, if it was. The rest is as in `run`.
+
+    >>> rp.reproduce("last").verdict
     """
     from resample_pipeline.actions.reproducing import Original
 
@@ -61,19 +70,24 @@ def reproduce(
     return original.judge(_finish(prepare(plans, data, trust=trust), out, force=True))
 
 
-def compare(*runs: Result | str | Path, uri: str | None = None) -> Result:
-    """Pairs stored runs, each a result, a run id, "last" or an `out` folder. See `comparison` and `best`."""
+def compare(*runs: Result | str | Path, uri: str | None = None) -> Results:
+    """Pairs stored runs on their held-out rows, and returns `Results` with a `comparison` and a `best`.
+
+    Each run is a result, a run id or its start, "last" or an `out` folder. `uri` names the store that has them.
+
+    >>> rp.compare("out/ridge", "out/forest").comparison
+    """
     from resample_pipeline.actions.comparing import compare_stored
 
-    return compare_stored([_stored(run) for run in runs], uri)
+    return Results.of(compare_stored([_stored(run) for run in runs], uri))
 
 
 @borrowed
 def predict(
     run: Result | str | Path,
-    new: Any,
+    new: Frame | str | Path,
     *overrides: str,
-    data: Any = None,
+    data: Frame | None = None,
     out: str | Path | None = None,
     trust: bool = False,
     uri: str | None = None,
@@ -81,7 +95,10 @@ def predict(
     """The columns of `new`, a file or a DataFrame, with `prediction` and, for classes, each `p_CLASS`.
 
     The run's selected model is fitted again to all its rows. If they have moved, say where with "data.path=FILE".
-    If the run was made from a DataFrame, pass that as `data`.
+    If the run was made from a DataFrame, pass that as `data`. `out` is a .csv or .parquet file to write.
+    The rest is as in `reproduce`.
+
+    >>> rp.predict("last", "new_cars.csv")["prediction"]
     """
     from resample_pipeline.actions.predicting import predict_stored
 
@@ -91,11 +108,11 @@ def predict(
     ).frame
 
 
-def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Result:
+def _finish(jobs: list[Job], out: str | Path | None, force: bool) -> Results:
     with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
         results = sweep.keep(sweep.compute())
     runs = [replace(run, objects=job.objects()) for run, job in zip(results.runs, jobs, strict=True)]
-    return replace(results, runs=runs)
+    return Results.of(replace(results, runs=runs))
 
 
 def _objects(run: Result | str | Path) -> list[Objects]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Array = NDArray[Any]  # of any type, such as counts or a target that may be classes
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
@@ -20,7 +21,7 @@ def weights_or_ones(weights: Floats | None, rows: int) -> Floats:
     return np.broadcast_to(1.0, rows) if weights is None else weights
 
 
-def snapped(values: Any, size: Any) -> Any:
+def snapped(values: Floats | float, size: Floats | float) -> Floats:
     """0 where a value is only the rounding of parts of this `size`, so that dividing by it gives no number."""
     return np.where(np.abs(values) < 1e-12 * size, 0, values)
 
@@ -31,12 +32,12 @@ def slices(length: int, width: int = 1, cells: int = BLOCK_CELLS) -> Iterator[sl
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
-def weighted_sums(weights: Any, values: Floats) -> Floats:
+def weighted_sums(weights: Array, values: Floats) -> Floats:
     """weights @ values.T, for counts of any type. They become floats a tile at a time, which stays in the cache."""
     sums = np.zeros((len(weights), len(values)))
     for columns in slices(values.shape[1], cells=2**12):
         for rows in slices(len(weights), columns.stop - columns.start, 2**18 if len(values) < 16 else 2**20):
-            tile, own = weights[rows, columns].astype(float, copy=False), values[:, columns]
+            tile, part = weights[rows, columns].astype(float, copy=False), values[:, columns]
             # A matrix product first packs its operands, which very few values do not repay.
-            sums[rows] += np.vecdot(tile[:, None], own) if len(own) <= 3 else tile @ own.T
+            sums[rows] += np.vecdot(tile[:, None], part) if len(part) <= 3 else tile @ part.T
     return sums

@@ -14,6 +14,7 @@ from resample_pipeline import process
 from resample_pipeline.errors import ResampleError
 
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 trust = click.option("--trust", is_flag=True, help="Let the config name your own code, as module:name.")
@@ -22,15 +23,11 @@ uri = click.option("--uri", help="The MLflow store, if it is not MLFLOW_TRACKING
 overrides = click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
 
 
-def config_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
+def config_arguments(command: Callable[..., int]) -> Callable[..., int]:
     for option in (
         click.argument("words", nargs=-1, metavar="[FILE.yaml] [OVERRIDE]..."),
         click.option("-m", "--multirun", is_flag=True, hidden=True, expose_value=False),
-        click.option(
-            "--config-dir",
-            type=click.Path(exists=True, file_okay=False, path_type=Path),
-            help="A folder of your own groups and experiments.",
-        ),
+        click.option("--config-dir", type=FOLDER, help="A folder of your own groups and experiments."),
         as_json,
         trust,
     ):
@@ -80,7 +77,7 @@ def show(**given: Any) -> int:
 
 @commands.command("list")
 @click.argument("group", required=False)
-@click.option("--config-dir", type=click.Path(exists=True, file_okay=False, path_type=Path), hidden=True)
+@click.option("--config-dir", type=FOLDER, hidden=True)
 @as_json
 @uri
 def list_(group: str | None, config_dir: Path | None, as_json: bool, uri: str | None) -> None:
@@ -94,7 +91,7 @@ def list_(group: str | None, config_dir: Path | None, as_json: bool, uri: str | 
 @commands.command()
 @click.argument("data", type=click.Path(path_type=Path))
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
-@click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
+@overrides
 @click.option("--out", type=click.Path(path_type=Path), default="experiment.yaml", metavar="FILE", show_default=True)
 def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None:
     """Write a short commented config for a data file."""

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -95,7 +94,7 @@ def predict(
     return DONE
 
 
-def _shown(cell: Any) -> Any:
+def _shown(cell: object) -> object:
     return terminal.printable(cell) if isinstance(cell, str) else cell
 
 
@@ -123,7 +122,7 @@ def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hint
         terminal.show_places(results, out)
         if hints and sweep.tracker and results.run_id:
             terminal.show_next_steps(results, sweep.tracker.location.option)
-    return results, DONE if sweep.is_saved and not any(own.error for own in results.runs) else FAILED
+    return results, DONE if sweep.is_saved and not any(run.error for run in results.runs) else FAILED
 
 
 def _prints_aside() -> AbstractContextManager[object]:
@@ -131,5 +130,5 @@ def _prints_aside() -> AbstractContextManager[object]:
     return redirect_stdout(sys.stderr)
 
 
-def _print_json(value: Any) -> None:
+def _print_json(value: object) -> None:
     click.echo(json.dumps(value, allow_nan=False))

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import ValidationError
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.multiclass import type_of_target
 
-from resample_pipeline.arrays import Ints
+from resample_pipeline.arrays import Array, Ints
 from resample_pipeline.config.schema import section_class
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.design import Design
@@ -24,15 +25,17 @@ MOST_WHOLE_NUMBER_CLASSES = 20
 
 
 class CV(BaseCrossValidator):  # type: ignore[misc]
-    """`CV("kfold", k=5, repeats=3)` gives the splits of that scheme with that seed.
+    """A split scheme as scikit-learn's `cv=`, with the splits that a run with the same `seed` makes.
 
-    Groups arrive as scikit-learn passes them. `time` has each row's time, or names a column of X that has.
-    For `predefined`, `column` names a column of X.
+    name, keys: the scheme, and the keys of its `resampling` section. For `predefined`, `column` names a column of X.
+    time: each row's time, or the name of a column of X that has it. Groups arrive as scikit-learn passes them.
+
+    >>> cross_val_score(model, X, y, cv=rp.CV("kfold", k=5, repeats=3))
     """
 
     __metadata_request__split = {"groups": True}
 
-    def __init__(self, name: str = "kfold", *, seed: int = 0, time: Any = None, **keys: Any) -> None:
+    def __init__(self, name: str = "kfold", *, seed: int = 0, time: ArrayLike | None = None, **keys: object) -> None:
         self.name, self.seed, self.time = name, seed, time
         try:
             self.scheme = section_class("resampling", name)(**keys)
@@ -41,11 +44,11 @@ class CV(BaseCrossValidator):  # type: ignore[misc]
         if not isinstance(self.scheme, SplitScheme):
             raise ResampleError(f"resampling: {name} holds no rows out. Use a split scheme, such as out_of_bag.")
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:  # noqa: N803
+    def split(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Iterator[tuple[Ints, Ints]]:  # noqa: N803
         for splits in self._chunks(X, y, groups):
             yield from ((splits.training(k), np.sort(splits.held_out[k])) for k in range(len(splits)))
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:  # noqa: N803
+    def get_n_splits(self, X: Any = None, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> int:  # noqa: N803
         if X is None and self.name not in ("loocv", "time_series", "predefined"):
             return int(self.scheme.repeat_count() * getattr(self.scheme, "k", 1))
         if X is None:
@@ -73,11 +76,11 @@ class CV(BaseCrossValidator):  # type: ignore[misc]
         )
         for name, labels in (("groups", data.groups), ("time", data.times), ("column", data.folds)):
             if labels is not None and (len(labels) != len(data) or labels.min() < 0):
-                raise ResampleError(f"{name}: a value is needed for each of the {len(data):,} rows, with no gaps.")
+                raise ResampleError(f"{name}: a value is needed for each of the {len(data):,} rows, with none missing.")
         yield from self.scheme.resolved(data).splits(data, self.seed)
 
 
-def _is_classes(y: Any) -> bool:
+def _is_classes(y: Array) -> bool:
     kind = type_of_target(y)
     return bool(
         kind == "binary"

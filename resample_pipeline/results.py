@@ -4,19 +4,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Self, SupportsFloat, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.saving import saved_tree
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 FORMAT = 1
-Params = dict[str, Any]
+Json: TypeAlias = Any  # a saved config or result, or a part of one
+Params = dict[str, Json]  # a candidate's hyperparameters
 Number = float | None
 
 
@@ -46,6 +43,13 @@ class Splitting:
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """The held-out `value` of one `metric` for the candidate with `params`: a row of `Results.curve`.
+
+    se, ci_low, ci_high, interval: its standard error, its interval, and that interval's method.
+    fold_mean, train, truth: the mean over folds, the value on the training rows, and the true one if simulated.
+    chosen: the share of resampled selections that pick this candidate.
+    """
+
     params: Params
     metric: str
     value: Number
@@ -70,13 +74,17 @@ class Replicate:
 
 @dataclass(frozen=True)
 class Selected:
+    """The `params` of the candidate that `rule` (min or one_se) picked. `by_rule` has each rule's pick."""
+
     params: Params
     rule: str
-    by_rule: dict[str, Params]  # what each rule would pick
+    by_rule: dict[str, Params]
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """The `value` of `metric` to report, with its interval. `method` says how it allows for the selection."""
+
     method: str
     metric: str
     value: Number
@@ -93,6 +101,14 @@ class Fit:
 
 @dataclass(frozen=True)
 class Estimate:
+    """A coefficient, prediction or statistic of the candidate with `params`: a row of `Results.estimates`.
+
+    term, estimate, truth: its name, its value on all rows, and its true value if the data are simulated.
+    se, bias, ci_low, ci_high, p_value: from the usable `draws`, by the method named in `interval`.
+    se_model, p_model: the classical ones, by the model's own formula.
+    se_error, null: the Monte Carlo error of `se`, and what the p-values test against where that is not 0.
+    """
+
     params: Params
     term: str
     kind: Literal["coefficient", "prediction", "statistic"]
@@ -106,9 +122,9 @@ class Estimate:
     draws: int | None = None
     p_value: Number = None
     p_model: Number = None
-    se_error: Number = None  # the Monte Carlo error of `se`
+    se_error: Number = None
     truth: Number = None
-    null: Number = None  # what the p-values test against, where that is not 0
+    null: Number = None
 
 
 @dataclass(frozen=True)
@@ -149,6 +165,12 @@ class Weight:
 
 @dataclass(frozen=True)
 class Member:
+    """A job in a comparison: its label (`member`), and its assessed `value`.
+
+    difference, ci_low, ci_high: its difference from the best member, with the paired interval of that difference.
+    chosen: the share of resampled selections that pick it.
+    """
+
     member: str
     value: Number
     difference: Number = None
@@ -159,6 +181,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Best:
+    """The label (`member`) and `run_id` of the best job. Its `value` and interval allow for that choice."""
+
     member: str
     run_id: str | None
     value: Number
@@ -168,10 +192,16 @@ class Best:
 
 @dataclass(frozen=True, repr=False)
 class Run:
-    """One job."""
+    """One job's result, as in `results.runs[0]`.
 
-    config: dict[str, Any]
-    label: str  # what sets it apart from the other jobs of its sweep
+    config, label, data: its resolved config, what sets it apart in its sweep, and a summary of its rows.
+    curve, selected, assessment: each candidate's `CurvePoint`s, the `Selected` one, and the `Assessment` to report.
+    estimates, fits, study: each `Estimate`, each fit's R² and residual SE, and the summary of a simulation study.
+    tables: long tables, each built when it is called, as in `run.tables["predictions"]()`. None is in the JSON.
+    """
+
+    config: Json
+    label: str
     data: DataSummary
     run_id: str | None = None
     status: Literal["done", "reused", "failed"] = "done"
@@ -191,24 +221,21 @@ class Run:
     estimates: list[Estimate] = field(default_factory=list)
     study: list[ErrorStudy | TermStudy] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    # Long tables, such as `predictions` and `draws`. Each is built when asked for, and none is in the JSON.
     tables: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict, repr=False, compare=False)
     folder: Path | None = field(default=None, repr=False, compare=False)  # where its files already are
     # The sections of its config that hold the user's own objects, which `config` only describes.
     objects: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def __repr__(self) -> str:
-        from resample_pipeline.output.words import answer
-
-        return f"<Run {self.label}: {answer(self)}>"
+        return f"<Run {self.label}: {self.status}>"
 
     @property
     def selected_points(self) -> list[CurvePoint]:
-        """The selected point's row for each metric."""
+        """The selected candidate's row for each metric."""
         return [point for point in self.curve if self.selected and point.params == self.selected.params]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Result:
     """One job or a sweep of them."""
 
@@ -220,20 +247,21 @@ class Result:
     folder: Path | None = field(default=None, compare=False)
 
     @property
-    def config(self) -> dict[str, Any]:
+    def config(self) -> dict[str, Json]:
         """The one config that runs all the jobs again."""
         return saved_tree([run.config for run in self.runs], [run.varied for run in self.runs])
 
-    def with_runs(self, runs: list[Run]) -> "Result":
+    def with_runs(self, runs: list[Run]) -> Self:
         """The same jobs, now with run ids and folders."""
         ids = {run.label: run.run_id for run in runs}
         best = self.best and replace(self.best, run_id=ids.get(self.best.member))
-        own = {"run_id": runs[0].run_id, "folder": runs[0].folder} if len(runs) == 1 else {}
-        return replace(self, runs=runs, best=best, **own)  # type: ignore[arg-type]
+        whole = runs[0] if len(runs) == 1 else self
+        return replace(self, runs=runs, best=best, run_id=whole.run_id, folder=whole.folder)
 
-    def stored(self, **where: Any) -> "Result":
-        """With a `run_id` or `folder`, which a single job shares."""
-        return replace(self, runs=self.runs if len(self.runs) > 1 else [replace(self.runs[0], **where)], **where)
+    def stored(self, *, run_id: str, folder: Path) -> Self:
+        """With a run id and a folder, which a single job shares."""
+        runs = self.runs if len(self.runs) > 1 else [replace(self.runs[0], run_id=run_id, folder=folder)]
+        return replace(self, runs=runs, run_id=run_id, folder=folder)
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -244,7 +272,7 @@ class Result:
         return self.frame("estimates")
 
     def frame(self, table: str) -> pd.DataFrame:
-        """A table of every run, with the job's label and a column for each grid key."""
+        """curve, estimates, replicates, fits or study, with the job's label and a column for each hyperparameter."""
         rows = [
             {"job": run.label} | flat_row(values.pop("params"), values, ["job"])
             for run in self.runs
@@ -254,38 +282,12 @@ class Result:
         last = next(([part.name for part in fields(row)][1:] for run in self.runs for row in getattr(run, table)), [])
         return pd.DataFrame(rows, columns=[*(key for key in keys if key not in last), *last])
 
-    def plot(self, name: str | None = None) -> "Figure":
-        """The picture with one of the names that `plots.show` takes, or else the first that applies."""
-        from resample_pipeline.output import plots
-
-        if name is not None and name not in plots.PLOTS:
-            raise ResampleError(f'plot: there is no picture "{name}". {suggest(name, plots.PLOTS)}')
-        if figure := plots.draw(self, name) if name else plots.leading(self):
-            return figure
-        others = [own for own in plots.PLOTS if plots.draw(self, own)]
-        raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}. {suggest('', others)}")
-
-    def __repr__(self) -> str:
-        from resample_pipeline.output.words import headline, warnings
-
-        return "\nWarning: ".join([f"<Results: {headline(self)}>", *warnings(self)])
-
-    def __str__(self) -> str:
-        from resample_pipeline.output.words import summary
-
-        return summary(self)
-
-    def _repr_html_(self) -> str:
-        from resample_pipeline.output.notebook import as_html
-
-        return as_html(self)
-
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Json]:
         """Strict JSON: what `--json` prints."""
         return {"format": FORMAT, **plain(self)}
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Json:
     """Values as JSON has them. A number that is not finite becomes None."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
@@ -298,16 +300,16 @@ def plain(value: Any) -> Any:
     return plain(value.item()) if isinstance(value, np.generic) else value
 
 
-def flat_row(params: Params, values: dict[str, Any], taken: Iterable[str]) -> dict[str, Any]:
-    """A grid point's keys as columns before `values`. One whose name is in use gets `params.` before it."""
+def flat_row(params: Params, values: dict[str, Json], taken: Iterable[str]) -> dict[str, Json]:
+    """A candidate's hyperparameters as columns before `values`. One whose name is in use gets `params.` before it."""
     taken = {*taken, *values}
     return {f"params.{key}" if key in taken else key: value for key, value in params.items()} | values
 
 
 def column_name(params: Params, term: str) -> str:
-    """The name of one grid point's column in a wide table, such as `draws` or `predictions`."""
+    """The name of one candidate's column in a wide table, such as `draws` or `predictions`."""
     return f"{term} ({', '.join(f'{key}={value}' for key, value in params.items())})" if params else term
 
 
-def number(value: Any) -> Number:
+def number(value: SupportsFloat | None) -> Number:
     return float(value) if value is not None and math.isfinite(value) else None

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.arrays import Array, Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,10 @@ class Segments:
     def slices(self) -> list[slice]:
         return list(map(slice, self.bounds[:-1], self.bounds[1:]))
 
-    def sum(self, values: Any) -> Any:
+    def sum(self, values: Any) -> Array:
         if values.shape[-1] == len(self):
-            return values
-        return np.add.reduceat(values, self.bounds[:-1], axis=-1)
+            return np.asarray(values)
+        return np.asarray(np.add.reduceat(values, self.bounds[:-1], axis=-1))
 
     def sum_of_squares(self, values: Floats) -> Floats:
         return np.asarray(np.vecdot(values, values)[..., None] if len(self) == 1 else self.sum(np.square(values)))
@@ -45,7 +45,7 @@ class Segments:
             return np.asarray(self.sum(values * weights) / self.sum(weights))
         return values if values.shape[-1] == len(self) else np.asarray(self.sum(values) / self.sizes)
 
-    def spread(self, values: Any) -> Any:
+    def spread(self, values: Array) -> Array:
         """One value a segment, in a shape that meets the segment's members."""
         return values if len(self) == 1 else np.repeat(values, self.sizes, axis=-1)
 
@@ -59,7 +59,7 @@ class Sets:
     stops: Ints
 
     @classmethod
-    def consecutive(cls, members: Ints, sizes: Any) -> Self:
+    def consecutive(cls, members: Ints, sizes: Ints | list[int]) -> Self:
         stops = np.cumsum(sizes)
         return cls(members.ravel(), stops - sizes, stops)
 
@@ -115,7 +115,7 @@ class Sets:
         moved = np.diff(self.stops, prepend=self.starts[0])
         return np.where(moved > 0, np.minimum(moved, self.sizes), self.sizes)
 
-    def totals(self, total: Callable[["Sets"], Any]) -> Any:
+    def totals(self, total: Callable[["Sets"], Array]) -> Array:
         """`total(self)`, which has a first axis of sets. Where they overlap, the members they share count once."""
         if self.sizes.sum() <= 2 * (self.stops.max() - self.starts.min()):
             return total(self)
@@ -125,9 +125,12 @@ class Sets:
         while len(left):
             # Sums run outward from a cut that these sets share. A difference of running sums would lose digits.
             cut = stops[left].min()
-            own, left = left[starts[left] <= cut], left[starts[left] > cut]
-            back, ahead = _running(pieces[starts[own].min() : cut][::-1]), _running(pieces[cut : stops[own].max()])
-            totals[own] = back[cut - starts[own]] + ahead[stops[own] - cut]
+            sharing, left = left[starts[left] <= cut], left[starts[left] > cut]
+            back, ahead = (
+                _running(pieces[starts[sharing].min() : cut][::-1]),
+                _running(pieces[cut : stops[sharing].max()]),
+            )
+            totals[sharing] = back[cut - starts[sharing]] + ahead[stops[sharing] - cut]
         return totals
 
     def counts(self, labels: Ints | None, width: int) -> Ints:
@@ -137,10 +140,10 @@ class Sets:
             keys = sets.segments.owners * width + (sets.flat if labels is None else labels[sets.flat])
             return np.bincount(keys, minlength=len(sets) * width).reshape(len(sets), width)
 
-        return np.asarray(self.totals(tally))
+        return self.totals(tally)
 
 
-def _running(values: Any) -> Any:
+def _running(values: Array) -> Array:
     """The sums of the first 0, 1, 2 and so on."""
     sums = np.zeros((len(values) + 1, *values.shape[1:]), values.dtype)
     np.cumsum(values, axis=0, out=sums[1:])

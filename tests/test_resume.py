@@ -128,9 +128,9 @@ def test_saved_tasks_give_their_warnings_again(tmp_path, every_result_is_slow):
 
     def attempt():
         with catching_warnings() as caught:
-            pool = Pool(1, None, own := journal.Journal(tmp_path / "journal"))
+            pool = Pool(1, None, kept := journal.Journal(tmp_path / "journal"))
             results = [result for _, result in pool.map(work, [Task((k,), 0.5) for k in (1, 2)])]
-        return own.replayed, results, sorted(caught)
+        return kept.replayed, results, sorted(caught)
 
     expected = [1, 2], [("RuntimeWarning", "task 1"), ("RuntimeWarning", "task 2")]
     assert [attempt(), attempt()] == [(0, *expected), (2, *expected)]
@@ -150,10 +150,10 @@ def test_only_results_that_were_slow_for_their_size_are_saved(tmp_path, monkeypa
 
     monkeypatch.setattr(journal, "time", clock := Clock())
     for _ in range(2):
-        own = journal.Journal(tmp_path / "journal")
-        assert len(list(Pool(1, None, own).map(work, [Task((), 0.05)] * 20))) == 20
-        own.save()
-    assert own.replayed == saved
+        kept = journal.Journal(tmp_path / "journal")
+        assert len(list(Pool(1, None, kept).map(work, [Task((), 0.05)] * 20))) == 20
+        kept.save()
+    assert kept.replayed == saved
 
 
 @pytest.mark.parametrize("words", JOBS.values(), ids=JOBS)

@@ -18,25 +18,22 @@ MOST_KEYS_IN_A_LABEL = 2
 
 def compare_stored(names: Sequence[str | Path], uri: str | None) -> Result:
     """A sweep stands for its jobs. A run that is named twice counts once."""
-    found = {
-        run.run_id or str(run.folder and run.folder.resolve()): run
-        for name in names
-        for run in find_results(name, uri, with_tables=True).runs
-    }
+    stored = (run for name in names for run in find_results(name, uri, with_tables=True).runs)
+    found = {run.run_id or str(run.folder and run.folder.resolve()): run for run in stored}
     if len(found) < 2:
         raise ResampleError("compare: name two runs or more, or a sweep. `resample-pipeline list runs` shows them.")
     for run in found.values():
         if run.selected and not {"losses", "folds"} <= run.tables.keys():
             raise ResampleError(f'compare: the held-out losses of "{run.label}" are no longer stored. Run it again.')
     runs = list(found.values())
-    runs = _told_apart(runs, [_settings(run, [own for own in runs if own.label == run.label]) for run in runs])
+    runs = _told_apart(runs, [_settings(run, [other for other in runs if other.label == run.label]) for run in runs])
     runs = _told_apart(runs, [run.run_id[:8] if run.run_id else key for key, run in found.items()])
     with quiet_arithmetic():
         return Result(runs, None, *compare(runs))
 
 
 def _settings(run: Run, namesakes: list[Run]) -> str:
-    settings, keys = dict(flattened(run.config)), differing_keys([own.config for own in namesakes])
+    settings, keys = dict(flattened(run.config)), differing_keys([other.config for other in namesakes])
     return " ".join(f"{key.rpartition('.')[2]}={settings.get(key)}" for key in keys[:MOST_KEYS_IN_A_LABEL])
 
 

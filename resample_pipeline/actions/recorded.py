@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.config.schema import Config
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.results import Json
 from resample_pipeline.tracking.entries import flattened
 
 # Keys that say where and how a job ran, and decide none of its numbers.
@@ -26,7 +26,7 @@ def saved_plans(file: Path, overrides: Sequence[str], *, has_frame: bool) -> lis
     return plans
 
 
-def with_settings(plan: Plan, section: str, **settings: Any) -> Plan:
+def with_settings(plan: Plan, section: str, **settings: object) -> Plan:
     changed = getattr(plan.config, section).model_copy(update=settings)
     return replace(plan, config=plan.config.model_copy(update={section: changed}))
 
@@ -41,14 +41,14 @@ def _moved(path: Path, file: Path, section: str) -> Path:
     raise ResampleError(f"{section}.path: {path} is no longer there. Say where it is now, with {section}.path=FILE.")
 
 
-def differing_keys(configs: list[dict[str, Any]]) -> list[str]:
+def differing_keys(configs: list[Json]) -> list[str]:
     """The settings on which some of these configs differ."""
     flat = [dict(flattened(_with_defaults(config))) for config in configs]
-    keys = dict.fromkeys(key for own in flat for key in own if not key.startswith(INCIDENTAL))
-    return [key for key in keys if any(own.get(key) != flat[0].get(key) for own in flat)]
+    keys = dict.fromkeys(key for config in flat for key in config if not key.startswith(INCIDENTAL))
+    return [key for key in keys if any(config.get(key) != flat[0].get(key) for config in flat)]
 
 
-def _with_defaults(config: dict[str, Any]) -> dict[str, Any]:
+def _with_defaults(config: Json) -> Json:
     """A config that an earlier version saved lacks the keys that have been added since."""
     try:
         return Config.of(config).model_dump(mode="json")

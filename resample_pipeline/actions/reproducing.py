@@ -4,14 +4,15 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from resample_pipeline.actions.recorded import differing_keys, saved_plans, with_settings
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output.provenance import provenance, read_provenance
-from resample_pipeline.results import Result
+from resample_pipeline.output.results import Results
+from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking.lookup import find_results
 
 RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", "error")
@@ -24,12 +25,19 @@ ROUNDING = {"rel_tol": 1e-7, "abs_tol": 1e-14}  # another machine's arithmetic m
 
 @dataclass(frozen=True)
 class Reproduction:
-    agrees: bool  # the data are the same, and so is every number that was saved
+    """What `reproduce` found.
+
+    agrees: whether the data are the same, and so is every number that was saved.
+    verdict, changes: that in a sentence, and a sentence for each change in data, versions, config or numbers.
+    results: the fresh `Results`.
+    """
+
+    agrees: bool
     verdict: str
     changes: list[str]
-    results: Result  # the fresh ones
+    results: Results
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         found = {"agrees": self.agrees, "verdict": self.verdict, "changes": self.changes}
         return self.results.to_dict() | {"reproduction": found}
 
@@ -38,8 +46,8 @@ class Reproduction:
 class Original:
     plans: list[Plan]
     results: Result | None  # none for a config alone
-    provenance: dict[str, Any]
-    stored: dict[str, Any]  # the results, as they were written
+    provenance: Json
+    stored: Json  # the results, as they were written
 
     @classmethod
     def find(cls, name: str | Path, overrides: Sequence[str], uri: str | None, *, has_frame: bool) -> "Original":
@@ -60,13 +68,15 @@ class Original:
         hashes = [run.data.sha256 for run in old.runs] if old else [plan.config.data.sha256 for plan in self.plans]
         altered = {run.data.name for run in fresh.runs if any(hashes) and run.data.sha256 not in hashes}
         changes = [f"Data: {name} has changed." for name in sorted(altered)] + list(self._version_changes(current))
+        found = partial(Reproduction, changes=changes, results=Results.of(fresh))
         if not old:
-            data = "The data have changed. " if altered else "The data are the same. " if any(hashes) else ""
-            verdict = f"{data}No result is saved beside this config, so there are no numbers to compare."
-            return Reproduction(not altered and not any(run.error for run in fresh.runs), verdict, changes, fresh)
+            verdict = "No result is saved beside this config, so there are no numbers to compare."
+            if any(hashes):
+                verdict = f"The data {'have changed' if altered else 'are the same'}. {verdict}"
+            return found(agrees=not altered and not any(run.error for run in fresh.runs), verdict=verdict)
         if len(old.runs) != len(fresh.runs):
             changes.append(f"Config: {counted(len(old.runs), 'job')} then, and {len(fresh.runs):,} now.")
-            return Reproduction(False, "The numbers differ.", changes, fresh)
+            return found(agrees=False, verdict="The numbers differ.")
         pairs = zip(old.runs, fresh.runs, strict=True)
         if keys := dict.fromkeys(key for then, now in pairs for key in differing_keys([then.config, now.config])):
             changes.append(f"Config: {listed(keys)} changed.")
@@ -79,15 +89,15 @@ class Original:
                 f"{then.get(first)} then, and {now.get(first)} now."
             )
             cause = LIKELY_CAUSE if self._is_another_version(current) else ""
-            return Reproduction(False, f"The numbers differ.{cause}", changes, fresh)
+            return found(agrees=False, verdict=f"The numbers differ.{cause}")
         verdict = f"The numbers agree {'exactly' if then == now else 'to rounding'}"
-        return Reproduction(not altered, verdict + (", but the data have changed." if altered else "."), changes, fresh)
+        return found(agrees=not altered, verdict=verdict + (", but the data have changed." if altered else "."))
 
-    def _is_another_version(self, current: dict[str, Any]) -> bool:
+    def _is_another_version(self, current: Json) -> bool:
         then, now = ((facts["versions"].get(PACKAGE), facts["source"]) for facts in (self.provenance, current))
         return any(then) and then != now
 
-    def _version_changes(self, current: dict[str, Any]) -> Iterator[str]:
+    def _version_changes(self, current: Json) -> Iterator[str]:
         then, now = self.provenance["versions"], current["versions"]
         for name, version in then.items():
             if now.get(name, version) != version:
@@ -96,7 +106,7 @@ class Original:
             yield f"Version: {PACKAGE}'s own source has changed."
 
 
-def _in_the_shape_of(stored: Any, fresh: Any) -> Any:
+def _in_the_shape_of(stored: Json, fresh: Json) -> Json:
     """`fresh` without the keys that have been added to results since `stored` was written."""
     if isinstance(stored, dict) and isinstance(fresh, dict):
         return {key: _in_the_shape_of(stored[key], value) for key, value in fresh.items() if key in stored}
@@ -105,18 +115,17 @@ def _in_the_shape_of(stored: Any, fresh: Any) -> Any:
     return fresh
 
 
-def _numbers(result: dict[str, Any], overall: list[str]) -> dict[str, Any]:
+def _numbers(result: Json, overall: list[str]) -> Json:
     """Every value of the result, under a name that says where it is."""
-    parts = [
-        (f"job {place}'s {name}" if len(result["runs"]) > 1 else name, run.get(name))
-        for place, run in enumerate(result["runs"], 1)
-        for name in RUN_NUMBERS
-    ]
+    parts = []
+    for place, run in enumerate(result["runs"], 1):
+        job = f"job {place}'s " if len(result["runs"]) > 1 else ""
+        parts += [(job + name, run.get(name)) for name in RUN_NUMBERS]
     parts += [(name, result[name]) for name in overall]
     return {key: value for name, part in parts for key, value in _leaves(part, name)}
 
 
-def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+def _leaves(value: Json, name: str) -> Iterator[tuple[str, Json]]:
     if isinstance(value, dict):
         for key in (key for key in value if key not in NAMES):
             yield from _leaves(value[key], f"{name}.{key}")
@@ -127,5 +136,5 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def _agree(then: Any, now: Any) -> bool:
+def _agree(then: Json, now: Json) -> bool:
     return math.isclose(then, now, **ROUNDING) if isinstance(then, float) and isinstance(now, float) else then == now

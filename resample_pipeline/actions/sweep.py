@@ -57,9 +57,9 @@ class Sweep(ExitStack):
             self._folder(self.out).check([(job.label, job.saved_config()) for job in self.jobs])
         if len({(job.config.tracking.enabled, job.config.tracking.uri) for job in self.jobs}) > 1:
             raise ResampleError("tracking: the jobs of one sweep go to one store. Run the sweep once for each.")
-        for own in (job.config.execution for job in self.jobs):
-            if own.engine == "dask" and own.address not in self.clusters:
-                self.clusters[own.address] = self.enter_context(connect(own.address, own.workers, self.warn))
+        for execution in (job.config.execution for job in self.jobs):
+            if execution.engine == "dask" and (address := execution.address) not in self.clusters:
+                self.clusters[address] = self.enter_context(connect(address, execution.workers, self.warn))
         if not self.clusters and self.jobs[0].config.execution.address:
             raise ResampleError("execution.address: this names a Dask scheduler. Set execution.engine=dask too.")
         if self.jobs[0].config.tracking.enabled:

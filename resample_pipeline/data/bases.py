@@ -97,23 +97,23 @@ class NaturalSpline:
             knots = _quantile_knots(distinct := np.unique(ordered), max(min(df, len(distinct) - 1), 1))
         self.knots = knots if len(knots) > 1 else knots + np.array([0, 1 + abs(knots[0])])
         # The second derivatives at the inner knots are those that make the slopes meet there.
-        gaps, heights = np.diff(self.knots), np.eye(len(self.knots))[:, 1:]
-        slopes, bends = np.diff(heights, axis=0) / gaps[:, None], np.zeros(heights.shape)
-        system = np.diag(2 * (gaps[:-1] + gaps[1:]))
-        system.flat[1 :: len(system) + 1] = system.flat[len(system) :: len(system) + 1] = gaps[1:-1]
+        widths, heights = np.diff(self.knots), np.eye(len(self.knots))[:, 1:]
+        slopes, bends = np.diff(heights, axis=0) / widths[:, None], np.zeros(heights.shape)
+        system = np.diag(2 * (widths[:-1] + widths[1:]))
+        system.flat[1 :: len(system) + 1] = system.flat[len(system) :: len(system) + 1] = widths[1:-1]
         bends[1:-1] = np.linalg.solve(system, np.diff(slopes, axis=0))
-        self.gaps, self.table = gaps, np.vstack([heights, bends])
+        self.widths, self.table = widths, np.vstack([heights, bends])
 
     def __call__(self, x: Floats) -> Floats:
         """(knots − 1, rows). A row mixes the heights and bends at the two ends of its piece."""
         from scipy.sparse import csr_array
 
         pieces, count = self.knots[1:-1].searchsorted(x), len(self.knots)
-        gaps = self.gaps[pieces]
-        ahead = (x - self.knots[pieces]) / gaps
+        widths = self.widths[pieces]
+        ahead = (x - self.knots[pieces]) / widths
         shares = [1 - ahead, ahead]
         # Beyond the last knot at either end, the far knot's bend goes on as a straight line.
-        shares += [(np.maximum(own, 0) * own * own - own) * gaps * gaps for own in shares]
+        shares += [(np.maximum(share, 0) * share * share - share) * widths * widths for share in shares]
         places = np.stack([pieces, pieces + 1, pieces + count, pieces + count + 1], axis=1)
         mixes = csr_array(
             (np.stack(shares, axis=1).ravel(), places.ravel(), np.arange(0, places.size + 1, 4)), (len(x), 2 * count)

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from pandas.api.types import is_bool
 
-from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.arrays import Array, Floats, Ints, Mask
 from resample_pipeline.data.words import (
     CURRENCIES,
     FLAGGED,
@@ -50,12 +50,12 @@ class Column:
         self,
         cells: Cells,
         decimal: str | None = None,
-        gaps: Sequence[str] = (),
+        missing: Sequence[str] = (),
         marks: Callable[[], set[str]] = set,
         date_format: str | None = None,
     ) -> None:
         self.cells, self.decimal, self.marks = cells, decimal, marks
-        self.gaps, self.date_format = gaps, date_format
+        self.missing, self.date_format = missing, date_format
         self.is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
         self.is_stored = cells.dtype.kind in "iuf"
         self.doubtful: Mask | None = None  # words that are other numbers under the other mark
@@ -64,32 +64,32 @@ class Column:
         """The same cells under a decimal mark, unless the user has stated one."""
         if self.decimal or not mark:
             return self
-        return Column(self.cells, mark, self.gaps, self.marks, self.date_format)
+        return Column(self.cells, mark, self.missing, self.marks, self.date_format)
 
     @cached_property
-    def _factors(self) -> tuple[Ints, Any]:
+    def _factors(self) -> tuple[Ints, pa.ChunkedArray]:
         distinct: Any
         if self.is_categorical:  # its words keep their order
             used = self.cells.cat.remove_unused_categories().cat
             codes, distinct = used.codes.to_numpy(), as_text(pd.Series(used.categories))
         else:
             codes, distinct = as_text(self.cells).factorize()
-        words = pa.chunked_array([pa.array(distinct), pa.nulls(1, pa.large_string())])  # a gap for code -1
+        words = pa.chunked_array([pa.array(distinct), pa.nulls(1, pa.large_string())])  # code -1 is missing
         return codes, pc.utf8_trim_whitespace(words)
 
-    def words(self, gaps: Sequence[str] = MISSING_NUMBERS) -> Cells:
+    def words(self, missing: Sequence[str] = MISSING_NUMBERS) -> Cells:
         words = self._factors[1]
-        as_floats_show = [f"{gap}.0" for gap in self.gaps]
-        is_gap = pc.is_in(words, pa.array(["", *self.gaps, *as_floats_show, *gaps], words.type))
-        return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(is_gap, None, words)))
+        as_floats_show = [f"{word}.0" for word in self.missing]
+        is_missing = pc.is_in(words, pa.array(["", *self.missing, *as_floats_show, *missing], words.type))
+        return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(is_missing, None, words)))
 
-    def by_row(self, by_word: Any) -> NDArray[Any]:
+    def by_row(self, by_word: ArrayLike) -> Array:
         return np.asarray(by_word)[self._factors[0]]
 
     @cached_property
     def _whole(self) -> Floats | None:
         """Text that is nothing but digits needs no look at each distinct word, which is slow in a long file."""
-        if self.cells.dtype != TEXT or self.gaps or not self.cells[:1].str.isdigit().all():
+        if self.cells.dtype != TEXT or self.missing or not self.cells[:1].str.isdigit().all():
             return None
         with suppress(pa.ArrowInvalid):
             if pc.all(pc.ascii_is_decimal(text := pa.array(self.cells))).as_py():
@@ -98,11 +98,11 @@ class Column:
 
     @cached_property
     def numbers(self) -> Floats:
-        """NaN for gaps and words."""
+        """NaN for missing values and words."""
         if not self.is_stored:
             return self.by_row(self.word_numbers) if self._whole is None else self._whole
         numbers = self.cells.to_numpy(np.float64)
-        return np.where(self.by_row(self.words().isna()), np.nan, numbers) if self.gaps else numbers
+        return np.where(self.by_row(self.words().isna()), np.nan, numbers) if self.missing else numbers
 
     @cached_property
     def word_numbers(self) -> Floats:

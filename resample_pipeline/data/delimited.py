@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from io import StringIO
 from itertools import accumulate, zip_longest
 from mmap import mmap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -15,11 +15,9 @@ from pyarrow import csv as arrow
 from resample_pipeline.data.aligned import is_aligned, is_single_spaced, with_tabs
 from resample_pipeline.data.layout import COMMENT, DATE, NUMBER, YEAR, Row
 from resample_pipeline.data.margins import HEAD_ROWS, TAIL_ROWS, Margins, without_margins
+from resample_pipeline.data.read_options import ReadOptions
 from resample_pipeline.data.words import MISSING_WORDS, TEXT, marks_shown
 from resample_pipeline.errors import ResampleError, counted
-
-if TYPE_CHECKING:
-    from resample_pipeline.data.files import ReadOptions
 
 SEPARATORS = [",", ";", "\t", "|"]
 HEAD_BYTES = 2**20
@@ -29,7 +27,7 @@ SNIFFED_CHARACTERS = 2**15
 PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
 
 
-def read_delimited(data: bytes | mmap, options: "ReadOptions", *, is_csv: bool) -> pd.DataFrame:
+def read_delimited(data: bytes | mmap, options: ReadOptions, *, is_csv: bool) -> pd.DataFrame:
     """The cells of UTF-8 text. The frame's attribute "marks" holds the decimal marks that it speaks for."""
     lines = first_lines(data, HEAD_ROWS + (options.header or 0) + (options.labels or 0))
     sample = [line for line in lines[(options.header or 1) - 1 :] if line.strip() and not COMMENT.match(line)]
@@ -115,7 +113,7 @@ def are_row_names(cells: list[str], columns: int, delimiter: str) -> bool:
     return all(map(str.isdigit, cells)) and not all(map(YEAR.fullmatch, cells))
 
 
-def type_of(cells: Sequence[str], mark: str) -> Any:
+def type_of(cells: Sequence[str], mark: str) -> pa.DataType:
     """Text for all whose spelling may matter: whole numbers, as 007 may follow, 1.200, or codes such as 1.10."""
     words = [cell for cell in cells if cell and cell not in MISSING_WORDS]
     if not words or not all(map(PLAIN.fullmatch, words)):
@@ -143,7 +141,7 @@ def check_separator(names: list[str], body: list[list[str]], delimiter: str) -> 
 
 
 def read_rows(
-    data: bytes | mmap, start: int, end: int, names: Row, delimiter: str, types: dict[str, Any], mark: str
+    data: bytes | mmap, start: int, end: int, names: Row, delimiter: str, types: dict[str, pa.DataType], mark: str
 ) -> tuple[pd.DataFrame, list[Row]]:
     """The rows between two offsets, and the comments that were among them."""
     ragged, comments = [], []

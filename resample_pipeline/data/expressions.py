@@ -5,11 +5,11 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from resample_pipeline.arrays import snapped
+from resample_pipeline.arrays import Floats, snapped
 from resample_pipeline.errors import ResampleError, suggest
 
 MOST_CHARACTERS = 2000
@@ -28,26 +28,18 @@ class Call:
     text: str = field(default="", compare=False)
 
 
+Value: TypeAlias = Any  # a number, text, or a column of either: NumPy finds out which of them go together
 Node = float | str | Variable | Call
 Signatures = Mapping[str, tuple[str, ...]]
 
 
-def expit(value: Any) -> Any:
+def expit(value: Value) -> Value:
     return 1 / (1 + np.exp(-value))
 
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "log": np.log,
-    "log10": np.log10,
-    "log1p": np.log1p,
-    "exp": np.exp,
-    "sqrt": np.sqrt,
-    "abs": np.abs,
-    "sin": np.sin,
-    "cos": np.cos,
-    "expit": expit,
-}
-OPERATORS: dict[str, Callable[..., Any]] = {
+FROM_NUMPY = ("log", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
+FUNCTIONS: dict[str, Callable[..., Value]] = {name: getattr(np, name) for name in FROM_NUMPY} | {"expit": expit}
+OPERATORS: dict[str, Callable[..., Value]] = {
     "Add": np.add,
     "Sub": np.subtract,
     "Mult": np.multiply,
@@ -57,7 +49,7 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "USub": np.negative,
     "UAdd": np.positive,
 }
-COMPARISONS = {name: getattr(operator, name[0].lower() + name[-1].lower()) for name in ["Lt", "LtE", "Gt", "GtE"]}
+COMPARISONS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge}
 COMPARISONS |= {"Eq": operator.eq, "NotEq": operator.ne}
 ELEMENTWISE = FUNCTIONS | OPERATORS | COMPARISONS
 
@@ -86,8 +78,8 @@ class Expression:
         return [node for node in walk(self.root) if isinstance(node, Call) and node.function in functions]
 
     def evaluate(
-        self, resolve: Callable[[Variable | Call], Any], node: Node | None = None, *, cancels: bool = False
-    ) -> Any:
+        self, resolve: Callable[[Variable | Call], Value], node: Node | None = None, *, cancels: bool = False
+    ) -> Value:
         """Does the arithmetic of `node`, or of the whole, and asks `resolve` for columns and other calls.
 
         With `cancels`, a difference that is only rounding is 0, as a denominator needs.
@@ -113,7 +105,7 @@ class Expression:
         return _undefined_with(value, arguments) if node.function in COMPARISONS else value
 
 
-def _undefined_with(truth: Any, arguments: list[Any]) -> Any:
+def _undefined_with(truth: Value, arguments: list[Value]) -> Floats:
     """A comparison as 0 or 1, or NaN where either side is."""
     value = np.asarray(truth, dtype=float)
     for argument in arguments:

@@ -2,43 +2,22 @@
 
 import json
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from functools import partial
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import pandas as pd
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
-from pydantic import BeforeValidator, Field, NonNegativeInt
 
+from resample_pipeline.data.read_options import ReadOptions as ReadOptions
 from resample_pipeline.data.words import LONG
 from resample_pipeline.errors import ResampleError, listed, suggest
-from resample_pipeline.settings import Name, Names, Settings
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 JUDGED_BYTES = 2**22  # of a longer text, the lines up to here tell the encoding
 ROUNDED = '{{}} stores "{name}" rounded to about 16 digits, and some values are equal. Save long ids as text.'
-
-
-def as_tab(value: Any) -> Any:
-    return "\t" if value in ("tab", r"\t") else value
-
-
-Separator = Annotated[str, Field(min_length=1, max_length=1), BeforeValidator(as_tab)]
-
-
-class ReadOptions(Settings):
-    """What a file may leave ambiguous."""
-
-    sheet: Name | None = None
-    header: NonNegativeInt | None = None
-    labels: NonNegativeInt | None = None
-    footer: NonNegativeInt | None = None
-    encoding: str | None = None
-    separator: Separator | None = None
-    decimal: Literal[".", ","] | None = None
-    date_format: str | None = None
-    gaps: Names | None = None
 
 
 def read_file(path: Path, options: ReadOptions, key: str) -> pd.DataFrame:
@@ -149,8 +128,10 @@ def sheet_name(wanted: str, names: list[str]) -> str:
 
 
 def read_arrow(path: Path, options: ReadOptions) -> pd.DataFrame:
-    read: Any = pd.read_parquet if path.suffix.lower() in (".parquet", ".pq") else pd.read_feather
-    frame: pd.DataFrame = read(path, dtype_backend="numpy_nullable")
+    read: Callable[..., pd.DataFrame] = (
+        pd.read_parquet if path.suffix.lower() in (".parquet", ".pq") else pd.read_feather
+    )
+    frame = read(path, dtype_backend="numpy_nullable")
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return frame.reset_index(named) if named else frame
 

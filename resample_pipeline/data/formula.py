@@ -134,7 +134,7 @@ def _with_lags(factor: Expression, node: Node) -> Node:
         case Call("lag"):
             raise factor.refuse("lag takes a column and a whole number from 1, as in log(lag(sales, 1)).")
         case Call(function, arguments) if function not in ("C", "factor"):  # a lag is never levels
-            return replace(node, arguments=tuple(_with_lags(factor, own) for own in arguments))
+            return replace(node, arguments=tuple(_with_lags(factor, argument) for argument in arguments))
     return node
 
 

@@ -3,19 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Ints
+from resample_pipeline.arrays import Ints, Mask
 from resample_pipeline.data.columns import Column
 from resample_pipeline.data.layout import COMMENT, Grid, Row, filled_places
-from resample_pipeline.data.words import TEXT
+from resample_pipeline.data.read_options import ReadOptions
+from resample_pipeline.data.words import TEXT, Cells
 from resample_pipeline.errors import counted
-
-if TYPE_CHECKING:
-    from resample_pipeline.data.files import ReadOptions
 
 HEAD_ROWS = 100
 TAIL_ROWS = 60
@@ -33,7 +30,7 @@ class Margins:
     notes: list[str]
 
     @classmethod
-    def above(cls, head: Sequence[Row], options: "ReadOptions") -> "Margins":
+    def above(cls, head: Sequence[Row], options: ReadOptions) -> "Margins":
         grid = Grid(head, options.gaps or ())
         if options.header == 0:
             top = start = grid.first_row()
@@ -105,7 +102,7 @@ def comment_rows(frame: pd.DataFrame) -> Ints:
     return marked[blank_rows(frame.iloc[marked, 1:])] if frame.shape[1] > 1 else np.arange(0)
 
 
-def is_blank(cells: "pd.Series[Any]") -> Any:
+def is_blank(cells: Cells) -> Mask:
     missing = cells.isna() if cells.dtype.kind in "if" else cells.astype(TEXT).fillna("").str.strip() == ""
     return missing.to_numpy(bool)
 

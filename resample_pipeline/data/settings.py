@@ -1,7 +1,7 @@
 """The `data` section of a config."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import ValidationError, model_validator
 
@@ -14,10 +14,7 @@ TaskType = Literal["regression", "classification"]
 Missing = Literal["auto", "drop", "impute", "indicate", "error"]
 
 # Each built-in set's usual target and features. Its rows are builtin/NAME.csv.
-BUILT_IN = {
-    "auto": ("mpg", ["horsepower"]),
-    "titanic": ("Survived", ["Class", "Sex", "Age"]),
-}
+BUILT_IN = {"auto": ("mpg", ["horsepower"]), "titanic": ("Survived", ["Class", "Sex", "Age"])}
 
 
 class DataSettings(Settings):
@@ -36,14 +33,14 @@ class DataSettings(Settings):
     weights: Name | None = None
     missing: Missing = "auto"
     copies: Literal["auto", "keep"] = "auto"
-    complete: Names = []  # further columns in which a gap drops the row
+    complete: Names = []  # further columns in which a missing value drops the row
     read: ReadOptions = ReadOptions()
     sample: Count | None = None
     sha256: str | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _with_built_in_roles(cls, given: Any) -> Any:
+    def _with_built_in_roles(cls, given: object) -> object:
         if not isinstance(given, dict) or not isinstance(name := given.get("name"), str):
             return given
         if name not in BUILT_IN:
@@ -55,7 +52,7 @@ class DataSettings(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_simulated_roles(cls, given: Any) -> Any:
+    def _with_simulated_roles(cls, given: object) -> object:
         if not isinstance(given, dict) or given.get("simulate") is None:
             return given
         try:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.data.expressions import Call, Variable, expit, parse
+from resample_pipeline.data.expressions import Call, Value, Variable, expit, parse
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.settings import Name, Settings
 
@@ -103,7 +103,7 @@ class World:
     def _shared_normal(self, groups: Groups) -> Floats:
         return self._normal() if self.groups is None else self.groups_rng.standard_normal(groups.count)[self.groups]
 
-    def _draw(self, key: str, call: Call, arguments: list[Any]) -> Any:
+    def _draw(self, key: str, call: Call, arguments: list[Value]) -> Value:
         from scipy.special import ndtr
 
         z, groups = self._normal(), self.simulation.groups
@@ -126,7 +126,7 @@ class World:
                 raise ResampleError(f'{key}: "{name}" is no feature that comes before it. {suggest(name, columns)}')
             return name
 
-        def resolve(node: Variable | Call) -> Any:
+        def resolve(node: Variable | Call) -> Value:
             if isinstance(node, Variable):
                 return columns[node.name]
             return self._draw(key, node, [np.add(expression.evaluate(resolve, part), 0.0) for part in node.arguments])

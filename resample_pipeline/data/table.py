@@ -3,11 +3,11 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 from unicodedata import normalize
 
 import numpy as np
@@ -29,6 +29,7 @@ DATE_OBJECTS = ("date", "datetime")
 Kind = Literal["values", "levels", "times"]  # what a column is asked for
 Reading = Numbers | Levels | Dates | Durations | Times
 Values = Floats | pd.Categorical
+Frame: TypeAlias = Any  # a DataFrame of pandas, or of Polars, which need not be installed
 Typed = TypeVar("Typed")
 
 
@@ -52,14 +53,14 @@ class Table:
         notes = self.frame.attrs.pop("notes", [])
         self.notes: list[str] = [note.replace("{}", name) for note in notes] if path else []
         self._columns: dict[str, Column] = {}
-        self._typed: dict[tuple[Any, ...], Any] = {}
+        self._typed: dict[tuple[Hashable, ...], Any] = {}
 
     @classmethod
     def from_file(cls, path: Path, options: ReadOptions, key: str = "data.path") -> "Table":
         return cls(read_file(path, options, key), path.name, options, key, path)
 
     @classmethod
-    def from_frame(cls, frame: Any, options: ReadOptions) -> "Table":
+    def from_frame(cls, frame: Frame, options: ReadOptions) -> "Table":
         if type(frame).__module__.startswith("polars.dataframe"):
             frame = frame.to_pandas(use_pyarrow_extension_array=True)
         if not isinstance(frame, pd.DataFrame):
@@ -145,7 +146,7 @@ class Table:
                 frame[name] = frame[name] if is_dated(frame[name]) else self.values(name)
         return frame
 
-    def remember(self, key: tuple[Any, ...], make: Callable[[], Typed]) -> Typed:
+    def remember(self, key: tuple[Hashable, ...], make: Callable[[], Typed]) -> Typed:
         """What is made from the columns is made once, however many jobs read it."""
         if key not in self._typed:
             self._typed[key] = make()

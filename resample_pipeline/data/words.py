@@ -36,7 +36,7 @@ FLAGGED = rf"([<>≤≥~≈*]=? ?{_NUMBER}({_NOTE})?|{_NUMBER}({_NOTE})|-?\d+[.,
 LETTERED = r"\d+[a-z]"  # a flag, or a code such as 3b
 
 
-def marks_shown(cells: Iterable[Any]) -> set[str]:
+def marks_shown(cells: Iterable[object]) -> set[str]:
     """The decimal marks that the first cells leave no doubt about."""
     words = (cell for cell in islice(cells, PROBED_ROWS) if isinstance(cell, str))
     return {found[1] for word in words if (found := SURE_MARK.fullmatch(word)) and word.count(found[1]) == 1}
@@ -77,7 +77,7 @@ def composed(words: Cells) -> list[str]:
     return [normalize("NFC", word) for word in words.to_numpy(object)]
 
 
-def labelled(words: Cells, numbers: Floats) -> tuple[list[str], Any]:
+def labelled(words: Cells, numbers: Floats) -> tuple[list[str], "pd.Index[Any]"]:
     """Each word's level, and the levels in order: that of their numbers, where all have one."""
     if np.isnan(numbers).any():
         labels = composed(words)
@@ -101,9 +101,9 @@ def exact(word: str, number: float) -> int | float:
     return int(word.partition(".")[0]) if LONG <= abs(number) < np.inf and WHOLE.fullmatch(word) else number
 
 
-def categories(labels: Iterable[str]) -> Any:
+def categories(labels: Iterable[str]) -> "pd.Index[Any]":
     return pd.Index(list(dict.fromkeys(labels)), dtype=str)
 
 
-def label(number: Any) -> str:
+def label(number: float) -> str:
     return str(int(number) if float(number).is_integer() else number)

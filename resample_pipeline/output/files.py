@@ -5,12 +5,13 @@ import re
 import shutil
 from pathlib import Path
 from threading import Lock
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from uuid import uuid4
 
 import pandas as pd
 
 from resample_pipeline.config.documents import to_yaml
+from resample_pipeline.data.words import Cells
 from resample_pipeline.output.provenance import provenance, read_provenance
 from resample_pipeline.results import Result, plain
 
@@ -42,22 +43,19 @@ def write_csv(frame: pd.DataFrame, path: Path | BinaryIO, *, exact: bool = False
     import pyarrow as pa
     from pyarrow import csv
 
-    def inert(cell: Any) -> str:
+    def inert(cell: object) -> str:
         text = str(cell)
         return f"'{text}" if not exact and FORMULA.match(text) else text
 
-    def column(cells: "pd.Series[Any]") -> Any:
+    def column(cells: Cells) -> pa.Array:
         values = cells.values
         if cells.dtype.kind in "biuf":
             return pa.array(values, from_pandas=True)
         if isinstance(values, pd.Categorical):  # as the text of the long tables is
-            return pa.array(list(map(inert, values.categories)), pa.string()).take(
-                pa.array(values.codes, mask=values.isna())
-            )
-        return pa.array(
-            [None if gap else inert(cell) for cell, gap in zip(cells.tolist(), pd.isna(values), strict=True)],
-            pa.string(),
-        )
+            levels = pa.array(list(map(inert, values.categories)), pa.string())
+            return levels.take(pa.array(values.codes, mask=values.isna()))
+        pairs = zip(cells.tolist(), pd.isna(values), strict=True)
+        return pa.array([None if is_missing else inert(cell) for cell, is_missing in pairs], pa.string())
 
     csv.write_csv(pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path)
 
@@ -70,7 +68,8 @@ def write_record(results: Result, folder: Path, *, pictures: bool) -> None:
     for name, table in results.runs[0].tables.items() if len(results.runs) == 1 else ():
         if pictures or name not in PICTURE_TABLES:
             (path := folder / LONG_TABLES[name]).parent.mkdir(exist_ok=True)
-            write_csv(table(), path) if path.suffix == ".csv" else table().to_parquet(path)
+            write = write_csv if path.suffix == ".csv" else pd.DataFrame.to_parquet
+            write(table(), path)
 
 
 def write_views(results: Result, folder: Path, *, pictures: bool) -> None:
@@ -127,10 +126,6 @@ def write_out(results: Result, folder: Path, *, pictures: bool = True) -> None:
 
     count = len(results.runs)
     for place, run in enumerate(results.runs if count > 1 else ()):
-        write(
-            Result([run], run.run_id),
-            run.folder,
-            folder / job_folder(place, run.label, count),
-            pictures=pictures and count <= MOST_JOBS_WITH_PICTURES,
-        )
+        target = folder / job_folder(place, run.label, count)
+        write(Result([run], run.run_id), run.folder, target, pictures=pictures and count <= MOST_JOBS_WITH_PICTURES)
     write(results, results.folder, folder, pictures=pictures)

@@ -10,6 +10,7 @@ from resample_pipeline.output.sheets import Sheet
 from resample_pipeline.results import Result
 
 MOST_JOBS_IN_FULL = 3
+STRONG = ' style="font-weight:600"'
 
 
 def as_html(results: Result) -> str:
@@ -31,8 +32,6 @@ def _table(sheet: Sheet) -> str:
     def row(cells: tuple[str, ...], tag: str, style: str = "") -> str:
         return f"<tr{style}>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
-    body = "".join(
-        row(cells, "td", ' style="font-weight:600"' * (k in sheet.strong)) for k, cells in enumerate(sheet.rows)
-    )
+    body = "".join(row(cells, "td", STRONG if k in sheet.strong else "") for k, cells in enumerate(sheet.rows))
     table = f"<table><thead>{row(tuple(sheet.columns), 'th')}</thead><tbody>{body}</tbody></table>"
     return f"{table}<p><small>{escape(sheet.caption)}</small></p>"

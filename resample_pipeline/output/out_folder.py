@@ -2,23 +2,23 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, get_args
+from typing import get_args
 
 from resample_pipeline.config.schema import Plot
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.files import LONG_TABLES, RUN_TABLES, SWEEP_TABLES, job_folder, write_out, write_whole
 from resample_pipeline.output.stored import read_results
-from resample_pipeline.results import Result
+from resample_pipeline.results import Json, Result
 
 MANIFEST = ".result.sha256"  # the files that a result wrote, as `sha256sum` lists them
 FIRST, LAST = "provenance.json", "result.json"  # the order in which a result's files are written
 COPYING_SECONDS = 0.05  # a copy of a folder has its files' times in another order, this close together
-Jobs = Sequence[tuple[str, dict[str, Any]]]  # each one's label and saved config
+Jobs = Sequence[tuple[str, Json]]  # each one's label and saved config
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class OutFolder:
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise ResampleError(f"--out: {nearest} is not a folder that can be written to.")
         try:
-            self._check_free(_possible_names(jobs), self._earlier())
+            self._check_free(_paths(_layout(jobs)), self._earlier())
         except OSError as error:
             raise ResampleError(f"--out: {error}.") from None
 
@@ -99,11 +99,7 @@ def _by_time(folder: Path) -> list[str]:
         jobs = [(run.label, run.config) for run in read_results(folder).runs]
     except ResampleError:
         return []
-    return [
-        Path(part, name).as_posix()
-        for part, names in _layout(jobs).items()
-        for name in _written_together(folder / part, names)
-    ]
+    return _paths({part: _written_together(folder / part, names) for part, names in _layout(jobs).items()})
 
 
 def _written_together(folder: Path, names: set[str]) -> list[str]:
@@ -114,8 +110,8 @@ def _written_together(folder: Path, names: set[str]) -> list[str]:
     return [name for name, time in times.items() if start <= time <= end]
 
 
-def _possible_names(jobs: Jobs) -> list[str]:
-    return [Path(part, name).as_posix() for part, names in _layout(jobs).items() for name in names]
+def _paths(layout: Mapping[str, Iterable[str]]) -> list[str]:
+    return [Path(part, name).as_posix() for part, names in layout.items() for name in names]
 
 
 def _layout(jobs: Jobs) -> dict[str, set[str]]:
@@ -127,12 +123,12 @@ def _layout(jobs: Jobs) -> dict[str, set[str]]:
     return parts | {"": at_the_top | {f"{name}.csv" for name in SWEEP_TABLES}}
 
 
-def _names(config: dict[str, Any]) -> set[str]:
+def _names(config: Json) -> set[str]:
     applies = {
         **dict.fromkeys(("study", "datasets"), config["study"]["datasets"]),
         **dict.fromkeys(("confusion", "calibration"), config["data"]["task"] == "classification"),
         **dict.fromkeys(SWEEP_TABLES, config["ensemble"]["method"] != "none"),
-        "forecast": config["data"]["time"] or config["resampling"]["name"] == "time_series",
+        "forecast": config["data"]["time"],
     }
     tables = {name: f"{name}.csv" for name in (*RUN_TABLES, *SWEEP_TABLES)} | LONG_TABLES
     files = {file for name, file in tables.items() if applies.get(name, True)}

@@ -3,12 +3,11 @@
 from base64 import b64encode
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, Template
 
 from resample_pipeline.output import sheets, words
-from resample_pipeline.results import Result
+from resample_pipeline.results import Json, Result
 
 MOST_JOBS_IN_FULL = 24
 MOST_ANSWERS = 6
@@ -33,7 +32,7 @@ COLUMNS = {
     "truth": "The true value, which is known because the data are simulated.",
     "chosen": "The share of resampled selections that pick this row. Where several share the wins, the data do not "
     "settle the choice.",
-    "less the best": "The difference from the best member, on the same held-out rows.",
+    "difference": "The difference from the best member, on the same held-out rows.",
     "bias": "The mean of the draws less the estimate.",
 }
 
@@ -44,12 +43,13 @@ def _template() -> Template:
     return Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)
 
 
-def render(results: Result, folder: Path, config: str, provenance: dict[str, Any]) -> str:
+def render(results: Result, folder: Path, config: str, provenance: Json) -> str:
     """The pictures are those already in `folder`."""
     paths = {title: folder / f"{name}.png" for name, title in PICTURES.items()}
     jobs = [(run, sheets.of_run(run)) for run in results.runs] if len(results.runs) <= MOST_JOBS_IN_FULL else []
     overview = sheets.of_sweep(results)
-    shown = {name for sheet in [*overview, *(sheet for _, own in jobs for sheet in own)] for name in sheet.columns}
+    every = [*overview, *(sheet for _, tables in jobs for sheet in tables)]
+    shown = {name for sheet in every for name in sheet.columns}
     return _template().render(
         results=results,
         jobs=jobs,
@@ -58,7 +58,6 @@ def render(results: Result, folder: Path, config: str, provenance: dict[str, Any
         columns={name: meaning for name, meaning in COLUMNS.items() if name in shown},
         pictures={title: b64encode(path.read_bytes()).decode() for title, path in paths.items() if path.exists()},
         words=words,
-        sheets=sheets,
         config=config,
         provenance=provenance,
     )

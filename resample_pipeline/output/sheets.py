@@ -1,10 +1,11 @@
 """A result's tables as cells of text, for the terminal and the report to lay out."""
 
 from dataclasses import dataclass, field
+from math import ceil
 
 from resample_pipeline.errors import listed
 from resample_pipeline.models.grids import label
-from resample_pipeline.output.words import figure, figures, lead_estimates, level, p_value, span
+from resample_pipeline.output.words import figure, figures, interval_methods, lead_estimates, level, p_value, span
 from resample_pipeline.results import Estimate, Result, Run, plain
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
@@ -17,6 +18,7 @@ STUDY_HEADINGS = {
     "true_se": "true SE",
     "se_mean": "mean SE",
 }
+RULES = {"min": "best", "one_se": "one SE"}
 MOST_ROWS = 30
 
 
@@ -35,52 +37,48 @@ class Sheet:
 
 def of_run(run: Run) -> list[Sheet]:
     sheets = [curve(run)] if run.curve else []
-    if run.drawing and len(run.fits) > 1:
-        sheets.append(regression_table(run))
-    return sheets + ([estimates(run)] if run.drawing else []) + ([study(run)] if run.study else [])
+    if run.drawing:
+        sheets += [regression_table(run), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
+    return [*sheets, study(run)] if run.study else sheets
 
 
 def of_sweep(results: Result) -> list[Sheet]:
-    drawn = [run for run in results.runs if run.drawing] if len(results.runs) > 1 else []
-    return [*([comparison(results)] if results.comparison else []), *([side_by_side(drawn)] if len(drawn) > 1 else [])]
+    sheets = [comparison(results)] if results.comparison else []
+    drawn = [run for run in results.runs if run.drawing]
+    return [*sheets, side_by_side(drawn)] if len(drawn) > 1 else sheets
 
 
 def _used(columns: dict[str, list[str]]) -> dict[str, list[str]]:
     return {name: cells for name, cells in columns.items() if any(cell not in ("–", "") for cell in cells)}
 
 
-def _share(value: float | None) -> str:
-    return "–" if value is None else f"{value:.0%}"
+def _share(value: float | None, decimals: int = 0) -> str:
+    return "–" if value is None else f"{value:.{decimals}%}"
 
 
 def curve(run: Run) -> Sheet:
     assert run.selected
     metrics = [point.metric for point in run.selected_points]
     points, picks = run.curve[:: len(metrics)], run.selected.by_rule
-    marks = [
-        [word for rule, word in (("min", "best"), ("one_se", "one SE")) if point.params == picks[rule]]
-        for point in points
-    ]
-    step = -(-len(points) // MOST_ROWS)
+    marks = [[word for rule, word in RULES.items() if point.params == picks[rule]] for point in points]
+    step = ceil(len(points) / MOST_ROWS)
     shown = [k for k in range(len(points)) if marks[k] or k % step == 0 or k == len(points) - 1]
     rows = [points[k] for k in shown]
     grid = {f"{key} ": [label({key: row.params[key]}).partition("=")[2] for row in rows] for key in rows[0].params}
+    others = range(1, len(metrics))
     columns = {
         metrics[0]: figures([row.value for row in rows], 7 if run.splitting and run.splitting.is_exhaustive else 4),
         "SE": figures([row.se for row in rows], 3),
         f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
-        **{
-            name: figures([run.curve[k * len(metrics) + j].value for k in shown]) for j, name in enumerate(metrics) if j
-        },
+        **{metrics[j]: figures([run.curve[k * len(metrics) + j].value for k in shown]) for j in others},
         "training": figures([row.train for row in rows]),
         "truth": figures([row.truth for row in rows]),
         "chosen": [_share(row.chosen) for row in rows],
         "": [", ".join(marks[k]) if len(points) > 1 else "" for k in shown],
     }
-    methods = " or ".join(dict.fromkeys(row.interval for row in rows if row.interval))
-    caption = f"Intervals: {methods}. " * bool(methods) + f"{len(rows)} of {len(points)} points. " * (
-        len(rows) < len(points)
-    )
+    caption = interval_methods(rows)
+    if len(rows) < len(points):
+        caption += f" {len(rows)} of {len(points)} candidates."
     strong = [k for k, row in enumerate(rows) if row.params == run.selected.params and len(points) > 1]
     return Sheet("Held-out error", grid | _used(columns), ("",), strong, caption.strip())
 
@@ -88,14 +86,11 @@ def curve(run: Run) -> Sheet:
 def estimates(run: Run) -> Sheet:
     """Of a grid, the `at` points and statistics, as the regression table has the coefficients."""
     is_grid = any(row.params != run.estimates[0].params for row in run.estimates)
-    rows = [
-        row
-        for row in run.estimates
-        if not is_grid or row.kind != "coefficient" or row.params == run.estimates[-1].params
-    ]
+    last = run.estimates[-1].params
+    rows = [row for row in run.estimates if row.kind != "coefficient" or row.params == last]
     most = max(row.draws or 0 for row in rows)
     columns = {
-        "point": [label(row.params) if is_grid else "" for row in rows],
+        "candidate": [label(row.params) if is_grid else "" for row in rows],
         "term": [row.term for row in rows],
         "estimate": [figure(row.estimate, 6) for row in rows],
         "SE": [figure(row.se) for row in rows],
@@ -104,24 +99,25 @@ def estimates(run: Run) -> Sheet:
         "p": [p_value(row.p_value) for row in rows],
         "bias": [figure(row.bias, 2) for row in rows],
         "truth": [figure(row.truth) for row in rows],
-        "draws": [f"{row.draws or 0:,}" if any(own.draws != most for own in rows) else "" for row in rows],
+        "draws": [f"{row.draws or 0:,}" if any(other.draws != most for other in rows) else "" for row in rows],
     }
-    methods = " or ".join(dict.fromkeys(row.interval for row in rows if row.interval))
+    methods = interval_methods(rows)
     noise = max((row.se_error / row.se for row in rows if row.se and row.se_error is not None), default=0)
-    caption = f"Intervals: {methods}. Monte Carlo error of each SE: up to {noise:.1%}, from {most:,} draws."
+    caption = f"{methods} Monte Carlo error of each SE: up to {noise:.1%}, from {most:,} draws."
     if nulls := dict.fromkeys(f"{row.term} against {row.null:g}" for row in rows if row.null and row.p_value):
         caption += f" p tests {listed(nulls)}."
-    return Sheet(f"Estimates, by {run.drawing}", _used(columns), ("point", "term"), caption=caption if methods else "")
+    title = f"Estimates, by {run.drawing}"
+    return Sheet(title, _used(columns), ("candidate", "term"), caption=caption if methods else "")
 
 
 def regression_table(run: Run) -> Sheet:
-    """A column for each grid point, with each coefficient above the run's own SE."""
+    """A column for each candidate, with each coefficient above the run's own SE."""
     rows = [row for row in run.estimates if row.kind == "coefficient"]
     terms = list(dict.fromkeys(row.term for row in reversed(rows)))[::-1]
     is_classical = _is_classical(run)
     columns = {"term": [*(cell for term in terms for cell in (term, "")), "R²", "residual SE"]}
     for fit in run.fits:
-        starred = {row.term: _starred(row, is_classical) for row in rows if row.params == fit.params}
+        starred = {row.term: _starred(row, is_classical=is_classical) for row in rows if row.params == fit.params}
         cells = [cell for term in terms for cell in starred.get(term, ("", ""))]
         columns[label(fit.params) or "fit"] = [*cells, figure(fit.r2, 3), figure(fit.sigma, 3)]
     errors = "Classical SEs" if is_classical else f"SEs by {run.drawing}"
@@ -140,9 +136,11 @@ def _is_classical(run: Run) -> bool:
     return not (data["group"] or data["time"] or data["weights"] or run.data.copies)
 
 
-def _starred(row: Estimate, is_classical: bool) -> tuple[str, str]:
+def _starred(row: Estimate, *, is_classical: bool) -> tuple[str, str]:
     def short(value: float | None) -> str:
-        return "–" if value is None else f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
+        if value is None:
+            return "–"
+        return f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
 
     se, p = (row.se_model, row.p_model) if is_classical else (row.se, row.p_value)
     stars = next((stars for limit, stars in STARS if p is not None and p < limit), "")
@@ -150,36 +148,39 @@ def _starred(row: Estimate, is_classical: bool) -> tuple[str, str]:
 
 
 def study(run: Run) -> Sheet:
-    rows = plain(run.study)[:: -(-len(run.study) // MOST_ROWS) if run.curve else 1]
-    columns = {"point": [label(row.pop("params")) for row in rows], "term": [row.pop("term", "") for row in rows]}
+    step = ceil(len(run.study) / MOST_ROWS) if run.curve else 1
+    rows = plain(run.study[::step])
+    columns = {"candidate": [label(row.pop("params")) for row in rows], "term": [row.pop("term", "") for row in rows]}
     for name in rows[0]:
         values = [row[name] for row in rows]
-        cells = ["–" if own is None else f"{own:.1%}" for own in values] if name == "coverage" else figures(values, 3)
+        cells = [_share(value, decimals=1) for value in values] if name == "coverage" else figures(values, 3)
         columns[STUDY_HEADINGS.get(name, name)] = cells
     count = run.config["study"]["datasets"]
     caption = f"Over {count:,} simulated data sets. Coverage and width are those of the {level(run)} interval."
-    return Sheet("Study", _used(columns), ("point", "term"), caption=caption)
+    return Sheet("Study", _used(columns), ("candidate", "term"), caption=caption)
 
 
 def comparison(results: Result) -> Sheet:
     runs, rows = {run.label: run for run in results.runs if run.selected}, results.comparison
     if len(rows) > MOST_ROWS:
         rows = sorted(rows, key=lambda row: (row.difference is None, abs(row.difference or 0)))[:MOST_ROWS]
-    weights = {own.member: own.weight for own in results.ensemble}
+    weights = {row.member: row.weight for row in results.ensemble}
     metrics = list(dict.fromkeys(run.curve[0].metric for run in runs.values()))
+    interval = f"its {level(runs[results.best.member] if results.best else results.runs[0])} interval"
     picks = [runs[row.member].selected if row.member in runs else None for row in rows]
     columns = {
         "member": [row.member for row in rows],
         "selected": [label(pick.params) if pick else "" for pick in picks],
         " or ".join(metrics): figures([row.value for row in rows]),
-        "less the best": figures([row.difference for row in rows], 3),
-        "interval of that": [span(row.ci_low, row.ci_high) if row.ci_low != row.ci_high else "–" for row in rows],
+        "difference": figures([row.difference for row in rows], 3),
+        interval: [span(row.ci_low, row.ci_high) if row.ci_low != row.ci_high else "–" for row in rows],
         "chosen": [_share(row.chosen) for row in rows],
         "weight": [f"{weights[row.member]:.3f}" if row.member in weights else "–" for row in rows],
     }
     strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]
     caption = "Intervals are paired, and widened for the number of pairs." if results.best else ""
-    caption += f" {len(rows)} of {len(results.comparison):,} members." * (len(rows) < len(results.comparison))
+    if len(rows) < len(results.comparison):
+        caption += f" {len(rows)} of {len(results.comparison):,} members."
     return Sheet("Comparison", _used(columns), ("member", "selected"), strong, caption)
 
 

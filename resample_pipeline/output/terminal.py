@@ -53,7 +53,7 @@ def show_sheet(sheet: Sheet) -> None:
 
 
 def show_run(run: Run, *, named: bool) -> None:
-    say(f"{run.label}: " * named + words.setting(run), "bold")
+    say(f"{run.label}: {words.setting(run)}" if named else words.setting(run), "bold")
     if run.question:
         say(f"Error on {run.question}.", "dim")
     for sheet in sheets.of_run(run):
@@ -113,12 +113,8 @@ def show_next_steps(results: Result, store_option: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     """Shows itself only on a terminal, and only once the work has proved long."""
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-    )
+    stages = TextColumn("{task.description}", markup=False)
+    columns = stages, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task, start = bar.add_task("", total=1), time.monotonic()
 

@@ -8,18 +8,21 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.model import Answer
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, number
 from resample_pipeline.runner import pictures
 from resample_pipeline.runner.curves.result import run_curve
 from resample_pipeline.runner.draws.result import estimate
+from resample_pipeline.runner.draws.sampler import Block
 from resample_pipeline.runner.planning.job import Job
-from resample_pipeline.runner.study import run_study
+from resample_pipeline.runner.study import Batch, run_study
 from resample_pipeline.runner.truth import TrueErrors, true_values
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.workers.host import catching_warnings, quiet_arithmetic
 from resample_pipeline.workers.pool import Pool
 
+TASK_RESULTS = (Answer, Batch, Block, Notes)  # all that a journal may unpickle
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
 
 

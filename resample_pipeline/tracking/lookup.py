@@ -4,16 +4,18 @@ import re
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.output.stored import read_results
-from resample_pipeline.results import Result
+from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking import last
 from resample_pipeline.tracking.entries import ANSWER, PARENT
 from resample_pipeline.tracking.location import Location
 
 if TYPE_CHECKING:
+    from mlflow.entities import Run as MlflowRun
+
     from resample_pipeline.tracking.store import Store
 
 
@@ -45,11 +47,13 @@ def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool 
     if not with_tables or len(results.runs) == 1:
         return results
     jobs = [store.get(run.run_id) if run.run_id else None for run in results.runs]
-    own = [read_results(store.folder(job)).runs[0].tables if job else {} for job in jobs]
-    return replace(results, runs=[replace(run, tables=tables) for run, tables in zip(results.runs, own, strict=True)])
+    stored = [read_results(store.folder(job)).runs[0].tables if job else {} for job in jobs]
+    return replace(
+        results, runs=[replace(run, tables=tables) for run, tables in zip(results.runs, stored, strict=True)]
+    )
 
 
-def _last(store: "Store") -> Any:
+def _last(store: "Store") -> "MlflowRun":
     """What the last command in this folder gave, though it may only have reused it. Else its own store's latest."""
     location = store.location
     if run_id := last.run_id(location):
@@ -63,7 +67,7 @@ def _last(store: "Store") -> Any:
     return run
 
 
-def _by_id(store: "Store", start: str) -> Any:
+def _by_id(store: "Store", start: str) -> "MlflowRun":
     matches = list(store.runs(f"attributes.run_id LIKE '{start}%'"))
     if len(matches) > 1:
         raise ResampleError(
@@ -74,7 +78,7 @@ def _by_id(store: "Store", start: str) -> Any:
     return matches[0]
 
 
-def latest_runs(count: int, uri: str | None = None) -> list[dict[str, Any]]:
+def latest_runs(count: int, uri: str | None = None) -> list[Json]:
     return [
         {
             "run_id": run.info.run_id,

@@ -9,19 +9,21 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.output.files import write_views
 from resample_pipeline.output.provenance import read_provenance
 from resample_pipeline.output.stored import read_results
-from resample_pipeline.results import Result
+from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking.entries import KIND, PARENT, entry_of, run_name
 from resample_pipeline.tracking.location import Location, make_home
 from resample_pipeline.tracking.outbox import Outbox, Ticket
 
 if TYPE_CHECKING:
+    from mlflow.entities import Run as MlflowRun
+
     from resample_pipeline.tracking.store import Store
 
 
@@ -29,7 +31,7 @@ class Recorder:
     def __init__(self, location: Location, warn: Callable[[str], None]) -> None:
         """A server is tried before any work. An embedded store is slow to open, and waits for the results."""
         self.location, self.warn, self.is_down = location, warn, False
-        self._open_runs: dict[str | None, Any] = {}  # those of sweeps by key, and under None a lone job's
+        self._open_runs: dict[str | None, MlflowRun] = {}  # those of sweeps by key, and under None a lone job's
         with _before_the_work():
             if not location.database:
                 self.store  # noqa: B018
@@ -45,7 +47,7 @@ class Recorder:
 
         return Store(self.location)
 
-    def open_ahead(self, experiment: str, name: str, sweep: str | None, provenance: dict[str, Any]) -> None:
+    def open_ahead(self, experiment: str, name: str, sweep: str | None, provenance: Json) -> None:
         """Starts the run of a sweep or a lone job on a server. Only a write shows that it may be written to."""
         if self.location.database or sweep in self._open_runs:
             return
@@ -98,7 +100,7 @@ class Recorder:
         Ticket.remove(folder)
         return logged
 
-    def _start(self, results: Result, ticket: Ticket, tags: dict[str, str]) -> Any:
+    def _start(self, results: Result, ticket: Ticket, tags: dict[str, str]) -> "MlflowRun":
         experiment = results.runs[0].config["name"]
         if not ticket.sweep:
             return self.store.start(experiment, run_name(results), tags | {KIND: "job"})
@@ -107,7 +109,7 @@ class Recorder:
             return parent
         return self.store.start(experiment, run_name(results), tags | {KIND: "job", PARENT: parent.info.run_id})
 
-    def _parent(self, experiment: str, name: str, sweep: str) -> Any:
+    def _parent(self, experiment: str, name: str, sweep: str) -> "MlflowRun":
         """A sweep that was cut short, or had a failure, carries on under the same parent."""
         if sweep not in self._open_runs:
             if not (parent := self._indexed(sweep)) or parent.info.status == "FINISHED":
@@ -116,9 +118,9 @@ class Recorder:
             self._open_runs[sweep] = parent
         return self._open_runs[sweep]
 
-    def _indexed(self, key: str) -> Any:
+    def _indexed(self, key: str) -> "MlflowRun | None":
         run_id = self.location.recall(key)
-        return run_id and self.store.get(run_id)
+        return self.store.get(run_id) if run_id else None
 
     def _recover(self, outbox: Outbox) -> None:
         logged = 0

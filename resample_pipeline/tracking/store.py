@@ -2,16 +2,17 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count, cycle, islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from threading import RLock
-from typing import Any
+from typing import TypeVar
 
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.results import Json
 from resample_pipeline.tracking import embedded
 from resample_pipeline.tracking.entries import KIND, Entry
 from resample_pipeline.tracking.location import Location
@@ -22,6 +23,7 @@ with environment({"MLFLOW_DISABLE_TELEMETRY": "true"}):  # read at import
     from mlflow.entities import Dataset, DatasetInput, Experiment, Metric, Param, Run, RunTag
     from mlflow.exceptions import MlflowException
     from mlflow.store.db.db_types import DATABASE_ENGINES
+    from mlflow.store.entities import PagedList
     from mlflow.tracking.context.default_context import DefaultRunContext
 
 # By default MLflow retries a dead server for four minutes, and prints URLs with their credentials.
@@ -41,6 +43,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#5
 PAGE = 1000
 USER = "mlflow.user"
 MOST_CAUSE_LETTERS = 600
+Item = TypeVar("Item")
 
 _one_call = RLock()  # as each sets the environment and the loggers of the whole process
 _downloads: list[TemporaryDirectory[str]] = []  # kept until the program ends, as tables are read on demand
@@ -124,7 +127,7 @@ class Store:
             tags = {USER: DefaultRunContext().tags()[USER]} | tags  # type: ignore[no-untyped-call]
             return self.client.create_run(self._experiment(experiment), tags=tags, run_name=name)
 
-    def log_json(self, run: Run, name: str, facts: dict[str, Any]) -> None:
+    def log_json(self, run: Run, name: str, facts: Json) -> None:
         with self._calling():
             self.client.log_dict(run.info.run_id, facts, name)
 
@@ -169,12 +172,12 @@ class Store:
 
     def runs(self, condition: str = "") -> Iterator[Run]:
         """This package's runs in every experiment, the latest first."""
-        experiments = [own.experiment_id for own in self._pages(self.client.search_experiments)]
+        experiments = [experiment.experiment_id for experiment in self._pages(self.client.search_experiments)]
         wanted = " and ".join(filter(None, [f"tags.`{KIND}` != ''", condition]))
         if experiments:
             yield from self._pages(self.client.search_runs, experiments, wanted, order_by=["start_time DESC"])
 
-    def _pages(self, search: Any, *arguments: Any, **options: Any) -> Iterator[Any]:
+    def _pages(self, search: Callable[..., PagedList[Item]], *arguments: object, **options: object) -> Iterator[Item]:
         token, size = None, 50
         while True:
             with self._calling():

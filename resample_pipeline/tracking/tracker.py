@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from resample_pipeline.output.files import MOST_JOBS_WITH_PICTURES
 from resample_pipeline.output.provenance import provenance
 from resample_pipeline.results import Result, Run
 from resample_pipeline.runner.planning.job import Job
+from resample_pipeline.runner.run import TASK_RESULTS
 from resample_pipeline.tracking import last
 from resample_pipeline.tracking.entries import MOST_KEY_LETTERS, sweep_name
 from resample_pipeline.tracking.location import Location
@@ -55,7 +55,7 @@ class Tracker:
         self.recorder.open_ahead(str(first.config.name), name, self.sweep, provenance([first.saved_config()]))
         if self.force:
             self._drop_journal(place)
-        return None if self.jobs[place].runs_own_code else Journal(self._journal_path(place))
+        return None if self.jobs[place].runs_own_code else Journal(self._journal_path(place), TASK_RESULTS)
 
     def _journal_path(self, place: int) -> Path:
         return self.location.home / "journals" / self.keys[place]
@@ -74,14 +74,14 @@ class Tracker:
                 key = None if self.jobs[place].runs_own_code or run.error else self.keys[place]
                 pictures = len(self.jobs) <= MOST_JOBS_WITH_PICTURES
                 ticket = Ticket(key, pictures, self.sweep, self.name, run_id=self.recorder.take_open_job())
-                own = whole if whole and not self.sweep else Result([run])
-                self._waiting[place] = own, self.recorder.outbox.put(own, ticket, place)
+                result = whole if whole and not self.sweep else Result([run])
+                self._waiting[place] = result, self.recorder.outbox.put(result, ticket, place)
                 if key:
                     self._drop_journal(place)
             self._next = place + 1
         if at_once or time.monotonic() - self._delivered_at > DELIVER_EVERY_SECONDS:
-            for place, (own, folder) in list(self._waiting.items()):
-                runs[place] = self.recorder.deliver(own, folder).runs[0]
+            for place, (result, folder) in list(self._waiting.items()):
+                runs[place] = self.recorder.deliver(result, folder).runs[0]
                 del self._waiting[place]
                 if runs[place].run_id and not self.lends_files:
                     shutil.rmtree(folder, ignore_errors=True)
@@ -94,7 +94,7 @@ class Tracker:
             if is_unchanged and (stored := self.recorder.finished(self.sweep)):
                 results = replace(results, run_id=stored.run_id, folder=stored.folder)
             else:
-                ticket = Ticket(None, True, self.sweep, self.name, self.keys)
+                ticket = Ticket(key=None, pictures=True, sweep=self.sweep, sweep_name=self.name, job_keys=self.keys)
                 results = self.recorder.deliver(results, self.recorder.outbox.put(results, ticket, len(self.jobs)))
         if results.run_id:
             self.location.remember(last.KEY, results.run_id)
@@ -107,5 +107,5 @@ def _key(job: Job) -> str:
     return _digest([identity, facts["versions"], facts["source"]])
 
 
-def _digest(facts: Any) -> str:
+def _digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]

@@ -3,7 +3,11 @@
 import json
 import re
 from collections.abc import Iterable
-from typing import Any
+from itertools import product
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
 
 KEY = "resample"
 TAG = f"mlflow.sharedViewState.{KEY}"
@@ -17,17 +21,15 @@ def pages(experiment_id: str) -> dict[str, str]:
     return {"Runs": runs, "Curves": f"{runs}&compareRunsMode=CHART"}
 
 
-def view_of(runs: list[Any]) -> str:
-    keys = [list(run.data.metrics) for run in runs]
+def view_of(runs: list["Run"]) -> str:
+    keys = dict.fromkeys(key for run in runs for key in run.data.metrics)
     errors, terms = _names(keys, "selected/")[:MOST_ERRORS], _names(keys, "se/")
     terms = sorted(terms, key="Intercept".__eq__)[:MOST_TERMS]
     metrics = [f"{stem}/{name}" for name in errors for stem in ("selected", "selected_se", "assessed")]
     metrics += [f"{stem}/{name}" for name in terms for stem in (["se"] if errors else ["estimate", "se"])]
-    known = {key for own in keys for key in own}
-    columns = ["params.`selected`", *(f"metrics.`{key}`" for key in metrics if key in known)]
-    curves = dict.fromkeys(
-        (metric, grid) for own in keys for metric in _names([own], "curve/") for grid in _names([own], "grid/")
-    )
+    columns = ["params.`selected`", *(f"metrics.`{key}`" for key in metrics if key in keys)]
+    axes = [(_names(run.data.metrics, "curve/"), _names(run.data.metrics, "grid/")) for run in runs]
+    curves = dict.fromkeys(pair for metrics, grids in axes for pair in product(metrics, grids))
     charts = [_chart(metric, grid, runs) for metric, grid in list(curves)[:MOST_CHARTS]]
     view = {
         # Sorted by date, jobs are folded under their sweeps and left off the charts. This is a tie for all runs,
@@ -44,11 +46,11 @@ def view_of(runs: list[Any]) -> str:
     return json.dumps(view, separators=(",", ":"))
 
 
-def _names(keys: Iterable[list[str]], stem: str) -> list[str]:
-    return list(dict.fromkeys(key.removeprefix(stem) for own in keys for key in own if key.startswith(stem)))
+def _names(keys: Iterable[str], stem: str) -> list[str]:
+    return [key.removeprefix(stem) for key in keys if key.startswith(stem)]
 
 
-def _chart(metric: str, grid: str, runs: list[Any]) -> dict[str, Any]:
+def _chart(metric: str, grid: str, runs: list["Run"]) -> dict[str, object]:
     listed = " ".join(run.data.params.get(f"model.grid.{grid}", "") for run in runs)  # a long one is cut short
     values = [float(word) for word in re.findall(r"(-?[\d.]+(?:e[+-]\d+)?)[,\]]", listed)] or [1]
     is_wide = min(values) > 0 and max(values) / min(values) > 100

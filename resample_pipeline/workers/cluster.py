@@ -10,20 +10,15 @@ from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from importlib.metadata import version
 from itertools import islice
-from typing import TYPE_CHECKING, Any
-
-from joblib import cpu_count
+from typing import Any
 
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.workers.host import sklearn_config
-from resample_pipeline.workers.pool import Pool, Progress, Task, ignore_ctrl_c, rewarned, run_apart
-
-if TYPE_CHECKING:
-    from resample_pipeline.workers.journal import Journal
+from resample_pipeline.workers import host, pool
+from resample_pipeline.workers.journal import Journal
+from resample_pipeline.workers.pool import Out, Outcomes, Pool, Progress, Tag, Task, Tasks
 
 CONNECT_SECONDS = 5
 LEAST_SHARED_BYTES = 2**14
-TASKS_A_THREAD = 3
 QUIET = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 
 
@@ -43,7 +38,7 @@ class Cluster:
         """Lets go of what the last job did not use."""
         self._earlier, self._shared = self._shared, {}
 
-    def share(self, work: Callable[..., Any]) -> list[Any]:
+    def share(self, work: Callable[..., Out]) -> list[Any]:
         """Futures for `work`: its pickle, and then each of its large arrays."""
         import cloudpickle
 
@@ -65,12 +60,12 @@ class Cluster:
 
 
 class ClusterPool(Pool):
-    def __init__(self, cluster: Cluster, progress: Progress | None = None, journal: "Journal | None" = None) -> None:
+    def __init__(self, cluster: Cluster, progress: Progress | None = None, journal: Journal | None = None) -> None:
         super().__init__(1, progress, journal)
         self.cluster = cluster
         cluster.next_job()
 
-    def results(self, work: Callable[..., Any], tasks: Iterator[Task], holds_gil: bool) -> Iterator[tuple[Task, Any]]:
+    def results(self, work: Callable[..., Out], tasks: Tasks[Tag], *, holds_gil: bool) -> Outcomes[Tag, Out]:
         try:
             yield from self._on_workers(work, tasks)
         except Exception:
@@ -78,18 +73,18 @@ class ClusterPool(Pool):
                 raise ConnectionError("the Dask scheduler was lost. Run the command again once it is back.") from None
             raise
 
-    def _on_workers(self, work: Callable[..., Any], tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
+    def _on_workers(self, work: Callable[..., Out], tasks: Tasks[Tag]) -> Outcomes[Tag, Out]:
         client, parts = self.cluster.client, self.cluster.share(work)
-        pending: deque[tuple[Task, Any]] = deque()
-        while True:
-            room = TASKS_A_THREAD * max(sum(client.nthreads().values()), 1) - len(pending)  # workers come and go
-            for task in islice(tasks, max(room, 0)):
-                arguments = pickle.dumps((task.arguments, sklearn_config()), protocol=5)
+        pending: deque[tuple[Task[Tag], Any]] = deque()
+        while True:  # workers come and go, so they are counted each time
+            wanted = pool.TASKS_A_THREAD * max(sum(client.nthreads().values()), 1) - len(pending)
+            for task in islice(tasks, max(wanted, 0)):
+                arguments = pickle.dumps((task.arguments, host.sklearn_config()), protocol=5)
                 pending.append((task, client.submit(_run_task, _version(), arguments, *parts, pure=False)))
             if not pending:
                 return
             task, future = pending.popleft()
-            yield task, rewarned(future.result())
+            yield task, pool.rewarned(future.result())
 
 
 @lru_cache
@@ -97,12 +92,12 @@ def _version() -> str:
     return version("resample-pipeline")
 
 
-def _run_task(drivers_version: str, arguments: bytes, *parts: bytes) -> Any:
+def _run_task(drivers_version: str, arguments: bytes, *parts: bytes) -> tuple[object, host.Caught]:
     if drivers_version != _version():
         raise ResampleError(
             f"execution: a worker has resample-pipeline {_version()}. Install {drivers_version} on every machine."
         )
-    return run_apart(_assembled(*map(bytes, parts)), *pickle.loads(arguments))
+    return pool.run_apart(_assembled(*map(bytes, parts)), *pickle.loads(arguments))
 
 
 @lru_cache(maxsize=1)
@@ -136,7 +131,7 @@ def connect(address: str | None, workers: int | None, warn: Callable[[str], None
         stack.callback(_restore_environment, {name: os.environ.get(name) for name in for_workers})
         scheduler = address or stack.enter_context(
             LocalCluster(
-                n_workers=workers or cpu_count(),
+                n_workers=workers or pool.cores(),
                 threads_per_worker=1,
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
@@ -152,7 +147,7 @@ def connect(address: str | None, workers: int | None, warn: Callable[[str], None
                 "such as tcp://host:8786, or leave it out to start a cluster on this machine."
             ) from None
         if not address:
-            client.run(ignore_ctrl_c)
+            client.run(pool.ignore_ctrl_c)
         if not client.nthreads():
             warn("The Dask scheduler has no workers yet. The work starts when one joins.")
         if client.amm.running():  # the memory manager would drop a worker's copy of the data between stages

@@ -3,18 +3,18 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial
 from threading import RLock
-from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 FOR_PROGRAMMERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
 Caught = set[tuple[str, str]]  # warnings, by the name of their category and their message
+SklearnConfig = dict[str, object]
 
 caught: ContextVar[Caught | None] = ContextVar("caught", default=None)  # of the job that this thread works for
 
@@ -28,7 +28,7 @@ class JobWarning(Warning, metaclass=_InAJob):
     """In a filter, it stands for every warning in a job's threads, and for none in the host program's."""
 
 
-def _route(show: Any, message: Warning | str, category: type[Warning], *place: Any) -> None:
+def _route(show: Callable[..., None], message: Warning | str, category: type[Warning], *place: object) -> None:
     if (found := caught.get()) is None:
         show(message, category, *place)
     elif not issubclass(category, FOR_PROGRAMMERS):
@@ -101,7 +101,7 @@ def pass_on(given: Caught) -> None:
         found.update(given)
 
 
-def sklearn_config() -> dict[str, Any]:
+def sklearn_config() -> SklearnConfig:
     """It is local to a thread, so workers must be handed it."""
     if "sklearn" not in sys.modules:
         return {}
@@ -110,14 +110,14 @@ def sklearn_config() -> dict[str, Any]:
     return dict(sklearn.get_config())
 
 
-def adopt_sklearn_config(config: dict[str, Any]) -> None:
+def adopt_sklearn_config(config: SklearnConfig) -> None:
     if config:
         import sklearn
 
         sklearn.set_config(**config)
 
 
-def start_thread(found: Caught | None, config: dict[str, Any]) -> None:
+def start_thread(found: Caught | None, config: SklearnConfig) -> None:
     """Gives a worker thread those settings of its job that belong to one thread."""
     _libraries("openmp").limit(limits=1)
     np.seterr(all="ignore")

@@ -2,11 +2,10 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, slices, weighted_sums
+from resample_pipeline.arrays import Array, Floats, Mask, slices, weighted_sums
 from resample_pipeline.splits import Sets, Splits
 
 DEAD_PIVOT = 1e-10
@@ -50,7 +49,7 @@ def solve_whitened(whitener: Floats, right: Floats) -> Floats:
 
 
 def null_spaces(whitener: Floats, grams: Floats) -> Floats | None:
-    """I − G⁻G, whose columns span what each matrix cannot see; None if all have full rank."""
+    """I − G⁻G, whose columns span each matrix's null space; None if all have full rank."""
     lost = np.diagonal(whitener, axis1=-2, axis2=-1) == 0
     if not lost.any():
         return None
@@ -74,7 +73,7 @@ class WeightedGrams:
         parts = slices(len(self.z), min(max(len(self.left), 32), 512))
         return [(rows, self._products(rows) if self.is_tabled else None) for rows in parts]
 
-    def __call__(self, weights: Any) -> Floats:
+    def __call__(self, weights: Array) -> Floats:
         """(resamples, rows) to (resamples, p, p)."""
         size = self.z.shape[1]
         grams = np.zeros((len(weights), size, size))
@@ -82,7 +81,7 @@ class WeightedGrams:
             for rows in slices(len(self.z), min(size, 64)):
                 for gram, row_weights in zip(grams, weights[:, rows], strict=True):
                     if size > 16 and row_weights.min() >= 0:  # a matrix times itself takes half the work
-                        gram += (own := self.z[rows].T * np.sqrt(row_weights, dtype=float)) @ own.T
+                        gram += (scaled := self.z[rows].T * np.sqrt(row_weights, dtype=float)) @ scaled.T
                     else:
                         gram += (self.z[rows].T * row_weights) @ self.z[rows]
             return grams
@@ -132,7 +131,7 @@ def about_means(grams: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def predict_padded(coefficients: Floats, rows: Floats, held_out: Sets) -> Floats:
-    """(splits, points, p) and (splits, most rows, p) to (points, held-out rows)."""
+    """(splits, candidates, p) and (splits, most rows, p) to (candidates, held-out rows)."""
     predictions = np.empty((coefficients.shape[1], *rows.shape[:2]))
     np.matmul(coefficients, rows.mT, out=predictions.transpose(1, 0, 2))
     flat = predictions.reshape(len(predictions), -1)

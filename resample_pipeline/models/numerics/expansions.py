@@ -51,13 +51,15 @@ class Powers:
         matrix = np.eye(len(self.names))
         matrix[0, straight], matrix[straight, straight] = -self.centre * self.scale, self.scale
         for column, curve in self.curves.items():
-            own = np.flatnonzero(self.sources == column)
-            matrix[np.ix_(np.append(0, own), own[1:])] = curve.powers()[:, 1:]
+            places = np.flatnonzero(self.sources == column)
+            matrix[np.ix_(np.append(0, places), places[1:])] = curve.powers()[:, 1:]
         return matrix
 
 
 def _power_name(name: str, power: int) -> str:
-    return name if power == 1 else f"({name})^{power}" if ":" in name else f"{name}^{power}"
+    if power == 1:
+        return name
+    return f"({name})^{power}" if ":" in name else f"{name}^{power}"
 
 
 class Splines:

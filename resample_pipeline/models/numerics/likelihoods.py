@@ -4,18 +4,17 @@ Arrays of predictors and means are (..., outputs, rows). There is one output, ex
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Array, Floats, Ints
 
 
 class Normal:
     outputs = 1
     is_quadratic = True
 
-    def encode(self, target: Any) -> Floats:
+    def encode(self, target: Array) -> Floats:
         return np.asarray(target)[..., None, :]
 
     def mean(self, predictor: Floats) -> Floats:
@@ -42,15 +41,19 @@ class Normal:
         """(..., outputs, rows): the slope of `response` in each predictor."""
         return self.curvature(mean, 0, 0)[..., None, :]
 
-    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Any:
+    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Array:
         """(draws, rows): targets with this mean, where the mean alone settles their distribution."""
         raise NotImplementedError
 
-    def start(self, target: Floats, weights: Any) -> Floats:
+    def scale(self, target: Floats) -> float:
+        """About the size of one row's curvature."""
+        return 1
+
+    def start(self, target: Floats, weights: Floats | None) -> Floats:
         """The intercepts from which Newton's method sets out."""
         return np.zeros(self.outputs)
 
-    def refit(self, z: Floats, target: Any, weights: Floats | None) -> Floats:
+    def refit(self, z: Floats, target: Array, weights: Floats | None) -> Floats:
         """scikit-learn's coefficients: (outputs, columns)."""
         from sklearn.linear_model import LinearRegression
 
@@ -72,10 +75,13 @@ class Counts(Normal):
     def skew(self, mean: Floats) -> Floats:
         return np.ones_like(mean)
 
-    def start(self, target: Floats, weights: Any) -> Floats:
+    def scale(self, target: Floats) -> float:
+        return max(float(target.mean()), 1e-3)
+
+    def start(self, target: Floats, weights: Floats | None) -> Floats:
         return np.log(np.maximum(np.average(target, axis=-1, weights=weights), 1e-300))
 
-    def refit(self, z: Floats, target: Any, weights: Floats | None) -> Floats:
+    def refit(self, z: Floats, target: Array, weights: Floats | None) -> Floats:
         from sklearn.linear_model import PoissonRegressor
 
         scale = target.mean()
@@ -84,7 +90,7 @@ class Counts(Normal):
         theta[0] += np.log(scale) / z[0, 0]
         return np.atleast_2d(theta)
 
-    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Any:
+    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Array:
         return rng.poisson(mean[0], (draws, mean.shape[1])).astype(float)
 
 
@@ -100,7 +106,7 @@ class Classes(Normal):
     def outputs(self) -> int:  # type: ignore[override]
         return len(self.order) - 1
 
-    def encode(self, target: Any) -> Floats:
+    def encode(self, target: Array) -> Floats:
         return np.asarray(target[..., None, :] == self.order[1:, None], dtype=float)
 
     def mean(self, predictor: Floats) -> Floats:
@@ -128,19 +134,19 @@ class Classes(Normal):
         return probabilities
 
     def response(self, mean: Floats, positive: int) -> Floats:
-        own = np.flatnonzero(self.order[1:] == positive)
-        return mean[..., own[0], :] if len(own) else 1 - mean.sum(axis=-2)
+        output = np.flatnonzero(self.order[1:] == positive)
+        return mean[..., output[0], :] if len(output) else 1 - mean.sum(axis=-2)
 
     def response_slopes(self, mean: Floats, positive: int) -> Floats:
         return np.asarray(self.response(mean, positive)[..., None, :] * ((self.order[1:, None] == positive) - mean))
 
-    def refit(self, z: Floats, target: Any, weights: Floats | None) -> Floats:
+    def refit(self, z: Floats, target: Array, weights: Floats | None) -> Floats:
         from sklearn.linear_model import LogisticRegression
 
         estimator = LogisticRegression(C=np.inf, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
         theta = estimator.fit(z, np.arange(1, len(self.order)) @ self.encode(target), weights).coef_
         return np.asarray(theta if self.outputs == 1 else theta[1:] - theta[0])
 
-    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Any:
+    def simulate(self, mean: Floats, draws: int, rng: np.random.Generator) -> Array:
         passed = (rng.random((draws, 1, mean.shape[1])) >= mean.cumsum(axis=0)).sum(axis=1)
-        return np.roll(self.order, -1)[passed]
+        return np.asarray(np.roll(self.order, -1)[passed])

@@ -1,12 +1,11 @@
 """Means over the K nearest rows, for every K from one search."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.arrays import Floats, Ints, Mask, slices
 
 TIE = 1e-9  # distances this close, relatively, are equal
 MOST_TREE_COLUMNS, FEW_QUERIES = 8, 30
@@ -20,7 +19,7 @@ def tie_width(distances: Floats, rounding: float) -> Floats:
 def _distinct(x: Floats) -> tuple[Floats, Ints]:
     """The distinct rows, and each row's place among them."""
     x = np.ascontiguousarray(x + 0.0)
-    _, firsts, places = np.unique(x.view(f"V{x.strides[0]}").ravel(), True, True)
+    _, firsts, places = np.unique(x.view(f"V{x.strides[0]}").ravel(), return_index=True, return_inverse=True)
     return x[firsts], places
 
 
@@ -50,55 +49,53 @@ class Neighbours:
             return self._widening(queries, ks, None, int(ks.max()) + 2).take(places, axis=1)
         return self._widening(queries, ks, without, int(ks.max()) + 2)
 
-    def _widening(self, queries: Floats, ks: Ints, without: Ints | None, reach: int) -> Floats:
-        reach = min(reach, len(self.places))
+    def _widening(self, queries: Floats, ks: Ints, without: Ints | None, count: int) -> Floats:
+        count = min(count, len(self.places))
         means = np.empty((len(ks), len(queries), len(self.totals) - 2))
-        for block in slices(len(queries), max(reach, len(ks)) * len(self.totals)):
-            own = None if without is None else without[block]
-            means[:, block], cut_short = self._means(queries[block], ks, own, reach)
-            if reach < len(self.places) and len(again := np.flatnonzero(cut_short)):
-                own = None if own is None else own[again]
-                means[:, block.start + again] = self._widening(queries[block][again], ks, own, 4 * reach)
+        for block in slices(len(queries), max(count, len(ks)) * len(self.totals)):
+            ignored = None if without is None else without[block]
+            means[:, block], cut_short = self._means(queries[block], ks, ignored, count)
+            if count < len(self.places) and len(again := np.flatnonzero(cut_short)):
+                ignored = None if ignored is None else ignored[again]
+                means[:, block.start + again] = self._widening(queries[block][again], ks, ignored, 4 * count)
         return means
 
-    def _means(self, queries: Floats, ks: Ints, without: Ints | None, reach: int) -> tuple[Floats, Any]:
+    def _means(self, queries: Floats, ks: Ints, without: Ints | None, count: int) -> tuple[Floats, Mask]:
         """Also says for which queries a tie may run on past the places searched."""
-        distances, nearest = self._search(queries, reach)
+        distances, nearest = self._search(queries, count)
         totals = self.totals.take(nearest, axis=1)
         if without is not None:
             totals -= self.parts[:, without, None] * (nearest == self.place_of[without, None])
-        running = np.zeros((*totals.shape[:2], reach + 1))
+        running = np.zeros((*totals.shape[:2], count + 1))
         np.cumsum(totals, axis=2, out=running[..., 1:])
         # Running totals count only at the edges between runs of tied places. Between edges they are straight in K.
         is_edge = np.ones(running.shape[1:], dtype=bool)
         is_edge[:, 1:-1] = np.diff(distances) > tie_width(distances[:, 1:], self.rounding)
-        if reach < len(self.places):  # the search's rounding may have missed a place about as far as its last
+        if count < len(self.places):  # the search's rounding may have missed a place about as far as its last
             doubt = 1e-14 * (np.vecdot(queries, queries)[:, None] + np.square(distances[:, -1:]))
             is_edge[:, 1:-1] &= np.square(distances[:, :-1]) < np.square(distances[:, -1:]) - doubt
         edges = np.flatnonzero(is_edge)
         at_edges = running.reshape(len(running), -1).take(edges, axis=1)
         stride = len(self.place_of) + 1
         wanted = np.arange(len(queries))[:, None] * stride + ks
-        after = np.searchsorted(edges // (reach + 1) * stride + at_edges[0], wanted)
+        after = np.searchsorted(edges // (count + 1) * stride + at_edges[0], wanted)
         low, high = at_edges.take(after - 1, axis=1), at_edges.take(after, axis=1)
         sums = low[1:] + (high[1:] - low[1:]) * ((ks - low[0]) / (high[0] - low[0]))
-        return (sums[1:] / sums[0]).T, edges[after.max(axis=1)] % (reach + 1) == reach
+        return (sums[1:] / sums[0]).T, edges[after.max(axis=1)] % (count + 1) == count
 
-    def _search(self, queries: Floats, reach: int) -> tuple[Floats, Ints]:
+    def _search(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
         columns = queries.shape[1]
-        if self.is_busy and columns <= MOST_TREE_COLUMNS and len(self.places) > 10 * reach * 1.6**columns:
-            distances, nearest = self.tree.query(queries, reach)
-            return distances.reshape(-1, reach), nearest.reshape(-1, reach)
-        distances, nearest = np.empty((len(queries), reach)), np.empty((len(queries), reach), dtype=np.intp)
-        for block in slices(len(queries), max(min(len(self.places), 2**14), reach * queries.shape[1])):
+        if self.is_busy and columns <= MOST_TREE_COLUMNS and len(self.places) > 10 * count * 1.6**columns:
+            distances, nearest = self.tree.query(queries, count)
+            return distances.reshape(-1, count), nearest.reshape(-1, count)
+        distances, nearest = np.empty((len(queries), count)), np.empty((len(queries), count), dtype=np.intp)
+        for block in slices(len(queries), max(min(len(self.places), 2**14), count * queries.shape[1])):
             # A matrix product finds the candidates. Their distances are then measured without its rounding.
             rough = queries[block] @ self.places.T
-            found = np.subtract(self.half_squares, rough, out=rough).argpartition(reach - 1)[:, :reach]
-            gaps = self.places.take(found, axis=0) - queries[block, None]
-            exact = np.sqrt(np.einsum("qkp,qkp->qk", gaps, gaps))
+            found = np.subtract(self.half_squares, rough, out=rough).argpartition(count - 1)[:, :count]
+            offsets = self.places.take(found, axis=0) - queries[block, None]
+            exact = np.sqrt(np.einsum("qkp,qkp->qk", offsets, offsets))
             order = exact.argsort()
-            distances[block], nearest[block] = (
-                np.take_along_axis(exact, order, 1),
-                np.take_along_axis(found, order, 1),
-            )
+            distances[block] = np.take_along_axis(exact, order, 1)
+            nearest[block] = np.take_along_axis(found, order, 1)
         return distances, nearest

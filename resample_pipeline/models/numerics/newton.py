@@ -1,19 +1,12 @@
 """Maximum likelihood for a whole block of resamples at once, by Newton's method."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask
-from resample_pipeline.models.numerics.algebra import (
-    WeightedGrams,
-    is_ill_conditioned,
-    null_spaces,
-    solve_whitened,
-    whiten,
-)
-from resample_pipeline.models.numerics.likelihoods import Counts, Normal
+from resample_pipeline.arrays import Array, Floats, Mask
+from resample_pipeline.models.numerics import algebra
+from resample_pipeline.models.numerics.likelihoods import Normal
 
 MOST_STEPS = 100
 CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor
@@ -29,9 +22,9 @@ class Solution:
     last_firm: Floats | None = None  # θ before the curvature faded: a near start for a fit with a faint penalty
 
     def troubled(self) -> Mask:
-        return (
-            np.zeros(len(self.theta), bool) if self.null_space is None else np.asarray(self.null_space.any(axis=(1, 2)))
-        )
+        if self.null_space is None:
+            return np.zeros(len(self.theta), bool)
+        return np.asarray(self.null_space.any(axis=(1, 2)))
 
     def misses(self, gradients: Floats) -> Mask:
         """(resamples, quantities): which quantities, given by their gradients, a resample leaves undetermined."""
@@ -45,30 +38,27 @@ class Newton:
     """Fits `likelihood` on the columns of z (rows, p), which are orthogonal with mean square 1.
 
     Under separation the steps never shrink, and the curvature along them fades until `whiten` drops that
-    direction. So separation, like an absent level, shows as a blind spot, and the other directions converge.
+    direction. So separation, like an absent level, shows as a null space, and the other directions converge.
     """
 
     def __init__(self, z: Floats, likelihood: Normal, penalty: float = 0) -> None:
         # A ridge on the spread of the classes' coefficients round their mean, so that none is special.
-        self.penalty = (
-            penalty * np.kron(np.eye(likelihood.outputs) - 1 / (likelihood.outputs + 1), np.eye(z.shape[1]))
-            if penalty
-            else None
-        )
+        centring = np.eye(likelihood.outputs) - 1 / (likelihood.outputs + 1)
+        self.penalty = penalty * np.kron(centring, np.eye(z.shape[1])) if penalty else None
         self.z, self.likelihood = z, likelihood
-        self.columns, self.grams = z.T, WeightedGrams(z)
+        self.columns, self.grams = z.T, algebra.WeightedGrams(z)
 
     def means(self, theta: Floats) -> Floats:
         predictor = theta.reshape(-1, len(self.columns)) @ self.columns
         return self.likelihood.mean(predictor.reshape(len(theta), self.likelihood.outputs, len(self.z)))
 
-    def hessians(self, means: Floats, weights: Any) -> Floats:
+    def hessians(self, means: Floats, weights: Array) -> Floats:
         outputs, size = self.likelihood.outputs, len(self.columns)
         blocks = np.empty((len(weights), outputs, size, outputs, size))
         for first in range(outputs):
             curvatures = np.empty((outputs - first, *weights.shape))
-            for second, own in enumerate(curvatures, first):
-                np.multiply(weights, self.likelihood.curvature(means, first, second), out=own)
+            for second, curvature in enumerate(curvatures, first):
+                np.multiply(weights, self.likelihood.curvature(means, first, second), out=curvature)
             grams = self.grams(curvatures.reshape(-1, len(self.z))).reshape(-1, len(weights), size, size)
             for second, block in enumerate(grams, first):
                 blocks[:, first, :, second] = blocks[:, second, :, first] = block
@@ -86,7 +76,7 @@ class Newton:
         count, size = len(weights), len(start)
         if not size:
             return Solution(np.empty((count, 0)))
-        scale = len(self.z) * (max(targets.mean(), 1e-3) if isinstance(self.likelihood, Counts) else 1)
+        scale = len(self.z) * self.likelihood.scale(targets)
         theta, steps = np.tile(start, (count, 1)), np.zeros((count, size))
         (hessians, whiteners), last_firm = np.empty((2, count, size, size)), theta.copy()
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
@@ -98,11 +88,11 @@ class Newton:
                 gradients -= theta[active] @ self.penalty
             if not settled:
                 hessians[active] = self.hessians(means, weights) / scale + (0 if self.penalty is None else self.penalty)
-                whiteners[active] = fresh = whiten(hessians[active])
-                firm = active[~is_ill_conditioned(fresh).any(axis=1)]
-                last_firm[firm] = theta[firm]
+                whiteners[active] = fresh = algebra.whiten(hessians[active])
+                well_conditioned = active[~algebra.is_ill_conditioned(fresh).any(axis=1)]
+                last_firm[well_conditioned] = theta[well_conditioned]
             last = steps[active]
-            new = solve_whitened(whiteners[active], gradients)
+            new = algebra.solve_whitened(whiteners[active], gradients)
             # Where the last step went well past the peak, take half of it back and look again.
             back = ~(np.vecdot(gradients, last) >= OVERSHOT * slopes[active]) & (lengths[active] > SETTLED)
             length = np.where(back, np.inf, np.linalg.norm(new, axis=1))
@@ -119,7 +109,7 @@ class Newton:
             if not len(active):
                 break
             means = self.means(theta[active])
-        null_space = null_spaces(whiteners, hessians)
+        null_space = algebra.null_spaces(whiteners, hessians)
         if len(active):
             null_space = np.zeros(hessians.shape) if null_space is None else null_space
             null_space[active] = np.eye(size)

@@ -23,20 +23,20 @@ class OneOut:
         curvatures = weights * newton.likelihood.curvature(means, 0, 0)
         whitener = whiten(newton.grams(curvatures)[0] / curvatures.sum())
         self.inverse, self.score = whitener.T @ whitener / curvatures.sum(), (targets - means)[0, 0] * weights @ z
-        self.bends = newton.grams(z.T * (curvatures * newton.likelihood.skew(means[0]))).reshape(len(theta), -1)
+        self.third_order = newton.grams(z.T * (curvatures * newton.likelihood.skew(means[0]))).reshape(len(theta), -1)
         self.longest = np.einsum("rp,rp->r", z, z).max()
 
     def predictors(self, rows: Ints) -> Floats:
         """Each row's linear predictor by the fit without it. NaN where the expansion cannot vouch for that."""
-        return np.concatenate([self._predictors(rows[block]) for block in slices(len(rows), self.bends.shape[1])])
+        return np.concatenate([self._predictors(rows[block]) for block in slices(len(rows), self.third_order.shape[1])])
 
     def _predictors(self, rows: Ints) -> Floats:
         z, size = self.newton.z[rows], len(self.theta)
         change = last = np.zeros(z.shape)
         for _ in range(STEPS):
             means = self.newton.likelihood.mean(np.vecdot(z, self.theta + change)[None])[0]
-            bent = np.einsum("rpq,rq->rp", (change @ self.bends).reshape(-1, size, size), change)
-            own = z * (self.weights[rows] * (self.targets[rows] - means))[:, None]
-            change, last = (self.score - own - bent / 2) @ self.inverse, change
+            quadratic = np.einsum("rpq,rq->rp", (change @ self.third_order).reshape(-1, size, size), change)
+            row_scores = z * (self.weights[rows] * (self.targets[rows] - means))[:, None]
+            change, last = (self.score - row_scores - quadratic / 2) @ self.inverse, change
         errors = self.longest * np.linalg.norm(change, axis=1) ** 3 / 6 + np.linalg.norm(change - last, axis=1)
         return np.where(errors * np.linalg.norm(z, axis=1) < PRECISION, np.vecdot(z, self.theta + change), np.nan)

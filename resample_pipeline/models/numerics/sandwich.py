@@ -1,12 +1,11 @@
-"""How much each unit moves a fit: the jackknife by one Newton step, and the covariances made of it."""
+"""Each unit's DFBETA, which is the jackknife by one Newton step, and the covariances made of it."""
 
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.arrays import Array, Floats, Ints, weights_or_ones
 from resample_pipeline.data.dependence import Dependence, newey_west
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.newton import Newton
@@ -59,7 +58,7 @@ class Influence:
     def _constant_hessians(self) -> Floats:
         return self._unit_hessians(np.ones((1, len(self.z))))[None]
 
-    def whitener(self, means: Floats, counts: Any) -> Floats:
+    def whitener(self, means: Floats, counts: Array) -> Floats:
         hessians = self.newton.hessians(means, self.dependence.spread(counts) * self.weights)
         scale = np.trace(hessians, axis1=1, axis2=2)[:, None, None].clip(1e-300) / hessians.shape[1]
         return np.asarray(whiten(hessians / scale) / np.sqrt(scale))
@@ -69,19 +68,19 @@ class Influence:
         white = (whitener.reshape(-1, self.z.shape[1]) @ self.z.T).reshape(len(whitener), -1, len(self.z))
         return np.einsum("bpr,bpr->br", white, white) * self.weights * self.likelihood.curvature(means, 0, 0), white
 
-    def dfbeta(self, targets: Floats, means: Floats, counts: Any, removed: Any) -> Floats:
-        """(resamples, units, coefficients): θ's move when `removed` of a unit's count goes, per count removed."""
+    def dfbeta(self, targets: Floats, means: Floats, counts: Array, removed: Array) -> Floats:
+        """(resamples, units, coefficients): θ's change when `removed` of a unit's count goes, per count removed."""
         whitener = self.whitener(means, counts)
         if self.is_rank_one:
             leverages, white = self.leverages(means, whitener)
-            room = 1 - removed * leverages
-            pull = (means - targets)[:, 0] * self.weights / np.where(room > ALONE, room, np.inf)
-            white *= pull[:, None]
+            one_minus_leverage = 1 - removed * leverages
+            one_minus_leverage = np.where(one_minus_leverage > ALONE, one_minus_leverage, np.inf)
+            white *= ((means - targets)[:, 0] * self.weights / one_minus_leverage)[:, None]
             return np.asarray((whitener.mT @ white).mT)
         if self.likelihood.is_quadratic:
             shares = self._constant_hessians
         else:
-            shares = np.array([self._unit_hessians(own) for own in means])
+            shares = np.array([self._unit_hessians(resample) for resample in means])
         hessian = (counts[:, None, :] @ shares.reshape(*shares.shape[:2], -1)).reshape(len(means), 1, *shares.shape[2:])
         scale = np.trace(hessian, axis1=2, axis2=3)[..., None, None].clip(1e-300) / hessian.shape[-1]
         rest = (hessian - removed[..., None, None] * shares) / scale + 1e-12 * np.eye(hessian.shape[-1])

@@ -1,7 +1,5 @@
 """Error against flexibility."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,41 +7,27 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from resample_pipeline.models.grids import label
 from resample_pipeline.output import words
-from resample_pipeline.output.plots.style import (
-    GREY,
-    INK,
-    MOST_PANELS,
-    colour,
-    column,
-    grouped,
-    legend,
-    panel_of,
-    panels,
-    series_of,
-    short,
-)
-from resample_pipeline.results import CurvePoint, Result, Run
+from resample_pipeline.output.plots.layout import MOST_PANELS, grouped, legend, panel_of, panels, series_of
+from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, column, short
+from resample_pipeline.results import CurvePoint, Json, Result, Run
 
 MOST_LINES, MOST_REPLICATES = 8, 30
 
 
 def grid_key(run: Run) -> str:
-    """The grid key with the most values, or nothing for a single point."""
+    """The grid key with the most values, or nothing for a single candidate."""
     grid = run.config["model"]["grid"]
     key = max(grid, key=lambda key: len(grid[key]), default="")
     return key if key and len(grid[key]) > 1 else ""
 
 
-def grid_axis(axes: Axes, key: str, values: list[Any]) -> None:
+def grid_axis(axes: Axes, key: str, values: list[Json]) -> None:
     axes.set_xlabel(short(key))
     axes.grid(axis="y")
-    if not all(type(value) in (int, float) for value in values):
+    if not _are_numbers(values):
         return
-    if (
-        min(values) > 0
-        and max(values) / min(values) >= 25
-        and np.median(values) < np.mean([min(values), max(values)]) * 0.8
-    ):
+    low, high = min(values), max(values)
+    if low > 0 and high / low >= 25 and np.median(values) < (low + high) / 2 * 0.8:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
@@ -51,8 +35,12 @@ def grid_axis(axes: Axes, key: str, values: list[Any]) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def along(values: list[Any]) -> list[Any]:
-    return values if all(type(value) in (int, float) for value in values) else [short(value) for value in values]
+def _are_numbers(values: list[Json]) -> bool:
+    return all(type(value) in (int, float) for value in values)
+
+
+def along(values: list[Json]) -> list[Json]:
+    return values if _are_numbers(values) else [short(value) for value in values]
 
 
 def curve(results: Result) -> Figure | None:
@@ -63,20 +51,21 @@ def curve(results: Result) -> Figure | None:
     by_panel = list(grouped(runs, lambda run: (panel_of(run), grid_key(run))).items())[:MOST_PANELS]
     names = list(dict.fromkeys(series_of(run, results) for run in runs))
     figure, axes = panels(len(by_panel), height=4, sharey=True)
-    for own, ((title, key), members) in zip(axes, by_panel, strict=True):
+    for panel, ((title, key), members) in zip(axes, by_panel, strict=True):
         for run in members:
             name = series_of(run, results)
             shown = name if len(names) <= MOST_LINES else None
-            (_line if key else _dot)(own, run, key, colour(names.index(name)), shown, len(members))
+            (_line if key else _dot)(panel, run, key, colour(names.index(name)), shown, len(members))
         if key:
-            grid_axis(own, key, [point.params[key] for run in members for point in run.curve])
+            grid_axis(panel, key, [point.params[key] for run in members for point in run.curve])
         else:
-            own.margins(x=0.5 / len(members))
-            own.grid(axis="y")
-            own.tick_params(axis="x", labelrotation=30 * (len(members) > 3), labelbottom=len(members) <= 2 * MOST_LINES)
-        own.set_title(short(title or (members[0].scheme if len({run.scheme for run in members}) == 1 else "")))
-        if own.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            own.set_ylabel(f"held-out {short(runs[0].curve[0].metric)}")
+            panel.margins(x=0.5 / len(members))
+            panel.grid(axis="y")
+            rotation = 30 if len(members) > 3 else 0
+            panel.tick_params(axis="x", labelrotation=rotation, labelbottom=len(members) <= 2 * MOST_LINES)
+        panel.set_title(short(title or (members[0].scheme if len({run.scheme for run in members}) == 1 else "")))
+        if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            panel.set_ylabel(f"held-out {short(runs[0].curve[0].metric)}")
     _frame(axes[0], runs)
     legend(figure)
     return figure
@@ -93,47 +82,36 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
     is_alone = company == len(lines) == 1
     for k, (rest, points) in enumerate(lines.items()):
         points = sorted(points, key=lambda point: point.params[key] if type(point.params[key]) in (int, float) else 0)
-        x, own = (along([point.params[key] for point in points]), colour(k) if company == 1 < len(lines) else tint)
+        x = along([point.params[key] for point in points])
+        shade = colour(k) if company == 1 and len(lines) > 1 else tint
         title = None if name is None or len(lines) > MOST_LINES else f"{name} {short(rest)}".strip() or "held out"
-        axes.plot(
-            x,
-            column(points, "value"),
-            color=own,
-            lw=2 if company <= MOST_LINES else 0.8,
-            marker="o" * (len(x) <= 25),
-            ms=3.5,
-            label=title,
-        )
+        width = 2 if company <= MOST_LINES else 0.8
+        marker = "o" if len(x) <= 25 else ""
+        axes.plot(x, column(points, "value"), color=shade, lw=width, marker=marker, ms=3.5, label=title)
         if company * len(lines) <= 2:
             band = f"{words.level(run)} interval" if is_alone else None
-            axes.fill_between(
-                x,
-                column(points, "ci_low"),
-                column(points, "ci_high"),
-                color=own,
-                alpha=0.13 if is_alone else 0.07,
-                lw=0,
-                label=band,
-            )
+            low, high = column(points, "ci_low"), column(points, "ci_high")
+            axes.fill_between(x, low, high, color=shade, alpha=0.13 if is_alone else 0.07, lw=0, label=band)
         if points[0].truth is not None:
-            axes.plot(x, column(points, "truth"), color=INK, lw=1.4, ls=(0, (1, 1.5)), label="true error", zorder=4)
+            axes.plot(x, column(points, "truth"), color=INK, lw=1.4, ls=DOTTED, label="true error", zorder=4)
         if is_alone:
             axes.plot(x, column(points, "train"), color=GREY, lw=1.2, ls="--", label="training")
-            _replicates(axes, run, points, x, own)
+            _replicates(axes, run, points, x, shade)
+    if company <= MOST_LINES:
+        _mark_picks(axes, run, key, is_alone=is_alone)
+
+
+def _mark_picks(axes: Axes, run: Run, key: str, *, is_alone: bool) -> None:
     assert run.selected
-    for rule, marker, word in (
-        ("min", "o", "best" if is_alone else "best of its curve"),
-        ("one_se", "s", "simplest within one SE"),
-    ):
-        if company <= MOST_LINES and (rule == run.selected.rule or is_alone):
-            point = next(point for point in _points(run) if point.params == run.selected.by_rule[rule])
-            place = along([own.params[key] for own in [point, *run.curve]])[0]
-            axes.plot(
-                [place], column([point], "value"), marker, ms=9, mfc="none", mec=INK, mew=1.2, label=word, zorder=5
-            )
+    marks = {"min": ("o", "best" if is_alone else "best of its curve"), "one_se": ("s", "simplest within one SE")}
+    for rule in marks if is_alone else [run.selected.rule]:
+        marker, word = marks[rule]
+        point = next(point for point in _points(run) if point.params == run.selected.by_rule[rule])
+        place = along([row.params[key] for row in [point, *run.curve]])[0]
+        axes.plot([place], column([point], "value"), marker, ms=9, mfc="none", mec=INK, mew=1.2, label=word, zorder=5)
 
 
-def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Any], tint: str) -> None:
+def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Json], tint: str) -> None:
     by_point = grouped((row for row in run.replicates if row.metric == points[0].metric), lambda row: repr(row.params))
     values = np.array([column(by_point[repr(point.params)][:MOST_REPLICATES], "value") for point in points])
     if values.shape[1] > 1 and not (run.splitting and run.splitting.with_replacement):
@@ -151,7 +129,7 @@ def _dot(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: i
 
 
 def _frame(axes: Axes, runs: list[Run]) -> None:
-    """Frames the curves and the selected points' intervals, and lets a few wild points run off the edge."""
+    """Frames the curves and the selected candidates' intervals, and lets a few wild values run off the edge."""
     points, chosen = [point for run in runs for point in _points(run)], [run.selected_points[0] for run in runs]
     values = np.concatenate([column(points, name) for name in ("value", "train", "truth")])
     ends = np.concatenate([column(chosen, name) for name in ("value", "ci_low", "ci_high", "truth")])

@@ -1,29 +1,16 @@
 """Draws and intervals of estimates."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from resample_pipeline.analysis.error_intervals import critical
+from resample_pipeline.arrays import Floats
 from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
-from resample_pipeline.output.plots.style import (
-    COLOURS,
-    GREY,
-    INK,
-    Picture,
-    colour,
-    column,
-    grouped,
-    legend,
-    panel_of,
-    panels,
-    series_of,
-    short,
-)
+from resample_pipeline.output.plots.layout import grouped, legend, panel_of, panels, series_of
+from resample_pipeline.output.plots.style import COLOURS, DOTTED, GREY, INK, Picture, colour, column, short
 from resample_pipeline.results import Estimate, Result, Run, column_name
 
 MOST_HISTOGRAMS, MOST_TERMS, MOST_RUNS = 8, 30, 6
@@ -43,77 +30,72 @@ def draws(results: Result) -> Figure | None:
         figure = Picture(figsize=(max(6.4, 2.1 * len(terms)), 2.3 * len(by_panel) + 0.4), layout="constrained")
         axes = list(figure.subplots(len(by_panel), len(terms), squeeze=False, sharex="col").flat)
     for place, (title, members) in enumerate(by_panel.items()):
-        own = axes[place * len(terms) : (place + 1) * len(terms)]
+        strip = axes[place * len(terms) : (place + 1) * len(terms)]
         for run in members:
             table, name = run.tables["draws"](), series_of(run, results)
             for row in words.lead_estimates(run):
                 if row.term in terms:
                     values = table[column_name(row.params, row.term)].to_numpy()
-                    _histogram(own[terms.index(row.term)], run, row, values, names.index(name), name)
-                    _truth(own[terms.index(row.term)], run, row)
-        for panel, term in zip(own, terms, strict=True):
+                    _histogram(strip[terms.index(row.term)], run, row, values, names.index(name), name)
+                    _truth(strip[terms.index(row.term)], run, row)
+        for panel, term in zip(strip, terms, strict=True):
             panel.set(title=short(term) if not place else "", yticks=[])
             panel.spines["left"].set_visible(False)
             panel.xaxis.set_major_locator(MaxNLocator(4))
-        own[0].set_ylabel(short(title))
+        strip[0].set_ylabel(short(title))
     legend(figure)
     return figure
 
 
-def _density(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _density(values: Floats) -> tuple[Floats, Floats]:
     """Heights and edges. A long tail is cut off, or it would squeeze the rest into one bar."""
     values = values[np.isfinite(values)]
     low, quarter, three_quarters, high = np.quantile(values, [0.001, 0.25, 0.75, 0.999])
-    reach = 5 * (three_quarters - quarter) or np.inf
-    low, high = max(low, quarter - reach), min(high, three_quarters + reach)
+    fence = 5 * (three_quarters - quarter) or np.inf
+    low, high = max(low, quarter - fence), min(high, three_quarters + fence)
     margin = max(high - low, abs(high) * 1e-6, 1e-12) / 50
     counts, edges = np.histogram(values, min(40, 5 + int(len(values) ** 0.5 * 0.7)), (low - margin, high + margin))
     return counts / len(values) / np.diff(edges), edges
 
 
-def _histogram(axes: Axes, run: Run, row: Estimate, values: np.ndarray, k: int, name: str) -> None:
+def _histogram(axes: Axes, run: Run, row: Estimate, values: Floats, k: int, name: str) -> None:
     axes.stairs(*_density(values), fill=True, color=colour(k), alpha=0.4, label=name or "draws")
     axes.axvline(row.estimate or 0, color=INK, lw=1.2, label="estimate")
-    bar: dict[str, Any] = {
-        "transform": axes.get_xaxis_transform(),
-        "solid_capstyle": "butt",
-        "label": f"{words.level(run)} interval",
-    }
-    axes.plot(np.array([row.ci_low, row.ci_high], dtype=float), [0.03 + 0.05 * k] * 2, color=colour(k), lw=3.5, **bar)
+    ends, heights = np.array([row.ci_low, row.ci_high], dtype=float), [0.03 + 0.05 * k] * 2
+    (bar,) = axes.plot(ends, heights, color=colour(k), lw=3.5, transform=axes.get_xaxis_transform())
+    bar.set(solid_capstyle="butt", label=f"{words.level(run)} interval")
 
 
 def _truth(axes: Axes, run: Run, row: Estimate) -> None:
     """The true value and, in a study, the spread that the draws are meant to mimic."""
     if row.truth is not None:
-        axes.axvline(row.truth, color=INK, lw=1.4, ls=(0, (1, 1.5)), label="truth")
+        axes.axvline(row.truth, color=INK, lw=1.4, ls=DOTTED, label="truth")
     if "datasets" in run.tables and not run.curve:
-        table, point = run.tables["datasets"](), crossed((run.config["model"] or {}).get("grid", {})).index(row.params)
-        values = table["estimate"][(table["point"] == point) & (table["term"].astype(str) == row.term)].dropna()
-        axes.stairs(
-            *_density(values.to_numpy()), color=COLOURS[1], lw=1.4, label=f"estimates from {len(values):,} data sets"
-        )
+        table = run.tables["datasets"]()
+        candidate = crossed((run.config["model"] or {}).get("grid", {})).index(row.params)
+        values = table["estimate"][(table["point"] == candidate) & (table["term"].astype(str) == row.term)].dropna()
+        name = f"estimates from {len(values):,} data sets"
+        axes.stairs(*_density(values.to_numpy()), color=COLOURS[1], lw=1.4, label=name)
 
 
 def coefficients(results: Result) -> Figure | None:
     runs = [run for run in results.runs if run.drawing][:MOST_RUNS]
-    rows = [
-        [row for row in words.lead_estimates(run) if row.kind == "coefficient" and not row.term.endswith("Intercept")]
-        for run in runs
-    ]
-    terms = list(dict.fromkeys(row.term for own in rows for row in own))[:MOST_TERMS]
+    rows = [[row for row in words.lead_estimates(run) if row.kind == "coefficient"] for run in runs]
+    rows = [[row for row in shown if not row.term.endswith("Intercept")] for shown in rows]
+    terms = list(dict.fromkeys(row.term for shown in rows for row in shown))[:MOST_TERMS]
     if not terms:
         return None
     figure, (axes,) = panels(1, height=1.5 + 0.17 * len(terms) * (1 + max(len(runs), 2) * 0.6))
-    for k, (run, own) in enumerate(zip(runs, rows, strict=True)):
-        own = [row for row in own if row.term in terms]
-        places = np.array([terms.index(row.term) for row in own]) + 0.7 * ((k + 0.5) / len(runs) - 0.5)
+    for k, (run, shown) in enumerate(zip(runs, rows, strict=True)):
+        shown = [row for row in shown if row.term in terms]
+        places = np.array([terms.index(row.term) for row in shown]) + 0.7 * ((k + 0.5) / len(runs) - 0.5)
         name = short(run.label) if len(runs) > 1 else f"{words.level(run)} interval"
-        axes.hlines(places, column(own, "ci_low"), column(own, "ci_high"), color=colour(k), lw=2.2, label=name)
-        axes.plot(column(own, "estimate"), places, "o", color=colour(k), ms=5)
-        if len(runs) == 1 and all(row.se_model for row in own):
-            middle, se = column(own, "estimate"), column(own, "se_model")
-            reach = critical(run.config["interval"]["level"]) * se
-            axes.hlines(places + 0.2, middle - reach, middle + reach, color=GREY, lw=1.2, label="from the classical SE")
+        axes.hlines(places, column(shown, "ci_low"), column(shown, "ci_high"), color=colour(k), lw=2.2, label=name)
+        axes.plot(column(shown, "estimate"), places, "o", color=colour(k), ms=5)
+        if len(runs) == 1 and all(row.se_model for row in shown):
+            half_width = critical(run.config["interval"]["level"]) * column(shown, "se_model")
+            low, high = column(shown, "estimate") - half_width, column(shown, "estimate") + half_width
+            axes.hlines(places + 0.2, low, high, color=GREY, lw=1.2, label="from the classical SE")
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.set_yticks(range(len(terms)), map(short, terms))
     axes.set(ylim=(len(terms) - 0.4, -0.6), xlabel="coefficient")

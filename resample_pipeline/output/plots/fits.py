@@ -2,29 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.models.grids import crossed, label
 from resample_pipeline.output import words
-from resample_pipeline.output.plots.style import (
-    COLOURS,
-    GREY,
-    INK,
-    MOST_PANELS,
-    colour,
-    grouped,
-    legend,
-    panel_of,
-    panels,
-    series_of,
-    short,
-)
-from resample_pipeline.results import Result, Run
+from resample_pipeline.output.plots.layout import MOST_PANELS, grouped, legend, panel_of, panels, series_of
+from resample_pipeline.output.plots.style import COLOURS, DOTTED, GREY, INK, colour, short
+from resample_pipeline.results import Params, Result, Run
 
 MOST_CURVES = 8
+BOUNDARIES = {"fit": ("fitted boundary", INK, 1.3, "-"), "truth": ("Bayes boundary", COLOURS[3], 2, "--")}
 
 
 def fit(results: Result) -> Figure | None:
@@ -36,14 +26,13 @@ def fan(results: Result) -> Figure | None:
     return _over_data(results, fan=True)
 
 
-def _curves(results: Result, runs: list[Run]) -> Iterator[tuple[str, Run, Any]]:
+def _curves(results: Result, runs: list[Run]) -> Iterator[tuple[str, Run, pd.DataFrame]]:
     """Jobs that differ only in their scheme may share a fit, which is drawn once."""
     seen = set()
+    models_differ = len({repr(run.config["model"]) for run in runs}) > 1
     for run in runs:
+        series = series_of(run, results) if models_differ or run.drawing else ""
         for _, table in run.tables["fit"]().groupby("point"):
-            series = (
-                series_of(run, results) if len({repr(own.config["model"]) for own in runs}) > 1 or run.drawing else ""
-            )
             if (name := f"{series} {label(_params(run, table))}".strip() or "fit") not in seen:
                 seen.add(name)
                 yield name, run, table
@@ -58,29 +47,21 @@ def _over_data(results: Result, *, fan: bool) -> Figure | None:
     if not runs or not all(curves) or (fan and max(map(len, curves)) > 1):
         return None
     figure, axes = panels(len(by_panel), height=4.2, sharey=len({run.data.target for run in runs}) == 1)
-    names = list(dict.fromkeys(name for own in curves for name, _, _ in own))
-    for own, ((title, *_), members), lines in zip(axes, by_panel.items(), curves, strict=True):
-        _scatter(own, members[0])
-        own.set_title(short(title))
+    names = list(dict.fromkeys(name for lines in curves for name, _, _ in lines))
+    for panel, ((title, *_), members), lines in zip(axes, by_panel.items(), curves, strict=True):
+        _scatter(panel, members[0])
+        panel.set_title(short(title))
         for name, run, table in lines:
             tint = colour(names.index(name))
-            own.plot(table["x"], table["fit"], color=tint, lw=2 if len(lines) < 4 else 1.4, label=short(name), zorder=3)
+            x = table["x"]
+            panel.plot(x, table["fit"], color=tint, lw=2 if len(lines) < 4 else 1.4, label=short(name), zorder=3)
             if fan:
-                own.plot(table["x"], table.filter(like="draw_"), color=tint, lw=0.6, alpha=0.2)[0].set_label(
-                    "single draws"
-                )
+                panel.plot(x, table.filter(like="draw_"), color=tint, lw=0.6, alpha=0.2)[0].set_label("single draws")
             elif "low" in table and len(lines) <= 3:
-                own.fill_between(
-                    table["x"],
-                    table["low"],
-                    table["high"],
-                    color=tint,
-                    alpha=0.2,
-                    lw=0,
-                    label=f"{words.level(run)} pointwise band",
-                )
+                band = f"{words.level(run)} pointwise band"
+                panel.fill_between(x, table["low"], table["high"], color=tint, alpha=0.2, lw=0, label=band)
         if "truth" in table:
-            own.plot(table["x"], table["truth"], color=INK, lw=1.4, ls=(0, (1, 1.5)), label="truth", zorder=4)
+            panel.plot(table["x"], table["truth"], color=INK, lw=1.4, ls=DOTTED, label="truth", zorder=4)
     legend(figure)
     return figure
 
@@ -97,51 +78,34 @@ def boundary(results: Result) -> Figure | None:
     """Where each fit changes its mind between two classes, over the Bayes boundary if that is known."""
     runs = [run for run in results.runs if "boundary" in run.tables]
     maps = [(run, table) for run in runs for _, table in run.tables["boundary"]().groupby("point", sort=False)]
-    maps = [
-        (run, table)
-        for run, table in maps
-        if table["fit"].notna().all() and (len(runs) == 1 or _is_selected(run, table))
-    ]
+    maps = [(run, table) for run, table in maps if table["fit"].notna().all()]
+    maps = [(run, table) for run, table in maps if len(runs) == 1 or _is_selected(run, table)]
     if not (maps := maps[:MOST_PANELS]):
         return None
     figure, axes = panels(len(maps), height=3.9)
-    for own, (run, table) in zip(axes, maps, strict=True):
+    for panel, (run, table) in zip(axes, maps, strict=True):
         x, y, target = (values for _, values in run.tables["scatter"]().items())
         plane = {name: values.to_numpy().reshape(math.isqrt(len(table)), -1) for name, values in table.items()}
-        own.contourf(plane["x"], plane["y"], plane["fit"], [-1, 0.5, 2], colors=COLOURS[:2], alpha=0.1)
-        for name, title, style in (("fit", "fitted boundary", "-"), ("truth", "Bayes boundary", "--")):
+        mesh = plane["x"], plane["y"]
+        panel.contourf(*mesh, plane["fit"], [-1, 0.5, 2], colors=COLOURS[:2], alpha=0.1)
+        for name, (title, tint, width, style) in BOUNDARIES.items():
             if name in plane:
-                line: dict[str, Any] = {
-                    "colors": INK if name == "fit" else COLOURS[3],
-                    "linewidths": 1.3 if name == "fit" else 2,
-                    "linestyles": style,
-                }
-                own.contour(plane["x"], plane["y"], plane[name], [0.5], **line)
-                own.plot([], [], color=line["colors"], ls=style, label=title)
+                panel.contour(*mesh, plane[name], [0.5], colors=tint, linewidths=width, linestyles=style)
+                panel.plot([], [], color=tint, ls=style, label=title)
         for side, name in enumerate(sorted(run.data.classes, key=lambda name: name == run.data.positive)):
-            own.plot(
-                x[target == side],
-                y[target == side],
-                "o",
-                ms=3.5,
-                mew=0,
-                alpha=0.8,
-                color=COLOURS[side],
-                label=short(f"{target.name} = {name}"),
-            )
-        title = f"{series_of(run, results)} {label(_params(run, table))}".strip()
-        own.set(
-            xlabel=short(x.name),
-            ylabel=short(y.name),
-            title=short(title) + " (selected)" * (len(runs) < len(maps) and _is_selected(run, table)),
-        )
+            rows, title = target == side, short(f"{target.name} = {name}")
+            panel.plot(x[rows], y[rows], "o", ms=3.5, mew=0, alpha=0.8, color=COLOURS[side], label=title)
+        title = short(f"{series_of(run, results)} {label(_params(run, table))}")
+        if len(runs) < len(maps) and _is_selected(run, table):
+            title += " (selected)"
+        panel.set(xlabel=short(x.name), ylabel=short(y.name), title=title)
     legend(figure)
     return figure
 
 
-def _params(run: Run, table: Any) -> Any:
-    return crossed(run.config["model"]["grid"])[table["point"].iloc[0]]
+def _params(run: Run, table: pd.DataFrame) -> Params:
+    return crossed(run.config["model"]["grid"])[int(table["point"].iloc[0])]
 
 
-def _is_selected(run: Run, table: Any) -> bool:
+def _is_selected(run: Run, table: pd.DataFrame) -> bool:
     return not run.selected or _params(run, table) == run.selected.params

@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.plots.style import COLOURS, GREY, INK, colour, legend, panels, series_of, short
+from resample_pipeline.output.plots.layout import legend, panels, series_of
+from resample_pipeline.output.plots.style import COLOURS, GREY, INK, colour, short
 from resample_pipeline.results import Result, Run
 
 MOST_LINES, MOST_CLASSES, TICKS = 4, 20, 7
@@ -28,14 +29,13 @@ def forecast(results: Result) -> Figure | None:
     for k, run in enumerate(runs):
         predictions = run.tables["forecast"]()["prediction"].to_numpy(float)
         marker = "o" if np.isfinite(predictions).sum() <= 100 else ""
-        axes.plot(
-            predictions, color=colour(k), lw=1.4, marker=marker, ms=2.5, label=series_of(run, results) or "forecast"
-        )
+        name = series_of(run, results) or "forecast"
+        axes.plot(predictions, color=colour(k), lw=1.4, marker=marker, ms=2.5, label=name)
     ticks = np.arange(0, len(table), min(stride for stride in [*STRIDES, len(table)] if TICKS * stride >= len(table)))
     labels = [short(time) for time in table["time"].iloc[ticks]]
-    axes.set_xticks(ticks, labels, rotation=20 * (max(map(len, labels)) > 10))
+    axes.set_xticks(ticks, labels, rotation=20 if max(map(len, labels)) > 10 else 0)
     target = f"share of {data.target} that is {data.positive}" if data.positive else data.target
-    title = "Held-out forecasts" + ", averaged over each time's rows" * (len(table) < data.rows)
+    title = "Held-out forecasts, averaged over each time's rows" if len(table) < data.rows else "Held-out forecasts"
     axes.set(xlabel=short(runs[0].config["data"]["time"]), ylabel=short(target), title=title)
     legend(figure)
     return figure
@@ -47,9 +47,9 @@ def classes(results: Result) -> Figure | None:
     if not runs or len(runs[0].data.classes) > MOST_CLASSES or (len(results.runs) > 1 and not results.best):
         return None
     run = runs[0]
-    figure, axes = panels(1 + ("calibration" in run.tables), height=3.3 + 0.1 * len(run.data.classes))
+    figure, axes = panels(2 if "calibration" in run.tables else 1, height=3.3 + 0.1 * len(run.data.classes))
     _confusion(axes[0], run.tables["confusion"](), run.data.classes)
-    axes[0].set_title("Held-out rows" + f", {short(run.label)}" * (len(results.runs) > 1))
+    axes[0].set_title(f"Held-out rows, {short(run.label)}" if len(results.runs) > 1 else "Held-out rows")
     if "calibration" in run.tables:
         table = run.tables["calibration"]()
         axes[1].plot([0, 1], [0, 1], color=GREY, lw=0.8, ls=":")
@@ -66,10 +66,10 @@ def _confusion(axes: Axes, table: pd.DataFrame, names: tuple[str, ...]) -> None:
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, place), count in np.ndenumerate(counts):
         share = shares[row, place]
-        text = f"{count:,.0f}" + f"\n{share:.0%}" * (len(names) <= 5)
+        text = f"{count:,.0f}\n{share:.0%}" if len(names) <= 5 else f"{count:,.0f}"
         axes.text(place, row, text, ha="center", va="center", color="white" if share > 0.6 else INK, size=8)
     labels = [short(name) for name in names]
-    axes.set_xticks(range(len(names)), labels, rotation=45 * (sum(map(len, labels)) > 30))
+    axes.set_xticks(range(len(names)), labels, rotation=45 if sum(map(len, labels)) > 30 else 0)
     axes.set_yticks(range(len(names)), labels)
     axes.set(xlabel="predicted", ylabel="observed")
     axes.spines[:].set_visible(False)

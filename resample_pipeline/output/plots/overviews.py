@@ -1,12 +1,15 @@
 """Pictures of a comparison, of the splits, and of a regression table."""
 
+from math import ceil
+
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from resample_pipeline.output import sheets
-from resample_pipeline.output.plots.style import COLOURS, GREY, INK, Picture, grouped, panels, short
+from resample_pipeline.output.plots.layout import grouped, panels
+from resample_pipeline.output.plots.style import COLOURS, GREY, INK, Picture, short
 from resample_pipeline.results import Result
 
 MOST_MEMBERS, MOST_SCHEMES, MOST_TABLE_CELLS = 30, 6, 600
@@ -14,10 +17,8 @@ PARTS = {"unused": "#FFFFFF", "training": "#C5DAEA", "held out": COLOURS[1]}
 
 
 def comparison(results: Result) -> Figure | None:
-    rows = sorted(
-        (row for row in results.comparison if row.difference is not None), key=lambda row: abs(row.difference or 0)
-    )
-    if not (rows := rows[:MOST_MEMBERS]):
+    paired = [row for row in results.comparison if row.difference is not None]
+    if not (rows := sorted(paired, key=lambda row: abs(row.difference or 0))[:MOST_MEMBERS]):
         return None
     figure, (axes,) = panels(1, height=1.2 + 0.33 * len(rows))
     for place, row in enumerate(rows):
@@ -26,7 +27,8 @@ def comparison(results: Result) -> Figure | None:
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.set_yticks(range(len(rows)), [short(row.member) for row in rows])
     metric = next(run.curve[0].metric for run in results.runs if run.curve)
-    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"{short(metric)} less the best member's, with its paired interval")
+    axes.set_xlabel(f"difference in {short(metric)} from the best member, with its paired interval")
+    axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(axis="x")
     return figure
 
@@ -36,16 +38,15 @@ def splits(results: Result) -> Figure | None:
     if not (runs := [same[0] for same in schemes.values()][:MOST_SCHEMES]):
         return None
     figure, axes = panels(len(runs), height=2.9)
-    for own, run in zip(axes, runs, strict=True):
+    tints = ListedColormap(list(PARTS.values()))
+    for panel, run in zip(axes, runs, strict=True):
         table = run.tables["splits"]()
-        own.imshow(
-            table.T, cmap=ListedColormap(list(PARTS.values())), vmin=0, vmax=2, aspect="auto", interpolation="nearest"
-        )
-        own.hlines([k + 0.5 for k in range(table.shape[1] - 1)], -0.5, len(table) - 0.5, color="white", lw=1)
-        step = -(-table.shape[1] // 10)
-        own.set_yticks(range(0, table.shape[1], step), table.columns[::step])
+        panel.imshow(table.T, cmap=tints, vmin=0, vmax=2, aspect="auto", interpolation="nearest")
+        panel.hlines([k + 0.5 for k in range(table.shape[1] - 1)], -0.5, len(table) - 0.5, color="white", lw=1)
+        step = ceil(table.shape[1] / 10)
+        panel.set_yticks(range(0, table.shape[1], step), table.columns[::step])
         order = "rows" if table.index.name == "row" else f"rows, in order of {table.index.name}"
-        own.set(title=short(run.varied.get("resampling") or run.scheme), xlabel=order, ylabel="split", xticks=[])
+        panel.set(title=short(run.varied.get("resampling") or run.scheme), xlabel=order, ylabel="split", xticks=[])
     patches = [Patch(facecolor=tint, edgecolor=GREY, lw=0.4, label=name) for name, tint in PARTS.items()]
     figure.legend(handles=patches, loc="outside lower center", ncols=3)
     return figure

@@ -1,24 +1,17 @@
 """Pictures of a study over many simulated data sets."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.models.grids import crossed, label
 from resample_pipeline.output.plots.curves import along, grid_axis, grid_key
-from resample_pipeline.output.plots.style import (
-    COLOURS,
-    GREY,
-    INK,
-    MOST_PANELS,
-    column,
-    legend,
-    panels,
-    series_of,
-    short,
-)
-from resample_pipeline.results import ErrorStudy, Result, Run
+from resample_pipeline.output.plots.layout import MOST_PANELS, legend, panels, series_of
+from resample_pipeline.output.plots.style import COLOURS, GREY, INK, column, short
+from resample_pipeline.results import ErrorStudy, Json, Result, Run
 
 MOST_BOXES = 20
 
@@ -27,34 +20,29 @@ def _studied(results: Result) -> list[Run]:
     return [run for run in results.runs if run.study and isinstance(run.study[0], ErrorStudy)]
 
 
+def _line(axes: Axes, run: Run, x: list[Json], name: str, **style: Any) -> None:
+    if np.isfinite(series := column(run.study, name)).any():
+        axes.plot(x, series, **style)
+
+
 def decomposition(results: Result) -> Figure | None:
-    runs = [
-        run
-        for run in _studied(results)
-        if grid_key(run) and len(run.study) == len(run.config["model"]["grid"][grid_key(run)])
-    ]
+    runs = [run for run in _studied(results) if grid_key(run)]
+    runs = [run for run in runs if len(run.study) == len(run.config["model"]["grid"][grid_key(run)])]
     if not (runs := runs[:MOST_PANELS]):
         return None
     figure, axes = panels(len(runs), height=4.2, sharey=True)
-    for own, run in zip(axes, runs, strict=True):
+    for panel, run in zip(axes, runs, strict=True):
         key, metric = grid_key(run), run.curve[0].metric
         values = [row.params[key] for row in run.study]
-        lines: dict[str, tuple[str, dict[str, Any]]] = {
-            "true_error": ("true error", {"color": INK, "lw": 2.2}),
-            "estimate_mean": (
-                "the scheme's estimate, on average",
-                {"color": COLOURS[2], "lw": 0, "marker": "o", "ms": 4},
-            ),
-            "bias2": ("squared bias", {"color": COLOURS[0]}),
-            "variance": ("variance", {"color": COLOURS[1]}),
-            "noise": ("Bayes error" if run.data.classes else "noise", {"color": COLOURS[3], "ls": ":"}),
-            "train": ("training error", {"color": GREY, "ls": "--", "lw": 1.2}),
-        }
-        for name, (title, style) in lines.items():
-            if np.isfinite(series := column(run.study, name)).any():
-                own.plot(along(values), series, label=title, **style)
-        grid_axis(own, key, values)
-        own.set(title=series_of(run, results), ylabel=short(metric))
+        line = partial(_line, panel, run, along(values))
+        line("true_error", label="true error", color=INK, lw=2.2)
+        line("estimate_mean", label="the scheme's estimate, on average", color=COLOURS[2], lw=0, marker="o", ms=4)
+        line("bias2", label="squared bias", color=COLOURS[0])
+        line("variance", label="variance", color=COLOURS[1])
+        line("noise", label="Bayes error" if run.data.classes else "noise", color=COLOURS[3], ls=":")
+        line("train", label="training error", color=GREY, ls="--", lw=1.2)
+        grid_axis(panel, key, values)
+        panel.set(title=series_of(run, results), ylabel=short(metric))
     errors = np.concatenate([column(run.study, "true_error") for run in runs])
     axes[0].set_ylim(top=min(axes[0].get_ylim()[1], 4 * abs(float(np.nanmedian(errors)))) or None)
     legend(figure)
@@ -62,16 +50,16 @@ def decomposition(results: Result) -> Figure | None:
 
 
 def study(results: Result) -> Figure | None:
-    """How far each job's estimate lands from its own data set's true error, at the truly best grid point."""
+    """How far each job's estimate lands from its own data set's true error, at the truly best candidate."""
     if not (runs := [run for run in _studied(results) if "datasets" in run.tables][:MOST_BOXES]):
         return None
     misses, names = [], []
     for run in runs:
         truths = column(run.study, "true_error") * (-1 if run.greater_is_better else 1)
-        point = int(np.nan_to_num(truths, nan=np.inf).argmin())
-        table = run.tables["datasets"]().query(f"point == {point}")
+        best = int(np.nan_to_num(truths, nan=np.inf).argmin())
+        table = run.tables["datasets"]().query(f"point == {best}")
         misses.append((table["estimate"] - table["truth"]).dropna())
-        params = label(crossed(run.config["model"]["grid"])[point]) if grid_key(run) else ""
+        params = label(crossed(run.config["model"]["grid"])[best]) if grid_key(run) else ""
         names.append(short(f"{series_of(run, results) or run.scheme} {params}"))
     figure, (axes,) = panels(1, height=1.5 + 0.55 * len(runs))
     boxes = {"facecolor": "#C5DAEA", "edgecolor": COLOURS[0]}
@@ -79,19 +67,10 @@ def study(results: Result) -> Figure | None:
         misses, orientation="horizontal", tick_labels=names, whis=(5, 95), showfliers=False, widths=0.55,
         patch_artist=True, boxprops=boxes, medianprops={"color": COLOURS[0]}, label="quartiles, with 5% and 95%",
     )  # fmt: skip
-    axes.plot(
-        [own.mean() for own in misses],
-        range(1, len(runs) + 1),
-        "D",
-        color=COLOURS[1],
-        ms=5,
-        label="mean: the bias",
-        zorder=3,
-    )
+    means = [miss.mean() for miss in misses]
+    axes.plot(means, range(1, len(runs) + 1), "D", color=COLOURS[1], ms=5, label="mean: the bias", zorder=3)
     axes.axvline(0, color=INK, lw=0.9, ls=":")
-    axes.set(
-        xlabel=f"estimated less true {short(runs[0].curve[0].metric)}, over {len(misses[0]):,} data sets",
-        ylim=(len(runs) + 0.5, 0.5),
-    )
+    axes.set_xlabel(f"estimated less true {short(runs[0].curve[0].metric)}, over {len(misses[0]):,} data sets")
+    axes.set_ylim(len(runs) + 0.5, 0.5)
     legend(figure)
     return figure

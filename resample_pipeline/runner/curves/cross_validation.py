@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Chunk:
 def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str = "") -> Iterator[tuple[Chunk, Answer]]:
     """Cuts each chunk into blocks for the pool, and joins their answers."""
 
-    def tasks() -> Iterator[Task]:
+    def tasks() -> Iterator[Task[tuple[Any, ...]]]:
         for chunk in chunks:
             count = len(chunk.splits)
             blocks = [
