@@ -21,20 +21,20 @@ FOREST = [*QUIET, "model=forest", "model.grid.trees=[2,4]", "resampling.k=12"]
 def scheduler():
     """A real one. `add_workers` starts processes that nothing restarts."""
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
-    with distributed.LocalCluster(n_workers=0, **options) as own, own.get_client() as client:
-        own.processes = []
+    with distributed.LocalCluster(n_workers=0, **options) as local, local.get_client() as client:
+        local.processes = []
 
         def add_workers(count):
-            command = [sys.executable, "-m", "distributed.cli.dask_worker", own.scheduler_address]
+            command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address]
             flags = ["--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
             living = len(client.nthreads())
-            own.processes += [subprocess.Popen([*command, *flags], stderr=subprocess.DEVNULL) for _ in range(count)]
+            local.processes += [subprocess.Popen([*command, *flags], stderr=subprocess.DEVNULL) for _ in range(count)]
             client.wait_for_workers(living + count, timeout=120)
 
-        own.add_workers, own.client = add_workers, client
-        own.words = ["execution.engine=dask", f"execution.address='{own.scheduler_address}'"]
-        yield own
-        for process in own.processes:
+        local.add_workers, local.client = add_workers, client
+        local.words = ["execution.engine=dask", f"execution.address='{local.scheduler_address}'"]
+        yield local
+        for process in local.processes:
             process.kill()
             process.wait()
 
@@ -75,7 +75,7 @@ def test_data_travel_once_a_worker_and_outlive_every_worker(scheduler):
     def copies(dask_worker):
         """How many a worker holds, and how many it has fetched from the other."""
         held = sum(len(value) for value in dask_worker.data.values() if isinstance(value, bytes))
-        return held // data.nbytes, sum(own["total"] for own in dask_worker.transfer_incoming_log) // data.nbytes
+        return held // data.nbytes, sum(entry["total"] for entry in dask_worker.transfer_incoming_log) // data.nbytes
 
     with cluster.connect(scheduler.scheduler_address, None, pytest.fail) as connected:
         pool = cluster.ClusterPool(connected)

@@ -25,7 +25,7 @@ def stored(tmp_path, monkeypatch):
 
 
 def test_it_opens_whole(stored):
-    assert "polynomial" in stored._repr_html_()
+    assert "polynomial" in rp.Results.of(stored)._repr_html_()
     for run in stored.runs:
         assert {"folds", "losses", "predictions", "draws"} <= run.tables.keys()
         assert all(len(table()) for table in run.tables.values())

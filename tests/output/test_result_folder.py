@@ -25,7 +25,7 @@ def test_a_folder_holds_the_result_and_reads_back(folder):
     assert {"config.yaml", "curve.csv", "predictions.parquet", "draws.parquet", "curve.png"} <= names("out")
     assert json.loads(Path("out/result.json").read_text(encoding="utf-8")) == results.to_dict()
     stored = read_results(Path("out"))
-    assert stored == results
+    assert rp.Results.of(stored) == results
     assert list(stored.runs[0].tables["folds"]()["value"]) == list(results.runs[0].tables["folds"]()["value"])
     assert list(pd.read_csv("out/curve.csv", engine="pyarrow")["value"]) == list(results.curve["value"])
 

@@ -28,14 +28,14 @@ def test_a_job_is_logged_with_its_curve_selection_data_and_files(project, logged
     (run,) = rp.run("small.yaml", "uncertainty=bootstrap", "uncertainty.draws=50", "tracking.tags.by=me").runs
     (stored,) = logged()
     curve = client().get_metric_history(run.run_id, "curve/mse")
-    assert sorted((own.step, own.value) for own in curve) == [(p.params["degree"], p.value) for p in run.curve]
+    assert sorted((metric.step, metric.value) for metric in curve) == [(p.params["degree"], p.value) for p in run.curve]
     assert stored.data.params["selected"] == "degree=2"
     assert stored.data.metrics["selected/mse"] == run.curve[1].value
     assert stored.data.metrics["selected_se/mse"] == run.curve[1].se
     assert stored.data.metrics["se/x_2"] == run.estimates[2].se
     assert stored.data.tags["by"] == "me"
     assert stored.inputs.dataset_inputs[0].dataset.digest == run.data.sha256[:32]
-    assert {"config.yaml", "result.json", "report.html"} <= {own.path for own in client().list_artifacts(run.run_id)}
+    assert {"config.yaml", "result.json", "report.html"} <= {file.path for file in client().list_artifacts(run.run_id)}
     assert not list(Path(".resample/mlflow.db/outbox").iterdir())
 
 
@@ -199,7 +199,7 @@ def test_a_moved_folder_keeps_working_whatever_its_name(folder, monkeypatch, log
     for run in logged():
         stored = Path("mlruns", run.info.run_id, "artifacts", "result.json")
         assert json.loads(stored.read_text(encoding="utf-8"))["run_id"] == run.info.run_id
-        assert "result.json" in [own.path for own in client().list_artifacts(run.info.run_id)]
+        assert "result.json" in [file.path for file in client().list_artifacts(run.info.run_id)]
     assert set(folder.parent.iterdir()) - {homes[0]} == {folder, homes[1]}
 
 

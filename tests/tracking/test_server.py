@@ -89,7 +89,7 @@ def relay(server):
 
 def assert_no_secret(texts, *folders):
     files = [path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()]
-    assert not any(b"s3cr" in own for own in [*files, *(text.encode() for text in texts)])
+    assert not any(b"s3cr" in content for content in [*files, *(text.encode() for text in texts)])
 
 
 def test_a_server_logs_reuses_and_gives_back_and_no_secret_gets_out(folder, cli, relay, server):
@@ -102,12 +102,12 @@ def test_a_server_logs_reuses_and_gives_back_and_no_secret_gets_out(folder, cli,
         cli("predict", "last", "rows.csv", "--uri", relay.uri),
         cli("ui", "--uri", relay.uri),
     ]
-    assert [own.status for own in outcomes] == [0] * 6
+    assert [outcome.status for outcome in outcomes] == [0] * 6
     assert "Reused 2 of 2" in outcomes[1].err
     assert not Path("mlflow.db").exists()
     wrong = cli("run", "small.yaml", f"tracking.uri='{relay.uri.replace('ann', 'bob')}'").refusal
     assert "401" in wrong
-    assert_no_secret([wrong, *(own.out + own.err for own in outcomes)], folder, server.home)
+    assert_no_secret([wrong, *(outcome.out + outcome.err for outcome in outcomes)], folder, server.home)
 
 
 @pytest.mark.parametrize("uri", ["http://ann:s3cret@127.0.0.1:{}", "postgresql://ann:s3cret@127.0.0.1:{}/runs"])
@@ -200,7 +200,7 @@ def test_the_links_and_the_report_in_a_browser(server, tmp_path):
         )
 
         page.goto((server.home / "out" / "report.html").as_uri())
-        assert page.eval_on_selector_all("img", "all => all.map(own => own.naturalWidth > 0)") == [True, True]
+        assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True, True]
         assert not outside
         page.screenshot(path=tmp_path / "report.png", full_page=True)
 
@@ -225,5 +225,5 @@ def test_the_links_and_the_report_in_a_browser(server, tmp_path):
         page.goto(server.links["Runs:"].partition("?")[0] + f"/{runs[0].run_id}/artifacts/report.html")
         report = page.frame_locator("iframe")
         expect(report.get_by_role("heading", level=1)).to_contain_text("Selected alpha=")
-        assert report.locator("img").first.evaluate("own => own.naturalWidth") > 0
+        assert report.locator("img").first.evaluate("img => img.naturalWidth") > 0
         page.screenshot(path=tmp_path / "artifact.png")
