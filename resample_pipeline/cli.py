@@ -23,7 +23,7 @@ uri = click.option("--uri", help="The MLflow store, if it is not MLFLOW_TRACKING
 overrides = click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
 
 
-def config_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
+def config_arguments(command: Callable[..., int]) -> Callable[..., int]:
     for option in (
         click.argument("words", nargs=-1, metavar="[FILE.yaml] [OVERRIDE]..."),
         click.option("-m", "--multirun", is_flag=True, hidden=True, expose_value=False),
@@ -95,7 +95,7 @@ def list_(group: str | None, config_dir: Path | None, as_json: bool, uri: str | 
 @commands.command()
 @click.argument("data", type=click.Path(path_type=Path))
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
-@click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
+@overrides
 @click.option("--out", type=click.Path(path_type=Path), default="experiment.yaml", metavar="FILE", show_default=True)
 def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None:
     """Write a short commented config for a data file."""

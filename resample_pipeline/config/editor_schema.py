@@ -1,5 +1,6 @@
 """A JSON Schema of config files, made from the config's own types, for editors to complete and check."""
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
@@ -31,7 +32,9 @@ class AsTyped(GenerateJsonSchema):
 
 def editor_schema() -> JsonSchemaValue:
     members = {section: {name: section_class(section, name) for name in REGISTRIES[section]} for section in REGISTRIES}
-    models = dict.fromkeys([Config, *(member for classes in members.values() for member in classes.values())])
+    models: dict[type[BaseModel], None] = dict.fromkeys(
+        [Config, *(member for classes in members.values() for member in classes.values())]
+    )
     references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=AsTyped)
     definitions = schema["$defs"]
     for definition in definitions.values():

@@ -227,7 +227,7 @@ class Model:
     def _unseen(self, splits: Splits, notes: Notes) -> Mask | None:
         """The held-out rows with a level that their training rows lack. Notes those, and such classes."""
         if self.data.classes:
-            notes.add(UNSEEN_CLASS, count=np.count_nonzero(_absent(self.data.target, self._totals[""], splits)))
+            notes.add(UNSEEN_CLASS, count=int(_absent(self.data.target, self._totals[""], splits).sum()))
         unseen = None
         for name, codes in self.data.level_codes.items():
             if np.any(absent := _absent(codes + 1, self._totals[name], splits)):

@@ -1,6 +1,5 @@
 """One job, from its plan to its Run."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -19,13 +18,7 @@ from resample_pipeline.runner.truth import TrueErrors, true_values
 from resample_pipeline.workers.host import catching_warnings, quiet_arithmetic
 from resample_pipeline.workers.pool import Pool
 
-TASK_RESULTS = (
-    Predictions,
-    Block,
-    Batch,
-    Notes,
-    Counter,
-)  # all that a job's tasks give, beside arrays and plain values
+TASK_RESULTS = (Predictions, Block, Batch, Notes)  # all that a journal may unpickle
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
 
 

@@ -78,7 +78,7 @@ class Bootstrap(DataDraws):
             return fit.simulate(draws, rng)
         fitted, residuals = fit.fitted_and_residuals()
         if self.kind == "residual":
-            return fitted + rng.choice(residuals - residuals.mean(), (draws, len(fitted)))
+            return np.asarray(fitted + rng.choice(residuals - residuals.mean(), (draws, len(fitted))))
         signs = 2 * rng.integers(2, size=(draws, dependence.count), dtype=np.int8) - 1
         return np.asarray(fitted + dependence.spread(signs) * residuals)
 

@@ -54,7 +54,7 @@ def test_lags_stay_in_their_group_and_skip_no_missing_time(seed, steps):
     frame = (
         full.assign(expected=full.groupby("site").y.shift(steps)).dropna(subset="y").sample(frac=1, random_state=seed)
     )
-    data = job(frame, STEPS, formula=f"y ~ lag(Y, {steps})", time="day", group="site").data
+    data = job(frame, STEPS, formula=f"y ~ lag(Y, {steps})", time="day", group="site").problem.data
     assert_allclose(data.columns[f"lag(y, {steps})"], frame.expected.dropna())
 
 
@@ -107,7 +107,7 @@ def months(count=40):
 def test_a_skipped_month_is_still_a_step():
     frame = months().assign(expected=lambda own: own.y.mask(own.index == 15).shift(12)).drop(index=15)
     made = job(frame, STEPS, formula="y ~ lag(y, 12)", time="day", missing="impute")
-    assert_allclose(made.data.columns["lag(y, 12)"], frame.expected.dropna())
+    assert_allclose(made.problem.data.columns["lag(y, 12)"], frame.expected.dropna())
     assert not any("unevenly" in note for note in made.notes)
 
 
@@ -143,7 +143,7 @@ CALENDARS = {
 def test_a_calendar_is_known_in_the_run_and_after_it(name):
     frame = series(len(CALENDARS[name])).assign(day=CALENDARS[name])
     made = job(frame[:-2], STEPS, formula="y ~ lag(y, 1) + lag(y, 2)", time="day")
-    assert_allclose(made.data.columns["lag(y, 1)"], frame.y[1:-3])
+    assert_allclose(made.problem.data.columns["lag(y, 1)"], frame.y[1:-3])
     assert not any("unevenly" in note for note in made.notes)
     for steps, expected in [(1, [frame.y.iloc[-3], np.nan]), (2, frame.y[-4:-2])]:
         history = History.of(Lag("y", steps), made.roles.settings, made.table).latest()
@@ -205,7 +205,7 @@ def test_months_lost_here_and_there_are_still_steps():
 def test_opening_hours_are_counted_as_they_come():
     frame = series().assign(day=pd.date_range("2021-01-04", periods=40, freq="bh"))
     made = job(frame, STEPS, formula="y ~ lag(y, 8)", time="day")
-    assert_allclose(made.data.columns["lag(y, 8)"], frame.y[:-8])
+    assert_allclose(made.problem.data.columns["lag(y, 8)"], frame.y[:-8])
     assert any("unevenly" in note for note in made.notes)
 
 

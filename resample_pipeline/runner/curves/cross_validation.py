@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -110,7 +111,7 @@ def cross_validate(
 def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str) -> Iterator[tuple[Chunk, Predictions]]:
     """Cuts each chunk into blocks for the pool, and joins their predictions."""
 
-    def tasks() -> Iterator[Task]:
+    def tasks() -> Iterator[Task[tuple[Any, ...]]]:
         for chunk in chunks:
             blocks = [(path, block) for path in range(len(model.paths)) for block in model.blocks(chunk.splits, path)]
             for left, (path, block) in zip(reversed(range(len(blocks))), blocks, strict=True):
