@@ -77,7 +77,7 @@ def test_gaps_are_left_empty_or_filled_as_in_the_run(shops, cli):
     fit("data.target=y", "data.features=x")
     done = cli("predict", "out", "new.csv", "--json")
     assert [row["prediction"] is None for row in done.json] == [False, True]
-    assert "Rows with a gap in x get no prediction" in done.err
+    assert "Rows that lack x get no prediction" in done.err
     Path("empty.csv").write_text("id,x\na,\nb,\n")
     assert [row["prediction"] for row in cli("predict", "out", "empty.csv", "--json").json] == [None, None]
     fit("data.target=y", "data.features=x", "data.missing=impute")
@@ -88,7 +88,7 @@ def test_gaps_are_left_empty_or_filled_as_in_the_run(shops, cli):
 
 def test_a_new_level_takes_the_average_effect(shops):
     fit("data.target=y", "data.features=shop")
-    with pytest.warns(UserWarning, match="levels that the run's data lack"):
+    with pytest.warns(UserWarning, match="levels that the training rows lack"):
         predicted = rp.predict("out", pd.DataFrame({"shop": ["f", "zz"]}))
     assert_allclose(predicted["prediction"], [shops["y"][shops["shop"] == "f"].mean(), shops["y"].mean()])
 

@@ -117,8 +117,8 @@ def _recorded_jobs(
     for place, job in zip(places, jobs, strict=True):
         if job.problem.table.sha256 != results.runs[place].data.sha256:
             raise ResampleError(
-                f"predict: the content of {job.problem.table.name} is not what the run was made from. Give those data, with "
-                "data.path=FILE or, for a run made from a frame, data=. Or run the config again on these."
+                f"predict: the content of {job.problem.table.name} is not what the run was made from. Give those "
+                "data, with data.path=FILE or, for a run made from a frame, data=."
             )
     return jobs, plans[places[0]].config.data.read
 

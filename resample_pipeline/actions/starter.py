@@ -10,6 +10,7 @@ from typing import Any
 
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.config.editor_schema import editor_schema
+from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.hints import group_like, time_like
 from resample_pipeline.data.leaks import series_date
 from resample_pipeline.data.roles import assign_roles
@@ -42,33 +43,34 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
     roles = assign_roles(table, settings, None)
     excluded = _unreadable(table, roles.design.columns)
     job = _trial_job(plan, [name for name in roles.design.columns if name not in excluded])
-    date = series_date(table, [name for name in roles.unnamed if name not in excluded], job.problem.data)
+    rows = job.problem.data
+    date = series_date(table, [name for name in roles.unnamed if name not in excluded], rows)
     hints = {"group": group_like(table, roles), "time": [] if date else time_like(table, roles)}
 
     path = _seen_from(out.absolute().parent, settings.path or data)
     read = settings.read.model_dump(exclude_none=True)
     lines = [
         f"# yaml-language-server: $schema={SCHEMA}",
-        f"# Which model predicts {_yaml(job.problem.data.target_name)} best? Every key is listed by: resample-pipeline show",
+        f"# Which model predicts {_yaml(rows.target_name)} best? Every key is listed by: resample-pipeline show",
         "data:",
         f"  path: {_yaml(path)}",
-        f"  target: {_yaml(job.problem.data.target_name)}  # {_describe_target(job)}",
+        f"  target: {_yaml(rows.target_name)}  # {_describe_target(rows)}",
         *([f"  read: {_yaml(read)}"] if read else []),
-        f"  # features: {_yaml(job.problem.data.design.columns[:10])}  # default: every column with no other role",
+        f"  # features: {_yaml(rows.design.columns[:10])}  # default: every column with no other role",
         *([f"  exclude: {_yaml(list(excluded))}  # these cannot be read as they are"] if excluded else []),
         *([f"  time: {_yaml(date)}  # {SERIES}"] if date else []),
         *(f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for role, names in hints.items() for name in names),
-        *(_lag_lines(job) if date or hints["time"] else []),
-        *([] if date else _scheme_lines(job)),
+        *(_lag_lines(rows) if date or hints["time"] else []),
+        *([] if date else _scheme_lines(rows)),
         "sweep:",
-        f"  model: [{', '.join(_models(job, date))}]  # each tries its own grid; see: resample-pipeline list models",
+        f"  model: [{', '.join(_models(rows, date))}]  # each tries its own grid; see: resample-pipeline list models",
     ]
     _write_new(out, "\n".join(lines) + "\n")
     with suppress(OSError):  # the config runs without it
         (schema := out.parent / SCHEMA).parent.mkdir(exist_ok=True)
         schema.write_text(json.dumps(editor_schema()), encoding="utf-8")
     return [
-        f"Wrote {out}: {counted(len(job.problem.data), 'row')} and {counted(len(job.problem.data.design.columns), 'feature')}.",
+        f"Wrote {out}: {counted(len(rows), 'row')} and {counted(len(rows.design.columns), 'feature')}.",
         *roles.notes,
         *(note for note in job.notes if note not in roles.notes),
         *([f'"{date}" is set as data.time: {SERIES}.'] if date else []),
@@ -94,44 +96,37 @@ def _trial_job(plan: Plan, features: list[str]) -> Job:
     return prepare(compose({"data": escaped(data), "model": "baseline", "resampling": {"k": 2}}))[0]
 
 
-def _describe_target(job: Job) -> str:
-    if classes := job.problem.data.classes:
+def _describe_target(rows: Dataset) -> str:
+    if classes := rows.classes:
         return f"{len(classes)} classes"
     return "numbers; if they are codes for classes, list it in categorical"
 
 
-def _lag_lines(job: Job) -> list[str]:
-    name = (
-        job.problem.data.target_name
-        if job.problem.data.target_name.isidentifier()
-        else f"`{job.problem.data.target_name}`"
-    )
+def _lag_lines(rows: Dataset) -> list[str]:
+    name = rows.target_name if rows.target_name.isidentifier() else f"`{rows.target_name}`"
     formula = _yaml(f"{name} ~ lag({name}, 1) + .")
-    return (
-        [] if job.problem.data.classes else [f"  # formula: {formula}  # to forecast: needs time, and replaces target"]
-    )
+    return [] if rows.classes else [f"  # formula: {formula}  # to forecast: needs time, and replaces target"]
 
 
-def _scheme_lines(job: Job) -> list[str]:
-    if len(job.problem.data) < 2 * FOLDS:
+def _scheme_lines(rows: Dataset) -> list[str]:
+    if len(rows) < 2 * FOLDS:
         return ["resampling: loocv  # there are few rows, so each is held out in turn"]
     return [f"# resampling: {{name: kfold, k: {FOLDS}}}  # the default; time_series once data.time is set"]
 
 
-def _models(job: Job, time: str | None) -> list[str]:
+def _models(rows: Dataset, time: str | None) -> list[str]:
     """A yardstick, then models of growing flexibility, as far as the rows can support them."""
-    data = job.problem.data
-    columns = len(data.design.columns) + sum(int(codes.max()) - 1 for codes in data.level_codes.values())
-    if not columns or data.design.columns == [time]:
+    columns = len(rows.design.columns) + sum(int(codes.max()) - 1 for codes in rows.level_codes.values())
+    if not columns or rows.design.columns == [time]:
         return ["baseline"]
-    has_room = len(data) > 2 * (columns + 1)
-    if data.classes:
+    has_room = len(rows) > 2 * (columns + 1)
+    if rows.classes:
         simple = ["logistic"] if has_room else ["knn"]
-    elif has_room and len(data.design.columns) == 1 and not data.level_codes:
-        simple = ["linear", "spline"] if len(data) >= FEW_ROWS else ["linear"]
+    elif has_room and len(rows.design.columns) == 1 and not rows.level_codes:
+        simple = ["linear", "spline"] if len(rows) >= FEW_ROWS else ["linear"]
     else:
         simple = ["linear", "ridge"] if has_room else ["ridge"]
-    flexible = [] if len(data) < FEW_ROWS else ["forest" if len(data) < MANY_ROWS else "boosting"]
+    flexible = [] if len(rows) < FEW_ROWS else ["forest" if len(rows) < MANY_ROWS else "boosting"]
     return ["baseline", *simple, *flexible]
 
 

@@ -45,7 +45,7 @@ def wald(
 
 
 def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tuple[Floats, int]:
-    """Nadeau and Bengio (2003): s √(1/J + n_test / n_train) over `values` (candidates, splits), and its degrees of freedom.
+    """Nadeau and Bengio (2003): s √(1/J + n_test / n_train) over `values` (candidates, splits), and its df.
 
     J counts `distinct` splits at most, since a seed that changes no split adds none.
     """

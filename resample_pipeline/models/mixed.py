@@ -28,8 +28,8 @@ class Mixed(Regression):
     def check(self, data: Dataset) -> None:
         if data.classes:
             raise ResampleError(
-                f'model: {self.name} fits a line, and "{data.target_name}" holds classes. Use model=logistic, which allows '
-                "for data.group too. For a linear probability model of 0 and 1, set data.task=regression."
+                f'model: {self.name} fits a line, and "{data.target_name}" holds classes. Use model=logistic, '
+                "which takes data.group too. For a linear probability model, set data.task=regression."
             )
         if data.groups is None:
             raise ResampleError("model: mixed gives each group an intercept. Set data.group, or use model=linear.")

@@ -185,7 +185,7 @@ class Model:
         return fits
 
     def refit(self, training: Training, candidates: list[int], new: Features, unfit: dict[int, str]) -> Floats:
-        """(candidates, new rows). What a path leaves as NaN is fitted plainly, and `unfit` is told why if that fails."""
+        """(candidates, new rows). What a path leaves as NaN is fitted plainly. `unfit` is told why that fails."""
         fits = self.fit(training, candidates)
         predictions = fits(new)
         for place in np.flatnonzero(~np.isfinite(predictions.reshape(len(candidates), -1).sum(axis=1))):

@@ -30,7 +30,7 @@ class Refit:
 
 
 def drawn_training(model: Model, dependence: Dependence, draws: Draws, k: int, seed: int) -> tuple[Ints, Training]:
-    """Draw k as training rows. Levels and a formula's scales stay those of all rows; missing values are filled afresh."""
+    """Draw k as training rows. Levels and a formula's scales stay those of all rows; fills are learned afresh."""
     data, units = model.data, dependence.members.take(draws.picks(k))
     rows, weights = units.flat, take(data.weights, units.flat)
     if not draws.is_whole:

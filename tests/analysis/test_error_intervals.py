@@ -138,7 +138,7 @@ def double_loop(frame, repeats):
 def test_the_nested_interval_is_that_of_a_plain_double_loop():
     frame, k = table(40), 4
     made = job(frame, {"name": "kfold", "k": k, "repeats": 30})
-    (chunk,) = made.scheme.splits(made.data, 0, Purpose.INTERVAL)
+    (chunk,) = made.config.resampling.splits(made.problem.data, 0, Purpose.INTERVAL)
     folds = chunk.held_out.flat.reshape(30, k, -1)
     inner, outer, _ = double_loop(frame, folds)
     result = run(frame, "linear", {"name": "kfold", "k": k}, interval={"method": "nested"})

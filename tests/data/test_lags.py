@@ -146,7 +146,7 @@ def test_a_calendar_is_known_in_the_run_and_after_it(name):
     assert_allclose(made.problem.data.columns["lag(y, 1)"], frame.y[1:-3])
     assert not any("unevenly" in note for note in made.notes)
     for steps, expected in [(1, [frame.y.iloc[-3], np.nan]), (2, frame.y[-4:-2])]:
-        history = History.of(Lag("y", steps), made.roles.settings, made.table).latest()
+        history = History.of(Lag("y", steps), made.problem.roles.settings, made.problem.table).latest()
         history = pickle.loads(pickle.dumps(history))
         assert len(history.rows) == steps
         alone = [history.values(later(frame[["day"]].iloc[[row]])).item() for row in (-2, -1)]

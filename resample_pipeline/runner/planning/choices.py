@@ -18,14 +18,13 @@ from resample_pipeline.models.base import Family, Refits
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.curves.validation import OuterLoop
 from resample_pipeline.schemes.base import Scheme, SplitScheme
-from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.schemes.kfold import KFold
 from resample_pipeline.splits import Splits
 
 RARE_CLASS, RARE_LEVEL = 0.2, 4
 MANY_UNITS_A_COLUMN, LEAST_NESTED_UNITS = 20, 20
 AUTO_REPEATS, ASKED_REPEATS = 10, 30  # of the nested interval
-MOST_OUTER_SPLITS, MOST_SYMMETRIC_UNITS = 50, 500
+MOST_OUTER_SPLITS = 50
 # How many more splits may be fitted for an interval or an assessment, and up to what size of model each holds.
 MANY_REFITS, SOME_REFITS = 6000, 330
 LARGEST_SIZES = {
@@ -150,12 +149,3 @@ def _outer_loop(
                 yield from ((seed, splits.take(slice(start, start + size))) for start in range(0, len(splits), size))
 
     return list(islice(repeats(), max(1, min(MOST_OUTER_SPLITS // size, 20))))
-
-
-def draw_interval(model: Model | None, scheme: DrawScheme, dependence: Dependence) -> str:
-    if "symmetric" not in scheme.intervals or dependence.count > MOST_SYMMETRIC_UNITS:
-        return "percentile"
-    # Taking out a group costs a solve, in every draw. With many groups that is dear, and gains little.
-    columns = model.family.width(len(model.features.names)) if model and model.family.has_likelihood else 0
-    is_dear = not dependence.is_independent and dependence.count > 50 and dependence.count * columns**2 > 70_000
-    return "percentile" if is_dear else "symmetric"

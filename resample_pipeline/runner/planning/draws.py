@@ -9,14 +9,15 @@ from resample_pipeline.analysis.quantities import Statistic, find_term
 from resample_pipeline.analysis.statistics import FITTED
 from resample_pipeline.arrays import MOST_CELLS
 from resample_pipeline.config.schema import Config, DrawInterval
+from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError, listed, suggest
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.draws.inference import Inference
-from resample_pipeline.runner.planning import choices
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DataDraws, DrawScheme
 
+MOST_SYMMETRIC_UNITS = 500
 REGRESSIONS = "linear, polynomial, spline, logistic, poisson and mixed"
 
 
@@ -27,7 +28,7 @@ def plan_inference(
     dependence = scheme.dependence(problem.data) if scheme else problem.dependence
     is_automatic = method not in get_args(DrawInterval)
     if scheme and is_automatic:
-        method = choices.draw_interval(model, scheme, dependence)
+        method = _interval(model, scheme, dependence)
     plan = Inference(
         problem,
         model,
@@ -83,7 +84,8 @@ def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:
             _check_names(plan, statistic)
         if scheme.keeps_rows() and not (isinstance(statistic, Expression) and statistic.calls(*FITTED)):
             raise ResampleError(
-                f"{subject}: {scheme.method()} keeps the rows as they are, so this would never vary. Use the pairs bootstrap."
+                f"{subject}: {scheme.method()} keeps the rows as they are, so this would never vary. "
+                "Use the pairs bootstrap."
             )
         if is_function and isinstance(scheme, DataDraws) and scheme.weights_rows():
             raise ResampleError(
@@ -92,7 +94,7 @@ def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:
     terms = model.family.width(len(model.features.names)) * len(model.candidates) if model else 0
     if scheme.draws * len(plan.seeds) * (quantities := terms + len(plan.statistics)) > MOST_CELLS:
         raise ResampleError(
-            f"{scheme.name}: so many draws of {quantities:,} quantities is past the limit on a job's memory. Lower draws."
+            f"{scheme.name}: so many draws of {quantities:,} quantities is past the limit on memory. Lower draws."
         )
 
 
@@ -104,3 +106,12 @@ def _check_names(plan: Inference, statistic: Expression) -> None:
     for call in statistic.calls("coef"):
         if find_term(str(call.arguments[0]), terms) is None:
             raise statistic.refuse(f"{call.text} names no term of the model. Its terms are: {listed(terms) or 'none'}.")
+
+
+def _interval(model: Model | None, scheme: DrawScheme, dependence: Dependence) -> str:
+    if "symmetric" not in scheme.intervals or dependence.count > MOST_SYMMETRIC_UNITS:
+        return "percentile"
+    # Taking out a group costs a solve, in every draw. With many groups that is dear, and gains little.
+    columns = model.family.width(len(model.features.names)) if model and model.family.has_likelihood else 0
+    is_dear = not dependence.is_independent and dependence.count > 50 and dependence.count * columns**2 > 70_000
+    return "percentile" if is_dear else "symmetric"
