@@ -90,6 +90,7 @@ class Assessment:
     value: Number
     ci_low: Number
     ci_high: Number
+    greater_is_better: bool = False
 
 
 @dataclass(frozen=True)
@@ -188,6 +189,7 @@ class Best:
     value: Number
     ci_low: Number
     ci_high: Number
+    assessments: list[Assessment] = field(default_factory=list)  # by every metric; the first repeats the above
 
 
 @dataclass(frozen=True, repr=False)
@@ -217,6 +219,7 @@ class Run:
     replicates: list[Replicate] = field(default_factory=list)
     selected: Selected | None = None
     assessment: Assessment | None = None
+    assessments: list[Assessment] = field(default_factory=list)  # by every metric; the first is `assessment`
     fits: list[Fit] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     study: list[ErrorStudy | TermStudy] = field(default_factory=list)

@@ -21,9 +21,7 @@ class PseudoBayes(CoefficientDraws):
             needed = next(kind for kind in BY_UNIT.values() if self.covariance in kind.sandwiches)
             cause = f"needs {needed.key}, and unit left at auto"
             if needed.is_independent:
-                cause = (
-                    f"would ignore {dependence.key}. Leave it at auto or, if that is meant, set {dependence.undoing}"
-                )
+                cause = f"would ignore {dependence.key}. Leave it at auto, or set {dependence.undoing} if it may"
             raise ResampleError(f"{self.name}: covariance {self.covariance} {cause}.")
         has_lags = dependence.is_ordered and not self.trusts_model()
         if self.lags is not None and (not has_lags or self.lags >= dependence.count):
