@@ -136,7 +136,8 @@ def _paired(competitors: list[Competitor]) -> tuple[list[Member], Best]:
         members.append(Member(competitor.run.label, competitor.value, both[0], *ends, number(share)))
     value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
     moved = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
-    return members, Best(winner.run.label, winner.run.run_id, number(value), *map(number, metric.clip(moved)))
+    low, high = map(number, metric.clip(moved))
+    return members, Best(winner.run.label, winner.run.run_id, number(value), low, high)
 
 
 def dependence_of(losses: pd.DataFrame, run: Run) -> Dependence:

@@ -58,7 +58,8 @@ def assess(
 
 
 def _assessment(method: str, metric: Metric, loss: float, ends: Floats) -> Assessment:
-    return Assessment(method, metric.name, number(metric.clip(metric.report(loss))), *map(number, metric.clip(ends)))
+    low, high = map(number, metric.clip(ends))
+    return Assessment(method, metric.name, number(metric.clip(metric.report(loss))), low, high)
 
 
 def _nested(plan: Validation, pool: Pool) -> Curve:
