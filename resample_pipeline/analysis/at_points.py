@@ -1,7 +1,6 @@
 """The `at` points: the rows as they are, with some features set."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from resample_pipeline.analysis.statistics import Sample, Summariser, parse_summ
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Independent
 from resample_pipeline.data.design import Columns
-from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.expressions import Expression, Value
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, suggest
@@ -40,7 +39,7 @@ def at_columns(point: Point, key: str, data: Dataset) -> Columns:
     sample = Summariser(
         Sample(data, Independent(len(data))), Draws(np.ones((1, len(data)), np.uint8)), lambda _: np.empty(0)
     )
-    values: dict[str, Any] = {name: data.columns[name] for name in data.design.columns}
+    values: dict[str, Value] = {name: data.columns[name] for name in data.design.columns}
     for name, value in point.items():
         if isinstance(value, str):
             levels = values[name].remove_unused_categories().categories

@@ -1,7 +1,6 @@
 """Intervals and p-values from the draws of one quantity."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
@@ -15,27 +14,22 @@ P_VALUE_STEPS = 400
 class Distribution:
     estimate: float
     draws: Floats  # the usable ones
-    se: float
-    df: float = np.inf  # of `se`
+    df: float  # of their spread: they are stretched from a normal's tails to those of this t
+    units: float  # how many independent ones the spread rests on
+    jackknife: Floats | None = None  # the estimate without each unit
     pivots: Floats | None = None  # each draw's (draw − estimate) / its own jackknife SE
     jackknife_se: float = np.nan
-    jackknife: Floats | None = None  # the estimate without each unit
 
-    @cached_property
-    def _sorted(self) -> Floats:
-        return np.sort(self.draws)
-
-    def stretched(self, factor: float) -> "Distribution":
-        if factor == 1:
-            return self
-        return replace(self, draws=self.estimate + factor * (self.draws - self.estimate), se=factor * self.se)
+    @property
+    def se(self) -> float:
+        return float(self.draws.std(ddof=1))
 
     def studentised(self, jackknife_se: float, draws_se: Floats) -> "Distribution":
         """With the pivots, if the jackknife sees any spread. A draw with no SE of its own counts as extreme."""
         if not jackknife_se > 1e-8 * self.se:
             return self
-        gaps = self.draws - self.estimate
-        pivots = np.where(draws_se > 1e-8 * jackknife_se, gaps / draws_se, np.copysign(np.inf, gaps))
+        deviations = self.draws - self.estimate
+        pivots = np.where(draws_se > 1e-8 * jackknife_se, deviations / draws_se, np.copysign(np.inf, deviations))
         return replace(self, pivots=pivots, jackknife_se=jackknife_se)
 
     def bounds(self, method: str, alphas: Floats) -> Floats:
@@ -43,21 +37,28 @@ class Distribution:
         tails = np.array([alphas / 2, 1 - alphas / 2])
         match method:
             case "percentile":
-                return _quantiles(self._sorted, tails)
+                return self._stretched(tails, self.df)
+            case "expanded":  # Hesterberg (2015): for a mean of normal rows, it is the t interval
+                units = max(self.units, 2)
+                return self._stretched(tails, units - 1, 1 / np.sqrt(1 - 1 / units))
             case "basic":
-                return 2 * self.estimate - _quantiles(self._sorted, tails[::-1])
+                return 2 * self.estimate - self._stretched(tails[::-1], self.df)
             case "normal":
-                return np.asarray(
-                    self.estimate + self.se * (ndtri(tails) if np.isinf(self.df) else stdtrit(self.df, tails))
-                )
+                return np.asarray(self.estimate + self.se * stdtrit(self.df, tails))
             case "bca" if self.jackknife is not None:
-                return _quantiles(self._sorted, self._accelerated(self.jackknife, tails))
+                return _quantiles(self.draws, self._accelerated(self.jackknife, tails))
             case "studentized" if self.pivots is not None:
-                return self.estimate - self.jackknife_se * _quantiles(np.sort(self.pivots), tails[::-1])
+                return self.estimate - self.jackknife_se * _quantiles(self.pivots, tails[::-1])
             case "symmetric" if self.pivots is not None:
-                half_width = self.jackknife_se * _quantiles(np.sort(np.abs(self.pivots)), 1 - alphas)
+                half_width = self.jackknife_se * _quantiles(np.abs(self.pivots), 1 - alphas)
                 return np.array([self.estimate - half_width, self.estimate + half_width])
         return np.full(tails.shape, np.nan)
+
+    def _stretched(self, tails: Floats, df: float, factor: float = 1) -> Floats:
+        """Percentiles, moved away from the estimate by `factor`, and by as much as t's are further out than z's."""
+        ends, lower = _quantiles(self.draws, tails), tails.min(axis=0).clip(max=0.499)
+        stretch = factor * (stdtrit(df, lower) / ndtri(lower) if df < np.inf else 1)
+        return np.asarray(ends + (stretch - 1) * (ends - self.estimate))
 
     def _accelerated(self, jackknife: Floats, tails: Floats) -> Floats:
         """Efron's (1987) adjusted shares. Draws that tie with the estimate count as half below it."""
@@ -82,8 +83,8 @@ class Distribution:
         return method, float(bounds[0, asked]), float(bounds[1, asked]), float(p_value)
 
 
-def _quantiles(ordered: Floats, shares: Floats) -> Floats:
-    return np.asarray(np.interp(shares * (len(ordered) - 1), np.arange(len(ordered)), ordered))
+def _quantiles(values: Floats, shares: Floats) -> Floats:
+    return np.asarray(np.interp(shares * (len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
 def monte_carlo_error(draws: Floats, se: float) -> float:

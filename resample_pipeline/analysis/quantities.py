@@ -1,20 +1,21 @@
 """Everything that gets a standard error at one candidate: coefficients, `at` points, then statistics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.log_scale import Exponential
-from resample_pipeline.analysis.statistics import SUMMARIES, Sample, Summariser, has_jackknife
-from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.analysis.scales import Scale
+from resample_pipeline.analysis.statistics import FITTED, SUMMARIES, Sample, Summariser, has_jackknife
+from resample_pipeline.arrays import Floats, Mask, snapped
 from resample_pipeline.data.expressions import COMPARISONS, Call, Expression, Node, Variable
 from resample_pipeline.schemes.drawing import Draws
 
 Statistic = Expression | Callable[[pd.DataFrame], float]
+Kind = Literal["coefficient", "prediction", "statistic"]
 Range = tuple[float, float]
 ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
 RANGES = {
@@ -45,37 +46,30 @@ class Quantities:
         return [*self.terms, *self.at, *self.statistics]
 
     @property
-    def kinds(self) -> list[Any]:
-        return ["coefficient"] * len(self.terms) + ["prediction"] * len(self.at) + ["statistic"] * len(self.statistics)
+    def kinds(self) -> list[Kind]:
+        counts: dict[Kind, Sized] = {"coefficient": self.terms, "prediction": self.at, "statistic": self.statistics}
+        return [kind for kind, names in counts.items() for _ in range(len(names))]
 
     @cached_property
-    def exponentials(self) -> dict[int, Exponential]:
-        """By place. `evaluate` gives these statistics' exponents."""
-        expressions = {
-            k: s for k, s in enumerate(self.statistics.values(), self._first_statistic) if isinstance(s, Expression)
-        }
-        return {k: form for k, expression in expressions.items() if (form := Exponential.of(expression.root))}
-
-    @property
-    def _first_statistic(self) -> int:
-        return len(self.terms) + len(self.at)
+    def scales(self) -> list[Scale]:
+        """`evaluate` gives each quantity's inner value. A coefficient's or a function's is opaque, like text."""
+        points = [Scale(Call("at", (name,))) for name in self.at]
+        statistics = [Scale.of(s.root) if isinstance(s, Expression) else Scale("") for s in self.statistics.values()]
+        return [Scale("")] * len(self.terms) + points + statistics
 
     def reported(self, values: Floats) -> Floats:
         """Values (..., quantities) from `evaluate`, on the scale that the user wrote."""
-        values = values.copy() if self.exponentials else values
-        for k, exponential in self.exponentials.items():
-            values[..., k] = exponential(values[..., k])
+        values = values.copy() if self.statistics else values
+        for k in range(-len(self.statistics), 0):
+            values[..., k] = self.scales[k](values[..., k])
         return values
 
     def nulls(self) -> Floats:
         """What each p-value tests against, on the scale of `evaluate`: 0, but for a ratio of like things, 1."""
-        nulls = np.zeros(len(self.names))
-        for k, statistic in enumerate(self.statistics.values(), self._first_statistic):
-            if k in self.exponentials:
-                nulls[k] = self.exponentials[k].null_exponent
-            elif isinstance(statistic, Expression) and self._is_ratio(statistic.root):
-                nulls[k] = 1
-        return nulls
+        return np.array([scale.null(is_ratio=self._is_ratio(scale.inner)) for scale in self.scales])
+
+    def reported_nulls(self) -> Floats:
+        return snapped(self.reported(self.nulls()), np.abs([scale.shift for scale in self.scales]))
 
     def _is_ratio(self, node: Node) -> bool:
         """Of two predictions, or of two quantities that cannot be negative."""
@@ -88,7 +82,7 @@ class Quantities:
         name = str(call.arguments[0])
         return len(self.terms) + self.at.index(name) if call.function == "at" else find_term(name, self.terms)
 
-    def evaluate(self, fitted: Floats, draws: Draws, removed: Any = None) -> Floats:
+    def evaluate(self, fitted: Floats, draws: Draws, removed: Floats | None = None) -> Floats:
         """Appends the expressions to `fitted` (draws, 1, terms and points). A user's function is left as NaN.
 
         With `removed`, the middle axis is of units: each value with that much of one unit taken out.
@@ -96,7 +90,7 @@ class Quantities:
         if not self.statistics:
             return fitted
 
-        def read(call: Call) -> Any:
+        def read(call: Call) -> Floats:
             place = self.place(call)
             return np.full((1, 1), np.nan) if place is None else fitted[..., place]
 
@@ -105,26 +99,37 @@ class Quantities:
         values[..., : fitted.shape[2]] = fitted
         for k, statistic in enumerate(self.statistics.values(), fitted.shape[2]):
             if isinstance(statistic, Expression) and (removed is None or has_jackknife(statistic)):
-                value = summarise(statistic, self.exponentials[k].exponent if k in self.exponentials else None)
+                value = summarise(statistic, self.scales[k].inner)
                 values[..., k] = np.where(np.isfinite(value), value, np.nan)
         return values
 
     @cached_property
     def reads_rows(self) -> Mask:
         """Which quantities sum up columns, and so have no classical standard error."""
-        own = [not isinstance(s, Expression) or bool(s.calls(*SUMMARIES)) for s in self.statistics.values()]
-        return np.array([False] * (len(self.terms) + len(self.at)) + own, dtype=bool)
+        statistics = [not isinstance(s, Expression) or bool(s.calls(*SUMMARIES)) for s in self.statistics.values()]
+        return np.array([False] * (len(self.terms) + len(self.at)) + statistics, dtype=bool)
+
+    def reading(self, fitted: Mask) -> Mask:
+        """Extends a mask of terms and points to the statistics that read any of them."""
+        calls = [s.calls(*FITTED) if isinstance(s, Expression) else [] for s in self.statistics.values()]
+        statistics = [any(fitted[k] for k in map(self.place, named) if k is not None) for named in calls]
+        return np.array([*fitted, *statistics], dtype=bool)
+
+    @property
+    def made_of_coefficients(self) -> Mask:
+        """The terms, and the statistics of the fit: the difference of two points may be a coefficient too."""
+        made = self.reading(np.ones(len(self.terms) + len(self.at), dtype=bool))
+        return made & np.not_equal(self.kinds, "prediction")
 
     @cached_property
     def width(self) -> int:
         """The numbers that a draw holds while its statistics are evaluated."""
-        expressions = [own for own in self.statistics.values() if isinstance(own, Expression) and own.calls(*SUMMARIES)]
+        expressions = [statistic for statistic in self.statistics.values() if isinstance(statistic, Expression)]
         return 1 if all(map(has_jackknife, expressions)) else self.rows.dependence.rows
 
     def ranges(self) -> list[Range]:
-        own = [self._range(s.root) if isinstance(s, Expression) else ANY for s in self.statistics.values()]
-        ranges = [ANY] * len(self.terms) + [self.prediction_range] * len(self.at) + own
-        return [ANY if k in self.exponentials else limits for k, limits in enumerate(ranges)]
+        """On the scale of `evaluate`."""
+        return [ANY if scale.is_log else self._range(scale.inner) for scale in self.scales]
 
     def _range(self, node: Node) -> Range:
         match node:
@@ -136,6 +141,8 @@ class Quantities:
                 return self.prediction_range
             case Call("mean" | "median" | "quantile" | "min" | "max", (argument, *_)):
                 return self._range(argument)
+            case Call("sum", (argument,)) if self._range(argument)[0] >= 0:
+                return POSITIVE
             case Call("Add" | "Sub" | "Mult" | "Div" as function, (left, right)):
                 (low, high), other = self._range(left), self._range(right)
                 if function in ("Mult", "Div"):

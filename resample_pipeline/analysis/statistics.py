@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, snapped, weights_or_ones
+from resample_pipeline.arrays import Array, Floats, snapped, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.expressions import Call, Expression, Node, Variable, parse, walk
+from resample_pipeline.data.expressions import Call, Expression, Node, Signatures, Value, Variable, parse, walk
 from resample_pipeline.schemes.drawing import Draws
 
 MOMENTS = {"mean": ("x",), "sum": ("x",), "var": ("x",), "sd": ("x",), "cov": ("x", "y"), "cor": ("x", "y")}
 ORDERS = {"median": ("x",), "quantile": ("x", "q"), "min": ("x",), "max": ("x",)}
 SUMMARIES = MOMENTS | ORDERS
 FITTED = {"coef": ("term",), "at": ("name",)}
+Prepared = tuple[Array, Floats]  # what a summary makes of its columns, before any draw
 
 
 def parse_statistic(text: str, key: str, find: Callable[[str, str], str]) -> Expression:
@@ -30,8 +30,8 @@ def parse_statistic(text: str, key: str, find: Callable[[str, str], str]) -> Exp
     return expression
 
 
-def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: Any = None) -> Expression:
-    expression = parse(text, key, SUMMARIES | (more or {}), find)
+def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: Signatures | None = None) -> Expression:
+    expression = parse(text, key, {**SUMMARIES, **(more or {})}, find)
     for call in expression.calls(*FITTED):
         if not isinstance(call.arguments[0], str):
             raise expression.refuse(f'{call.function} takes a name in quotes, as in {call.function}("x").')
@@ -68,7 +68,7 @@ class Sample:
     def __init__(self, data: Dataset, dependence: Dependence) -> None:
         self.data, self.dependence = data, dependence
         self.weights = weights_or_ones(data.weights, len(data))
-        self.store: dict[Any, Any] = {}
+        self.store: dict[Call, Prepared] = {}
 
     @cached_property
     def sizes(self) -> Floats:
@@ -85,8 +85,8 @@ class Summariser:
     fitted: Callable[[Call], Floats]
     removed: Floats | None = None
 
-    def __call__(self, expression: Expression, node: Node | None = None) -> Any:
-        def resolve(part: Variable | Call) -> Any:
+    def __call__(self, expression: Expression, node: Node | None = None) -> Value:
+        def resolve(part: Variable | Call) -> Value:
             if isinstance(part, Variable):
                 return self.rows.data.columns[part.name]
             if part.function in FITTED:
@@ -95,7 +95,7 @@ class Summariser:
 
         return expression.evaluate(resolve, node)
 
-    def _stored(self, expression: Expression, call: Call, make: Callable[..., Any]) -> Any:
+    def _stored(self, expression: Expression, call: Call, make: Callable[..., Prepared]) -> Prepared:
         """What `make` makes of a call's arguments, kept if no draw changes them."""
         if call in self.rows.store:
             return self.rows.store[call]
@@ -112,13 +112,13 @@ class Summariser:
         totals = (self.draws.totals(sums).T if sums.ndim == 2 else np.vecdot(sums, self.draws.counts))[..., None]
         return np.asarray(totals if self.removed is None else totals - self.removed * sums[:, None])
 
-    def _moment(self, expression: Expression, call: Call) -> Any:
-        def unit_sums(x: Floats, y: Floats | None = None) -> Any:
+    def _moment(self, expression: Expression, call: Call) -> Value:
+        def unit_sums(x: Floats, y: Floats | None = None) -> Prepared:
             # Squares are taken about the centre, where they keep their digits.
             x = x if call.function in ("mean", "sum") else x - x.mean(axis=-1, keepdims=True)
             y = x if y is None else y - y.mean(axis=-1, keepdims=True)
             parts = {"mean": [x], "sum": [x], "cor": [x, y, x * y, x * x, y * y]}.get(call.function, [x, y, x * y])
-            parts = [own * self.rows.weights for own in [np.ones(1), *parts]]
+            parts = [part * self.rows.weights for part in [np.ones(1), *parts]]
             rows = [] if call.function in ("mean", "sum", "cor") else [np.ones(1)]
             bulk = np.abs(parts[1 if len(parts) == 2 else 3]).sum(axis=-1, keepdims=True)
             return self.rows.dependence.sum(np.array(np.broadcast_arrays(*parts, *rows))), bulk
@@ -127,7 +127,10 @@ class Summariser:
         mass, *totals = self._totals(sums)
         if call.function in ("mean", "sum"):
             total = snapped(totals[0], bulk)
-            return total / mass if call.function == "mean" else total * self.rows.data.weight_scale
+            if call.function == "mean":
+                return total / mass
+            units = self.rows.dependence.count  # those that are left stand for the one taken out
+            return total * self.rows.data.weight_scale / (1 if self.removed is None else 1 - self.removed / units)
         x, y, xy, *squares = (total / mass for total in totals)
         count, covariance = totals[-1], snapped(xy - x * y, bulk / mass)
         if call.function == "cor":
@@ -137,10 +140,10 @@ class Summariser:
             return covariance * count / (count - 1)
         return (_variance(xy, x) * count / (count - 1)) ** (0.5 if call.function == "sd" else 1)
 
-    def _order(self, expression: Expression, call: Call) -> Any:
+    def _order(self, expression: Expression, call: Call) -> Value:
         """R's default quantile, which interpolates between order statistics, read from running counts."""
 
-        def in_order(x: Floats, *_: float) -> tuple[Any, Floats]:
+        def in_order(x: Floats, *_: float) -> Prepared:
             order = np.atleast_2d(x).argsort()
             return order, np.take_along_axis(np.atleast_2d(x), order, 1)
 
@@ -152,7 +155,7 @@ class Summariser:
         counts = counts.take(order[0], axis=1) if len(order) == 1 else np.take_along_axis(counts, order, 1)
         running = counts.cumsum(axis=1, dtype=float if counts.dtype.kind == "f" else np.int32)
 
-        def past(limits: Any) -> Any:
+        def past(limits: Floats | float) -> Floats:
             """The first value whose running count is past its limit; NaN if any value is, as those sort last."""
             limits = np.minimum(limits, running[:, -1:] * (1 - 1e-12)).astype(running.dtype)
             return np.take_along_axis(values, (running > limits).argmax(axis=1)[:, None], 1) + 0 * values[:, -1:]

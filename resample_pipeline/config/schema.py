@@ -20,7 +20,7 @@ from resample_pipeline.settings import Name, Settings, Share, as_list, explain
 from resample_pipeline.usercode import Code
 
 ErrorInterval = Literal["wald", "corrected_t", "nested"]
-DrawInterval = Literal["percentile", "basic", "normal", "bca", "studentized", "symmetric"]
+DrawInterval = Literal["t", "expanded", "percentile", "basic", "normal", "bca", "studentized", "symmetric"]
 Plot = Literal[
     "auto",
     "curve",

@@ -1,16 +1,16 @@
-"""A regression family's fit to all rows at one grid point, and what follows from any other coefficients."""
+"""A regression family's fit to all rows at one candidate, and what follows from any other coefficients."""
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, slices, snapped, weights_or_ones
-from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.arrays import Array, Floats, Mask, snapped, weights_or_ones
+from resample_pipeline.data.dataset import Target
+from resample_pipeline.data.dependence import Dependence, long_window
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
-from resample_pipeline.models.numerics.likelihoods import Normal
+from resample_pipeline.models.numerics.likelihoods import Classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.sandwich import ALONE, Influence
 from resample_pipeline.models.regression import Regression, Rotated
@@ -30,15 +30,13 @@ class Coefficients:
         at: list[Features],
         classes: tuple[str, ...],
     ) -> None:
-        basis = rotated.basis
+        self.rotated, basis = rotated, rotated.basis
         self.whole, self.dependence, self.z = whole, dependence, rotated.z[:, : basis.rank(size)]
-        likelihood: Any = family.likelihood(whole)
-        self.likelihood: Normal = likelihood
+        self.likelihood = likelihood = family.likelihood(whole)
         self.weights = weights_or_ones(whole.weights, len(whole))
-        self.rotated = rotated
         self.terms, to_terms = basis.terms(size)
         self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
-        if likelihood.outputs > 1:
+        if isinstance(likelihood, Classes) and likelihood.outputs > 1:
             self.terms = [f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms]
         self.at = [basis(point.x)[:, : self.z.shape[1]] for point in at]
         self.residual_df = len(whole) - self.z.shape[1]
@@ -98,22 +96,12 @@ class Coefficients:
         """A root of θ's covariance, and its degrees of freedom."""
         if kind == "model":
             return self.model_root, self.model_df
+        lags = long_window(self.dependence.count) if lags is None else lags
         values, vectors = np.linalg.eigh(self.influence.covariance(kind, self.targets, self.means, lags))
         df = self.dependence.count - 1 if self.dependence.is_grouped else self.model_df
         if kind == "hac":  # t then gives nearly Kiefer and Vogelsang's fixed-b critical values
-            df = min(df, self.dependence.count - 1, self.dependence.count / ((lags or 0) + 1))
+            df = min(df, self.dependence.count - 1, self.dependence.count / (lags + 1))
         return (vectors * np.sqrt(values.clip(0))) @ vectors.T, df
-
-    def effective_rows(self, directions: Floats) -> Floats:
-        """How many rows a sandwich variance really rests on, along each of `directions` (any, coefficients).
-
-        Satterthwaite's (Σa)² / Σa², where a row's a is its share of that variance if the noise is even. The
-        directions are in whitened coefficients. One output only.
-        """
-        leverages, white = self.influence.leverages(self.means, self.whitener)
-        scale = self.weights * self.likelihood.curvature(self.means, 0, 0)[0] / (1 - leverages[0]).clip(ALONE)
-        parts = [np.square(directions[block] @ white[0]) * scale for block in slices(len(directions), len(scale))]
-        return np.concatenate([np.square(shares.sum(axis=1)) / np.vecdot(shares, shares) for shares in parts])
 
     def fitted_and_residuals(self) -> tuple[Floats, Floats]:
         return self.means[0, 0], self._stretched_residuals
@@ -123,7 +111,7 @@ class Coefficients:
         room = 1 - self.influence.leverages(self.means, self.whitener)[0][0]
         return np.asarray((self.targets - self.means)[0, 0] / np.sqrt(np.where(room > ALONE, room, np.inf)))
 
-    def simulate(self, draws: int, rng: np.random.Generator) -> Any:
+    def simulate(self, draws: int, rng: np.random.Generator) -> Target:
         """(draws, rows): targets from the fitted model."""
         if self.sigma is None:
             return self.likelihood.simulate(self.means[0], draws, rng)
@@ -132,7 +120,7 @@ class Coefficients:
             noise += rng.normal(0, np.sqrt(self.mixed.ratio), (draws, len(self.mixed.sizes)))[:, self.mixed.codes]
         return self.z @ self.theta + self.sigma * noise
 
-    def values(self, solution: Solution, counts: Any = None) -> Floats:
+    def values(self, solution: Solution, counts: Array | None = None) -> Floats:
         """(resamples, quantities), with NaN where a resample cannot estimate one."""
         values = np.empty((len(solution.theta), len(self.terms) + len(self.at)))
         sizes = self._spread * np.linalg.norm(self.to_terms, axis=1)
@@ -146,15 +134,17 @@ class Coefficients:
             )
         return values
 
-    def dfbeta(self, theta: Floats, counts: Any, removed: Any, target: Any = None) -> Floats:
-        """(resamples, units, quantities): each one's move when `removed` of a unit's count goes, per count."""
+    def dfbeta(
+        self, theta: Floats, counts: Floats, removed: Floats, target: Target | None, *, keeps_rows: bool
+    ) -> Floats:
+        """(resamples, units, quantities): each one's change when `removed` of a unit's count goes, per count."""
         targets = self.targets if target is None else self.likelihood.encode(target)
         dfbeta = self.influence.dfbeta(targets, self.newton.means(theta), counts, removed)
         parts = [self.to_terms @ dfbeta.mT]  # units stay on the fastest axis
         for z in self.at:
-            mean, gradient, each = self._predict(z, theta, None if target is not None else counts, True)
+            mean, gradient, each = self._predict(z, theta, None if keeps_rows else counts, True)
             parts.append(np.asarray(gradient)[:, None] @ dfbeta.mT)
-            if len(z) > 1 and target is None:  # the unit also leaves the rows that are averaged over
+            if len(z) > 1 and not keeps_rows:  # the unit also leaves the rows that are averaged over
                 shares = self.dependence.sum(self.weights)
                 left = (counts @ shares)[:, None] - removed * shares
                 parts[-1][:, 0] += self.dependence.sum((mean[:, None] - each) * self.weights) / left
@@ -170,7 +160,9 @@ class Coefficients:
             Solution(self.theta[None], lone.T[None]).misses(rows)[0] if len(lone) else np.zeros(len(rows), dtype=bool)
         )
 
-    def _predict(self, z: Floats, theta: Floats, counts: Any, slopes: bool) -> tuple[Floats, Floats | None, Floats]:
+    def _predict(
+        self, z: Floats, theta: Floats, counts: Array | None, slopes: bool
+    ) -> tuple[Floats, Floats | None, Floats]:
         """The mean prediction over the rows z, its gradient in θ if asked for, and each row's prediction."""
         weights = self.weights if counts is None else self.dependence.spread(counts) * self.weights
         weights = weights / weights.sum(axis=-1, keepdims=True) if len(z) > 1 else np.ones(1)

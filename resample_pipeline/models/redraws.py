@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, slices, weights_or_ones
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices, weights_or_ones
 from resample_pipeline.data.dataset import Target, take
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Features
@@ -20,7 +20,7 @@ from resample_pipeline.schemes.drawing import Draws
 
 @dataclass(frozen=True, eq=False)
 class Refit:
-    """One grid point on a block of draws."""
+    """One candidate on a block of draws."""
 
     values: Floats  # (draws, terms and then `at` points), NaN where a draw gives none
     theta: Floats = field(default_factory=lambda: np.empty(0))  # (draws, coefficients in the basis), of a regression
@@ -62,7 +62,7 @@ class AnyRedraws:
         self.fits: dict[int, Coefficients] = {}
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
-        """For each point that can be fitted to all rows, its terms, and their values and the `at` points'."""
+        """For each candidate that can be fitted to all rows, its terms, and their values and the `at` points'."""
         values = (
             self._values(self.model.whole, np.ones(1), self.unfit)
             if len(self.new)
@@ -73,6 +73,17 @@ class AnyRedraws:
             for candidate, quantities in zip(self.candidates, values, strict=True)
             if candidate not in self.unfit
         }
+
+    def lone(self, candidate: int) -> Mask:
+        """The quantities that rest on a single unit: some column of theirs is constant in all the others."""
+        x, dependence = self.model.features.x, self.dependence
+        varying = [
+            np.count_nonzero(dependence.sum(1 * (x != x[row]).T), axis=1) for row in dependence.members.firsts[:2]
+        ]
+        columns = np.min(varying, axis=0) == 1
+        rare = columns & (np.count_nonzero(dependence.sum(x.T), axis=1) == 1)
+        terms = np.append(False, columns)[: len(self.terms)]
+        return np.append(terms, [rare[levels].any() for levels in self.levels_set])
 
     @cached_property
     def _redrawn(self) -> Redrawn | None:
@@ -103,7 +114,7 @@ class AnyRedraws:
         }
 
     def _values(self, training: Training, counts: Target, unfit: dict[int, str]) -> Floats:
-        """(points, quantities) from one refit. A constant column has no coefficient."""
+        """(candidates, quantities) from one refit. A constant column has no coefficient."""
         values = self._read(self.model.refit(training, self.candidates, self.new, unfit), counts)
         x = training.features.x
         if self.is_linear:

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, Rows, slices
+from resample_pipeline.arrays import Array, Floats, Mask, Rows, slices
 from resample_pipeline.data.dependence import Dependence, Independent
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Training, UnfitError
@@ -32,6 +32,7 @@ class RegressionRedraws:
     def __init__(self, model: Model, candidates: list[int], dependence: Dependence, at: list[Features]) -> None:
         family = cast(Regression, model.family)
         self.model, self.family, self.dependence, self.at = model, family, dependence, at
+        self.candidates = candidates
         self.is_batched = model.fast and family.is_batched and not model.data.has_missing
         self.fits: dict[int, Coefficients] = {}
         self.unfit: dict[int, str] = {}
@@ -52,6 +53,9 @@ class RegressionRedraws:
             candidate: (fit.terms, fit.values(Solution(fit.theta[None]))[0]) for candidate, fit in self.fits.items()
         }
 
+    def lone(self, candidate: int) -> Mask:
+        return self.fits[candidate].lone
+
     @cached_property
     def _grams(self) -> WeightedGrams:
         table, weights = self.rotated.table, self.model.whole.weights
@@ -59,7 +63,7 @@ class RegressionRedraws:
         table = table if rank + 1 == table.shape[1] else table[:, [*range(rank), -1]]
         return WeightedGrams(table if weights is None else table * np.sqrt(weights)[:, None])
 
-    def _factored(self, counts: Any) -> tuple[Floats, Floats]:
+    def _factored(self, counts: Array) -> tuple[Floats, Floats]:
         """Counts times the rows' outer products give every Gram matrix, and one factor serves every degree."""
         grams = self._grams(self.dependence.spread(counts)) / self.dependence.rows
         return grams, whiten(grams[:, :-1, :-1])
@@ -81,7 +85,7 @@ class RegressionRedraws:
             refits[candidate] = refit
         return refits
 
-    def _lacks_a_level(self, counts: Any) -> bool:
+    def _lacks_a_level(self, counts: Array) -> bool:
         """That explains a lost direction, which the batch then handles exactly."""
         drawn = self.dependence.spread(counts) > 0
         levels = self.model.encoder.levels
@@ -116,7 +120,7 @@ class RegressionRedraws:
             )
         return troubled
 
-    def retarget(self, candidate: int, targets: Any) -> Refit:
+    def retarget(self, candidate: int, targets: Array) -> Refit:
         """The fits to (draws, rows) of new targets on the same rows."""
         fit = self.fits[candidate]
         if not self.is_batched:
@@ -132,14 +136,14 @@ class RegressionRedraws:
             solution = fit.newton.solve(fit.likelihood.encode(targets), weights, fit.theta)
         return Refit(fit.values(solution), solution.theta)
 
-    def _plain(self, candidate: int, training: Training, rows: Rows, counts: Any) -> tuple[Floats, Floats]:
+    def _plain(self, candidate: int, training: Training, rows: Rows, counts: Array | None) -> tuple[Floats, Floats]:
         """One draw's values and θ, by the family's own estimator, on the directions that its rows can see."""
         fit = self.fits[candidate]
         z, unknown = self.rotated.basis(training.features.x)[:, : fit.z.shape[1]], np.full((1, len(fit.theta)), np.nan)
         seen = Rotation.learn(z.T, training.weights)
         if seen.null.size or is_ill_conditioned(seen.matrix.T).any():
             with suppress(UnfitError):
-                return self._on_own_basis(candidate, training, rows), unknown
+                return self._on_new_basis(candidate, training, rows), unknown
         solution, has_outliers = None, self.rotated.near is not None
         if not fit.likelihood.is_quadratic:
             targets, start = fit.likelihood.encode(training.target), fit.theta if has_outliers else None
@@ -153,18 +157,21 @@ class RegressionRedraws:
                 solution = Solution(unknown)
         return fit.values(solution, counts), solution.theta
 
-    def _on_own_basis(self, candidate: int, training: Training, rows: Rows) -> Floats:
+    def _on_new_basis(self, candidate: int, training: Training, rows: Rows) -> Floats:
         """A basis built round a far outlier has few digits left for a draw that lacks it."""
         fit, (settings,) = self.fits[candidate], self.model.settings([candidate])
         if not self.family.shares_grid:  # knots stay those of all rows
             training = replace(training, reference=fit.whole.reference)
         rotated, _ = self.family.rotated(training, [settings])
-        size, at = len(rotated.basis.expansion.names), [own if len(own) == 1 else own.take(rows) for own in self.at]
+        size, at = (
+            len(rotated.basis.expansion.names),
+            [point if len(point) == 1 else point.take(rows) for point in self.at],
+        )
         if not np.array_equal(rotated.basis.rotation.kept, self.rotated.basis.rotation.kept[:size]):
             raise UnfitError("the draw lacks a column")
-        own = Coefficients(
+        refit = Coefficients(
             self.family, training, rotated, size, Independent(len(training)), at, self.model.data.classes
         )
-        if len(own.theta) != len(fit.theta):
+        if len(refit.theta) != len(fit.theta):
             raise UnfitError("the draw lacks a class")
-        return own.values(Solution(own.theta[None]))
+        return refit.values(Solution(refit.theta[None]))

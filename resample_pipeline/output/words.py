@@ -16,6 +16,8 @@ INTERVALS = {
     "wald": "the Wald formula",
     "corrected_t": "Nadeau and Bengio's corrected t",
     "nested": "nested cross-validation",
+    "t": "Student's t on the effective degrees of freedom",
+    "expanded": "the expanded percentiles of the draws",
     "percentile": "the percentiles of the draws",
     "basic": "the basic method, which reflects the percentiles of the draws",
     "normal": "the normal approximation",

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.data.dataset import Dataset, Target
+from resample_pipeline.arrays import Ints
+from resample_pipeline.data.dataset import Dataset, Target, ranks
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes import drawing
@@ -38,6 +39,12 @@ class Bootstrap(DataDraws):
     def needs_residuals(self) -> bool:
         return self.kind in ("residual", "wild")
 
+    def block_length(self) -> float:
+        return self.length or 1
+
+    def unit_strata(self, data: Dataset, dependence: Dependence) -> Ints | None:
+        return ranks(found) if (found := dependence.unit_strata(strata(data, self.stratify))) is not None else None
+
     def method(self) -> str:
         return f"kind {self.kind}"
 
@@ -68,10 +75,10 @@ class Bootstrap(DataDraws):
 
     def draw(self, data: Dataset, dependence: Dependence, draws: int, rng: np.random.Generator) -> drawing.Draws:
         if self.kind in IN_TIME:
-            return drawing.blocks(dependence.count, draws, self.length or 1, rng, stationary=self.kind != "block")
+            return drawing.blocks(dependence.count, draws, self.block_length(), rng, stationary=self.kind != "block")
         if self.kind == "bayesian":
             return drawing.dirichlet(dependence.count, draws, rng)
-        return drawing.independent(dependence.count, draws, dependence.unit_strata(strata(data, self.stratify)), rng)
+        return drawing.independent(dependence.count, draws, self.unit_strata(data, dependence), rng)
 
     def targets(self, fit: FittedMean, dependence: Dependence, draws: int, rng: np.random.Generator) -> Target:
         if self.kind == "parametric":

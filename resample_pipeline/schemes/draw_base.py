@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Protocol, Self
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.schemes.base import Scheme
@@ -16,7 +16,7 @@ from resample_pipeline.settings import DrawCount
 class DrawScheme(Scheme):
     """A scheme that draws quantities again and again, and so gives standard errors."""
 
-    intervals: ClassVar[tuple[str, ...]] = ("percentile", "basic", "normal")
+    intervals: ClassVar[tuple[str, ...]] = ("t", "expanded", "percentile", "basic", "normal")
 
     draws: DrawCount = 2000
 
@@ -27,6 +27,17 @@ class DrawScheme(Scheme):
     def trusts_model(self) -> bool:
         """Whether it takes the noise to be as the model has it."""
         return False
+
+    def named_covariance(self, data: Dataset) -> str | None:
+        """The covariance that its t intervals take in place of the jackknife's."""
+        return "model" if self.trusts_model() and data.weights is None else None
+
+    def named_lags(self) -> int | None:
+        return None
+
+    def unit_strata(self, data: Dataset, dependence: Dependence) -> Ints | None:
+        """Each unit's stratum, from 0, if draws stay within strata."""
+        return None
 
     def for_model(self, data: Dataset, *, knows_its_variance: bool) -> Self:
         """With the defaults that depend on the model filled in."""
@@ -62,6 +73,9 @@ class DataDraws(DrawScheme):
         """Whether a draw gives units fractional weights."""
         return False
 
+    def block_length(self) -> float:
+        return 1
+
     def needs_residuals(self) -> bool:
         return False
 
@@ -78,7 +92,9 @@ class CoefficientDraws(DrawScheme):
     def trusts_model(self) -> bool:
         return self.covariance == "model"
 
-    def deviations(self, root: Floats, df: float, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Draws (draws, p) from N(0, root rootᵀ), and the same with the tails of a t of `df` degrees of freedom."""
-        normal = rng.standard_normal((draws, len(root))) @ root.T
-        return normal, normal if np.isinf(df) else normal * np.sqrt(df / rng.chisquare(df, (draws, 1)))
+    def named_covariance(self, data: Dataset) -> str | None:
+        is_jackknife = self.covariance == self.dependence(data).sandwiches[0] and self.lags is None
+        return None if is_jackknife else self.covariance
+
+    def named_lags(self) -> int | None:
+        return self.lags

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, weighted_sums
+from resample_pipeline.arrays import Array, Floats, Ints, weighted_sums
 from resample_pipeline.splits import Sets
 
 FEW_UNITS, MOST_COUNT, UNDECIDED = 100, 24, 2**16 - 1
@@ -16,7 +16,7 @@ FEW_UNITS, MOST_COUNT, UNDECIDED = 100, 24, 2**16 - 1
 class Draws:
     """A block of draws. `counts` (draws, units) says how often each holds each unit, or gives its weights."""
 
-    def __init__(self, counts: Any) -> None:
+    def __init__(self, counts: Array) -> None:
         self.counts = counts
 
     @classmethod
@@ -66,7 +66,7 @@ class Runs(Draws):
         return Runs(self.starts[part], self.lengths[part], self.units)
 
     @cached_property
-    def counts(self) -> Any:
+    def counts(self) -> Array:  # type: ignore[override]
         """They rise by one where a run starts, and fall where it stops."""
         stops, rows = self.starts + self.lengths, np.arange(len(self))[:, None] * self.units
         changes = np.zeros((len(self), self.units), dtype=np.int8)
@@ -84,7 +84,7 @@ class Runs(Draws):
             return super().totals(values)
         running = np.pad(np.tile(values - means[:, None], 2).cumsum(axis=1), [(0, 0), (1, 0)])
         stops = self.starts + self.lengths
-        sums = np.column_stack([(own.take(stops) - own.take(self.starts)).sum(axis=1) for own in running])
+        sums = np.column_stack([(series.take(stops) - series.take(self.starts)).sum(axis=1) for series in running])
         return np.asarray(sums + self.units * means)
 
 
@@ -94,12 +94,12 @@ def independent(units: int, draws: int, strata: Ints | None, rng: np.random.Gene
         return Draws(_multinomial(units, draws, rng))
     counts = np.empty((draws, units), dtype=np.uint8)
     for stratum in np.unique(strata):
-        own = np.flatnonzero(strata == stratum)
-        counts[:, own] = _multinomial(len(own), draws, rng)
+        members = np.flatnonzero(strata == stratum)
+        counts[:, members] = _multinomial(len(members), draws, rng)
     return Draws(counts)
 
 
-def _multinomial(units: int, draws: int, rng: np.random.Generator) -> Any:
+def _multinomial(units: int, draws: int, rng: np.random.Generator) -> Array:
     """Exact multinomial counts, at a fifth of the cost of picking and tallying.
 
     Independent Poisson counts are multinomial given their sum. So draw those at a rate a little under 1, two at
@@ -121,7 +121,7 @@ def _multinomial(units: int, draws: int, rng: np.random.Generator) -> Any:
 
 
 @cache
-def _poisson_pairs(rate: float) -> tuple[Any, Any, Floats]:
+def _poisson_pairs(rate: float) -> tuple[Array, Array, Floats]:
     """Two counts, as two bytes, for each 16-bit number; and the pairs and chances that settle those UNDECIDED."""
     counts = np.arange(MOST_COUNT)
     chances = math.exp(-rate) * rate**counts / np.cumprod(counts.clip(1), dtype=float)

@@ -3,7 +3,7 @@
 from typing import Self
 
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.dependence import BY_UNIT, long_window
+from resample_pipeline.data.dependence import BY_UNIT
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.draw_base import CoefficientDraws
 
@@ -28,8 +28,6 @@ class PseudoBayes(CoefficientDraws):
             raise ResampleError(
                 f"{self.name}: lags needs data.time and covariance hac, and must be under the number of times."
             )
-        if has_lags and self.lags is None:
-            return self.model_copy(update={"lags": long_window(dependence.count)})
         return self
 
     def for_model(self, data: Dataset, *, knows_its_variance: bool) -> Self:

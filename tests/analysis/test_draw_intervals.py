@@ -11,12 +11,12 @@ from numpy.testing import assert_allclose
 from scipy import signal, stats
 from support import by_term, column, drawn_rows, run, table, warned
 
-METHODS = ["percentile", "basic", "normal", "bca", "studentized", "symmetric"]
+METHODS = ["t", "expanded", "percentile", "basic", "normal", "bca", "studentized", "symmetric"]
 SKEWED = pd.DataFrame(np.random.default_rng(0).exponential(size=(25, 2)) + 0.1, columns=["u", "v"])
 
 
 def bootstrap(statistic, method, frame=SKEWED, level=0.95, time=None, **resampling):
-    keys = {"statistics": {"own": statistic}, "interval": {"method": method, "level": level}, "time": time}
+    keys = {"statistics": {"value": statistic}, "interval": {"method": method, "level": level}, "time": time}
     return run(frame, None, {"name": "bootstrap"} | resampling, target=None, features=None, **keys)
 
 
@@ -27,7 +27,7 @@ def ends(row):
 @pytest.mark.parametrize("method", ["percentile", "basic", "bca"])
 def test_scipy_makes_the_same_interval_of_the_same_draws(method):
     result = bootstrap("mean(u) / mean(v)", method, level=0.9)
-    drawn = SimpleNamespace(bootstrap_distribution=result.tables["draws"]()["own"].to_numpy())
+    drawn = SimpleNamespace(bootstrap_distribution=result.tables["draws"]()["value"].to_numpy())
     options = {"paired": True, "n_resamples": 0, "method": method, "confidence_level": 0.9, "bootstrap_result": drawn}
     oracle = stats.bootstrap((SKEWED.u, SKEWED.v), lambda u, v: u.mean() / v.mean(), **options)
     (row,) = result.estimates
@@ -76,7 +76,7 @@ def test_pivots_are_those_of_a_jackknife_by_refits(method, keys):
 )
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_each_kind_tends_to_its_covariance(kind, covariance, weights):
-    frame = table(300).assign(y=lambda own: own.y * (1 + own.x**2 / 4))
+    frame = table(300).assign(y=lambda rows: rows.y * (1 + rows.x**2 / 4))
     result = run(frame, "linear", {"name": "bootstrap", "kind": kind, "draws": 6000}, weights=weights)
     sandwich = smf.wls("y ~ x + z", frame, weights=frame.w if weights else 1.0).fit(cov_type=covariance)
     if weights and kind in ("residual", "parametric"):  # sampling weights: every row has the same noise
@@ -91,7 +91,7 @@ def test_each_kind_tends_to_its_covariance(kind, covariance, weights):
 @pytest.mark.parametrize("kind", ["pairs", "wild", "bayesian"])
 def test_draws_of_groups_tend_to_the_clustered_error(kind):
     rng, site = np.random.default_rng(0), np.arange(1000) // 5
-    frame = table(1000).assign(site=site, y=lambda own: own.y + 3 * rng.normal(size=200)[site])
+    frame = table(1000).assign(site=site, y=lambda rows: rows.y + 3 * rng.normal(size=200)[site])
     result = run(frame, "linear", {"name": "bootstrap", "kind": kind, "draws": 4000}, features=["x"], group="site")
     oracle = smf.ols("y ~ x", frame).fit(cov_type="cluster", cov_kwds={"groups": site})
     assert_allclose(column(result.estimates, "se"), oracle.bse, rtol=0.04)
@@ -117,12 +117,14 @@ def test_blocks_give_archs_standard_error(kind, oracle):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_p_value_is_the_level_at_which_the_interval_reaches_zero(method):
     p_value = bootstrap("mean(u) - 0.95", method).estimates[0].p_value
-    wider, narrower = (bootstrap("mean(u) - 0.95", method, level=1 - p_value * own).estimates[0] for own in (0.9, 1.1))
+    wider, narrower = (bootstrap("mean(u) - 0.95", method, level=1 - p_value * by).estimates[0] for by in (0.9, 1.1))
     assert wider.ci_low < 0 < narrower.ci_low
 
 
 def test_the_method_never_changes_the_standard_error_or_the_draws():
-    results = [run(table(), "linear", {"name": "bootstrap", "draws": 99}, interval={"method": own}) for own in METHODS]
+    results = [
+        run(table(), "linear", {"name": "bootstrap", "draws": 99}, interval={"method": name}) for name in METHODS
+    ]
     assert len({(result.estimates[1].se, result.estimates[1].draws) for result in results}) == 1
 
 
@@ -142,15 +144,15 @@ def test_bca_gives_numbers_when_most_draws_tie():
 
 def test_percentile_stands_in_where_there_is_no_closed_jackknife():
     asked, chosen = (bootstrap("median(u)", method) for method in ("symmetric", "auto"))
-    assert asked.estimates[0].interval == chosen.estimates[0].interval == "percentile"
+    assert (asked.estimates[0].interval, chosen.estimates[0].interval) == ("percentile", "expanded")
     assert warned(asked, "percentile stands in")
-    assert bootstrap("mean(u)", "auto").estimates[0].interval == "symmetric"
+    assert not chosen.warnings
 
 
 def test_seeds_pool_and_the_monte_carlo_error_is_the_spread_between_them():
-    keys = {"target": None, "features": None, "statistics": {"own": "mean(u)"}}
+    keys = {"target": None, "features": None, "statistics": {"value": "mean(u)"}}
     result = run(SKEWED, None, {"name": "bootstrap", "draws": 200}, seeds=list(range(100)), **keys)
-    by_seed = result.tables["draws"]()["own"].to_numpy().reshape(100, 200).std(axis=1, ddof=1)
+    by_seed = result.tables["draws"]()["value"].to_numpy().reshape(100, 200).std(axis=1, ddof=1)
     assert result.estimates[0].draws == 20_000
     assert result.estimates[0].se_error == pytest.approx(stats.sem(by_seed), rel=0.2)
 

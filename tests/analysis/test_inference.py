@@ -11,11 +11,15 @@ import resample_pipeline as rp
 from resample_pipeline.output.sheets import regression_table
 
 AUTO = {"interval": {"method": "auto"}}
+DRAWS = {"name": "bootstrap", "draws": 60}
 RATIOS = {
     'exp(coef("x"))': (np.exp, 1),
     '100 * (exp(coef("x")) - 1)': (lambda b: 100 * np.expm1(b), None),
     '1 / exp(coef("x"))': (lambda b: np.exp(-b), 1),
     'exp(coef("x"))^2': (lambda b: np.exp(2 * b), 1),
+    'sqrt(exp(coef("x")))': (lambda b: np.exp(b / 2), 1),
+    'exp(coef("x")) / 2': (lambda b: np.exp(b) / 2, 0.5),
+    '-exp(coef("x")) / sqrt(4)': (lambda b: -np.exp(b) / 2, -0.5),
     '1 - 10^coef("x")': (lambda b: 1 - 10**b, None),
 }
 
@@ -41,13 +45,71 @@ def test_a_risk_ratio_is_tested_against_one():
     assert terms["ratio"].p_value == approx(terms["gap"].p_value, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("text", "shift", "null"),
+    [
+        ('100 * at("a") / at("b")', 0, 100),
+        ('at("a") / (at("b") / 100)', 0, 100),
+        ('100 * (at("a") / at("b") - 1)', -100, None),
+    ],
+)
+def test_a_ratio_in_percent_is_the_ratio_rescaled(text, shift, null):
+    keys = {"at": {"a": {"z": 10}, "b": {"z": 11}}, "statistics": {"ratio": 'at("a") / at("b")', "percent": text}}
+    *_, ratio, percent = run(table(200), "logistic", DRAWS, target="label", **keys, **AUTO).estimates
+    assert [percent.ci_low, percent.ci_high] == approx([100 * ratio.ci_low + shift, 100 * ratio.ci_high + shift])
+    assert (percent.p_value, percent.p_model, percent.null) == (approx(ratio.p_value), approx(ratio.p_model), null)
+    assert (percent.se, percent.se_model) == approx((100 * ratio.se, 100 * ratio.se_model))
+
+
+@pytest.mark.parametrize("model", ["ridge", "lasso"])
+@pytest.mark.parametrize("method", ["auto", "percentile"])
+def test_a_penalised_coefficient_has_a_standard_error_and_no_interval(model, method):
+    statistics = {"twice": '2 * coef("x")', "step": 'at("b") - at("a")', "mean": "mean(y)"}
+    keys = {"at": {"a": {"x": 0}, "b": {"x": 1}}, "statistics": statistics, "interval": {"method": method}}
+    result = run(table(), {"name": model, "params": {"alpha": 0.1}}, DRAWS, **keys)
+    assert all(row.se > 0 for row in result.estimates)
+    for name in ("ci_low", "ci_high", "p_value", "interval"):
+        assert [row.term for row in result.estimates if getattr(row, name) is not None] == ["a", "b", "mean"]
+    assert warned(result, "twice, step, Intercept, x, z: the penalty")
+
+
+@pytest.mark.parametrize(
+    ("model", "scheme", "keys", "is_shown"),
+    [
+        ("linear", "loocv", {}, True),
+        ("linear", "loocv", {"group": "site"}, False),
+        ("linear", "kfold", {"time": "day"}, False),
+        ("linear", DRAWS, {"group": "site"}, True),
+        ("mixed", "loocv", {"group": "site"}, True),
+        ("linear", "loocv", {"missing": "impute"}, False),
+        ("linear", DRAWS, {"missing": "impute"}, False),
+    ],
+)
+def test_classical_errors_are_withheld_where_they_would_mislead(model, scheme, keys, is_shown):
+    frame = table(120).assign(x=lambda rows: rows.x.mask(rows.index < 4))
+    slope = by_term(run(frame, model, scheme, **keys))["x"]
+    assert (slope.se_model is not None, slope.p_model is not None) == (is_shown, is_shown)
+
+
+def test_a_sum_is_refused_where_other_columns_cost_it_rows():
+    frame = pd.DataFrame({"income": [np.nan, *range(1, 20)], "rent": [1, np.nan, *range(18)]})
+    keys = {"target": None, "features": None, "statistics": {"total": "sum(income)", "usual": "mean(rent)"}}
+    with pytest.raises(rp.ResampleError, match=r"total.* in rent drop 1 row .* income.*data\.missing=drop"):
+        run(frame, None, DRAWS, **keys)
+    assert run(frame, None, DRAWS, missing="drop", **keys).estimates[0].estimate == 189
+    assert run(frame.fillna({"rent": 1}), None, DRAWS, **keys).estimates[0].estimate == 190
+
+
+def test_a_warning_names_the_users_quantities_first():
+    keys = {"formula": "y ~ C(state) + year", "group": "state", "at": {"third": {"state": 3}}}
+    result = run(states(), "linear", DRAWS, statistics={"gap": 'coef("C(state)[T.19]")'}, **keys)
+    assert warned(result, "determines gap, third, ", "more")
+
+
 def states(treated=1):
     state, year = np.divmod(np.arange(20 * 6), 6)
     walks = np.random.default_rng(0).normal(size=(20, 6)).cumsum(axis=1).ravel()
     return pd.DataFrame({"state": state, "year": year, "treated": (state < treated) * (year > 2) * 1, "y": walks})
-
-
-DRAWS = {"name": "bootstrap", "draws": 60}
 
 
 @pytest.mark.parametrize("formula", ["y ~ treated + C(state) + C(year)", "y ~ treated + year"])
@@ -60,6 +122,8 @@ DRAWS = {"name": "bootstrap", "draws": 60}
         ("linear", {"name": "pseudo_bayes"}),
         ("linear", {"name": "pseudo_bayes", "covariance": "model"}),
         ({"name": "ridge", "params": {"alpha": 1}}, DRAWS),
+        ({"name": "ridge", "params": {"alpha": 1}}, DRAWS | {"kind": "bayesian"}),
+        ({"name": "lasso", "params": {"alpha": 0.01}}, DRAWS | {"kind": "bayesian"}),
     ],
 )
 def test_a_term_that_one_group_determines_has_no_uncertainty_to_show(model, scheme, formula):
@@ -69,12 +133,15 @@ def test_a_term_that_one_group_determines_has_no_uncertainty_to_show(model, sche
         assert {row.se, row.se_model, row.ci_low, row.ci_high, row.p_value, row.p_model} == {None}
         assert row.draws > 0
     assert warned(result, "one group alone", "treated")
-    assert by_term(run(states(treated=8), model, scheme, **keys))["treated"].p_value is not None
+    assert by_term(run(states(treated=8), model, scheme, **keys))["treated"].se > 0
 
 
-def test_the_mean_of_one_group_has_no_standard_error():
+@pytest.mark.parametrize("kind", ["pairs", "bayesian"])
+def test_the_mean_of_one_group_has_no_standard_error(kind):
     statistics = {"of_treated": "sum(y * treated) / sum(treated)", "of_all": "mean(y)"}
-    terms = by_term(run(states(), None, DRAWS, target=None, features=None, group="state", statistics=statistics))
+    terms = by_term(
+        run(states(), None, DRAWS | {"kind": kind}, target=None, features=None, group="state", statistics=statistics)
+    )
     assert terms["of_treated"].se is None
     assert terms["of_all"].se > 0
 

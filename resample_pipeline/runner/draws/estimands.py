@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.analysis.quantities import SHARE, Quantities
-from resample_pipeline.analysis.statistics import FITTED, Sample
+from resample_pipeline.analysis.statistics import Sample
 from resample_pipeline.arrays import Floats, Mask, slices
+from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
@@ -17,7 +18,7 @@ from resample_pipeline.models.regression_draws import RegressionRedraws
 from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.schemes.drawing import Draws
 
-STEP = 1e-3  # of a classical SE, for slopes
+STEP = 1e-3  # of a standard error, for slopes
 
 
 class Estimands:
@@ -43,8 +44,9 @@ class Estimands:
         places = enumerate(plan.statistics.values(), -len(plan.statistics))
         self.functions = {place: function for place, function in places if not isinstance(function, Expression)}
         self.frame = plan.problem.table.typed_frame().iloc[self.data.positions] if self.functions else None
-        # The jackknife has a closed form where the fit is plain maximum likelihood on fixed features.
-        self.has_dfbeta = bool(model and self.fits and not model.family.models_groups and not model.data.has_missing)
+        self.keeps_rows = bool(plan.scheme and plan.scheme.keeps_rows())
+        self.refills = bool(model and model.data.has_missing and not self.keeps_rows)
+        self.is_penalised = bool(model and model.family.is_linear and not model.family.has_likelihood)
 
     @property
     def holds_gil(self) -> bool:
@@ -87,24 +89,38 @@ class Estimands:
         fitted = np.concatenate([fit.values(Solution(theta[block])) for block in blocks])
         return self.quantities[candidate].evaluate(fitted[:, None], self.whole)[:, 0]
 
-    def slopes(self, candidate: int) -> Floats:
-        """(coefficients, quantities): each quantity's change for one classical SE along each axis of θ."""
+    def slopes(self, candidate: int, root: Floats) -> Floats:
+        """(coefficients, quantities): each quantity's change as θ moves along each column of a covariance's root."""
         fit = self.fits[candidate]
-        slopes = (fit.to_terms @ fit.model_root).T
+        slopes = (fit.to_terms @ root).T
         if len(self.quantities[candidate].names) == len(fit.terms):
             return np.asarray(slopes)
-        up, down = (self.at_coefficients(candidate, fit.theta + step * fit.model_root.T) for step in (STEP, -STEP))
+        up, down = (self.at_coefficients(candidate, fit.theta + step * root.T) for step in (STEP, -STEP))
         return np.column_stack([slopes, ((up - down) / (2 * STEP))[:, len(fit.terms) :]])
 
+    def dfbeta(
+        self, candidate: int, refit: Refit, values: Floats, draws: Draws, targets: Target | None = None
+    ) -> Floats:
+        """(draws, units, quantities): the change when one copy of a unit goes. NaN where it has no closed form.
+
+        A fit has one on fixed features. A mixed model's variances are known for the data themselves alone.
+        """
+        quantities, fit = self.quantities[candidate], self.fits.get(candidate)
+        removed = np.minimum(counts := draws.counts.astype(float), 1)
+        dfbeta = np.broadcast_to(np.nan, (*counts.shape, refit.values.shape[1]))
+        if fit and not self.refills and (draws is self.whole or not fit.mixed):
+            dfbeta = fit.dfbeta(np.nan_to_num(refit.theta), counts, removed, targets, keeps_rows=self.keeps_rows)
+            dfbeta[np.isnan(refit.theta[:, 0])] = np.nan
+        if not quantities.statistics:
+            return dfbeta
+        fitted = refit.values[:, None] + dfbeta * removed[..., None]
+        left_out = quantities.evaluate(fitted, draws, removed * (not self.keeps_rows))
+        return np.asarray((left_out - values[:, None]) / np.where(removed > 0, removed, np.inf)[..., None])
+
     def lone(self, candidate: int) -> Mask:
-        """The quantities that rest on a single unit, so that the spread between units says nothing of theirs."""
-        quantities = self.quantities[candidate]
-        if candidate not in self.fits:
-            return np.zeros(len(quantities.names), dtype=bool)
-        fitted = self.fits[candidate].lone
-        calls = [s.calls(*FITTED) if isinstance(s, Expression) else [] for s in quantities.statistics.values()]
-        places = [[place for place in map(quantities.place, named) if place is not None] for named in calls]
-        return np.append(fitted, np.array([fitted[used].any() for used in places], dtype=bool))
+        """The quantities of the fit that rest on a single unit, of whose noise the other units say nothing."""
+        fitted = [redraws.lone(candidate) for redraws in self.redraws if candidate in redraws.candidates]
+        return self.quantities[candidate].reading(np.ravel(fitted))
 
 
 def _call(function: Callable[[pd.DataFrame], float], frame: pd.DataFrame, *, strict: bool) -> float:

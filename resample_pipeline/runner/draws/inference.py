@@ -23,7 +23,17 @@ class Inference:
     seeds: list[int]
     interval: str
     level: float
-    is_automatic: bool  # whether the user left the interval's method open
+
+    @property
+    def has_classical_errors(self) -> bool:
+        """Their formula takes weights for precisions, filled values for data, and rows for independent.
+
+        The last of these is shown only beside the draws' standard errors, unless the model allows for groups.
+        """
+        if not self.model or (data := self.model.data).weights is not None or data.has_missing:
+            return False
+        is_independent = self.dependence.is_independent and data.groups is None and data.times is None
+        return bool(is_independent or self.scheme or self.model.family.models_groups)
 
     @cached_property
     def at(self) -> dict[str, Columns]:

@@ -9,7 +9,6 @@ from resample_pipeline.analysis.quantities import Statistic, find_term
 from resample_pipeline.analysis.statistics import FITTED
 from resample_pipeline.arrays import MOST_CELLS
 from resample_pipeline.config.schema import Config, DrawInterval
-from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError, listed, suggest
 from resample_pipeline.models.model import Model
@@ -17,30 +16,16 @@ from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DataDraws, DrawScheme
 
-MOST_SYMMETRIC_UNITS = 500
 REGRESSIONS = "linear, polynomial, spline, logistic, poisson and mixed"
 
 
 def plan_inference(
     config: Config, problem: Problem, model: Model | None, points: dict[str, Point], statistics: dict[str, Statistic]
 ) -> Inference:
-    scheme, method = config.drawing, str(config.interval.method)
+    scheme, asked = config.drawing, config.interval
     dependence = scheme.dependence(problem.data) if scheme else problem.dependence
-    is_automatic = method not in get_args(DrawInterval)
-    if scheme and is_automatic:
-        method = _interval(model, scheme, dependence)
-    plan = Inference(
-        problem,
-        model,
-        scheme,
-        dependence,
-        points,
-        statistics,
-        config.seeds,
-        method,
-        config.interval.level,
-        is_automatic,
-    )
+    method = asked.method if asked.method in get_args(DrawInterval) else "t"
+    plan = Inference(problem, model, scheme, dependence, points, statistics, config.seeds, method, asked.level)
     if scheme:
         _check_model(plan, scheme)
         _check_quantities(plan, scheme)
@@ -53,7 +38,7 @@ def _check_model(plan: Inference, scheme: DrawScheme) -> None:
         instead = f"and not {family.name}" if family else "and there is no model"
         raise ResampleError(f"{subject} draws around the fits of {REGRESSIONS}, {instead}. Use the pairs bootstrap.")
     if plan.interval not in scheme.intervals:
-        raise ResampleError(f"interval.method: {plan.interval} needs the bootstrap. Use percentile or normal.")
+        raise ResampleError(f"interval.method: {plan.interval} needs the bootstrap. Use auto or percentile.")
     if not family or not isinstance(scheme, DataDraws):
         return
     if scheme.needs_residuals() and (data.classes or not family.has_additive_noise):
@@ -106,12 +91,3 @@ def _check_names(plan: Inference, statistic: Expression) -> None:
     for call in statistic.calls("coef"):
         if find_term(str(call.arguments[0]), terms) is None:
             raise statistic.refuse(f"{call.text} names no term of the model. Its terms are: {listed(terms) or 'none'}.")
-
-
-def _interval(model: Model | None, scheme: DrawScheme, dependence: Dependence) -> str:
-    if "symmetric" not in scheme.intervals or dependence.count > MOST_SYMMETRIC_UNITS:
-        return "percentile"
-    # Taking out a group costs a solve, in every draw. With many groups that is dear, and gains little.
-    columns = model.family.width(len(model.features.names)) if model and model.family.has_likelihood else 0
-    is_dear = not dependence.is_independent and dependence.count > 50 and dependence.count * columns**2 > 70_000
-    return "percentile" if is_dear else "symmetric"

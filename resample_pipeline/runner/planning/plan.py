@@ -15,6 +15,7 @@ from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
+from resample_pipeline.runner.planning.totals import check_totals
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import Scheme, SplitScheme
@@ -31,6 +32,7 @@ NO_FEATURE = (
 def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: bool) -> Job:
     config = request.plan.config
     checks.check_sections(config, request.roles)
+    check_totals(request, problems.complete)
     config = config.model_copy(update={"assessment": config.assessment.resolved()})
     family = config.model and config.model.with_user_code(trust=trust)
     problem, scheme = problems.of(request, config, checks.agreed_task(config, family))

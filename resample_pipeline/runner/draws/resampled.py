@@ -1,0 +1,139 @@
+"""What a job's draws and its jackknife say of each estimate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
+from resample_pipeline.analysis.t_interval import TInterval
+from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.notes import Notes
+from resample_pipeline.results import Estimate, number
+from resample_pipeline.runner.draws.estimands import Estimands
+from resample_pipeline.runner.draws.inference import Inference
+from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_of
+from resample_pipeline.schemes.draw_base import DrawScheme
+from resample_pipeline.workers.pool import Pool
+
+MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
+LOST_DRAWS = (
+    "Some draws give no value for {names}, from an absent level, separation or a zero denominator. They are left "
+    "out of those rows alone, and `draws` counts the rest."
+)
+UNDEFINED = "No value on the data themselves for {names}, so no standard error either."
+STAND_IN = "The {method} interval is undefined for {{names}}, so percentile stands in."
+LONE_UNIT = (
+    "One {unit} alone determines {{names}}, so nothing measures its noise, and it gets no standard error, interval or "
+    "p-value."
+)
+LONE_ROW = LONE_UNIT.format(unit="row") + " Merge rare levels, or trust the model's own variance: se_model."
+SHRUNKEN = (
+    "No interval or p-value for {names}: the penalty pulls coefficients toward 0, and the draws do not show how far. "
+    "For intervals that hold the true coefficients, use model=linear."
+)
+SLOPES_VARY = (
+    "The groups disagree on {names} far more than a random intercept allows, so these standard errors are too small. "
+    "Use the pairs bootstrap, or covariance cr3."
+)
+HELD_FIXED = "The columns in {names} are held at their values here: only the fit varies."
+
+
+class Resampled:
+    def __init__(self, plan: Inference, scheme: DrawScheme, estimands: Estimands, pool: Pool) -> None:
+        self.plan, self.scheme, self.estimands, self.dependence = plan, scheme, estimands, plan.dependence
+        self.covariance = scheme.named_covariance(estimands.data)
+        self.sampler = sampler_of(estimands, scheme, with_errors=plan.interval in ("symmetric", "studentized"))
+        self.drawn = self.sampler.draw(scheme.draws, plan.seeds, pool)
+        self.jackknife: dict[int, Block] = {}
+        # With no fit to ask, only refits show whether a statistic loses many draws for want of one unit.
+        is_doubtful = any(
+            (np.isnan(drawn.values[:, estimands.quantities[candidate].reads_rows]).mean(axis=0) > MOST_LOST).any()
+            for candidate, drawn in self.drawn.items()
+        )
+        if (plan.interval == "bca" or is_doubtful) and isinstance(self.sampler, Bootstrapper):
+            self.jackknife = self.sampler.jackknife(plan.seeds[0], pool)
+
+    def fill(self, candidate: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
+        estimands, dependence, method = self.estimands, self.dependence, self.plan.interval
+        quantities, drawn = estimands.quantities[candidate], self.drawn[candidate]
+        dfbeta = None
+        if (method == "t" and not self.covariance) or drawn.errors is not None or quantities.reads_rows.any():
+            dfbeta = estimands.dfbeta(candidate, estimands.fitted[candidate], estimates[None], estimands.whole)[0]
+        lone = self._lone(candidate, dfbeta)
+        shrunken = quantities.made_of_coefficients & estimands.is_penalised
+        intervals = self._t_intervals(candidate, estimates, dfbeta) if method == "t" else {}
+        lone_unit = LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit)
+        filled, nulls, ranges = list(rows), quantities.nulls(), quantities.ranges()
+        # A note lists only its first few names, so those that the user asked about go first.
+        for k in sorted(range(len(rows)), key=lambda k: ("statistic", "prediction", "coefficient").index(rows[k].kind)):
+            row, usable = rows[k], np.isfinite(drawn.values[:, k])
+            if row.estimate is None:
+                notes.add(UNDEFINED, row.term, row.kind != "coefficient")
+                filled[k] = replace(row, draws=0)
+                continue
+            notes.add(LOST_DRAWS, row.term, not usable.all() and not lone[k])
+            notes.add(lone_unit, row.term, lone[k])
+            notes.add(SHRUNKEN, row.term, shrunken[k])
+            notes.add(HELD_FIXED, row.term, self.scheme.keeps_rows() and quantities.reads_rows[k])
+            values, scale = drawn.values[usable, k], quantities.scales[k]
+            filled[k] = replace(row, draws=len(values))
+            if lone[k] and not dependence.is_independent:
+                filled[k] = replace(filled[k], se_model=None, p_model=None)
+            if len(values) < 2 or lone[k]:
+                continue
+            reported = scale(values)
+            se, bias = float(reported.std(ddof=1)), number(reported.mean() - row.estimate)
+            filled[k] = replace(filled[k], se=number(se), se_error=number(monte_carlo_error(reported, se)), bias=bias)
+            if shrunken[k]:
+                continue
+            if k in intervals:
+                served, (*ends, p_value) = "t", intervals[k].interval(self.plan.level, nulls[k])
+            else:
+                jackknife = self.jackknife[candidate].values[:, k] if self.jackknife else None
+                shape = Distribution(estimates[k], values, *self.sampler.df_and_units(candidate), jackknife)
+                if dfbeta is not None and drawn.errors is not None:
+                    error = dependence.jackknife_se(dfbeta[None, :, [k]], np.ones((1, dependence.count))).item()
+                    shape = shape.studentised(error, drawn.errors[usable, k])
+                served, *ends, p_value = shape.interval(
+                    "expanded" if method == "t" else method, self.plan.level, nulls[k]
+                )
+                notes.add(STAND_IN.format(method=method), row.term, served == "percentile" != method)
+            low, high = map(number, np.sort(scale(np.clip(ends, *ranges[k]))))
+            filled[k] = replace(filled[k], ci_low=low, ci_high=high, interval=served, p_value=p_value)
+        self._doubt_mixed_model(candidate, notes)
+        return filled
+
+    def _lone(self, candidate: int, dfbeta: Floats | None) -> Mask:
+        """The quantities that one unit alone determines. A model of independent rows knows a lone row's noise."""
+        reads_rows = self.estimands.quantities[candidate].reads_rows
+        if self.covariance == "model" and self.dependence.is_independent:
+            return np.zeros_like(reads_rows)
+        lone = self.estimands.lone(candidate)
+        for left_out in (dfbeta, self.jackknife[candidate].values if self.jackknife else None):
+            if left_out is not None:
+                lone |= reads_rows & np.isnan(left_out).any(axis=0) & ~np.isnan(left_out).all(axis=0)
+        return lone
+
+    def _t_intervals(self, candidate: int, estimates: Floats, dfbeta: Floats | None) -> dict[int, TInterval]:
+        """By place, for the quantities whose variance has a closed form."""
+        estimands, dependence = self.estimands, self.dependence
+        ranges, fit = estimands.quantities[candidate].ranges(), estimands.fits.get(candidate)
+        if self.covariance and fit:
+            root, df = fit.covariance_root(self.covariance, self.scheme.named_lags())
+            variances = np.square(estimands.slopes(candidate, root)).sum(axis=0)
+            known = np.flatnonzero(np.isfinite(variances)).tolist()
+            return {k: TInterval(estimates[k], variances[k], df, ranges[k], dependence.count) for k in known}
+        assert dfbeta is not None
+        strata = self.scheme.unit_strata(estimands.data, dependence)
+        return {
+            k: TInterval.of_jackknife(estimates[k], dfbeta[:, k], ranges[k], strata, in_time=dependence.is_ordered)
+            for k in np.flatnonzero(np.isfinite(dfbeta).all(axis=0)).tolist()
+        }
+
+    def _doubt_mixed_model(self, candidate: int, notes: Notes) -> None:
+        fit = self.estimands.fits.get(candidate)
+        if self.scheme.trusts_model() and fit and fit.mixed and self.dependence.is_grouped:
+            roots = fit.covariance_root("cr3", None)[0], fit.model_root
+            clustered, classical = (np.linalg.norm(fit.to_terms @ root, axis=1) for root in roots)
+            for term in np.array(fit.terms)[clustered > 1.5 * classical]:
+                notes.add(SLOPES_VARY, term)
