@@ -19,6 +19,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 trust = click.option("--trust", is_flag=True, help="Let the config name your own code, and read the environment.")
 out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the result's files here.")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Print every job's tables, and more of a long grid.")
 uri = click.option("--uri", help="The MLflow store, if it is not MLFLOW_TRACKING_URI or ./mlflow.db.")
 overrides = click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
 
@@ -55,7 +56,8 @@ def commands() -> None:
 @config_arguments
 @out
 @click.option("--force", is_flag=True, help="Compute jobs afresh, even if they are stored.")
-def run(cfg: str | None, out: Path | None, force: bool, as_json: bool, **given: Any) -> int:
+@verbose
+def run(cfg: str | None, out: Path | None, force: bool, as_json: bool, verbose: bool, **given: Any) -> int:
     """Run a config, and log it to MLflow.
 
     An override is key=value, and a comma list makes a sweep.
@@ -67,7 +69,7 @@ def run(cfg: str | None, out: Path | None, force: bool, as_json: bool, **given: 
     """
     from resample_pipeline.commands import Arguments, run, show
 
-    return show(Arguments(**given), as_json) if cfg else run(Arguments(**given), as_json, out, force)
+    return show(Arguments(**given), as_json) if cfg else run(Arguments(**given), as_json, out, force, verbose)
 
 
 @commands.command()
@@ -123,6 +125,7 @@ def ui(port: int | None, uri: str | None) -> None:
 @trust
 @out
 @uri
+@verbose
 def reproduce(**given: Any) -> int:
     """Compute a run afresh, and say whether the numbers agree.
 
@@ -138,6 +141,7 @@ def reproduce(**given: Any) -> int:
 @click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
 @as_json
 @uri
+@verbose
 def compare(**given: Any) -> int:
     """Compare stored runs, paired on their held-out rows.
 

@@ -54,8 +54,9 @@ class Arguments:
         return found
 
 
-def run(arguments: Arguments, as_json: bool, out: Path | None, force: bool) -> int:
-    results, status = _finish(_jobs(arguments.plans(), arguments.trust), out, force=force, quiet=as_json)
+def run(arguments: Arguments, as_json: bool, out: Path | None, force: bool, verbose: bool) -> int:
+    jobs = _jobs(arguments.plans(), arguments.trust)
+    results, status = _finish(jobs, out, force=force, quiet=as_json, verbose=verbose)
     if as_json:
         _print_json(results.to_dict())
     return status
@@ -75,11 +76,14 @@ def show(arguments: Arguments, as_json: bool) -> int:
     return DONE
 
 
-def reproduce(run: str, overrides: Sequence[str], as_json: bool, trust: bool, out: Path | None, uri: str | None) -> int:
+def reproduce(
+    run: str, overrides: Sequence[str], as_json: bool, trust: bool, out: Path | None, uri: str | None, verbose: bool
+) -> int:
     from resample_pipeline.actions.reproducing import Original
 
     original = Original.find(run, overrides, uri, has_frame=False, trust=trust)
-    results, status = _finish(_jobs(original.plans, trust), out, force=True, quiet=as_json, hints=False)
+    jobs = _jobs(original.plans, trust)
+    results, status = _finish(jobs, out, force=True, quiet=as_json, verbose=verbose, hints=False)
     found = original.judge(results)
     if as_json:
         _print_json(found.to_dict())
@@ -91,14 +95,14 @@ def reproduce(run: str, overrides: Sequence[str], as_json: bool, trust: bool, ou
     return status if found.agrees else FAILED
 
 
-def compare(runs: Sequence[str], as_json: bool, uri: str | None) -> int:
+def compare(runs: Sequence[str], as_json: bool, uri: str | None, verbose: bool) -> int:
     from resample_pipeline.actions.comparing import compare_stored
 
     results = compare_stored(runs, uri)
     if as_json:
         _print_json(results.to_dict())
     else:
-        terminal.show(results, in_full=not results.comparison)
+        terminal.show(results, verbose=verbose)
     terminal.show_warnings(results)
     return DONE
 
@@ -133,13 +137,15 @@ def _jobs(plans: list[Plan], trust: bool) -> list[Job]:
         return prepare(plans, trust=trust)
 
 
-def _finish(jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, hints: bool = True) -> tuple[Result, int]:
+def _finish(
+    jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, verbose: bool, hints: bool = True
+) -> tuple[Result, int]:
     """The results are shown before they are kept, as that takes seconds."""
     with jobs[0].plan.secrets.hiding(), Sweep(jobs, terminal.warn, out, force) as sweep:
         with _prints_aside(), terminal.progress_bar() as progress:
             results = sweep.compute(progress)
         if not quiet:
-            terminal.show(results)
+            terminal.show(results, verbose=verbose)
         terminal.show_warnings(results)
         with _prints_aside():  # some pictures fit the model again
             results = sweep.keep(results)

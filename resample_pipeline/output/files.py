@@ -12,6 +12,7 @@ import pandas as pd
 
 from resample_pipeline.config.documents import to_yaml
 from resample_pipeline.data.words import Cells
+from resample_pipeline.output import answers
 from resample_pipeline.output.provenance import provenance, read_provenance
 from resample_pipeline.results import Result, plain
 
@@ -72,7 +73,7 @@ def write_record(results: Result, folder: Path, *, pictures: bool) -> None:
             write(table(), path)
 
 
-def write_views(results: Result, folder: Path, *, pictures: bool) -> None:
+def write_views(results: Result, folder: Path, *, pictures: bool, caveat: str) -> None:
     """What can be made from the record. Pictures that the folder already has are not drawn again."""
     from resample_pipeline.output.report import render
 
@@ -89,7 +90,7 @@ def write_views(results: Result, folder: Path, *, pictures: bool) -> None:
 
         with _drawing:
             save_pictures(results, folder)
-    write_whole(folder / "report.html", render(results, folder, config, read_provenance(folder)))
+    write_whole(folder / "report.html", render(results, folder, config, read_provenance(folder), caveat))
     write_json(results, folder)
 
 
@@ -117,15 +118,17 @@ def job_folder(place: int, label: str, count: int) -> str:
 def write_out(results: Result, folder: Path, *, pictures: bool = True) -> None:
     """Into an empty folder. Files that tracking has already made are copied, and not drawn again."""
 
-    def write(part: Result, source: Path | None, target: Path, *, pictures: bool) -> None:
+    def write(part: Result, source: Path | None, target: Path, *, pictures: bool, caveat: str = "") -> None:
         if source:
             shutil.copytree(source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("result.json"))
         else:
             write_record(part, target, pictures=pictures)
-        write_views(part, target, pictures=pictures)
+        write_views(part, target, pictures=pictures, caveat=caveat)
 
     count = len(results.runs)
+    caveat = f"The sweep's answer allows for the choice of job. {answers.of_result(results)[0]}" if results.best else ""
     for place, run in enumerate(results.runs if count > 1 else ()):
         target = folder / job_folder(place, run.label, count)
-        write(Result([run], run.run_id), run.folder, target, pictures=pictures and count <= MOST_JOBS_WITH_PICTURES)
+        is_drawn = pictures and count <= MOST_JOBS_WITH_PICTURES
+        write(Result([run], run.run_id), run.folder, target, pictures=is_drawn, caveat=caveat)
     write(results, results.folder, folder, pictures=pictures)

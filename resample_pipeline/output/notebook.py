@@ -4,22 +4,23 @@ from base64 import b64encode
 from html import escape
 from typing import cast
 
-from resample_pipeline.output import plots, sheets, words
+from resample_pipeline.output import answers, plots, sheets, sweep_sheets, words
 from resample_pipeline.output.plots.style import Picture
 from resample_pipeline.output.sheets import Sheet
 from resample_pipeline.results import Result
 
-MOST_JOBS_IN_FULL = 3
 STRONG = ' style="font-weight:600"'
 
 
 def as_html(results: Result) -> str:
     """The answer, the tables, the leading picture and the warnings. It borrows the notebook's own styles."""
-    parts = [f"<p><strong>{escape(words.headline(results))}</strong></p>"]
-    for run in results.runs if len(results.runs) <= MOST_JOBS_IN_FULL else ():
-        question = f". Error on {run.question}." if run.question else ""
-        parts += [f"<p>{escape(words.setting(run) + question)}</p>", *map(_table, sheets.of_run(run))]
-    parts += map(_table, sheets.of_sweep(results))
+    headline, *rest = map(escape, answers.of_result(results))
+    parts = [
+        "<br>".join([f"<p><strong>{headline}</strong>", *rest]) + "</p>",
+        *map(_table, sweep_sheets.of_sweep(results)),
+    ]
+    for run in sweep_sheets.detailed(results):
+        parts += [f"<p>{escape(words.scope(run))}</p>", *map(_table, sheets.of_run(run))]
     if figure := plots.leading(results):
         picture = b64encode(cast(Picture, figure)._repr_png_()).decode()
         parts.append(f'<img alt="The result as a picture" src="data:image/png;base64,{picture}">')

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Self
 
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.output import words
+from resample_pipeline.output import answers, words
 from resample_pipeline.results import Result
 
 if TYPE_CHECKING:
@@ -39,11 +39,11 @@ class Results(Result):
         raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}. {suggest('', others)}")
 
     def __repr__(self) -> str:
-        return "\nWarning: ".join([f"<Results: {words.headline(self)}>", *words.warnings(self)])
+        return "\nWarning: ".join([f"<Results: {' '.join(answers.of_result(self))}>", *words.warnings(self)])
 
     def __str__(self) -> str:
         settings = [words.setting(self.runs[0])] if len(self.runs) == 1 else []
-        return "\nWarning: ".join(["\n".join([*settings, words.headline(self)]), *words.warnings(self)])
+        return "\nWarning: ".join(["\n".join([*answers.of_result(self), *settings]), *words.warnings(self)])
 
     def _repr_html_(self) -> str:
         from resample_pipeline.output.notebook import as_html

@@ -1,12 +1,12 @@
-"""A result's tables as cells of text, for the terminal and the report to lay out."""
+"""A job's tables as cells of text, for the terminal and the report to lay out."""
 
 from dataclasses import dataclass, field
-from math import ceil
+from decimal import Decimal
 
 from resample_pipeline.errors import listed
-from resample_pipeline.models.grids import label
-from resample_pipeline.output.words import figure, figures, interval_methods, lead_estimates, level, p_value, span
-from resample_pipeline.results import Estimate, Result, Run, plain
+from resample_pipeline.output import words
+from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
+from resample_pipeline.results import ErrorStudy, Estimate, Json, Run, TermStudy
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
 STUDY_HEADINGS = {
@@ -22,65 +22,76 @@ RULES = {"min": "best", "one_se": "one SE"}
 MOST_ROWS = 30
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sheet:
+    """A column that says nothing is left out."""
+
     title: str
     columns: dict[str, list[str]]
-    text: tuple[str, ...] = ()  # the columns that are not numbers
     strong: list[int] = field(default_factory=list)  # rows to stress
     caption: str = ""
+    text = ("", "member", "selected", "job", "candidate", "term")  # the columns that are not numbers
+
+    def __post_init__(self) -> None:
+        self.columns = {name: cells for name, cells in self.columns.items() if set(cells) - {"–", ""}}
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*self.columns.values(), strict=True))
 
 
-def of_run(run: Run) -> list[Sheet]:
-    sheets = [curve(run)] if run.curve else []
+def of_run(run: Run, most_candidates: int = MOST_ROWS) -> list[Sheet]:
+    sheets = [curve(run, most_candidates)] if run.curve else []
     if run.drawing:
         sheets += [regression_table(run), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
-    return [*sheets, study(run)] if run.study else sheets
+    shown = _thinned(len(run.study), most_candidates)
+    rows = [row for k, row in enumerate(run.study) if k in shown or not run.curve]
+    return [*sheets, study([(run, row) for row in rows])] if rows else sheets
 
 
-def of_sweep(results: Result) -> list[Sheet]:
-    sheets = [comparison(results)] if results.comparison else []
-    drawn = [run for run in results.runs if run.drawing]
-    return [*sheets, side_by_side(drawn)] if len(drawn) > 1 else sheets
+def _thinned(count: int, most: int) -> set[int]:
+    """Evenly spaced places, with the first and the last."""
+    return {round(k * (count - 1) / max(most - 1, 1)) for k in range(most)}
 
 
-def _used(columns: dict[str, list[str]]) -> dict[str, list[str]]:
-    return {name: cells for name, cells in columns.items() if any(cell not in ("–", "") for cell in cells)}
+def _grid_value(value: Json) -> str:
+    is_plain = isinstance(value, float) and 1e-9 < abs(value) < 1e12
+    return f"{Decimal(f'{value:.4g}'):,f}" if is_plain else str(value)
 
 
-def _share(value: float | None, decimals: int = 0) -> str:
-    return "–" if value is None else f"{value:.{decimals}%}"
-
-
-def curve(run: Run) -> Sheet:
+def curve(run: Run, most_candidates: int) -> Sheet:
     assert run.selected
-    metrics = [point.metric for point in run.selected_points]
+    metrics, like = [point.metric for point in run.selected_points], run.selected_points[0].value
     points, picks = run.curve[:: len(metrics)], run.selected.by_rule
     marks = [[word for rule, word in RULES.items() if point.params == picks[rule]] for point in points]
-    step = ceil(len(points) / MOST_ROWS)
-    shown = [k for k in range(len(points)) if marks[k] or k % step == 0 or k == len(points) - 1]
+    shown = sorted(_thinned(len(points), most_candidates) | {k for k, mark in enumerate(marks) if mark})
     rows = [points[k] for k in shown]
-    grid = {f"{key} ": [label({key: row.params[key]}).partition("=")[2] for row in rows] for key in rows[0].params}
-    others = range(1, len(metrics))
+    grid = {f"{key} ": [_grid_value(row.params[key]) for row in rows] for key in words.varying(run, rows[0].params)}
+    others, digits = range(1, len(metrics)), 7 if run.splitting and run.splitting.is_exhaustive else 4
     columns = {
-        metrics[0]: figures([row.value for row in rows], 7 if run.splitting and run.splitting.is_exhaustive else 4),
-        "SE": figures([row.se for row in rows], 3),
-        f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
+        metrics[0]: figures([row.value for row in rows], digits, like),
+        "SE": figures([row.se for row in rows], 3, like),
+        f"{level(run)} interval": [span(row.ci_low, row.ci_high, like) for row in rows],
         **{metrics[j]: figures([run.curve[k * len(metrics) + j].value for k in shown]) for j in others},
-        "training": figures([row.train for row in rows]),
-        "truth": figures([row.truth for row in rows]),
-        "chosen": [_share(row.chosen) for row in rows],
+        "training": figures([row.train for row in rows], like=like),
+        "truth": figures([row.truth for row in rows], like=like),
+        "chosen": [words.share(row.chosen) for row in rows],
         "": [", ".join(marks[k]) if len(points) > 1 else "" for k in shown],
     }
     caption = interval_methods(rows)
     if len(rows) < len(points):
         caption += f" {len(rows)} of {len(points)} candidates."
     strong = [k for k, row in enumerate(rows) if row.params == run.selected.params and len(points) > 1]
-    return Sheet("Held-out error", grid | _used(columns), ("",), strong, caption.strip())
+    return Sheet("Held-out error", grid | columns, strong, caption.strip())
+
+
+def estimate_columns(rows: list[Estimate], level: str) -> dict[str, list[str]]:
+    return {
+        "estimate": [figure(row.estimate, 6) for row in rows],
+        "SE": [figure(row.se, like=size(row)) for row in rows],
+        "classical SE": [figure(row.se_model, like=size(row)) for row in rows],
+        f"{level} interval": [span(row.ci_low, row.ci_high, size(row)) for row in rows],
+    }
 
 
 def estimates(run: Run) -> Sheet:
@@ -90,15 +101,12 @@ def estimates(run: Run) -> Sheet:
     rows = [row for row in run.estimates if row.kind != "coefficient" or row.params == last]
     most = max(row.draws or 0 for row in rows)
     columns = {
-        "candidate": [label(row.params) if is_grid else "" for row in rows],
+        "candidate": [candidate(run, row.params) if is_grid else "" for row in rows],
         "term": [row.term for row in rows],
-        "estimate": [figure(row.estimate, 6) for row in rows],
-        "SE": [figure(row.se) for row in rows],
-        "classical SE": [figure(row.se_model) for row in rows],
-        f"{level(run)} interval": [span(row.ci_low, row.ci_high) for row in rows],
-        "p": [p_value(row.p_value) for row in rows],
-        "bias": [figure(row.bias, 2) for row in rows],
-        "truth": [figure(row.truth) for row in rows],
+        **estimate_columns(rows, level(run)),
+        "p": [words.p_value(row.p_value) for row in rows],
+        "bias": [figure(row.bias, 2, size(row)) for row in rows],
+        "truth": [figure(row.truth, like=size(row)) for row in rows],
         "draws": [f"{row.draws or 0:,}" if any(other.draws != most for other in rows) else "" for row in rows],
     }
     methods = interval_methods(rows)
@@ -107,7 +115,7 @@ def estimates(run: Run) -> Sheet:
     if nulls := dict.fromkeys(f"{row.term} against {row.null:g}" for row in rows if row.null and row.p_value):
         caption += f" p tests {listed(nulls)}."
     title = f"Estimates, by {run.drawing}"
-    return Sheet(title, _used(columns), ("candidate", "term"), caption=caption if methods else "")
+    return Sheet(title, columns, caption=caption if methods else "")
 
 
 def regression_table(run: Run) -> Sheet:
@@ -119,12 +127,12 @@ def regression_table(run: Run) -> Sheet:
     for fit in run.fits:
         starred = {row.term: _starred(row, is_classical=is_classical) for row in rows if row.params == fit.params}
         cells = [cell for term in terms for cell in starred.get(term, ("", ""))]
-        columns[label(fit.params) or "fit"] = [*cells, figure(fit.r2, 3), figure(fit.sigma, 3)]
+        columns[candidate(run, fit.params) or "fit"] = [*cells, figure(fit.r2, 3), figure(fit.sigma, 3)]
     errors = "Classical SEs" if is_classical else f"SEs by {run.drawing}"
     caption = f"{errors} in brackets. * p<0.05, ** p<0.01, *** p<0.001."
     if not is_classical and not run.drawing:
         caption = "Classical SEs do not hold for these rows. For SEs, set uncertainty=bootstrap."
-    return Sheet("Regression table", columns, ("term",), caption=caption)
+    return Sheet("Regression table", columns, caption=caption)
 
 
 def _is_classical(run: Run) -> bool:
@@ -147,53 +155,17 @@ def _starred(row: Estimate, *, is_classical: bool) -> tuple[str, str]:
     return short(row.estimate) + stars, f"({short(se)})"
 
 
-def study(run: Run) -> Sheet:
-    step = ceil(len(run.study) / MOST_ROWS) if run.curve else 1
-    rows = plain(run.study[::step])
-    columns = {"candidate": [label(row.pop("params")) for row in rows], "term": [row.pop("term", "") for row in rows]}
-    for name in rows[0]:
-        values = [row[name] for row in rows]
-        cells = [_share(value, decimals=1) for value in values] if name == "coverage" else figures(values, 3)
+def study(pairs: list[tuple[Run, ErrorStudy | TermStudy]]) -> Sheet:
+    first, rows = pairs[0][0], [vars(row) for _, row in pairs]
+    columns = {
+        "job": [run.label if pairs[-1][0] is not first else "" for run, _ in pairs],
+        "candidate": [candidate(run, row.params) for run, row in pairs],
+        "term": [row.get("term", "") for row in rows],
+    }
+    for name in (name for name in rows[0] if name not in ("params", "term")):
+        values, like = [row[name] for row in rows], rows[0].get("true_error")
+        cells = [words.share(value, decimals=1) for value in values] if name == "coverage" else figures(values, 3, like)
         columns[STUDY_HEADINGS.get(name, name)] = cells
-    count = run.config["study"]["datasets"]
-    caption = f"Over {count:,} simulated data sets. Coverage and width are those of the {level(run)} interval."
-    return Sheet("Study", _used(columns), ("candidate", "term"), caption=caption)
-
-
-def comparison(results: Result) -> Sheet:
-    runs, rows = {run.label: run for run in results.runs if run.selected}, results.comparison
-    if len(rows) > MOST_ROWS:
-        rows = sorted(rows, key=lambda row: (row.difference is None, abs(row.difference or 0)))[:MOST_ROWS]
-    weights = {row.member: row.weight for row in results.ensemble}
-    metrics = list(dict.fromkeys(run.curve[0].metric for run in runs.values()))
-    interval = f"its {level(runs[results.best.member] if results.best else results.runs[0])} interval"
-    picks = [runs[row.member].selected if row.member in runs else None for row in rows]
-    columns = {
-        "member": [row.member for row in rows],
-        "selected": [label(pick.params) if pick else "" for pick in picks],
-        " or ".join(metrics): figures([row.value for row in rows]),
-        "difference": figures([row.difference for row in rows], 3),
-        interval: [span(row.ci_low, row.ci_high) if row.ci_low != row.ci_high else "–" for row in rows],
-        "chosen": [_share(row.chosen) for row in rows],
-        "weight": [f"{weights[row.member]:.3f}" if row.member in weights else "–" for row in rows],
-    }
-    strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]
-    caption = "Intervals are paired, and widened for the number of pairs." if results.best else ""
-    if len(rows) < len(results.comparison):
-        caption += f" {len(rows)} of {len(results.comparison):,} members."
-    return Sheet("Comparison", _used(columns), ("member", "selected"), strong, caption)
-
-
-def side_by_side(runs: list[Run]) -> Sheet:
-    """Each job's standard errors, term by term."""
-    pairs = [(run, row) for run in runs for row in lead_estimates(run)[: max(1, MOST_ROWS // len(runs))]]
-    terms = list(dict.fromkeys(row.term for _, row in pairs))
-    pairs.sort(key=lambda pair: terms.index(pair[1].term))
-    columns = {
-        "term": [row.term for _, row in pairs],
-        "job": [run.label for run, _ in pairs],
-        "estimate": [figure(row.estimate, 6) for _, row in pairs],
-        "SE": [figure(row.se) for _, row in pairs],
-        f"{level(runs[0])} interval": [span(row.ci_low, row.ci_high) for _, row in pairs],
-    }
-    return Sheet("Estimates side by side", columns, ("term", "job"))
+    count = listed(dict.fromkeys(f"{run.config['study']['datasets']:,}" for run, _ in pairs))
+    caption = f"Over {count} simulated data sets. Coverage and width are those of the {level(first)} interval."
+    return Sheet("Study", columns, caption=caption)

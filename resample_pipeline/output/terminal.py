@@ -13,11 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from resample_pipeline.errors import counted
-from resample_pipeline.output import sheets, words
+from resample_pipeline.output import answers, sheets, sweep_sheets, words
 from resample_pipeline.output.sheets import Sheet
-from resample_pipeline.results import Result, Run
+from resample_pipeline.results import Result
 
-MOST_JOBS_IN_FULL = 6
+MOST_CANDIDATES = 12
 PATIENCE_SECONDS = 1.0
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -52,27 +52,20 @@ def show_sheet(sheet: Sheet) -> None:
         say(sheet.caption, "dim")
 
 
-def show_run(run: Run, *, named: bool) -> None:
-    say(f"{run.label}: {words.setting(run)}" if named else words.setting(run), "bold")
-    if run.question:
-        say(f"Error on {run.question}.", "dim")
-    for sheet in sheets.of_run(run):
+def show(results: Result, *, verbose: bool) -> None:
+    """The answer, a sweep's comparison and its winner's tables. `verbose` adds every job's, and thins grids less."""
+    for k, line in enumerate(answers.of_result(results)):
+        say(line, "" if k else "bold")
+    for sheet in sweep_sheets.of_sweep(results):
         show_sheet(sheet)
-    say("")
-    say(words.answer(run), "red" if run.error else "bold")
-
-
-def show(results: Result, *, in_full: bool = True) -> None:
     is_sweep = len(results.runs) > 1
-    for run in results.runs if in_full and len(results.runs) <= MOST_JOBS_IN_FULL else ():
-        show_run(run, named=is_sweep)
-        if is_sweep and run is not results.runs[-1]:
-            say("")
-    for sheet in sheets.of_sweep(results):
-        show_sheet(sheet)
-    if is_sweep or results.comparison:
+    for run in results.runs if verbose else sweep_sheets.detailed(results):
         say("")
-        say(words.sweep_answer(results), "bold")
+        say(f"{run.label}: {words.scope(run)}" if is_sweep else words.scope(run))
+        if is_sweep and (verbose or not results.best):
+            say(" ".join(answers.of_job(run, is_final=not results.best)))
+        for sheet in sheets.of_run(run, sheets.MOST_ROWS if verbose else MOST_CANDIDATES):
+            show_sheet(sheet)
 
 
 def show_warnings(results: Result) -> None:

@@ -1,17 +1,13 @@
-"""Numbers and answers in words, the same in the terminal and in the report."""
+"""Numbers and names in words, the same in the terminal and in the report."""
 
 import math
 from collections.abc import Iterable
+from statistics import fmean
 
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.models.grids import label
-from resample_pipeline.results import Assessment, Best, CurvePoint, Estimate, Member, Number, Result, Run
+from resample_pipeline.results import CurvePoint, Estimate, Number, Params, Result, Run
 
-ASSESSMENTS = {
-    "nested": "with the selection repeated inside each training set",
-    "bbc": "corrected for the selection by bootstrap",
-    "test": "on the test set",
-}
 INTERVALS = {
     "wald": "the Wald formula",
     "corrected_t": "Nadeau and Bengio's corrected t",
@@ -28,24 +24,60 @@ INTERVALS = {
 MOST_NAMED_FEATURES = 6
 
 
-def figure(value: Number, digits: int = 4) -> str:
-    return "–" if value is None else figures([value], digits)[0]
+def figure(value: Number, digits: int = 4, like: Number = None) -> str:
+    return figures([value], digits, like)[0]
 
 
-def figures(values: list[Number], digits: int = 4) -> list[str]:
-    """Numbers with one count of decimals, which gives a typical one `digits` significant digits."""
-    sizes = sorted(abs(value) for value in values if value)
-    power = math.floor(math.log10(sizes[len(sizes) // 2])) if sizes else 0
-    form = f",.{max(digits - 1 - power, 0)}f" if -5 < power < 9 else f".{digits - 1}e"
+def figures(values: list[Number], digits: int = 4, like: Number = None) -> list[str]:
+    """Numbers with one count of decimals, which gives a typical one `digits` significant digits.
+
+    They have exponents if `like` would, so that an error, its SE and its interval read alike.
+    """
+    sizes = sorted(abs(value) for value in values if value) or [1]
+    typical = sizes[len(sizes) // 2]
+    is_plain = 1e-4 <= abs(like or typical) < 1e8 and typical > 1e-9
+    form = f",.{max(digits - 1 - math.floor(math.log10(typical)), 0)}f" if is_plain else f".{digits - 1}e"
     return ["–" if value is None else format(value + 0.0, form if abs(value) < 1e12 else ".3e") for value in values]
 
 
-def span(low: Number, high: Number) -> str:
+def span(low: Number, high: Number, like: Number = None) -> str:
     if low is None or high is None:
         return "–"
     # Enough digits to tell the two ends apart.
     extra = math.log10(max(abs(low), abs(high)) / (high - low)) if high > low else 0
-    return " to ".join(figures([low, high], min(3 + max(round(extra), 1), 12)))
+    return " to ".join(figures([low, high], min(3 + max(round(extra), 1), 12), like))
+
+
+def seed_range(run: Run) -> str:
+    """The least and greatest of the seeds' held-out errors for the selected candidate, unless seeds change nothing."""
+    point, by_seed = run.selected_points[0], dict[int, list[float]]()
+    for row in run.replicates:
+        if (row.params, row.metric) == (point.params, point.metric) and row.value is not None:
+            by_seed.setdefault(row.seed, []).append(row.value)
+    means = [fmean(values) for values in by_seed.values()] or [0]
+    return "" if math.isclose(min(means), max(means)) else span(min(means), max(means), point.value)
+
+
+def direction(greater_is_better: bool | None) -> str:
+    return "higher" if greater_is_better else "lower"
+
+
+def varying(run: Run, params: Params) -> Params:
+    """The hyperparameters that tell a candidate from the job's others."""
+    return {key: value for key, value in params.items() if len(run.config["model"]["grid"][key]) > 1}
+
+
+def candidate(run: Run, params: Params) -> str:
+    return label(varying(run, params))
+
+
+def size(row: Estimate) -> float:
+    """What an estimate's other figures are written like."""
+    return max(abs(row.estimate or 0), row.se or 0)
+
+
+def share(value: Number, decimals: int = 0) -> str:
+    return "–" if value is None else f"{value:.{decimals}%}"
 
 
 def p_value(value: Number) -> str:
@@ -64,8 +96,12 @@ def interval_methods(rows: Iterable[CurvePoint | Estimate]) -> str:
 
 
 def model_name(run: Run) -> str:
+    """With the hyperparameters that are fixed. Degree 1 is the plain model."""
     model = run.config["model"] or {}
-    return str(model.get("estimator", model.get("name", ""))).partition("(")[0].rpartition(".")[2]
+    name = str(model.get("estimator", model.get("name", ""))).partition("(")[0].rpartition(".")[2]
+    grid = model.get("grid", {}).items()
+    fixed = {key: values[0] for key, values in grid if len(values) == 1 and (key, values) != ("degree", [1])}
+    return f"{name} {label(fixed)}".strip()
 
 
 def setting(run: Run) -> str:
@@ -86,89 +122,14 @@ def setting(run: Run) -> str:
     return " · ".join(filter(None, [f"{summary.name} ({rows})", formula, positive, model_name(run), run.scheme]))
 
 
-def _with_interval(run: Run, value: Number, row: Assessment | Best | CurvePoint | Estimate) -> str:
-    interval = f" ({level(run)} interval {span(row.ci_low, row.ci_high)})" if row.ci_low is not None else ""
-    return figure(value) + interval
-
-
-def answer(run: Run) -> str:
-    if run.error:
-        return f"The job failed: {run.error}"
-    if not run.selected:
-        return _estimate_answer(run)
-    point, assessment = run.selected_points[0], run.assessment
-    is_grid = len(run.curve) > len(run.selected_points)
-    rule = " as the simplest within one SE of the best" if run.selected.rule == "one_se" else ""
-    chosen = f"Selected {label(run.selected.params)}{rule}. " if is_grid else ""
-    if not assessment:
-        flattered = ", which the selection flatters" if is_grid else ""
-        return f"{chosen}The held-out {point.metric} is {_with_interval(run, point.value, point)}{flattered}."
-    how = f", {ASSESSMENTS[assessment.method]}" if assessment.method in ASSESSMENTS else ""
-    return f"{chosen}The {assessment.metric} to report is {_with_interval(run, assessment.value, assessment)}{how}."
+def scope(run: Run) -> str:
+    return f"{setting(run)}. Error on {run.question}." if run.question else setting(run)
 
 
 def lead_estimates(run: Run) -> list[Estimate]:
     """The last candidate's quantities, those that the user named first and the intercept last."""
     rows = [row for row in run.estimates if row.params == run.estimates[-1].params and row.se is not None]
     return sorted(rows, key=lambda row: (row.kind != "statistic", row.kind != "prediction", row.term == "Intercept"))
-
-
-def _estimate_answer(run: Run) -> str:
-    if not (rows := lead_estimates(run)):
-        return "No quantity has a standard error; the warnings say why."
-    row = rows[0]
-    subject = {"coefficient": "The coefficient of ", "prediction": "The prediction at ", "statistic": ""}[row.kind]
-    where = f" ({label(row.params)})" if run.estimates[0].params != row.params else ""
-    value = _with_interval(run, row.estimate, row)
-    return f"{subject}{row.term}{where} is {value}, with standard error {figure(row.se)}."
-
-
-def sweep_answer(results: Result) -> str:
-    failed = sum(run.status == "failed" for run in results.runs)
-    failures = f" {failed:,} of {counted(len(results.runs), 'job')} failed." if failed else ""
-    return _comparison_answer(results) + failures
-
-
-def _comparison_answer(results: Result) -> str:
-    if results.ensemble:
-        return _ensemble_answer(results)
-    if best := results.best:
-        run = next((run for run in results.runs if run.label == best.member), results.runs[0])
-        close = [row.member for row in results.comparison if row.member != best.member and _may_tie(row)]
-        rivals = f"These data cannot tell it from {listed(close)}." if close else "It is clearly ahead of the rest."
-        value = _with_interval(run, best.value, best)
-        return f"Best: {best.member}. Allowing for that choice, its {run.curve[0].metric} is {value}. {rivals}"
-    if members := results.comparison:
-        errors = listed(f"{row.member} {figure(row.value)}" for row in members)
-        unpaired = "The jobs differ in their data or splits, so none is paired."
-        if len({run.data.dropped for run in results.runs}) > 1:
-            unpaired += " They dropped different incomplete rows; in one sweep, jobs on one table drop the same."
-        return f"The errors to report: {errors}. {unpaired}"
-    if leads := [(run, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
-        term = leads[0][1].term
-        same = [(run.label, row) for run, row in leads if row.term == term]
-        values = (f"{job} {figure(row.estimate)} (SE {figure(row.se, 3)})" for job, row in same)
-        return f"The estimates of {term}: {listed(values)}."
-    return f"{counted(len(results.runs), 'job')}."
-
-
-def _ensemble_answer(results: Result) -> str:
-    blend, metric = results.comparison[-1], next(run.curve[0].metric for run in results.runs if run.curve)
-    leader = next((row for row in results.comparison if row.difference == 0), blend)
-    heavy = sorted((row for row in results.ensemble if row.weight >= 0.005), key=lambda row: -row.weight)
-    verdict = "These data cannot tell the two apart." if _may_tie(blend) else "The difference is clear."
-    return (
-        f"The ensemble's {metric} is {figure(blend.value)}, against {figure(leader.value)} for its best member, "
-        f"{leader.member}. {verdict} Weights: {listed(f'{row.member} {row.weight:.0%}' for row in heavy)}."
-    )
-
-
-def _may_tie(row: Member) -> bool:
-    return row.difference is not None and (row.ci_low is None or row.ci_high is None or row.ci_low <= 0 <= row.ci_high)
-
-
-def headline(results: Result) -> str:
-    return answer(results.runs[0]) if len(results.runs) == 1 and not results.ensemble else sweep_answer(results)
 
 
 def warnings(results: Result) -> list[str]:

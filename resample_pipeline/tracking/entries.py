@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from resample_pipeline.models.grids import crossed, label
-from resample_pipeline.output import words
-from resample_pipeline.results import ErrorStudy, Json, Number, Result, Run
+from resample_pipeline.output import answers
+from resample_pipeline.results import Assessment, ErrorStudy, Json, Number, Result, Run
 
 KIND = "resample.kind"  # job or sweep
 PARENT, ANSWER = "mlflow.parentRunId", "resample.answer"
@@ -51,7 +51,7 @@ def run_name(results: Result) -> str:
     return (f"{given} {first.label}" if given and first.varied else given or first.label)[:MOST_KEY_LETTERS]
 
 
-def entry_of(results: Result, provenance: dict[str, Json]) -> Entry:
+def entry_of(results: Result, provenance: dict[str, Json], caveat: str) -> Entry:
     first, is_sweep = results.runs[0], len(results.runs) > 1
     config = {key: value for key, value in results.config.items() if key not in ("sweep", "tracking", "plots")}
     params = dict(flattened(config))
@@ -61,16 +61,18 @@ def entry_of(results: Result, provenance: dict[str, Json]) -> Entry:
     is_whole = all(run.status != "failed" for run in results.runs)
     if results.best and is_whole:  # a param cannot change, and a mended job may yet be the best
         params["selected"] = results.best.member
+    answer = answers.of_result(results, caveat)
     tags = {
         **first.config["tracking"]["tags"],
         **{f"version.{name}": version for name, version in provenance["versions"].items()},
         "mlflow.source.git.commit": provenance["git_commit"],
-        "mlflow.note.content": _as_markdown(words.headline(results)),
-        ANSWER: words.headline(results),
+        "mlflow.note.content": _as_markdown("\n\n".join(answer)),
+        ANSWER: answer[0],
     }
     members = safe_keys(row.member for row in results.ensemble)
     weights = [(f"weight/{members[row.member]}", row.weight, 0) for row in results.ensemble[:MOST_TERMS]]
-    series = [*(_sweep_series(results) if is_sweep else _job_series(first)), *weights]
+    best = answers.best_assessments(results)  # only a sweep has best/, so that no job's figure can pass for it
+    series = [*_assessed("best", best), *(_assessed("assessed", best) if is_sweep else _job_series(first)), *weights]
     metrics = [(key, float(value), step) for key, value, step in series if value is not None and math.isfinite(value)]
     paths = {(run.data.name, run.data.sha256): run.config["data"]["path"] or run.data.name for run in results.runs}
     datasets = [(name[:500], sha[:32], "local", json.dumps({"uri": path})) for (name, sha), path in paths.items()]
@@ -100,10 +102,11 @@ def flattened(tree: dict[str, Json], prefix: str = "") -> Iterator[tuple[str, Js
             yield prefix + key, value
 
 
-def _sweep_series(results: Result) -> Series:
-    if results.best:
-        (metric,) = safe_keys([next(run.curve[0].metric for run in results.runs if run.curve)]).values()
-        yield f"assessed/{metric}", results.best.value, 0
+def _assessed(stem: str, rows: list[Assessment]) -> Series:
+    metrics = safe_keys(row.metric for row in rows)
+    for row in rows:
+        for ending, value in (("", row.value), ("_low", row.ci_low), ("_high", row.ci_high)):
+            yield f"{stem}{ending}/{metrics[row.metric]}", value, 0
 
 
 def _job_series(run: Run) -> Series:
@@ -119,18 +122,14 @@ def _job_series(run: Run) -> Series:
             yield from ((f"grid/{name}", candidate[key], steps[repr(candidate)]) for candidate in candidates)
     metrics = safe_keys(row.metric for row in run.selected_points)
     for point in run.curve:
-        for stem, value in (
-            ("curve", point.value),
-            ("curve_se", point.se),
-            ("train", point.train),
-            ("truth", point.truth),
-        ):
+        stems = {"curve": point.value, "curve_se": point.se, "train": point.train, "truth": point.truth}
+        for stem, value in stems.items():
             yield f"{stem}/{metrics[point.metric]}", value, steps[repr(point.params)]
     for point in run.selected_points:
         yield f"selected/{metrics[point.metric]}", point.value, 0
         yield f"selected_se/{metrics[point.metric]}", point.se, 0
     if run.assessment:
-        yield f"assessed/{metrics[run.assessment.metric]}", run.assessment.value, 0
+        yield from _assessed("assessed", answers.assessments(run))
     for study in run.study:
         if isinstance(study, ErrorStudy):
             measures = {name: value for name, value in vars(study).items() if name != "params"}

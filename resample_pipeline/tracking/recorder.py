@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from resample_pipeline.errors import ResampleError, counted
+from resample_pipeline.output.answers import IN_A_SWEEP
 from resample_pipeline.output.files import write_views
 from resample_pipeline.output.provenance import read_provenance
 from resample_pipeline.output.stored import read_results
@@ -87,11 +88,13 @@ class Recorder:
         return results
 
     def _log(self, results: Result, folder: Path) -> Result:
-        ticket, entry = Ticket.read(folder), entry_of(results, read_provenance(folder))
+        ticket = Ticket.read(folder)
+        caveat = IN_A_SWEEP if ticket.sweep and not ticket.job_keys else ""
+        entry = entry_of(results, read_provenance(folder), caveat)
         run = (ticket.run_id and self.store.get(ticket.run_id)) or self._start(results, ticket, entry.tags)
         replace(ticket, run_id=run.info.run_id).attach(folder)
         logged = results.stored(run_id=run.info.run_id, folder=folder)
-        write_views(logged, folder, pictures=ticket.pictures)
+        write_views(logged, folder, pictures=ticket.pictures, caveat=caveat)
         self.store.finish(run, entry, ticket.timestamp, folder)
         if ticket.key:
             self.location.remember(ticket.key, run.info.run_id)

@@ -25,7 +25,7 @@ def view_of(runs: list["Run"]) -> str:
     keys = dict.fromkeys(key for run in runs for key in run.data.metrics)
     errors, terms = _names(keys, "selected/")[:MOST_ERRORS], _names(keys, "se/")
     terms = sorted(terms, key="Intercept".__eq__)[:MOST_TERMS]
-    metrics = [f"{stem}/{name}" for name in errors for stem in ("selected", "selected_se", "assessed")]
+    metrics = [f"{stem}/{name}" for name in errors for stem in ("best", "selected", "selected_se", "assessed")]
     metrics += [f"{stem}/{name}" for name in terms for stem in (["se"] if errors else ["estimate", "se"])]
     columns = ["params.`selected`", *(f"metrics.`{key}`" for key in metrics if key in keys)]
     axes = [(_names(run.data.metrics, "curve/"), _names(run.data.metrics, "grid/")) for run in runs]

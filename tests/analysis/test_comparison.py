@@ -5,7 +5,6 @@ from scipy import stats
 from support import column, config, predictions, table
 
 import resample_pipeline as rp
-from resample_pipeline.output.words import headline
 
 FRAME = table(60)
 MODELS = ["baseline", "linear", {"name": "knn", "params": {"k": 2}}]
@@ -70,7 +69,7 @@ def test_runs_on_different_splits_are_listed_but_not_paired():
     results = rp.run(given, data=FRAME)
     assert [member.difference for member in results.comparison] == [None, None]
     assert results.best is None
-    assert headline(results).endswith("so none is paired.")
+    assert str(results).endswith("so none is paired.")
 
 
 def test_members_with_different_columns_drop_the_same_rows():

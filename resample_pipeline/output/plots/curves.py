@@ -5,8 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from resample_pipeline.models.grids import label
-from resample_pipeline.output import words
+from resample_pipeline.output import answers, words
 from resample_pipeline.output.plots.layout import MOST_PANELS, grouped, legend, panel_of, panels, series_of
 from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, column, short
 from resample_pipeline.results import CurvePoint, Json, Result, Run
@@ -47,15 +46,21 @@ def curve(results: Result) -> Figure | None:
     runs = [run for run in results.runs if run.curve]
     if not runs:
         return None
-    runs = [run for run in runs if run.curve[0].metric == runs[0].curve[0].metric]
+    best = answers.winner(results)
+    runs = [run for run in runs if run.curve[0].metric == (best or runs[0]).curve[0].metric]
     by_panel = list(grouped(runs, lambda run: (panel_of(run), grid_key(run))).items())[:MOST_PANELS]
     names = list(dict.fromkeys(series_of(run, results) for run in runs))
+    better = words.direction(runs[0].greater_is_better)
     figure, axes = panels(len(by_panel), height=4, sharey=True)
     for panel, ((title, key), members) in zip(axes, by_panel, strict=True):
         for run in members:
             name = series_of(run, results)
             shown = name if len(names) <= MOST_LINES else None
             (_line if key else _dot)(panel, run, key, colour(names.index(name)), shown, len(members))
+            if run is best:
+                _ring(panel, run, key, run.selected_points[0], "o", f"best: {name}", short(shown or run.label))
+            elif key and not best and len(members) <= MOST_LINES:
+                _mark_picks(panel, run, key, is_alone=len(members) == 1)
         if key:
             grid_axis(panel, key, [point.params[key] for run in members for point in run.curve])
         else:
@@ -65,7 +70,7 @@ def curve(results: Result) -> Figure | None:
             panel.tick_params(axis="x", labelrotation=rotation, labelbottom=len(members) <= 2 * MOST_LINES)
         panel.set_title(short(title or (members[0].scheme if len({run.scheme for run in members}) == 1 else "")))
         if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            panel.set_ylabel(f"held-out {short(runs[0].curve[0].metric)}")
+            panel.set_ylabel(f"held-out {short(runs[0].curve[0].metric)} ({better} is better)")
     _frame(axes[0], runs)
     legend(figure)
     return figure
@@ -76,9 +81,8 @@ def _points(run: Run) -> list[CurvePoint]:
 
 
 def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: int) -> None:
-    lines = grouped(
-        _points(run), lambda point: label({other: value for other, value in point.params.items() if other != key})
-    )
+    rests = [other for other in run.curve[0].params if other != key]
+    lines = grouped(_points(run), lambda point: words.candidate(run, {other: point.params[other] for other in rests}))
     is_alone = company == len(lines) == 1
     for k, (rest, points) in enumerate(lines.items()):
         points = sorted(points, key=lambda point: point.params[key] if type(point.params[key]) in (int, float) else 0)
@@ -97,18 +101,20 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
         if is_alone:
             axes.plot(x, column(points, "train"), color=GREY, lw=1.2, ls="--", label="training")
             _replicates(axes, run, points, x, shade)
-    if company <= MOST_LINES:
-        _mark_picks(axes, run, key, is_alone=is_alone)
 
 
 def _mark_picks(axes: Axes, run: Run, key: str, *, is_alone: bool) -> None:
     assert run.selected
-    marks = {"min": ("o", "best" if is_alone else "best of its curve"), "one_se": ("s", "simplest within one SE")}
+    marks = {"min": ("o", "best of its curve"), "one_se": ("s", "simplest within one SE")}
     for rule in marks if is_alone else [run.selected.rule]:
-        marker, word = marks[rule]
         point = next(point for point in _points(run) if point.params == run.selected.by_rule[rule])
-        place = along([row.params[key] for row in [point, *run.curve]])[0]
-        axes.plot([place], column([point], "value"), marker, ms=9, mfc="none", mec=INK, mew=1.2, label=word, zorder=5)
+        _ring(axes, run, key, point, *marks[rule])
+
+
+def _ring(axes: Axes, run: Run, key: str, point: CurvePoint, marker: str, word: str, dot: str = "") -> None:
+    """`dot` is where a job with no grid stands."""
+    place = along([row.params[key] for row in [point, *run.curve]])[0] if key else dot
+    axes.plot([place], column([point], "value"), marker, ms=11, mfc="none", mec=INK, mew=1.2, label=word, zorder=5)
 
 
 def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Json], tint: str) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.models.grids import crossed, label
+from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
 from resample_pipeline.output.plots.layout import MOST_PANELS, grouped, legend, panel_of, panels, series_of
 from resample_pipeline.output.plots.style import COLOURS, DOTTED, GREY, INK, colour, short
@@ -33,7 +33,7 @@ def _curves(results: Result, runs: list[Run]) -> Iterator[tuple[str, Run, pd.Dat
     for run in runs:
         series = series_of(run, results) if models_differ or run.drawing else ""
         for _, table in run.tables["fit"]().groupby("point"):
-            if (name := f"{series} {label(_params(run, table))}".strip() or "fit") not in seen:
+            if (name := f"{series} {words.candidate(run, _params(run, table))}".strip() or "fit") not in seen:
                 seen.add(name)
                 yield name, run, table
 
@@ -95,7 +95,7 @@ def boundary(results: Result) -> Figure | None:
         for side, name in enumerate(sorted(run.data.classes, key=lambda name: name == run.data.positive)):
             rows, title = target == side, short(f"{target.name} = {name}")
             panel.plot(x[rows], y[rows], "o", ms=3.5, mew=0, alpha=0.8, color=COLOURS[side], label=title)
-        title = short(f"{series_of(run, results)} {label(_params(run, table))}")
+        title = short(f"{series_of(run, results)} {words.candidate(run, _params(run, table))}")
         if len(runs) < len(maps) and _is_selected(run, table):
             title += " (selected)"
         panel.set(xlabel=short(x.name), ylabel=short(y.name), title=title)

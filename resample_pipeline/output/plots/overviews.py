@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from resample_pipeline.output import sheets
+from resample_pipeline.output import sheets, words
 from resample_pipeline.output.plots.layout import grouped, panels
 from resample_pipeline.output.plots.style import COLOURS, GREY, INK, Picture, short
 from resample_pipeline.results import Result
@@ -21,13 +21,15 @@ def comparison(results: Result) -> Figure | None:
     if not (rows := sorted(paired, key=lambda row: abs(row.difference or 0))[:MOST_MEMBERS]):
         return None
     figure, (axes,) = panels(1, height=1.2 + 0.33 * len(rows))
+    best = results.best.member if results.best else rows[0].member
     for place, row in enumerate(rows):
         axes.plot(np.array([row.ci_low, row.ci_high], dtype=float), [place] * 2, color=COLOURS[0], lw=2.2)
-        axes.plot([row.difference or 0], [place], "o", color=COLOURS[0] if row.difference else INK)
+        axes.plot([row.difference or 0], [place], "o", color=INK if row.member == best else COLOURS[0])
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.set_yticks(range(len(rows)), [short(row.member) for row in rows])
-    metric = next(run.curve[0].metric for run in results.runs if run.curve)
-    axes.set_xlabel(f"difference in {short(metric)} from the best member, with its paired interval")
+    run = next(run for run in results.runs if run.curve)
+    metric = f"{short(run.curve[0].metric)} ({words.direction(run.greater_is_better)} is better)"
+    axes.set_xlabel(f"difference in {metric} from the best member,\nwith its paired interval")
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(axis="x")
     return figure

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.models.grids import crossed, label
+from resample_pipeline.models.grids import crossed
+from resample_pipeline.output import words
 from resample_pipeline.output.plots.curves import along, grid_axis, grid_key
 from resample_pipeline.output.plots.layout import MOST_PANELS, legend, panels, series_of
 from resample_pipeline.output.plots.style import COLOURS, GREY, INK, column, short
@@ -59,7 +60,7 @@ def study(results: Result) -> Figure | None:
         best = int(np.nan_to_num(truths, nan=np.inf).argmin())
         table = run.tables["datasets"]().query(f"point == {best}")
         misses.append((table["estimate"] - table["truth"]).dropna())
-        params = label(crossed(run.config["model"]["grid"])[best]) if grid_key(run) else ""
+        params = words.candidate(run, crossed(run.config["model"]["grid"])[best])
         names.append(short(f"{series_of(run, results) or run.scheme} {params}"))
     figure, (axes,) = panels(1, height=1.5 + 0.55 * len(runs))
     boxes = {"facecolor": "#C5DAEA", "edgecolor": COLOURS[0]}

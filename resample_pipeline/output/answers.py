@@ -1,0 +1,135 @@
+"""A result's answer, as lines of which the first is the headline. Only one figure a metric is the one "to report"."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from resample_pipeline.errors import counted, listed
+from resample_pipeline.output.words import candidate, direction, figure, lead_estimates, level, seed_range, size, span
+from resample_pipeline.results import Assessment, Member, Result, Run
+
+ASSESSMENTS = {
+    "nested": ", with the selection repeated inside each training set",
+    "bbc": ", corrected for the selection by bootstrap",
+    "test": ", on the test set",
+}
+# A job is logged before its sweep has an answer, and may later be reused alone.
+IN_A_SWEEP = "If its sweep names a best job, quote the sweep's figure, which allows for that choice."
+
+
+def winner(results: Result) -> Run | None:
+    return next((run for run in results.runs if results.best and run.label == results.best.member), None)
+
+
+def assessments(run: Run) -> list[Assessment]:
+    """By every metric. A run that 0.1.0 stored has only the first, and an unassessed one has its held-out value."""
+    if run.assessments or not run.selected:
+        return run.assessments
+    row = run.assessment or run.selected_points[0]
+    return [Assessment("none", row.metric, row.value, row.ci_low, row.ci_high, bool(run.greater_is_better))]
+
+
+def best_assessments(results: Result) -> list[Assessment]:
+    if not (best := results.best) or not (run := winner(results)):
+        return []
+    return best.assessments or [
+        replace(assessments(run)[0], value=best.value, ci_low=best.ci_low, ci_high=best.ci_high)
+    ]
+
+
+def of_result(results: Result, caveat: str = "") -> list[str]:
+    """`caveat` is for one job of a sweep, and says where the figure to report is."""
+    first, *rest = _of_sweep(results) if len(results.runs) > 1 else of_job(results.runs[0], is_final=not caveat)
+    if failed := sum(run.status == "failed" for run in results.runs if len(results.runs) > 1):
+        first += f" {failed:,} of {counted(len(results.runs), 'job')} failed."
+    if results.ensemble:
+        first = f"{_of_ensemble(results)} {first}"
+    return [first, *rest, caveat] if caveat and results.runs[0].selected else [first, *rest]
+
+
+def of_job(run: Run, *, is_final: bool) -> list[str]:
+    if run.error or not run.selected:
+        return [f"The job failed: {run.error}" if run.error else _of_estimates(run)]
+    if run.assessment:
+        subject = "The {} to report" if is_final else "Taken alone, its {}"
+        how = ASSESSMENTS.get(run.assessment.method, "")
+    else:
+        subject, how = "The held-out {}", ", which the selection flatters" if _selection(run) else ""
+    first, *rest = (f"{subject.format(row.metric)} is {_with_interval(run, row)}" for row in assessments(run))
+    return [f"{_selection(run)}{first}{how}.", *(f"{line}." for line in rest), *_over_seeds(run)]
+
+
+def _selection(run: Run) -> str:
+    if not run.selected or not (name := candidate(run, run.selected.params)):
+        return ""
+    return f"Selected {name}{' as the simplest within one SE of the best' if run.selected.rule == 'one_se' else ''}. "
+
+
+def _with_interval(run: Run, row: Assessment) -> str:
+    interval = f"{level(run)} interval {span(row.ci_low, row.ci_high, row.value)}; " if row.ci_low is not None else ""
+    return f"{figure(row.value)} ({interval}{direction(row.greater_is_better)} is better)"
+
+
+def _over_seeds(run: Run) -> list[str]:
+    seeds, ends = counted(len(run.config["seeds"]), "seed"), seed_range(run)
+    return [f"Over {seeds}, the held-out {run.curve[0].metric} runs from {ends}."] if ends else []
+
+
+def _of_estimates(run: Run) -> str:
+    if not (rows := lead_estimates(run)):
+        return "No quantity has a standard error; the warnings say why."
+    row = rows[0]
+    subject = {"coefficient": "The coefficient of ", "prediction": "The prediction at ", "statistic": ""}[row.kind]
+    where = f" ({candidate(run, row.params)})" if run.estimates[0].params != row.params else ""
+    interval = f" ({level(run)} interval {span(row.ci_low, row.ci_high, size(row))})" if row.ci_low is not None else ""
+    se = figure(row.se, like=size(row))
+    return f"{subject}{row.term}{where} is {figure(row.estimate)}{interval}, with standard error {se}."
+
+
+def _of_sweep(results: Result) -> list[str]:
+    if run := winner(results):
+        first, *rest = (f"{row.metric} to report is {_with_interval(run, row)}." for row in best_assessments(results))
+        best = f"Best{' member' if results.ensemble else ''}: {run.label}. {_selection(run)}"
+        headline = f"{best}Allowing for that choice, the {first} {_rivals(results, run)}"
+        return [headline, *(f"The {line}" for line in rest), *_over_seeds(run)]
+    first, *rest = [*_each_job(results), *_each_estimate(results)] or [f"{counted(len(results.runs), 'job')}."]
+    if results.comparison:
+        first += " The jobs differ in their data, splits or metric, so none is paired."
+        if len({run.data.dropped for run in results.runs}) > 1:
+            first += " They dropped different incomplete rows; in one sweep, jobs on one table drop the same."
+    return [first, *rest]
+
+
+def _each_job(results: Result) -> Iterator[str]:
+    scores = [(run, row) for run in results.runs for row in assessments(run)]
+    for metric, lead in {row.metric: row for _, row in scores}.items():
+        values = (f"{run.label} {figure(row.value, like=lead.value)}" for run, row in scores if row.metric == metric)
+        yield f"The {metric} to report for each job ({direction(lead.greater_is_better)} is better): {listed(values)}."
+
+
+def _each_estimate(results: Result) -> Iterator[str]:
+    if leads := [(run.label, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
+        term = leads[0][1].term
+        same = [(job, row) for job, row in leads if row.term == term]
+        values = (f"{job} {figure(row.estimate)} (SE {figure(row.se, 3, size(row))})" for job, row in same)
+        yield f"The estimates of {term}: {listed(values)}."
+
+
+def _rivals(results: Result, best: Run) -> str:
+    paired = {run.label for run in results.runs if run.pairing == best.pairing and run is not best}
+    close = [row.member for row in results.comparison if row.member in paired and _may_tie(row)]
+    verdict = f"These data cannot tell it from {listed(close)}" if close else "It is clearly ahead of the rest"
+    unpaired = [run.label for run in results.runs if run.selected and run.pairing != best.pairing]
+    return f"{verdict}; it is not paired with {listed(unpaired)}." if unpaired else f"{verdict}."
+
+
+def _of_ensemble(results: Result) -> str:
+    blend, metric = results.comparison[-1], next(run.curve[0].metric for run in results.runs if run.curve)
+    heavy = sorted((row for row in results.ensemble if row.weight >= 0.005), key=lambda row: -row.weight)
+    verdict = "These data cannot tell the two apart." if _may_tie(blend) else "The difference is clear."
+    gap = figure(abs(blend.difference or 0), 3, blend.value) + (" below" if (blend.difference or 0) < 0 else " above")
+    weights = listed(f"{row.member} {row.weight:.0%}" for row in heavy)
+    return f"The ensemble's {metric} is {figure(blend.value)}, {gap} its best member's. {verdict} Weights: {weights}."
+
+
+def _may_tie(row: Member) -> bool:
+    return row.difference is not None and (row.ci_low is None or row.ci_high is None or row.ci_low <= 0 <= row.ci_high)
