@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.analysis.scales import Scale
-from resample_pipeline.analysis.statistics import FITTED, SUMMARIES, Sample, Summariser, has_jackknife
+from resample_pipeline.analysis.statistics import FITTED, SUMMARIES, Sample, Summariser, has_jackknife, outer_functions
 from resample_pipeline.arrays import Floats, Mask, snapped
 from resample_pipeline.data.expressions import COMPARISONS, Call, Expression, Node, Variable
 from resample_pipeline.schemes.drawing import Draws
@@ -18,6 +18,7 @@ Statistic = Expression | Callable[[pd.DataFrame], float]
 Kind = Literal["coefficient", "prediction", "statistic"]
 Range = tuple[float, float]
 ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
+JUMPS = {"Mod", *COMPARISONS}
 RANGES = {
     "cor": (-1.0, 1.0),
     **dict.fromkeys(["expit", *COMPARISONS], SHARE),
@@ -64,12 +65,13 @@ class Quantities:
             values[..., k] = self.scales[k](values[..., k])
         return values
 
+    @cached_property
     def nulls(self) -> Floats:
         """What each p-value tests against, on the scale of `evaluate`: 0, but for a ratio of like things, 1."""
         return np.array([scale.null(is_ratio=self._is_ratio(scale.inner)) for scale in self.scales])
 
     def reported_nulls(self) -> Floats:
-        return snapped(self.reported(self.nulls()), np.abs([scale.shift for scale in self.scales]))
+        return snapped(self.reported(self.nulls), np.abs([scale.shift for scale in self.scales]))
 
     def _is_ratio(self, node: Node) -> bool:
         """Of two predictions, or of two quantities that cannot be negative."""
@@ -115,11 +117,15 @@ class Quantities:
         statistics = [any(fitted[k] for k in map(self.place, named) if k is not None) for named in calls]
         return np.array([*fitted, *statistics], dtype=bool)
 
-    @property
+    @cached_property
     def made_of_coefficients(self) -> Mask:
         """The terms, and the statistics of the fit: the difference of two points may be a coefficient too."""
         made = self.reading(np.ones(len(self.terms) + len(self.at), dtype=bool))
         return made & np.not_equal(self.kinds, "prediction")
+
+    @cached_property
+    def made_of_predictions(self) -> Mask:
+        return self.reading(np.equal(self.kinds, "prediction")[: len(self.terms) + len(self.at)]) & ~self.reads_rows
 
     @cached_property
     def width(self) -> int:
@@ -127,9 +133,16 @@ class Quantities:
         expressions = [statistic for statistic in self.statistics.values() if isinstance(statistic, Expression)]
         return 1 if all(map(has_jackknife, expressions)) else self.rows.dependence.rows
 
+    @cached_property
     def ranges(self) -> list[Range]:
         """On the scale of `evaluate`."""
         return [ANY if scale.is_log else self._range(scale.inner) for scale in self.scales]
+
+    @cached_property
+    def smooth(self) -> dict[int, Range]:
+        """By place, for the quantities with no jump: the limits at which their variance vanishes, as abs's does not."""
+        functions = (outer_functions(scale.inner) for scale in self.scales)
+        return {k: ANY if "abs" in used else self.ranges[k] for k, used in enumerate(functions) if not used & JUMPS}
 
     def _range(self, node: Node) -> Range:
         match node:

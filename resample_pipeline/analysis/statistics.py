@@ -9,7 +9,16 @@ import numpy as np
 from resample_pipeline.arrays import Array, Floats, snapped, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.expressions import Call, Expression, Node, Signatures, Value, Variable, parse, walk
+from resample_pipeline.data.expressions import (
+    Call,
+    Expression,
+    Node,
+    Signatures,
+    Value,
+    Variable,
+    parse,
+    walk,
+)
 from resample_pipeline.schemes.drawing import Draws
 
 MOMENTS = {"mean": ("x",), "sum": ("x",), "var": ("x",), "sd": ("x",), "cov": ("x", "y"), "cor": ("x", "y")}
@@ -44,10 +53,18 @@ def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: 
     return expression
 
 
+def _outside_summaries(node: Node) -> list[Node]:
+    parts = node.arguments if isinstance(node, Call) and node.function not in SUMMARIES else ()
+    return [node, *(inner for part in parts for inner in _outside_summaries(part))]
+
+
 def _bare_columns(node: Node) -> list[str]:
-    if isinstance(node, Call):
-        return [] if node.function in SUMMARIES else [name for part in node.arguments for name in _bare_columns(part)]
-    return [node.name] if isinstance(node, Variable) else []
+    return [part.name for part in _outside_summaries(node) if isinstance(part, Variable)]
+
+
+def outer_functions(node: Node) -> set[str]:
+    """What it does to its summaries and fitted values, rather than to columns."""
+    return {part.function for part in _outside_summaries(node) if isinstance(part, Call)}
 
 
 def _is_fixed(node: Node) -> bool:

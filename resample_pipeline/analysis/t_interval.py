@@ -10,6 +10,7 @@ from resample_pipeline.analysis.quantities import SHARE, Range
 from resample_pipeline.arrays import Floats, Ints, snapped
 
 LEAST_COSINES = 3
+FARTHEST = 50  # on the log scale, short of overflow
 
 
 @dataclass(frozen=True)
@@ -36,30 +37,34 @@ class TInterval:
         centred, df = dfbeta - (means if strata is None else means[strata]), max(units - len(means), 1)
         squares = np.square(centred)
         variance = squares.sum() * (units - 1) ** 2 / (units * df)
-        if variance and in_time:
+        if variance > 0 and in_time:
             variance, df = _cosine_variance(centred)
         # The variance of a plain share of rows follows from its value, and has no noise of its own.
         is_binomial = limits == SHARE and np.isclose(variance * (units - 1), estimate * (1 - estimate), atol=0)
-        noise = (np.square(squares / squares.sum()).sum() - 1 / units) / 2 if variance and not is_binomial else 0
+        noise = (np.square(squares / squares.sum()).sum() - 1 / units) / 2 if variance > 0 and not is_binomial else 0
         return cls(estimate, variance, 1 / max(1 / df, noise), limits, units)
 
-    def _variance_terms(self) -> Floats:
-        """Were the truth the estimate + δ, the variance would be v₀ + v₁ δ − v₂ δ²."""
-        below, above = snapped(np.abs(np.subtract(self.limits, self.estimate)), abs(self.estimate))
-        if below and above:
-            return np.multiply(self.variance, [1, 1 / below - 1 / above, 1 / (below * above)])
-        if self.limits == SHARE:  # no event, or nothing else: each unit is one trial
-            return np.divide([0, above - below, 1], self.units)
-        return np.array([self.variance, 0, 0])
+    def interval(self, level: float, null: float, *, on_link: bool = False) -> tuple[float, float, float]:
+        """The two ends, and the p-value.
 
-    def interval(self, level: float, null: float) -> tuple[float, float, float]:
-        """The two ends, and the p-value."""
-        terms, distance = self._variance_terms(), null - self.estimate
-        v0, v1, v2 = stdtrit(self.df, (1 + level) / 2) ** 2 * terms
-        low, high = self.estimate + (v1 / 2 + np.array([-1, 1]) * np.sqrt(v1**2 / 4 + v0 * (1 + v2))) / (1 + v2)
+        On the scale of the log or log odds, where the SE is s, the ends are ± 2 asinh(t s / 2) (Newcombe, 2001).
+        A model's prediction is normal `on_link`, and there they are ± t s.
+        """
+        below, above = snapped(np.abs(np.subtract(self.limits, self.estimate)), abs(self.estimate))
+        down, up = np.sqrt(self.variance) / [below, above] if below and above else (0, 0)
+        # Were the truth the estimate + δ, the variance would be v₀ + v₁ δ − v₂ δ².
+        v0, v1, v2 = self.variance, np.sqrt(self.variance) * (down - up), down * up
+        if self.limits == SHARE and not (below and above):  # no event, or nothing else: each unit is one trial
+            v0, v1, v2 = 0, (above - below) / self.units, 1 / self.units
         # A limit is often read off the data, so it is no evidence against a null that lies on it.
-        variance = terms @ [1, distance, -(distance**2)] if self.limits[0] < null < self.limits[1] else terms[0]
-        return low, high, float(2 * stdtr(self.df, -abs(distance) / np.sqrt(variance))) if distance else 1.0
+        distance, is_inside = null - self.estimate, self.limits[0] < null < self.limits[1]
+        statistic = abs(distance) / np.sqrt(v0 + is_inside * (v1 - v2 * distance) * distance) if distance else 0
+        t = stdtrit(self.df, (1 + level) / 2)
+        if on_link and (half := (down + up) / 2):
+            t = np.sinh(min(t * half, FARTHEST)) / half
+            statistic = np.arcsinh(statistic * half) / half if is_inside else np.inf
+        low, high = self.estimate + np.sort(np.roots([1 / t**2 + v2, -v1, -v0]).real)
+        return low, high, float(2 * stdtr(self.df, -statistic))
 
 
 def _cosine_variance(series: Floats) -> tuple[float, int]:

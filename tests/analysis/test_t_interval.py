@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 from scipy import stats
+from statsmodels.genmod.families import Binomial, Poisson
 from statsmodels.stats.proportion import proportion_confint
 from support import by_term, run, table
 
@@ -85,6 +86,25 @@ def test_a_named_covariance_gives_statsmodels_interval(scheme, covariance):
     assert ends(terms["p"]) == approx(oracle.t_test([1, 1, 9]).conf_int()[0])
 
 
+@pytest.mark.parametrize(("target", "family"), [("yes", Binomial()), ("count", Poisson())])
+def test_a_far_prediction_has_its_interval_on_the_scale_of_the_link(target, family):
+    frame, model = table().assign(yes=lambda rows: 1 * (rows.label == "yes")), {"yes": "logistic", "count": "poisson"}
+    scheme = {"name": "pseudo_bayes", "covariance": "model"}
+    row = run(frame, model[target], scheme, target=target, features=["x"], at={"far": {"x": -8}}, **AUTO).estimates[-1]
+    oracle = smf.glm(f"{target} ~ x", frame, family=family).fit().get_prediction(pd.DataFrame({"x": [-8]}))
+    assert ends(row) == approx(oracle.conf_int()[0], rel=1e-4)
+
+
+def test_a_jump_is_read_from_the_draws():
+    row = statistic("mean(v) > 0", pd.DataFrame({"v": SIGNS + 0.01}), FEW | {"draws": 200})
+    assert (ends(row), row.interval) == ([0, 1], "expanded")
+
+
+def test_a_size_near_zero_has_the_test_of_its_signed_value():
+    row, oracle = statistic("abs(mean(v))", pd.DataFrame({"v": SIGNS + 0.1})), stats.ttest_1samp(SIGNS + 0.1, 0)
+    assert [*ends(row), row.p_value] == approx([0, oracle.confidence_interval().high, oracle.pvalue])
+
+
 def test_strata_leave_only_the_variance_within_them():
     frame = pd.DataFrame({"label": ["no"] * 6 + ["yes"] * 6, "v": SIGNS + 10 * (np.arange(12) // 6) - 5})
     keys = {"target": "label", "features": None, "statistics": {"s": "mean(v)"}}
@@ -107,9 +127,9 @@ def test_a_function_of_few_groups_gets_nearly_students_interval_on_their_means()
     assert row.interval == "expanded"
 
 
-@given(st.floats(0.01, 0.99), st.floats(1e-4, 1), st.floats(2, 100), st.sampled_from([1, np.inf]), st.floats(0.5, 0.99))
-def test_the_ends_lie_in_the_range_where_the_p_value_is_one_less_the_level(estimate, variance, df, top, level):
-    shape = TInterval(estimate, variance, df, (0, top), 50)
-    low, high, _ = shape.interval(level, 0)
+@given(st.floats(0.01, 0.99), st.floats(0.01, 1), st.floats(2, 100), st.sampled_from([1, np.inf]), st.booleans())
+def test_the_ends_lie_in_the_range_where_the_p_value_is_one_less_the_level(estimate, spread, df, top, on_link):
+    shape = TInterval(estimate, (spread * estimate * (1 - estimate)) ** 2, df, (0, top), 50)
+    low, high, _ = shape.interval(0.9, 0, on_link=on_link)
     assert 0 < low < estimate < high < top
-    assert [shape.interval(level, end)[2] for end in (low, high)] == approx([1 - level] * 2, rel=1e-4)
+    assert [shape.interval(0.9, end, on_link=on_link)[2] for end in (low, high)] == approx([0.1, 0.1])

@@ -15,6 +15,7 @@ from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_
 from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.workers.pool import Pool
 
+ASKED_FIRST = ("statistic", "prediction", "coefficient")  # as a note lists only its first few names
 MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
 LOST_DRAWS = (
     "Some draws give no value for {names}, from an absent level, separation or a zero denominator. They are left "
@@ -55,53 +56,54 @@ class Resampled:
 
     def fill(self, candidate: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
         estimands, dependence, method = self.estimands, self.dependence, self.plan.interval
-        quantities, drawn = estimands.quantities[candidate], self.drawn[candidate]
+        quantities, drawn, filled = estimands.quantities[candidate], self.drawn[candidate], list(rows)
         dfbeta = None
         if (method == "t" and not self.covariance) or drawn.errors is not None or quantities.reads_rows.any():
             dfbeta = estimands.dfbeta(candidate, estimands.fitted[candidate], estimates[None], estimands.whole)[0]
         lone = self._lone(candidate, dfbeta)
-        shrunken = quantities.made_of_coefficients & estimands.is_penalised
-        intervals = self._t_intervals(candidate, estimates, dfbeta) if method == "t" else {}
         lone_unit = LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit)
-        filled, nulls, ranges = list(rows), quantities.nulls(), quantities.ranges()
-        # A note lists only its first few names, so those that the user asked about go first.
-        for k in sorted(range(len(rows)), key=lambda k: ("statistic", "prediction", "coefficient").index(rows[k].kind)):
-            row, usable = rows[k], np.isfinite(drawn.values[:, k])
+        intervals = self._t_intervals(candidate, estimates, dfbeta) if method == "t" else {}
+        for k in sorted(range(len(rows)), key=lambda k: ASKED_FIRST.index(rows[k].kind)):
+            row, values = rows[k], drawn.values[np.isfinite(drawn.values[:, k]), k]
             if row.estimate is None:
                 notes.add(UNDEFINED, row.term, row.kind != "coefficient")
                 filled[k] = replace(row, draws=0)
                 continue
-            notes.add(LOST_DRAWS, row.term, not usable.all() and not lone[k])
+            notes.add(LOST_DRAWS, row.term, len(values) < len(drawn.values) and not lone[k])
             notes.add(lone_unit, row.term, lone[k])
-            notes.add(SHRUNKEN, row.term, shrunken[k])
             notes.add(HELD_FIXED, row.term, self.scheme.keeps_rows() and quantities.reads_rows[k])
-            values, scale = drawn.values[usable, k], quantities.scales[k]
             filled[k] = replace(row, draws=len(values))
             if lone[k] and not dependence.is_independent:
                 filled[k] = replace(filled[k], se_model=None, p_model=None)
             if len(values) < 2 or lone[k]:
                 continue
-            reported = scale(values)
+            reported = quantities.scales[k](values)
             se, bias = float(reported.std(ddof=1)), number(reported.mean() - row.estimate)
             filled[k] = replace(filled[k], se=number(se), se_error=number(monte_carlo_error(reported, se)), bias=bias)
-            if shrunken[k]:
+            if estimands.is_penalised and quantities.made_of_coefficients[k]:
+                notes.add(SHRUNKEN, row.term)
                 continue
+            level, null = self.plan.level, quantities.nulls[k]
             if k in intervals:
-                served, (*ends, p_value) = "t", intervals[k].interval(self.plan.level, nulls[k])
+                served, (*ends, p) = "t", intervals[k].interval(level, null, on_link=quantities.made_of_predictions[k])
             else:
-                jackknife = self.jackknife[candidate].values[:, k] if self.jackknife else None
-                shape = Distribution(estimates[k], values, *self.sampler.df_and_units(candidate), jackknife)
-                if dfbeta is not None and drawn.errors is not None:
-                    error = dependence.jackknife_se(dfbeta[None, :, [k]], np.ones((1, dependence.count))).item()
-                    shape = shape.studentised(error, drawn.errors[usable, k])
-                served, *ends, p_value = shape.interval(
-                    "expanded" if method == "t" else method, self.plan.level, nulls[k]
-                )
-                notes.add(STAND_IN.format(method=method), row.term, served == "percentile" != method)
-            low, high = map(number, np.sort(scale(np.clip(ends, *ranges[k]))))
-            filled[k] = replace(filled[k], ci_low=low, ci_high=high, interval=served, p_value=p_value)
+                distribution = self._distribution(candidate, k, estimates[k], dfbeta)
+                served, *ends, p = distribution.interval("expanded" if method == "t" else method, level, null)
+                notes.add(STAND_IN.format(method=method), row.term, served == "percentile" and method != served)
+            low, high = map(number, np.sort(quantities.scales[k](np.clip(ends, *quantities.ranges[k]))))
+            filled[k] = replace(filled[k], ci_low=low, ci_high=high, interval=served, p_value=p)
         self._doubt_mixed_model(candidate, notes)
         return filled
+
+    def _distribution(self, candidate: int, k: int, estimate: float, dfbeta: Floats | None) -> Distribution:
+        drawn = self.drawn[candidate]
+        usable = np.isfinite(drawn.values[:, k])
+        jackknife = self.jackknife[candidate].values[:, k] if self.jackknife else None
+        distribution = Distribution(estimate, drawn.values[usable, k], *self.sampler.df_and_units(candidate), jackknife)
+        if dfbeta is None or drawn.errors is None:
+            return distribution
+        se = self.dependence.jackknife_se(dfbeta[None, :, [k]], np.ones((1, len(dfbeta)))).item()
+        return distribution.studentised(se, drawn.errors[usable, k])
 
     def _lone(self, candidate: int, dfbeta: Floats | None) -> Mask:
         """The quantities that one unit alone determines. A model of independent rows knows a lone row's noise."""
@@ -115,20 +117,21 @@ class Resampled:
         return lone
 
     def _t_intervals(self, candidate: int, estimates: Floats, dfbeta: Floats | None) -> dict[int, TInterval]:
-        """By place, for the quantities whose variance has a closed form."""
+        """By place, for the smooth quantities whose variance has a closed form."""
         estimands, dependence = self.estimands, self.dependence
-        ranges, fit = estimands.quantities[candidate].ranges(), estimands.fits.get(candidate)
+        smooth, fit = estimands.quantities[candidate].smooth, estimands.fits.get(candidate)
         if self.covariance and fit:
             root, df = fit.covariance_root(self.covariance, self.scheme.named_lags())
             variances = np.square(estimands.slopes(candidate, root)).sum(axis=0)
-            known = np.flatnonzero(np.isfinite(variances)).tolist()
-            return {k: TInterval(estimates[k], variances[k], df, ranges[k], dependence.count) for k in known}
-        assert dfbeta is not None
-        strata = self.scheme.unit_strata(estimands.data, dependence)
-        return {
-            k: TInterval.of_jackknife(estimates[k], dfbeta[:, k], ranges[k], strata, in_time=dependence.is_ordered)
-            for k in np.flatnonzero(np.isfinite(dfbeta).all(axis=0)).tolist()
-        }
+            intervals = {k: TInterval(estimates[k], variances[k], df, smooth[k], dependence.count) for k in smooth}
+        else:
+            assert dfbeta is not None
+            strata, in_time = self.scheme.unit_strata(estimands.data, dependence), dependence.is_ordered
+            intervals = {
+                k: TInterval.of_jackknife(estimates[k], dfbeta[:, k], smooth[k], strata, in_time=in_time)
+                for k in smooth
+            }
+        return {k: interval for k, interval in intervals.items() if np.isfinite(interval.variance)}
 
     def _doubt_mixed_model(self, candidate: int, notes: Notes) -> None:
         fit = self.estimands.fits.get(candidate)

@@ -57,7 +57,7 @@ def estimate(plan: Inference, candidates: dict[int, Params], pool: Pool, notes: 
 def _classical(plan: Inference, estimands: Estimands, candidate: int, values: Floats, params: Params) -> list[Estimate]:
     """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest."""
     quantities, (se, p_values) = estimands.quantities[candidate], np.full((2, len(values)), np.nan)
-    nulls, estimates = quantities.nulls(), quantities.reported(values)
+    nulls, estimates = quantities.nulls, quantities.reported(values)
     if (fit := estimands.fits.get(candidate)) and plan.has_classical_errors:
         se = np.linalg.norm(estimands.slopes(candidate, fit.model_root), axis=0)
         se[quantities.reads_rows] = np.nan
