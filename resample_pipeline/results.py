@@ -39,6 +39,7 @@ class Splitting:
     repeating_seeds: int  # how many seeds give each of them: 1 unless seeds change nothing
     is_exhaustive: bool  # each holds out one unit
     with_replacement: bool  # each trains on a bootstrap draw
+    training_share: float = 1  # of all rows, in the mean split
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,7 @@ class Member:
     """A job in a comparison: its label (`member`), and its assessed `value`.
 
     difference, ci_low, ci_high: its difference from the best member, with the paired interval of that difference.
-    chosen: the share of resampled selections that pick it.
+    chosen: its share of the evidence, from its odds of beating the best member on other rows.
     """
 
     member: str

@@ -1,143 +1,102 @@
 """Paired comparison of runs that met the same rows in the same splits."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.error_intervals import MANY_UNITS, corrected_error, critical
-from resample_pipeline.analysis.selection import bias_corrected
+from resample_pipeline.analysis.adaptive import Adaptive, Spread
+from resample_pipeline.analysis.error_intervals import corrected_error, student
+from resample_pipeline.analysis.selection import bias_corrected, select
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dependence import BY_UNIT, Dependence
 from resample_pipeline.metrics import METRICS
 from resample_pipeline.metrics.base import Metric
-from resample_pipeline.metrics.curve import RowLosses
 from resample_pipeline.metrics.regression import squared_error
 from resample_pipeline.results import Assessment, Best, CurvePoint, Member, Run, number
 from resample_pipeline.schemes.base import Purpose, stream
-from resample_pipeline.splits import Segments
 
 
 @dataclass(frozen=True, eq=False)
 class Competitor:
+    """A run, which competes with its selected candidate at its assessed error."""
+
     run: Run
 
     @cached_property
-    def points(self) -> list[CurvePoint]:
-        return [point for point in self.run.curve if point.metric == self.run.curve[0].metric]
+    def assessments(self) -> dict[str, Assessment]:
+        """By metric. Where nothing was assessed, the selected candidate's own figures stand in."""
+        is_score = bool(self.run.greater_is_better)
+        unassessed = [
+            Assessment("none", point.metric, point.value, point.ci_low, point.ci_high, is_score)
+            for point in self.run.selected_points
+        ]
+        return {assessment.metric: assessment for assessment in self.run.assessments or unassessed}
+
+    def metric_named(self, name: str) -> Metric:
+        """Of a user's function only the scale is known, which is all that is needed."""
+        if name in METRICS:
+            return METRICS[name].for_classes(len(self.run.data.classes))
+        return Metric(name, squared_error, is_score=self.assessments[name].greater_is_better, limits=(-np.inf, np.inf))
 
     @property
-    def selected(self) -> int:
-        return self.points.index(self.run.selected_points[0])
+    def lead(self) -> str:
+        return self.run.curve[0].metric
+
+    def value_by(self, name: str) -> float:
+        value = self.assessments[name].value
+        return np.nan if value is None else value
 
     @property
     def metric(self) -> Metric:
-        name = self.points[0].metric
-        if name in METRICS:
-            return METRICS[name]
-        return Metric(
-            name, squared_error, is_score=bool(self.run.greater_is_better), limits=(-np.inf, np.inf)
-        )  # for its scale
-
-    @property
-    def is_tested(self) -> bool:
-        return bool(self.run.assessment and self.run.assessment.method == "test")
-
-    @property
-    def reported(self) -> Assessment | CurvePoint:
-        """The assessment, or with none the selected point: either has a value and an interval."""
-        return self.run.assessment or self.points[self.selected]
+        return self.metric_named(self.lead)
 
     @property
     def value(self) -> float:
-        return np.nan if self.reported.value is None else float(self.reported.value)
+        return self.value_by(self.lead)
 
     @property
-    def unassessed(self) -> float:
-        return self.value if self.is_tested else self.points[self.selected].value or 0
+    def points(self) -> list[CurvePoint]:
+        return [point for point in self.run.curve if point.metric == self.lead]
 
-    def growth(self, df: float) -> float:
-        """How many times wider its nested interval is than the plain one. NaN if it has none."""
-        point = self.points[self.selected]
-        if (
-            self.is_tested
-            or point.interval != "nested"
-            or not point.se
-            or point.ci_low is None
-            or point.ci_high is None
-        ):
-            return np.nan
-        return max(
-            (point.ci_high - point.ci_low) / (2 * point.se * critical(self.run.config["interval"]["level"], df)), 1
-        )
+    @property
+    def is_tested(self) -> bool:
+        return self.assessments[self.lead].method == "test"
 
     @cached_property
+    def selected(self) -> int:
+        return self.points.index(self.run.selected_points[0])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return self.run.tables["losses"]()
+
+    def column(self, name: str) -> str:
+        return f"point_{self.selected}" if name == self.lead else f"selected_{name}"
+
     def folds(self) -> pd.DataFrame:
-        """The selected point's splits, by the first metric."""
+        """The selected candidate's splits, by the first metric."""
         table = self.run.tables["folds"]()
         splits = len(table) // len(self.run.curve)
-        return table.iloc[self.selected * splits : (self.selected + 1) * splits].copy()
-
-    def row_losses(self) -> Floats:
-        """(points, rows). With a test set, only the selected point was scored."""
-        return np.asarray(self.run.tables["losses"]().filter(like="point_").to_numpy().T)
-
-    def curve(self) -> Floats:
-        values = [self.value] if self.is_tested else [point.value for point in self.points]
-        return np.asarray(self.metric.loss_of(np.array(values, dtype=float)))
+        return table.iloc[self.selected * splits : (self.selected + 1) * splits]
 
 
 def compare(runs: list[Run]) -> tuple[list[Member], Best | None]:
     """Every run with a curve is listed. `best` is the winner among the first runs that can be paired."""
     competitors = [Competitor(run) for run in runs if run.selected]
-    pairings = defaultdict(list)
-    for competitor in competitors:
-        pairings[competitor.run.pairing].append(competitor)
-    members = {competitor: Member(competitor.run.label, number(competitor.value)) for competitor in competitors}
-    best = None
+    members = {one: Member(one.run.label, number(one.value)) for one in competitors}
+    pairings, best = defaultdict(list), None
+    for competitor, member in members.items():
+        if member.value is not None:
+            pairings[competitor.run.pairing].append(competitor)
     for same in pairings.values():
-        if len(same := [competitor for competitor in same if np.isfinite(competitor.value)]) > 1:
+        if len(same) > 1:
             with np.errstate(all="ignore"):
-                rows, winner = _paired(same)
-            members, best = members | dict(zip(same, rows, strict=True)), best or winner
+                contest = Contest(same)
+                members, best = members | dict(zip(same, contest.members(), strict=True)), best or contest.best()
     return (list(members.values()) if len(competitors) > 1 else []), best
-
-
-def _paired(competitors: list[Competitor]) -> tuple[list[Member], Best]:
-    metric, config = competitors[0].metric, competitors[0].run.config
-    winner = min(competitors, key=lambda competitor: metric.sign * competitor.value)
-    level = 1 - (1 - config["interval"]["level"]) / (len(competitors) * (len(competitors) - 1) / 2)
-    table = winner.run.tables["losses"]()
-    dependence, weights = dependence_of(table, winner.run), table["weight"].to_numpy() if "weight" in table else None
-    counts = table["times_held_out"].to_numpy()
-    losses = [competitor.row_losses() for competitor in competitors]
-
-    half_widths = _half_widths(competitors, winner, losses, weights, dependence, level)
-
-    curve = np.concatenate([competitor.curve() for competitor in competitors])
-    everything = RowLosses(np.arange(len(table)), np.concatenate(losses), counts)
-    rng = stream(config["seeds"][0], Purpose.ASSESSMENT)
-    corrected = bias_corrected(
-        everything, curve, np.zeros(len(curve)), weights, dependence, np.arange(len(curve)), "min", rng
-    )
-    shares = (
-        Segments(np.array([len(rows) for rows in losses])).sum(corrected.chosen)
-        if corrected
-        else [None] * len(competitors)
-    )
-
-    members = []
-    for competitor, half_width, share in zip(competitors, half_widths, shares, strict=True):
-        # The half_width is that of the selected points' difference, and knows nothing of the assessments' own noise.
-        both = competitor.value - winner.value, competitor.unassessed - winner.unassessed
-        ends = number(min(both) - half_width), number(max(both) + half_width)
-        members.append(Member(competitor.run.label, competitor.value, both[0], *ends, number(share)))
-    value = metric.clip(metric.report(corrected.loss)) if corrected else np.nan
-    moved = np.array([winner.reported.ci_low, winner.reported.ci_high], dtype=float) + (value - winner.value)
-    low, high = map(number, metric.clip(moved))
-    return members, Best(winner.run.label, winner.run.run_id, number(value), low, high)
 
 
 def dependence_of(losses: pd.DataFrame, run: Run) -> Dependence:
@@ -147,51 +106,88 @@ def dependence_of(losses: pd.DataFrame, run: Run) -> Dependence:
     return BY_UNIT[run.splitting.unit](len(losses), groups, times)
 
 
-def _half_widths(
-    competitors: list[Competitor],
-    winner: Competitor,
-    losses: list[Floats],
-    weights: Floats | None,
-    dependence: Dependence,
-    level: float,
-) -> Floats:
-    """The half-width of each one's difference from the winner.
+class Contest:
+    """Competitors on the same held-out rows. Arrays lead with competitors, and hold losses."""
 
-    Paired units give it where the two errors' own intervals show how much the plain SE must grow. Elsewhere paired
-    splits give it, with a correction that is safe for any model but wide for a stable one.
-    """
-    selected = np.array(
-        [rows[0 if one.is_tested else one.selected] for one, rows in zip(competitors, losses, strict=True)]
-    )
-    differences, pool, rows = (
-        selected - selected[competitors.index(winner)],
-        Segments(np.array([dependence.rows])),
-        np.arange(dependence.rows),
-    )
-    df = dependence.df(rows)
-    by_unit = (
-        critical(level, df)
-        * dependence.standard_errors(differences, pool.mean(differences, weights), rows, weights, pool)[:, 0]
-    )
-    growths = np.array([competitor.growth(df) for competitor in competitors])
-    errors, splits = _between_splits(competitors, winner, dependence.count)
-    half_widths = by_unit * np.maximum(growths, growths[competitors.index(winner)])
-    for otherwise in (critical(level, splits) * errors, by_unit):
-        half_widths = np.where(np.isnan(half_widths), otherwise, half_widths)
-    middles = winner.metric.loss_of(np.array([(competitor.value + winner.value) / 2 for competitor in competitors]))
-    return np.asarray(winner.metric.report_spread(middles, half_widths))
+    def __init__(self, competitors: list[Competitor]) -> None:
+        self.competitors, first = competitors, competitors[0]
+        self.metric = first.metric
+        self.place = int(self.assessed(self.metric).argmin())
+        self.winner, rows = competitors[self.place], np.arange(len(first.table))
+        self.dependence = dependence_of(first.table, first.run).of_rows(rows)
+        self.weights = (first.table["times_held_out"] * first.table.get("weight", 1)).to_numpy(float)
+
+    def assessed(self, metric: Metric) -> Floats:
+        return metric.loss_of(np.array([one.value_by(metric.name) for one in self.competitors]))
+
+    def by_row(self, metric: Metric) -> Floats:
+        return np.array([one.table[one.column(metric.name)] for one in self.competitors])
+
+    def members(self) -> list[Member]:
+        """Each one's difference from the winner, with an interval whose level allows for the number of pairs."""
+        metric, place, count, by_row = self.metric, self.place, len(self.competitors), self.by_row(self.metric)
+        level = 1 - (1 - self.winner.run.config["interval"]["level"]) / (count * (count - 1) / 2)
+        assessed, (unassessed, adaptive) = self.assessed(metric), self._selected_candidates(by_row)
+        paired = Spread.of(by_row - by_row[place], self.weights, self.dependence)
+        refitting = adaptive.refitting(unassessed)
+        se, df = np.sqrt(paired.variance + np.minimum(paired.variance, refitting + refitting[place])), paired.df
+        if self.winner.run.config["interval"]["method"] == "corrected_t" and not self.winner.is_tested:
+            se, df = self._between_splits()
+        half_widths = metric.report_spread((assessed + assessed[place]) / 2, student(level, df) * se)
+        # That knows nothing of the assessments' own noise, so the interval spans the other readings of the difference.
+        values = metric.report([assessed, unassessed, adaptive.with_all_rows(unassessed)])
+        differences, span = values - values[:, [place]], np.ptp(metric.report(metric.limits))
+        ends = np.clip([differences.min(axis=0) - half_widths, differences.max(axis=0) + half_widths], -span, span)
+        figures = np.transpose([values[0], differences[0], *ends, _shares(assessed - assessed[place], se)])
+        return [Member(one.run.label, *map(number, row)) for one, row in zip(self.competitors, figures, strict=True)]
+
+    def _selected_candidates(self, by_row: Floats) -> tuple[Floats, Adaptive]:
+        """Their errors as measured. A test set scores the very model in question, so refitting costs nothing."""
+        points = [one.run.selected_points[0] for one in self.competitors]
+        loss, training = self.metric.loss_of(np.array([(point.value, point.train) for point in points], float).T)
+        if self.winner.is_tested:
+            loss = training = self.assessed(self.metric)
+        share = min(one.run.splitting.training_share for one in self.competitors if one.run.splitting)
+        return loss, Adaptive(self.metric, Spread.of(by_row, self.weights, self.dependence), training, share)
+
+    def _between_splits(self) -> tuple[Floats, Floats]:
+        splitting = self.winner.run.splitting
+        assert splitting
+        values, folds = np.array([one.folds()["value"] for one in self.competitors]), self.winner.folds()
+        losses, ratio = self.metric.loss_of(values), folds["held_out_rows"].mean() / folds["training_rows"].mean()
+        se, df = corrected_error(losses - losses[self.place], ratio, len(folds) // splitting.repeating_seeds)
+        return se, np.asarray(df)
+
+    def best(self) -> Best:
+        """The winner's assessments, moved by what its being chosen flatters them."""
+        run, count = self.winner.run, len(self.competitors)
+        metrics = [
+            self.winner.metric_named(name)
+            for name in self.winner.assessments
+            if all(name in one.assessments and one.column(name) in one.table for one in self.competitors)
+        ]
+        curves = np.array([self.assessed(metric) for metric in metrics])
+        choose = partial(select, se=np.zeros(count), simplest_first=np.arange(count), rule="min")
+        rng = stream(run.config["seeds"][0], Purpose.ASSESSMENT)
+        corrected = bias_corrected(list(map(self.by_row, metrics)), curves, self.weights, self.dependence, choose, rng)
+        losses = corrected.losses if corrected else np.full(len(metrics), np.nan)
+        losses[0] = np.maximum(losses[0], curves[0, self.place])  # the draws' noise must not undercut it
+        moved = [
+            _moved(self.winner.assessments[metric.name], metric, loss)
+            for metric, loss in zip(metrics, losses, strict=True)
+        ]
+        return Best(run.label, run.run_id, moved[0].value, moved[0].ci_low, moved[0].ci_high, moved)
 
 
-def _between_splits(competitors: list[Competitor], winner: Competitor, units: int) -> tuple[Floats, float]:
-    """The corrected standard error of each one's difference from the winner. NaN where splits do not serve."""
-    splitting = winner.run.splitting
-    assert splitting
-    has_many_units = units >= MANY_UNITS and winner.run.config["interval"]["method"] != "corrected_t"
-    if winner.is_tested or has_many_units or splitting.is_exhaustive or splitting.with_replacement:
-        return np.full(len(competitors), np.nan), np.inf
-    values, folds = (
-        winner.metric.loss_of(np.array([competitor.folds["value"] for competitor in competitors])),
-        winner.folds,
-    )
-    ratio = folds["held_out_rows"].mean() / folds["training_rows"].mean()
-    return corrected_error(values - values[competitors.index(winner)], ratio, len(folds) // splitting.repeating_seeds)
+def _moved(assessment: Assessment, metric: Metric, loss: float) -> Assessment:
+    figures = np.array([assessment.value, assessment.ci_low, assessment.ci_high], float)
+    value, low, high = map(number, metric.clip(figures - figures[0] + metric.report(loss)))
+    return replace(assessment, method="bbc", value=value, ci_low=low, ci_high=high)
+
+
+def _shares(differences: Floats, se: Floats) -> Floats:
+    """In proportion to each one's odds of beating the winner, so that near twins do not split their vote."""
+    from scipy.special import ndtr
+
+    chances = np.where(differences > 0, ndtr(-differences / se), 0.5)
+    return np.asarray((odds := chances / (1 - chances)) / odds.sum())

@@ -1,4 +1,4 @@
-"""Intervals for the true error of the model fitted to the rows at hand. Each is (2, candidates), as reported."""
+"""The textbook intervals for an error, which a user may ask for. Each is (2, candidates), as reported."""
 
 from dataclasses import dataclass, field
 from statistics import NormalDist
@@ -11,19 +11,26 @@ from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import HeldOut
 
 LEAST_SPLITS = 5
-MANY_UNITS = 1000  # from here the plain interval covers, and the others are only wider
+SIGNS = np.array([[-1], [1]])
 
 
 def critical(level: float, df: float = np.inf) -> float:
-    if np.isinf(df):
-        return NormalDist().inv_cdf((1 + level) / 2)
+    return NormalDist().inv_cdf((1 + level) / 2) if np.isinf(df) else float(student(level, np.asarray(df)))
+
+
+def student(level: float, df: Floats) -> Floats:
     from scipy.special import stdtrit
 
-    return float(stdtrit(df, (1 + level) / 2))
+    return np.asarray(stdtrit(df, (1 + level) / 2))
 
 
 def around(metric: Metric, centre: Floats, half_width: Floats) -> Floats:
-    return np.asarray(metric.clip(np.array([centre - half_width, centre + half_width])))
+    return metric.clip(centre + SIGNS * half_width)
+
+
+def wilson(share: Floats, trials: Floats, z: float) -> Floats:
+    k = z**2 / trials
+    return np.asarray((share + k / 2 + SIGNS * np.sqrt(k * share * (1 - share) + k**2 / 4)) / (1 + k))
 
 
 def wald(
@@ -41,7 +48,7 @@ def wald(
     n = np.full(len(loss), dependence.units_among(rows))
     if is_weighted or not dependence.is_independent:
         n = np.where((se > 1e-7) & (variance > 0), variance / np.square(se), n)
-    return around(metric, (loss + z**2 / (2 * n)) / (1 + z**2 / n), z * np.sqrt(variance * n + z**2 / 4) / (n + z**2))
+    return metric.clip(wilson(loss, n, z))
 
 
 def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tuple[Floats, int]:
@@ -86,9 +93,8 @@ class NestedInterval:
         variance = (se**2 + (k - 1) / k * (excess.mean(axis=1) - (inside - outside) ** 2)).clip(se**2, k * se**2)
         half_width = critical(level, df) * np.sqrt(variance)
         centre = inside - (1 + (k - 2) / k) * (inside - outside)
-        signs = np.array([[-1], [1]])
         if self.metric.limits[0] == 0:
-            losses = centre * np.exp(signs * half_width / np.where(centre > 0, centre, np.nan))
+            losses = centre * np.exp(SIGNS * half_width / np.where(centre > 0, centre, np.nan))
         else:
-            losses = centre + signs * half_width
+            losses = centre + SIGNS * half_width
         return np.sort(self.metric.clip(self.metric.report(losses)), axis=0)

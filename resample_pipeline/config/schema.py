@@ -19,7 +19,7 @@ from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.settings import Name, Settings, Share, as_list, explain
 from resample_pipeline.usercode import Code
 
-ErrorInterval = Literal["wald", "corrected_t", "nested"]
+ErrorInterval = Literal["adaptive", "wald", "corrected_t", "nested"]
 DrawInterval = Literal["t", "expanded", "percentile", "basic", "normal", "bca", "studentized", "symmetric"]
 Plot = Literal[
     "auto",

@@ -5,7 +5,7 @@ every standard error, selection and comparison.
 """
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,17 +23,22 @@ class Metric:
     task: TaskType | None = None
     _: KW_ONLY
     limits: tuple[float, float] = (0, np.inf)  # of the loss
+    two_class_limits: tuple[float, float] | None = None  # where those are narrower
     is_mean: bool = True  # whether a row's loss is its own, whatever the pool
     is_score: bool = False  # reported as 1 − loss
     is_root: bool = False  # reported as √loss
     is_share: bool = False  # of rows, so that it is binomial
     is_squared_error: bool = False
+    weighs_classes: bool = False  # alike, so that the rarest decides how sure it is
     is_slow: bool = False  # too slow to call on thousands of resamples
     needs_probabilities: bool = False
     needs_pairs: bool = False  # of rows of two classes, in one fold
     needs_counts: bool = False
     undefined: str = "It is not a finite number."  # why it may have no value
     remark: Callable[[HeldOut, Notes], None] | None = None  # notes what a user should know of these predictions
+
+    def for_classes(self, count: int) -> "Metric":
+        return replace(self, limits=self.two_class_limits) if count == 2 and self.two_class_limits else self
 
     def overall(self, fitted: HeldOut) -> Floats:
         """Each candidate's loss over the one pool of `fitted`. A few candidates at a time keep it in the cache."""

@@ -73,7 +73,9 @@ def _misordered(held_out: HeldOut, label: int) -> Floats:
         lost[candidate] = np.where(in_class, rivals - below[1], below[0])
     pairs = held_out.pooled(rivals)
     share = held_out.pooled(lost) / pairs
-    # A pair is in two rows' counts. So a row's departure from its fit counts twice, and the fit's own only once.
+    if held_out.data.groups is None:  # a pair is in two rows' counts, so a row's departure counts twice
+        return np.asarray(share + 2 * (lost - share * rivals) / pairs)
+    # A group may be all of its fit's rows, so the fit's own departure counts only once.
     in_fit = folds.spread(np.nan_to_num(folds.sum(lost * weights) / folds.sum(rivals * weights))) * rivals
     return np.asarray(share + (2 * (lost - in_fit) + in_fit - share * rivals) / pairs)
 
@@ -83,9 +85,11 @@ def _note_clipping(held_out: HeldOut, notes: Notes) -> None:
 
 
 ERROR_RATE = Metric("error_rate", mistakes, "classification", limits=(0, 1), is_share=True)
-BALANCED_ERROR = Metric("balanced_error", balanced_mistakes, "classification", limits=(0, 1), is_mean=False)
+BALANCED_ERROR = Metric(
+    "balanced_error", balanced_mistakes, "classification", limits=(0, 1), is_mean=False, weighs_classes=True
+)
 LOG_LOSS = Metric("log_loss", log_loss, "classification", needs_probabilities=True, remark=_note_clipping)
-BRIER = Metric("brier", brier, "classification", limits=(0, 2), needs_probabilities=True)
+BRIER = Metric("brier", brier, "classification", limits=(0, 2), two_class_limits=(0, 1), needs_probabilities=True)
 AUC = Metric(
     "auc",
     misordered_pairs,
@@ -93,6 +97,7 @@ AUC = Metric(
     limits=(0, 1),
     is_mean=False,
     is_score=True,
+    weighs_classes=True,
     needs_probabilities=True,
     needs_pairs=True,
     undefined="AUC needs two classes in one held-out set.",

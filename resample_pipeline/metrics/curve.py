@@ -22,6 +22,13 @@ class RowLosses:
     losses: Floats  # (candidates, rows)
     times: Floats
 
+    def at(self, rows: Ints) -> Floats:
+        """The losses of some rows. One that has none takes the mean."""
+        if np.array_equal(rows, self.rows):
+            return self.losses
+        padded = np.column_stack([self.losses, self.losses @ self.times / self.times.sum()])
+        return padded[:, np.where(np.isin(rows, self.rows), self.rows.searchsorted(rows), -1)]
+
 
 @dataclass(eq=False)
 class Curve:
@@ -70,6 +77,16 @@ class Curve:
     def by_row(self) -> RowLosses:
         rows, totals, times = self._row_totals()
         return RowLosses(rows, totals / times, times)
+
+    def row_weights(self, sampling_weights: Floats | None) -> Floats:
+        """What each row of `by_row` counts for."""
+        return self.by_row.times * (1 if sampling_weights is None else sampling_weights[self.by_row.rows])
+
+    @cached_property
+    def row_dependence(self) -> Dependence:
+        """Among the rows of `by_row`."""
+        rows = self.by_row.rows
+        return self.dependence if len(rows) == self.dependence.rows else self.dependence.of_rows(rows)
 
     @cached_property
     def repeats(self) -> Floats:

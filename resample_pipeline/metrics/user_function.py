@@ -126,6 +126,7 @@ def _influence(held_out: HeldOut, rows: Ints, value_of: Callable[[Ints], Floats]
     influence = np.zeros(len(rows))
     if count > 1:
         left_out = np.array([value_of(rows[parts != part]) for part in range(count)])
-        firsts = np.unique(parts, return_index=True)[1]
+        order = held_out.rows[rows].argsort()  # so that it is the same row in every repeat
+        firsts = order[np.unique(parts[order], return_index=True)[1]]
         influence[firsts] = (left_out.mean() - left_out) * len(rows) * np.sqrt((count - 1) / count)
     return influence if held_out.weights is None else influence * held_out.weights[rows].mean() / held_out.weights[rows]

@@ -59,6 +59,9 @@ def _add_later_keys(run: dict[str, Any]) -> None:
         "with_replacement": name == "out_of_bag",
     }
     run["greater_is_better"] = run.get("greater_is_better", metric in ("r2", "auc") or metric.endswith("_score"))
+    if run["assessment"]:
+        run["assessment"]["greater_is_better"] = run["greater_is_better"]
+        run["assessments"] = [run["assessment"]]
 
 
 def _with_tables(run: Run, folder: Path) -> Run:

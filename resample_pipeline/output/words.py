@@ -9,6 +9,7 @@ from resample_pipeline.models.grids import label
 from resample_pipeline.results import CurvePoint, Estimate, Number, Params, Result, Run
 
 INTERVALS = {
+    "adaptive": "the jackknife, on the log scale",
     "wald": "the Wald formula",
     "corrected_t": "Nadeau and Bengio's corrected t",
     "nested": "nested cross-validation",

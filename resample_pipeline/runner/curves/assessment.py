@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from resample_pipeline.analysis.adaptive import Adaptive
 from resample_pipeline.analysis.error_intervals import wald
 from resample_pipeline.analysis.selection import Corrected
 from resample_pipeline.arrays import Floats, Ints
@@ -15,7 +16,7 @@ from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, number
-from resample_pipeline.runner.curves.cross_validation import CrossValidation
+from resample_pipeline.runner.curves.intervals import Intervals
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import SplitScheme
@@ -26,43 +27,35 @@ UNASSESSED = "One held-out unit cannot show how much selection flatters the erro
 
 
 def assess(
-    plan: Validation,
-    measured: CrossValidation,
-    selected: int,
-    ends: Floats,
-    corrected: Corrected | None,
-    pool: Pool,
-    notes: Notes,
-) -> Assessment | None:
-    """The selected candidate's interval, `ends`, moved by the optimism that selection caused."""
-    lead = measured.lead
-    metric, loss, se = lead.metric, lead.loss[selected], lead.se[selected]
+    plan: Validation, intervals: list[Intervals], selected: int, corrected: Corrected | None, pool: Pool, notes: Notes
+) -> list[Assessment]:
+    """By each metric. The selection is by the first."""
+    method, lead, se = plan.assessment, intervals[0].errors, np.zeros(len(intervals))
     if len(plan.procedure.candidates) == 1:
-        return _assessment("none", metric, loss, ends)
-    if plan.assessment == "nested":
-        curve = _nested(plan, pool)
-        if np.isfinite(assessed := curve.loss[0]):
-            if (
-                curve.folds.shape[1] != lead.curve.folds.shape[1]
-            ):  # the luck of other splits must not undercut the curve
-                assessed = max(assessed, np.nanmin(lead.loss))
-            stretch = np.fmax(1, curve.se[0] / se) if se else 1
-            return _assessment(
-                "nested", metric, assessed, metric.report(assessed) + stretch * (ends - metric.report(loss))
-            )
-        notes.say("The training sets are too small for a nested assessment, so bbc stands in.")
-    if not corrected:
+        return [_assessment("none", one.errors.metric, one.errors.loss[0], one.ends[:, 0]) for one in intervals]
+    curves = _nested(plan, pool) if method == "nested" else []
+    if curves and np.isfinite(curves[0].loss[0]):
+        losses, se = np.array([(curve.loss[0], curve.se[0]) for curve in curves]).T
+        if curves[0].folds.shape[1] != lead.curve.folds.shape[1]:  # the luck of other splits must not undercut
+            losses[0] = max(losses[0], np.nanmin(lead.loss))
+    elif corrected:
+        notes.add("The training sets are too small for a nested assessment, so bbc stands in.", count=bool(curves))
+        method, losses = "bbc", corrected.losses
+    else:
         notes.say(UNASSESSED)
-        return None
-    return _assessment("bbc", metric, corrected.loss, metric.report(corrected.loss) + (ends - metric.report(loss)))
+        return []
+    return [
+        _assessment(method, one.errors.metric, loss, one.after_selection(selected, loss, least, plan.interval.level))
+        for one, loss, least in zip(intervals, losses, se, strict=True)
+    ]
 
 
 def _assessment(method: str, metric: Metric, loss: float, ends: Floats) -> Assessment:
-    low, high = map(number, metric.clip(ends))
-    return Assessment(method, metric.name, number(metric.clip(metric.report(loss))), low, high)
+    value, low, high = map(number, metric.clip([metric.report(loss), *ends]))
+    return Assessment(method, metric.name, value, low, high, metric.is_score)
 
 
-def _nested(plan: Validation, pool: Pool) -> Curve:
+def _nested(plan: Validation, pool: Pool) -> list[Curve]:
     """Runs the whole selection inside each outer training set, and scores its pick on the rows held out."""
     count = sum(len(splits) for _, splits in plan.outer_loop)
     tasks = (
@@ -74,11 +67,13 @@ def _nested(plan: Validation, pool: Pool) -> Curve:
     model.shortcuts  # noqa: B018  made once, before the workers share them
     work = partial(_select_and_predict, plan.procedure, plan.scheme, model, plan.model.leave_one_out)
     results = pool.map(work, tasks, "assessing", holds_gil=model.holds_gil)
-    curve = Curve(plan.procedure.metric, plan.problem.dependence, keeps_rows=False)
+    curves = [Curve(metric, plan.problem.dependence, keeps_rows=False) for metric in plan.metrics]
     for _, splits in plan.outer_loop:
         predictions = np.concatenate([predicted for _, predicted in islice(results, len(splits))])
-        curve.add(HeldOut.of(model.data, splits, predictions[None]))
-    return curve
+        held_out = HeldOut.of(model.data, splits, predictions[None])
+        for curve in curves:
+            curve.add(held_out)
+    return curves
 
 
 def _select_and_predict(
@@ -91,23 +86,29 @@ def _select_and_predict(
     return np.asarray(model.predict(split, path, seed).values[model.paths[path].index(candidate)])
 
 
-def assess_on_test_set(plan: Validation, rows: Ints, selected: int, notes: Notes) -> tuple[Assessment, Curve, HeldOut]:
+def assess_on_test_set(
+    plan: Validation, rows: Ints, selected: int, notes: Notes
+) -> tuple[list[Assessment], list[Curve], HeldOut]:
     """The selected candidate, fitted to the other rows and scored once on these."""
-    data, metric = plan.problem.all_rows, plan.procedure.metric
+    data, level = plan.problem.all_rows, plan.interval.level
     training = data.take(_training_rows(data, plan.scheme, rows), recode=False)
     fitted, test = plan.procedure.fit(plan.problem, training, [selected], notes), data.take(rows, recode=False)
     held_out = HeldOut.of_one_fit(data, rows, fitted.predict_columns(test.columns, len(test), test.groups, notes))
-    curve = Curve(metric, plan.scheme.dependence(data))
-    curve.add(held_out)
-    if np.isnan(curve.loss[0]):
-        why = fitted.fits.unfit.get(selected)
-        notes.say(
-            f"The test set gives no {metric.name}. {f'The model cannot be fitted: {why}.' if why else metric.undefined}"
-        )
-    ends = wald(
-        metric, curve.loss, curve.se, plan.interval.level, curve.dependence, rows, is_weighted=data.weights is not None
-    )
-    return _assessment("test", metric, curve.loss[0], ends[:, 0]), curve, held_out
+    assessments, curves = [], [Curve(metric, plan.scheme.dependence(data)) for metric in plan.metrics]
+    for curve in curves:
+        curve.add(held_out)
+        metric, why = curve.metric, fitted.fits.unfit.get(selected)
+        if np.isnan(curve.loss[0]):
+            cause = f"The model cannot be fitted: {why}." if why else metric.undefined
+            notes.say(f"The test set gives no {metric.name}. {cause}")
+        if plan.interval.method == "adaptive":
+            ends = Adaptive.of(curve, data, np.full(1, np.nan), 1).ends(curve.loss, level)
+        else:
+            ends = wald(
+                metric, curve.loss, curve.se, level, curve.dependence, rows, is_weighted=data.weights is not None
+            )
+        assessments.append(_assessment("test", metric, curve.loss[0], ends[:, 0]))
+    return assessments, curves, held_out
 
 
 def _training_rows(data: Dataset, scheme: SplitScheme, test_rows: Ints) -> Ints:

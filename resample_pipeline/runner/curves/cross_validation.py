@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -59,6 +58,11 @@ class CrossValidation:
         """By the metric that selects."""
         return self.errors[0]
 
+    @property
+    def training_share(self) -> float:
+        """Of all rows, in the mean split."""
+        return float(self.training_sizes.mean() / self.first_splits.rows)
+
 
 def cross_validate(
     model: Model,
@@ -111,7 +115,7 @@ def cross_validate(
 def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str) -> Iterator[tuple[Chunk, Predictions]]:
     """Cuts each chunk into blocks for the pool, and joins their predictions."""
 
-    def tasks() -> Iterator[Task[tuple[Any, ...]]]:
+    def tasks() -> Iterator[Task[tuple[Chunk, int, int, int]]]:
         for chunk in chunks:
             blocks = [(path, block) for path in range(len(model.paths)) for block in model.blocks(chunk.splits, path)]
             for left, (path, block) in zip(reversed(range(len(blocks))), blocks, strict=True):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from resample_pipeline.analysis.adaptive import Adaptive
 from resample_pipeline.analysis.error_intervals import NestedInterval, around, corrected_error, critical, wald
 from resample_pipeline.arrays import Floats
 from resample_pipeline.metrics.held_out import HeldOut
@@ -13,37 +14,50 @@ from resample_pipeline.schemes.base import Purpose, SplitScheme
 from resample_pipeline.schemes.nested import InnerFolds
 from resample_pipeline.workers.pool import Pool
 
-FEW_ERRORS = 10
-
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
+    """One metric's. A textbook method gives way to wald where it is undefined."""
+
+    errors: Errors
     ends: Floats  # (2, candidates)
-    methods: list[str]  # wald stands in where another is undefined
+    methods: list[str]
+    adaptive: Adaptive | None = None
+
+    def after_selection(self, selected: int, loss: float, se: float, level: float) -> Floats:
+        """The selected candidate's ends, for its assessed `loss`, whose own standard error is at least `se`."""
+        if self.adaptive:
+            return self.adaptive.ends(np.full(len(self.methods), loss), level, se)[:, selected]
+        report, own_se = self.errors.metric.report, self.errors.se[selected]
+        stretch = np.fmax(1, se / own_se) if own_se else 1
+        return np.asarray(report(loss) + stretch * (self.ends[:, selected] - report(self.errors.loss[selected])))
 
 
 def intervals_of(plan: Validation, measured: CrossValidation, pool: Pool) -> list[Intervals]:
     """For each metric."""
     data, dependence, asked = plan.problem.data, plan.problem.dependence, plan.interval
+    if asked.method == "adaptive":
+        return [_adaptive(plan, measured, errors) for errors in measured.errors]
     rows = np.arange(len(data)) if plan.scheme.with_replacement else measured.first.first_repeat().rows
     nested = _nested(plan, asked.folds, measured, pool) if asked.folds else []
     intervals = []
     for place, errors in enumerate(measured.errors):
-        metric, loss = errors.metric, errors.loss
         ends = plain = wald(
-            metric, loss, errors.se, asked.level, dependence, rows, is_weighted=data.weights is not None
+            errors.metric, errors.loss, errors.se, asked.level, dependence, rows, is_weighted=data.weights is not None
         )
         if nested:
             ends = nested[place].bounds(errors.se, asked.level, dependence.df(rows))
         elif asked.method == "corrected_t":
             ends = _corrected_t(plan, measured, errors)
-        serves = np.isfinite(ends).all(axis=0) & np.isfinite(loss)
-        if asked.is_automatic:
-            serves &= (ends[0] < metric.report(loss)) & (metric.report(loss) < ends[1])
-        if asked.is_automatic and metric.is_share:
-            serves &= loss * len(rows) >= FEW_ERRORS
-        intervals.append(Intervals(np.where(serves, ends, plain), np.where(serves, asked.method, "wald").tolist()))
+        serves = np.isfinite(ends).all(axis=0) & np.isfinite(errors.loss)
+        methods = np.where(serves, asked.method, "wald").tolist()
+        intervals.append(Intervals(errors, np.where(serves, ends, plain), methods))
     return intervals
+
+
+def _adaptive(plan: Validation, measured: CrossValidation, errors: Errors) -> Intervals:
+    adaptive = Adaptive.of(errors.curve, plan.problem.data, errors.training, measured.training_share)
+    return Intervals(errors, adaptive.ends(errors.loss, plan.interval.level), ["adaptive"] * len(errors.loss), adaptive)
 
 
 def _corrected_t(plan: Validation, measured: CrossValidation, errors: Errors) -> Floats:

@@ -1,6 +1,7 @@
 """A job under a split scheme: the curve, the selected candidate, and its honest error."""
 
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from resample_pipeline.analysis.selection import Corrected, Rule, bias_corrected, select
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
-from resample_pipeline.results import CurvePoint, Replicate, Run, Selected, Splitting, number
+from resample_pipeline.results import Assessment, CurvePoint, Replicate, Run, Selected, Splitting, number
 from resample_pipeline.runner.curves import diagnostics, remarks, tables
 from resample_pipeline.runner.curves.assessment import assess, assess_on_test_set
 from resample_pipeline.runner.curves.cross_validation import CrossValidation, cross_validate
@@ -29,33 +30,46 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
     notes.merge(measured.notes)
     remarks.on_curve(plan, measured, selected, by_rule["min"], notes)
 
-    intervals, corrected, assessment = intervals_of(plan, measured, pool), None, None
-    if len(candidates) > 1 and plan.assessment != "none":
-        rng, weights = stream(procedure.seed, Purpose.ASSESSMENT), problem.data.weights
-        corrected = bias_corrected(
-            lead.curve.by_row, lead.loss, lead.se, weights, problem.dependence, order, procedure.rule, rng
-        )
+    intervals, assessments = intervals_of(plan, measured, pool), list[Assessment]()
+    corrected = _bias_corrected(plan, measured) if len(candidates) > 1 and plan.assessment != "none" else None
     long_tables = tables.of_curve(plan, measured, selected) | diagnostics.of_candidate(plan, measured.first, selected)
     if problem.test_rows is not None:
-        assessment, curve, test = assess_on_test_set(plan, problem.test_rows, selected, notes)
-        long_tables |= tables.of_test_set(curve, test, selected, candidates[selected])
+        assessments, curves, test = assess_on_test_set(plan, problem.test_rows, selected, notes)
+        long_tables |= tables.of_test_set(curves, test, selected, candidates[selected])
     elif plan.assessment != "none":
-        assessment = assess(plan, measured, selected, intervals[0].ends[:, selected], corrected, pool, notes)
+        assessments = assess(plan, intervals, selected, corrected, pool, notes)
 
     run = replace(
         run,
         question=scheme.question(problem.data),
         splitting=Splitting(
-            problem.dependence.unit, plan.repeating_seeds, scheme.is_exhaustive, scheme.with_replacement
+            problem.dependence.unit,
+            plan.repeating_seeds,
+            scheme.is_exhaustive,
+            scheme.with_replacement,
+            measured.training_share,
         ),
         greater_is_better=lead.metric.is_score,
         curve=_curve_rows(plan, measured, intervals, corrected),
         replicates=_replicates(plan, measured),
         selected=Selected(candidates[selected], procedure.rule, {rule: candidates[k] for rule, k in by_rule.items()}),
-        assessment=assessment,
+        assessment=assessments[0] if assessments else None,
+        assessments=assessments,
         tables=long_tables,
     )
     return run, selected
+
+
+def _bias_corrected(plan: Validation, measured: CrossValidation) -> Corrected | None:
+    procedure, lead = plan.procedure, measured.lead
+    return bias_corrected(
+        [errors.curve.by_row.at(lead.curve.by_row.rows) for errors in measured.errors],
+        np.array([errors.loss for errors in measured.errors]),
+        lead.curve.row_weights(plan.problem.data.weights),
+        lead.curve.row_dependence,
+        partial(select, se=lead.se, simplest_first=procedure.simplest_first, rule=procedure.rule),
+        stream(procedure.seed, Purpose.ASSESSMENT),
+    )
 
 
 def _refuse_empty(plan: Validation, measured: CrossValidation) -> None:

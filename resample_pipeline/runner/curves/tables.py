@@ -25,19 +25,19 @@ MOST_FOLD_ROWS, MOST_SHOWN_SPLITS, MOST_SHOWN_ROWS = 10**6, 20, 400
 
 
 def of_curve(plan: Validation, measured: CrossValidation, selected: int) -> Tables:
-    candidates = plan.procedure.candidates
+    candidates, curves = plan.procedure.candidates, [errors.curve for errors in measured.errors]
     return {
         "folds": lambda: _folds(plan, measured, selected),
-        "losses": cache(lambda: _losses(plan.problem.data, measured.lead.curve, range(len(candidates)))),
+        "losses": cache(lambda: _losses(plan.problem.data, curves, range(len(candidates)), selected)),
         "predictions": lambda: _predictions(measured.first.first_repeat(), candidates),
         "splits": lambda: _splits(plan.problem.dependence, measured.first_splits),
     }
 
 
-def of_test_set(curve: Curve, test: HeldOut, selected: int, params: Candidate) -> Tables:
+def of_test_set(curves: list[Curve], test: HeldOut, selected: int, params: Candidate) -> Tables:
     """Jobs with a test set are compared on it."""
     return {
-        "losses": cache(lambda: _losses(test.data, curve, [selected])),
+        "losses": cache(lambda: _losses(test.data, curves, [selected], 0)),
         "test_predictions": lambda: _predictions(test, [params]),
     }
 
@@ -61,14 +61,16 @@ def _folds(plan: Validation, measured: CrossValidation, selected: int) -> pd.Dat
     return labels.take(np.repeat(np.arange(len(labels)), len(places))).reset_index(drop=True).assign(**columns)
 
 
-def _losses(data: Dataset, curve: Curve, candidates: Iterable[int]) -> pd.DataFrame:
-    """Each held-out row's mean loss by the first metric, with what a comparison needs to know of the row."""
-    rows, known = (
-        curve.by_row.rows,
-        {"weight": data.weights, "group": curve.dependence.groups, "time": curve.dependence.times},
-    )
+def _losses(data: Dataset, curves: list[Curve], candidates: Iterable[int], selected: int) -> pd.DataFrame:
+    """Each held-out row's mean loss, with what a comparison needs to know of the row.
+
+    The first metric has a column for each candidate, and each other metric one for the selected candidate.
+    """
+    curve, rows = curves[0], curves[0].by_row.rows
+    known = {"weight": data.weights, "group": curve.dependence.groups, "time": curve.dependence.times}
     facts = {name: values[rows] for name, values in known.items() if values is not None}
     losses = {f"point_{k}": losses for k, losses in zip(candidates, curve.by_row.losses, strict=True)}
+    losses |= {f"selected_{other.metric.name}": other.by_row.at(rows)[selected] for other in curves[1:]}
     return pd.DataFrame({"row": data.positions[rows] + 1, "times_held_out": curve.by_row.times, **facts, **losses})
 
 

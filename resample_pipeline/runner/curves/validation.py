@@ -16,7 +16,6 @@ OuterLoop = list[tuple[int, Splits]]  # the repeats of a nested assessment, each
 class ErrorInterval:
     method: str
     level: float
-    is_automatic: bool  # if so, wald stands in wherever the method looks unsound
     folds: SplitScheme | None = None  # of the nested interval
 
 

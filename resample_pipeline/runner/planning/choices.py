@@ -7,7 +7,6 @@ from itertools import count, islice
 
 import numpy as np
 
-from resample_pipeline.analysis.error_intervals import LEAST_SPLITS, MANY_UNITS
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError, suggest
@@ -22,10 +21,9 @@ from resample_pipeline.schemes.kfold import KFold
 from resample_pipeline.splits import Splits
 
 RARE_CLASS, RARE_LEVEL = 0.2, 4
-MANY_UNITS_A_COLUMN, LEAST_NESTED_UNITS = 20, 20
-AUTO_REPEATS, ASKED_REPEATS = 10, 30  # of the nested interval
+LEAST_NESTED_UNITS, MANY_UNITS, MANY_UNITS_A_COLUMN = 20, 1000, 20
 MOST_OUTER_SPLITS = 50
-# How many more splits may be fitted for an interval or an assessment, and up to what size of model each holds.
+# How many more splits may be fitted for an assessment, and up to what size of model each holds.
 MANY_REFITS, SOME_REFITS = 6000, 330
 LARGEST_SIZES = {
     Refits.DOWNDATED: {MANY_REFITS: 26, SOME_REFITS: 130},
@@ -44,7 +42,7 @@ def choose_metrics(given: list[object], data: Dataset, family: Family, scheme: S
             metrics.append(replace(metric, name=next(free for free in names if free not in {*METRICS, *taken})))
             taken.add(metrics[-1].name)
         elif isinstance(name, str) and name in METRICS:
-            metrics.append(replace(METRICS[name], name=name))
+            metrics.append(replace(METRICS[name].for_classes(len(data.classes)), name=name))
         else:
             hint = "It is 1 − error_rate." if name == "accuracy" else suggest(name, METRICS)
             raise ResampleError(f'metrics: there is no "{name}". {hint}')
@@ -70,7 +68,7 @@ def has_pairs(data: Dataset, scheme: Scheme, seed: int) -> bool:
 
 
 def affordable_refits(model: Model, dependence: Dependence) -> int:
-    """None where units are too few to split again, or so many that the plain interval covers and selection is sure."""
+    """None where units are too few to split again, or so many that selection flatters little."""
     family, data, columns = model.family, model.data, len(model.features.names)
     if not LEAST_NESTED_UNITS <= dependence.count < max(MANY_UNITS, MANY_UNITS_A_COLUMN * columns):
         return 0
@@ -84,38 +82,6 @@ def affordable_refits(model: Model, dependence: Dependence) -> int:
     outputs = max(len(data.classes) - 1, 1) if family.has_likelihood and family.uses_features else 1
     size = family.width(columns) * outputs * paths + len(model.candidates)
     return next((fits for fits, largest in LARGEST_SIZES[refits].items() if size <= largest), 0)
-
-
-def nested_folds(scheme: SplitScheme, dependence: Dependence, most: int, repeats: int) -> SplitScheme | None:
-    """The folds of the nested interval, if it serves: 3 or more, each of 2 units or more, and never in time."""
-    if dependence.times is not None or dependence.count < 6:
-        return None
-    folds = scheme.nested_folds(min(most, dependence.count // 2), repeats)
-    return folds if folds and (folds.split_count() or 0) >= 3 * repeats else None
-
-
-def error_interval(
-    model: Model, scheme: SplitScheme, dependence: Dependence, metrics: list[Metric], seeds: list[int]
-) -> tuple[str, SplitScheme | None]:
-    """The method, with its folds if it is nested."""
-    data = model.data
-    if scheme.with_replacement or dependence.count >= max(MANY_UNITS, MANY_UNITS_A_COLUMN * len(model.features.names)):
-        return "wald", None
-    refits = affordable_refits(model, dependence)
-    folds = nested_folds(scheme, dependence, 10 if refits == MANY_REFITS else 5, AUTO_REPEATS)
-    has_fast_path = not (data.has_missing or data.design.learns or any(metric.is_slow for metric in metrics))
-    if refits and folds and has_fast_path and not model.separates():
-        return "nested", folds
-    # corrected_t centres on the mean of the splits, which strays from the value where their sizes differ much.
-    first = next(scheme.splits(data, seeds[0]))
-    is_even = first.held_out.sizes.std() <= first.held_out.sizes.mean() / 2
-    return ("corrected_t" if is_even and distinct_splits(scheme, data, first, seeds) >= LEAST_SPLITS else "wald"), None
-
-
-def distinct_splits(scheme: SplitScheme, data: Dataset, first: Splits, seeds: list[int]) -> int:
-    """Over all seeds, given the `first` chunk of them."""
-    each_seed = len(first) // min(first.repeats, scheme.repeat_count()) * scheme.repeat_count()
-    return each_seed * (len(seeds) if scheme.is_random(data) else 1)
 
 
 def assessment(

@@ -13,7 +13,7 @@ from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import SplitScheme
 
-MOST_REPLICATES = 10**7
+MOST_REPLICATES, NESTED_REPEATS = 10**7, 30
 
 
 def plan_validation(
@@ -22,31 +22,31 @@ def plan_validation(
     for metric in metrics:
         _check_metric(metric, model, scheme)
     _check_size(model, scheme.repeat_count() * len(config.seeds))
-    interval = _interval(config, problem, model, scheme, metrics)
+    interval = _interval(config, problem, scheme)
     assessment = choices.assessment(config.assessment.method, model, scheme, problem.dependence, config.seeds)
     return Validation(problem, procedure, model, scheme, config.seeds, metrics, interval, *assessment)
 
 
-def _interval(
-    config: Config, problem: Problem, model: Model, scheme: SplitScheme, metrics: list[Metric]
-) -> ErrorInterval:
-    method, folds, data = str(config.interval.method), None, problem.data
-    if method == "nested":
-        if not (folds := choices.nested_folds(scheme, problem.dependence, 10, choices.ASKED_REPEATS)):
+def _interval(config: Config, problem: Problem, scheme: SplitScheme) -> ErrorInterval:
+    method, level, data, units = config.interval.method, config.interval.level, problem.data, problem.dependence.count
+    if method == "nested":  # on 3 folds or more, each of 2 units or more
+        is_possible = problem.dependence.times is None and units >= 6
+        folds = scheme.nested_folds(min(10, units // 2), NESTED_REPEATS) if is_possible else None
+        if not folds or (folds.split_count() or 0) < 3 * NESTED_REPEATS:
             raise ResampleError(
                 "interval.method: nested serves kfold (k of 3 or more) and loocv, on 6 units or more and never in "
                 "time. Use auto."
             )
-    elif method == "corrected_t":
-        splits = choices.distinct_splits(scheme, data, next(scheme.splits(data, model.seed)), config.seeds)
-        if scheme.with_replacement or splits < LEAST_SPLITS:
+        return ErrorInterval(method, level, folds)
+    if method == "corrected_t":
+        first = next(scheme.splits(data, config.seeds[0]))
+        each_seed = len(first) // min(first.repeats, scheme.repeat_count()) * scheme.repeat_count()
+        if scheme.with_replacement or each_seed * (len(config.seeds) if scheme.is_random(data) else 1) < LEAST_SPLITS:
             raise ResampleError(
                 f"interval.method: corrected_t needs {LEAST_SPLITS} splits or more, without copies of rows. Raise "
-                "resampling.repeats, or use wald."
+                "resampling.repeats, or use auto."
             )
-    elif method != "wald":  # auto, or a method for the draws that follow
-        method, folds = choices.error_interval(model, scheme, problem.dependence, metrics, config.seeds)
-    return ErrorInterval(method, config.interval.level, config.interval.method == "auto", folds)
+    return ErrorInterval(method if method in ("corrected_t", "wald") else "adaptive", level)
 
 
 def _check_metric(metric: Metric, model: Model, scheme: SplitScheme) -> None:
