@@ -40,7 +40,7 @@ class Calendar:
     @classmethod
     def of(cls, series: Ints, times: Floats, *, are_days: bool) -> "Calendar":
         """The rows are distinct, and sorted by series and time."""
-        code = "days" if are_days else _code_of(np.unique(times))
+        code = "days" if are_days else code_of(np.unique(times))
         plain = cls(code, float(times[0] % 1) if len(times) else 0)
         if even := plain._best(series, times):
             return even
@@ -154,7 +154,7 @@ def _holidays(open_days: Days, week: str) -> tuple[int, ...]:
     return tuple(closed[lengths[run] < week.count("1")].astype(int).tolist())
 
 
-def _code_of(times: Floats) -> Code | None:
+def code_of(times: Floats) -> Code | None:
     codes: tuple[Code, ...] = ("YYYYMMDD", "YYYYMM", "YYYYQ")
     return next((code for code in codes if not np.isnat(_decoded(times, code)).any()), None)
 

@@ -1,66 +1,77 @@
 """Rows that a bad join or a stacked export has repeated, as against those that repeat by chance."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Ints
-from resample_pipeline.data.identifiers import is_named_as_id
 from resample_pipeline.data.table import Table
 from resample_pipeline.data.words import Cells, as_text
 
-LEAST_SHARE, LEAST_DISTINCT = 0.05, 50
-MOST_NEAR_COPIES = 0.1
+LEAST_SHARE, LEAST_DISTINCT, LEAST_REPEATED = 0.05, 50, 5
+MOST_NEAR_COPIES, MOST_CROWDED, LEAST_EVEN = 0.1, 0.5, 0.9
+HEAP = 10  # times as many as a repeated row usually has: a common case, such as all zeros, and no copies
 PROBED_PAIRS = 25  # the pairs of copies that a probe should meet, where they are LEAST_SHARE of the rows
 
 
 def find_copies(table: Table) -> Ints | None:
-    """A label that each row shares with its copies. None unless they are beyond chance."""
-    return table.remember(("copies",), lambda: _find(table))
+    """A label that each row shares with its copies in all the file's columns. None unless they are beyond chance."""
+    columns = [table.frame[name] for name in table.columns if name not in table.saved_index]
+    return table.remember(("copies",), lambda: _find(columns, _are_isolated))
 
 
-def _find(table: Table) -> Ints | None:
-    if len(table) <= LEAST_DISTINCT:
+def find_stacked(columns: list[Cells]) -> Ints | None:
+    """The same for the columns in use, where a whole table stands several times, each with ids or a source added."""
+    return _find(columns, lambda labels, _: _are_even(labels))
+
+
+def _find(columns: list[Cells], are_beyond_chance: Callable[[Ints, list[Ints]], bool]) -> Ints | None:
+    if not columns or (rows := len(columns[0])) <= LEAST_DISTINCT or not _may_have_copies(columns):
         return None
-    # A counter that was added after the copying would hide it.
-    names = [name for name in table.columns if name not in table.saved_index]
-    names = [name for name in names if not (is_named_as_id(name) and _is_unique(table.frame[name]))]
-    if not names or not _may_have_copies(table, names):
+    hashes = [_hashed(cells, place) for place, cells in enumerate(columns)]
+    labels, counts = (labels := pd.factorize(sum(hashes[1:], hashes[0]))[0]), np.bincount(labels)
+    if len(counts) < LEAST_DISTINCT or np.count_nonzero(counts > 1) < LEAST_REPEATED:
         return None
-    hashes = [_hashed(table.frame[name], place) for place, name in enumerate(names)]
-    whole = sum(hashes[1:], hashes[0])
-    labels, distinct = pd.factorize(whole)
-    if len(distinct) < LEAST_DISTINCT or len(distinct) >= (1 - LEAST_SHARE) * len(table):
-        return None
-    # Chance repeats rows unevenly, and also makes rows that differ in one column alone.
-    is_even = np.bincount(np.bincount(labels))[2:].max() >= (1 - MOST_NEAR_COPIES) * len(distinct)
-    near_copies = (len(distinct) - len(pd.unique(whole - column)) for column in hashes)
-    return labels if is_even or all(count < MOST_NEAR_COPIES * len(distinct) for count in near_copies) else None
+    in_heap = counts[labels] > HEAP * np.median(counts[counts > 1])
+    parted = pd.factorize(np.where(in_heap, -1 - np.arange(rows), labels))[0]
+    return parted if parted.max() + 1 < (1 - LEAST_SHARE) * rows and are_beyond_chance(labels, hashes) else None
 
 
-def _may_have_copies(table: Table, names: list[str]) -> bool:
+def _are_even(labels: Ints) -> bool:
+    """Chance repeats rows unevenly."""
+    return bool(np.bincount(np.bincount(labels))[2:].max() >= LEAST_EVEN * (labels.max() + 1))
+
+
+def _are_isolated(labels: Ints, hashes: list[Ints]) -> bool:
+    """Chance also makes rows that differ in one column alone, and most of all beside those that it repeats."""
+    if _are_even(labels):
+        return True
+    _, firsts, counts = np.unique(labels, return_index=True, return_counts=True)
+    whole, is_crowded = sum(column[firsts] for column in hashes), np.zeros(len(firsts), bool)
+    for column in hashes:
+        merged, left = pd.factorize(whole - column[firsts])
+        if len(firsts) - len(left) >= MOST_NEAR_COPIES * len(firsts):
+            return False
+        is_crowded |= np.bincount(merged)[merged] > 1
+    return bool(is_crowded[counts > 1].mean() < MOST_CROWDED)
+
+
+def _may_have_copies(columns: list[Cells]) -> bool:
     """By the birthday bound, a probe of about √n rows. In most tables, its first column settles it."""
-    size = round(math.sqrt(PROBED_PAIRS * len(table) / LEAST_SHARE))
-    rows = np.arange(len(table))
-    if size < len(table):
-        rows = np.random.default_rng(0).choice(len(table), size, replace=False)
-    hashes = np.zeros(len(rows), np.int64)
-    for place, name in enumerate(names):
-        hashes += _hashed(table.frame[name].take(rows), place)
-        if len(pd.unique(hashes)) == len(rows):
+    rows = len(columns[0])
+    size = round(math.sqrt(PROBED_PAIRS * rows / LEAST_SHARE))
+    probed = np.random.default_rng(0).choice(rows, size, replace=False) if size < rows else np.arange(rows)
+    hashes = np.zeros(len(probed), np.int64)
+    for place, cells in enumerate(columns):
+        hashes += _hashed(cells.take(probed), place)
+        if len(pd.unique(hashes)) == len(probed):
             return False
     return True
 
 
-def _codes(cells: Cells) -> Ints:
-    return (as_text(cells) if cells.dtype.kind == "O" else cells).array.factorize()[0]
-
-
-def _is_unique(cells: Cells) -> bool:
-    return bool(_codes(cells).max() == len(cells) - 1)
-
-
 def _hashed(cells: Cells, place: int) -> Ints:
     """Numbers whose sum over columns tells rows apart."""
-    return pd.util.hash_array(_codes(cells) + (place << 32)).view(np.int64)
+    codes = (as_text(cells) if cells.dtype.kind == "O" else cells).array.factorize()[0]
+    return pd.util.hash_array(codes + (place << 32)).view(np.int64)

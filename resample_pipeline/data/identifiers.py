@@ -2,17 +2,23 @@
 
 import re
 
-import numpy as np
+import pandas as pd
 
 from resample_pipeline.data.table import Table
 
 MANY_LEVELS = 50
-OWNERS = "[cpsu]|case|client|cust|customer|item|member|order|patient|person|record|resp|respondent|row|subject|user"
-ID_NAME = re.compile(
-    rf"(.* )?(({OWNERS})?id|identifier)( .*)?"
-    r"|(.* )?(no|nr|num|number|key|code|#)"
-    r"|index|idx|row|rownames?|rownum|order|obs|observation|case|record|serial|seqn?|subject|respondent|participant"
+OWNERS = (
+    "account|case|claim|client|cust|customer|emp|employee|invoice|item|loan|member|order|patient|person|policy|record"
+    "|ref|resp|respondent|row|sample|serial|student|subject|ticket|transaction|user"
 )
+WORDS_IN_ID = r"(\w*(paid|valid|acid|fluid|liquid|solid|lipid|hybrid|grid|roid|opioid|caid|ovid)|aid|bid|mid|humid)"
+NUMBER = r"(no|nr|num|number|key|code|#)"
+ID_NAME = re.compile(
+    rf"(.* )?(?!{WORDS_IN_ID}\d*\b)(\w*id|identifier)\d*( .*)?"
+    rf"|(.* )?({OWNERS}) ?{NUMBER}|{NUMBER}"
+    r"|index|idx|row|rownames?|order|obs|observation|case|record|serial|seqn?|subject|respondent|participant"
+)
+DOUBTFUL_NAME = re.compile(rf".*{NUMBER}|level \d")  # of a count, or else of an id
 
 
 def words_of(name: str) -> str:
@@ -20,16 +26,17 @@ def words_of(name: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]|_", " ", name).lower().split())
 
 
-def is_named_as_id(name: str) -> bool:
-    return bool(ID_NAME.fullmatch(words_of(name)))
-
-
 def names_rows(table: Table, name: str, copies: int) -> bool:
     """Whether text, or whole numbers named as an id, differ from row to row. `copies` are rows that repeat another."""
-    if not table.is_text(name) and (table.holds_dates(name) or not is_named_as_id(name)):
+    is_named, is_doubtful = ID_NAME.fullmatch(words_of(name)), DOUBTFUL_NAME.fullmatch(words_of(name))
+    if not table.is_text(name) and (table.holds_dates(name) or not (is_named or is_doubtful)):
         return False
     column = table.levels(name)
     distinct, rows = len(column.categories), int(column.notna().sum())
     if distinct != rows and distinct <= max(MANY_LEVELS, (rows - copies) / 2):
         return False
-    return table.is_text(name) or not np.nansum(np.asarray(table.values(name)) % 1)
+    if table.is_text(name):
+        return True
+    values = pd.Series(table.values(name)).dropna()
+    counts_rows = values.is_monotonic_increasing or values.max() - values.min() < 1.1 * distinct
+    return not (values % 1).any() and bool(is_named or counts_rows)

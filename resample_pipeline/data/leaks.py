@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.calendars import YEARS, code_of
 from resample_pipeline.data.dataset import Dataset, ranks
 from resample_pipeline.data.identifiers import words_of
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 
-DATE_NAME = re.compile(r"\b(date|datetime|timestamp|year|quarter|month|week|day)\b")
+DATE_NAME = re.compile(r"\b(date|datetime|dt|timestamp|time|period|year|yr|quarter|month|week|day)\b")
+PARTS_OF_YEAR = ("quarter", "month", "week", "day")
+UNIX_SECONDS = (3e8, 4e9)  # 1979 to 2096
 YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 LEAST_CORRELATION, LEAST_Z = 0.25, 3.5
 PAIRS, LEAST_PAIRS, LEAST_ROWS = 1000, 50, 20
@@ -34,21 +37,43 @@ def series_date(table: Table, names: list[str], data: Dataset) -> str | None:
         # Ranks, so that neither an outlier nor a transform has a say.
         values = pd.Series(target == np.bincount(target).argmax() if data.classes else target).rank().to_numpy()
         times = ranks(dates[rows])
-        if any(_is_persistent(values, times, series) for series in _series(table, rows, times)):
+        ways = list(_series(table, rows, times))
+        if not (table.holds_dates(name) or table.is_text(name) or times.max() + 1 == len(rows)):
+            ways = ways[1:] if data.groups is None else []  # a year that rows share is a trait, except in a panel
+        if any(_is_persistent(values, times, series) for series in ways):
             return name
     return None
 
 
 def _dates(table: Table, name: str) -> Floats | None:
-    """Of a column of days, months or quarters, or of numbers such as `year` that each name one row."""
+    """Of a column of days, months or quarters, or of numbers that are named and spaced as times are."""
     if table.holds_dates(name):
         return table.times(name)
     if DATE_NAME.search(words_of(name)) or (table.is_text(name) and YEAR.search(str(table.frame[name].iloc[0]))):
         with suppress(ResampleError):
             times = table.times(name)
-            if table.is_text(name) or (pd.Index(times).is_unique and not np.nansum(times % 1)):
-                return times
+            if table.is_text(name) or _is_calendar(np.unique(times[~np.isnan(times)])):
+                return _with_parts(table, times) if words_of(name) in ("year", "yr") else times
     return None
+
+
+def _is_calendar(distinct: Floats) -> bool:
+    """Years, coded dates, Unix times or a counter."""
+    if len(distinct) < 2:
+        return False
+    spans = [(YEARS.start, YEARS.stop), UNIX_SECONDS, np.multiply(UNIX_SECONDS, 1000)]
+    is_counter = len(distinct) >= max(LEAST_ROWS, 0.8 * float(np.ptp(distinct))) and not (distinct % 1).any()
+    return bool(
+        is_counter or code_of(distinct) or any(low <= distinct[0] and distinct[-1] < high for low, high in spans)
+    )
+
+
+def _with_parts(table: Table, years: Floats) -> Floats:
+    """With the month and day, where they have columns of their own."""
+    columns = {words_of(name): name for name in table.columns}
+    for name in filter(None, map(columns.get, PARTS_OF_YEAR)):
+        years = years if table.is_text(name) else 1000 * years + table.times(name)
+    return years
 
 
 def _series(table: Table, rows: Ints, times: Ints) -> Iterator[Ints]:
@@ -75,13 +100,15 @@ def target_twins(data: Dataset, names: list[str]) -> list[str]:
     if len(data) < LEAST_ROWS:
         return []
     first, second = np.random.default_rng(0).integers(len(data), size=(2, PAIRS))
-    steps = np.sign(data.target[first] - data.target[second])
-    if (differing := np.count_nonzero(steps)) < LEAST_PAIRS:
-        return []
+    all_steps = np.sign(data.target[first] - data.target[second])
 
     def is_twin(column: Floats | pd.Categorical) -> bool:
+        """Among the pairs that it has values for."""
         values = column.codes if isinstance(column, pd.Categorical) else column
-        moves = np.sign(values[first] - values[second])
+        known = ~(pd.isna(column[first]) | pd.isna(column[second]))
+        moves, steps = np.sign(values[first] - values[second])[known], all_steps[known]
+        if (differing := np.count_nonzero(steps)) < LEAST_PAIRS:
+            return False
         if data.classes and np.mean((moves == 0) != (steps == 0)) <= MOST_DISCORDANT:
             return True
         against, along = sorted(np.count_nonzero(moves * steps == sign) for sign in (-1, 1))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Rows
-from resample_pipeline.data.copies import find_copies
+from resample_pipeline.data.copies import find_copies, find_stacked
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.expressions import Call, Expression, Variable
 from resample_pipeline.data.roles import Roles
@@ -32,7 +32,6 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
             return column[positions].remove_unused_categories()
         return column[rows]
 
-    copies = find_copies(table) if roles.joins_copies else None
     weights = _weights(settings.weights, table.values(settings.weights)[rows]) if settings.weights else None
     data = Dataset(
         positions=positions,
@@ -40,7 +39,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
         design=roles.design,
         groups=in_order_seen(table.levels(settings.group).codes[rows]) if settings.group else None,
         times=ranks(table.times(settings.time)[rows]) if settings.time else None,
-        copies=None if copies is None else in_order_seen(copies[rows]),
+        copies=_copies(table, roles, rows) if roles.joins_copies else None,
         weights=None if weights is None else weights / weights.mean(),
         weight_scale=1.0 if weights is None else float(weights.mean()),
         folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
@@ -57,6 +56,17 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
     classes = tuple(target.categories)
     data = replace(data, target=target.codes.astype(np.intp), target_name=roles.target.text)
     return replace(data, classes=classes, positive=_positive(settings.positive, classes))
+
+
+def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
+    """Of these rows. A model's own columns can show copies that the whole file hides."""
+    labels = find_copies(table)
+    if labels is None and roles.target:
+        names = [name for name in (*roles.design.columns, *roles.target.columns()) if name in table.columns]
+        columns = [pd.Series(roles.read(table, name, roles.feature_kind(name)), copy=False) for name in names]
+        labels = find_stacked(columns) if len(columns) > 1 else None
+    labels = None if labels is None else in_order_seen(labels[rows])
+    return labels if labels is not None and labels.max() + 1 < len(labels) else None
 
 
 def target_values(target: Expression, read: Callable[[str], Values]) -> Values:

@@ -30,13 +30,19 @@ COPIED = {
     "one feature": doubled(tosses(columns=1)),
     "one class oversampled": pd.concat([tosses(), *[tosses().query("y == 'heads'")] * 2], ignore_index=True),
     "numbered afterwards": doubled(tosses()).assign(row_id=range(400)),
+    "stacked with a source": doubled(tosses()).assign(uuid=range(400), file=["a"] * 200 + ["b"] * 200),
     "numbered before": doubled(tosses().assign(row_id=range(200))),
 }
 
 
 @pytest.mark.parametrize("case", COPIED)
 def test_copies_do_not_make_a_coin_predictable(case):
-    result = run(COPIED[case], model=ONE_NEIGHBOUR, metrics="balanced_error")
+    result = run(
+        COPIED[case],
+        {"exclude": ["file"]} if "file" in COPIED[case] else {},
+        model=ONE_NEIGHBOUR,
+        metrics="balanced_error",
+    )
     assert result.assessment.value > 0.38
     assert result.data.rows - result.data.copies == 200
     assert warned(result, "copies")
@@ -81,22 +87,44 @@ def test_rows_that_repeat_by_chance_are_no_copies():
     assert run(built_in("titanic"), {"target": "Survived"}).data.copies == 0
 
 
+def test_a_common_case_is_no_copy():
+    """Customers who bought nothing, and orders of the same few goods."""
+    idle = tosses(600).mask(lambda frame: frame.x0 > 0.5, 0).assign(y=lambda frame: frame.x1.astype(float) * 2)
+    assert run(idle.astype(float)).data.copies == 0
+    goods = tosses(100).sample(400, replace=True, random_state=0)
+    assert run(goods.assign(order_id=range(400))).data.copies == 0
+
+
+def test_copies_among_dropped_rows_go_unmentioned():
+    frame = tosses(300)
+    frame.loc[:39, "y"] = None
+    assert not warned(run(pd.concat([frame, frame[:40]])), "copies")
+
+
 def test_a_test_file_may_not_repeat_the_training_rows(tmp_path):
     tosses()[:60].to_csv(path := tmp_path / "test.csv", index=False)
     with pytest.raises(rp.ResampleError, match=r"data\.copies=keep"):
         run(tosses(), assessment={"path": str(path)})
 
 
-@pytest.mark.parametrize("name", ["id", "PassengerId", "customer_id", "Cust. No.", "PID", "userid", "Order", "#"])
+IDS = "id,PassengerId,customer_id,Cust. No.,PID,userid,Order,#,LOANID,id2,uuid,ORDERNUMBER,empno,batch_no,level_0"
+
+
+@pytest.mark.parametrize("name", IDS.split(","))
 def test_an_id_is_no_default_feature(name):
     frame = tosses().sort_values("y").assign(**{name: np.arange(200) * 7 + 1000})
     assert run(frame).config["data"]["features"] == ["x0", "x1", "x2"]
     assert name in run(frame, {"features": [name]}, model="tree").config["data"]["features"]
 
 
-@pytest.mark.parametrize("name", ["paid", "price_index", "number_of_calls", "income"])
+@pytest.mark.parametrize("name", ["paid", "price_index", "number_of_calls", "income", "uric_acid", "prepaid"])
 def test_distinct_amounts_stay_features(name):
     assert name in run(tosses().assign(**{name: np.arange(200)})).config["data"]["features"]
+
+
+def test_a_count_named_number_stays_a_feature():
+    frame = tosses().assign(platelet_number=np.random.default_rng(0).integers(150_000, 450_000, 200))
+    assert "platelet_number" in run(frame).config["data"]["features"]
 
 
 def walks(series=1, length=120):
@@ -123,6 +151,35 @@ def test_a_dated_series_is_not_shuffled_unasked(case):
         run(SERIES[case], model="baseline")
 
 
+def numbered(series=1, **times):
+    frame = walks(series).sort_index().drop(columns="date")
+    return frame.assign(**{name: np.tile(values, series) for name, values in times.items()})
+
+
+STEPS = np.arange(120)
+NUMBERED = {
+    "time": numbered(time=1875 + STEPS),
+    "year in twelfths": numbered(time=1990 + STEPS / 12),
+    "period": numbered(period=STEPS),
+    "seconds": numbered(dt=1.6e9 + 3600 * STEPS),
+    "a panel of years": numbered(8, year=1900 + STEPS),
+    "year and month": numbered(year=2000 + STEPS // 12, month=1 + STEPS % 12),
+}
+
+
+@pytest.mark.parametrize("case", NUMBERED)
+def test_numbers_can_date_a_series(case):
+    with pytest.raises(rp.ResampleError, match=r"data\.time="):
+        run(NUMBERED[case], model="baseline")
+
+
+@pytest.mark.parametrize("name", ["sales_last_year", "income_per_month", "year_built"])
+def test_an_amount_or_a_trait_is_no_date(name):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1900, 2000, 300) if name == "year_built" else rng.choice(10**6, 300, replace=False)
+    assert run(pd.DataFrame({name: values, "y": values / values.std() + rng.normal(size=300)})).data.rows == 300
+
+
 @pytest.mark.parametrize("settled", [{"time": "date"}, {"exclude": "date"}, {"features": ["date"]}])
 def test_naming_the_date_settles_it(settled):
     assert run(walks(), settled).data.rows == 120
@@ -142,7 +199,9 @@ def test_init_declares_a_series(folder, cli):
     )
 
 
-@pytest.mark.parametrize("twin", [lambda y: (235.2 / y).round(1), np.log, lambda y: 0.425 * y])
+@pytest.mark.parametrize(
+    "twin", [lambda y: (235.2 / y).round(1), np.log, lambda y: 0.425 * y, lambda y: y.mask(y.index % 3 == 0)]
+)
 def test_the_target_in_other_units_is_named(twin):
     cars = built_in("auto")
     assert warned(run(cars.assign(economy=twin(cars.mpg)), {"target": "mpg"}), "target follows economy almost")
