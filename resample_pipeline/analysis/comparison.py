@@ -131,11 +131,12 @@ class Contest:
         paired = Spread.of(by_row - by_row[place], self.weights, self.dependence)
         refitting = adaptive.refitting(unassessed)
         se, df = np.sqrt(paired.variance + np.minimum(paired.variance, refitting + refitting[place])), paired.df
+        readings = [assessed, unassessed, adaptive.with_all_rows(unassessed)]
         if self.winner.run.config["interval"]["method"] == "corrected_t" and not self.winner.is_tested:
-            se, df = self._between_splits()
+            (se, df), readings = self._between_splits(), readings[:2]
         half_widths = metric.report_spread((assessed + assessed[place]) / 2, student(level, df) * se)
         # That knows nothing of the assessments' own noise, so the interval spans the other readings of the difference.
-        values = metric.report([assessed, unassessed, adaptive.with_all_rows(unassessed)])
+        values = metric.report(readings)
         differences, span = values - values[:, [place]], np.ptp(metric.report(metric.limits))
         ends = np.clip([differences.min(axis=0) - half_widths, differences.max(axis=0) + half_widths], -span, span)
         figures = np.transpose([values[0], differences[0], *ends, _shares(assessed - assessed[place], se)])

@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 from support import column, config, predictions, table
@@ -20,7 +23,7 @@ def ends(member):
 
 @pytest.mark.parametrize("metric", ["mse", "r2"])
 def test_split_differences_take_corrected_t_at_bonferronis_level(metric):
-    results = sweep({"name": "kfold", "k": 6}, metrics=[metric])
+    results = sweep({"name": "kfold", "k": 6}, metrics=[metric], interval={"method": "corrected_t"})
     baseline, linear, _ = (own.tables["folds"]().value for own in results.runs)
     member, values = results.comparison[0], column(results.comparison, "value")
     assert results.best.member == results.comparison[1].member
@@ -30,20 +33,15 @@ def test_split_differences_take_corrected_t_at_bonferronis_level(metric):
     assert column(results.comparison, "chosen").sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("resampling", ["loocv", "holdout"])
-def test_few_splits_and_leave_one_out_pair_the_rows(resampling):
-    results = sweep(resampling, MODELS[:2])
-    baseline, linear = ((predictions(own).squeeze() - FRAME.y).dropna() ** 2 for own in results.runs)
-    differences = baseline - linear
-    assert_allclose(ends(results.comparison[0]), stats.norm.interval(0.95, differences.mean(), stats.sem(differences)))
-
-
-def test_groups_are_paired_as_groups():
-    frame = table(64)
-    results = sweep("loocv", MODELS[:2], frame, group="site")
-    baseline, linear = ((predictions(own).squeeze() - frame.y) ** 2 for own in results.runs)
-    expected = stats.ttest_1samp((baseline - linear).groupby(frame.site).mean(), 0).confidence_interval()
-    assert_allclose(ends(results.comparison[0]), expected)
+@pytest.mark.parametrize("group", [None, "site"])
+def test_a_difference_on_a_test_set_is_a_paired_t_interval(group):
+    """With even groups, and enough of them that the degrees of freedom hardly count."""
+    frame = table(8000).assign(site=np.arange(8000) % 4000)
+    results = sweep("kfold", MODELS[:2], frame, group=group, assessment={"fraction": 0.5})
+    errors = [(predictions(run, "test_predictions").squeeze() - frame.y).dropna() ** 2 for run in results.runs]
+    differences = (errors[0] - errors[1]).groupby(frame.site if group else frame.index.to_series()).mean()
+    expected = stats.ttest_1samp(differences, 0).confidence_interval()
+    assert_allclose(ends(results.comparison[0]), expected, atol=0.05 * stats.sem(differences))
 
 
 def test_members_are_compared_on_their_assessments():
@@ -51,11 +49,29 @@ def test_members_are_compared_on_their_assessments():
     assert_allclose(column(results.comparison, "value"), [own.assessment.value for own in results.runs])
 
 
-def test_best_is_the_bbc_of_all_members_points():
-    ks, keys = [2, 3, 5, 8], {"assessment": {"method": "bbc"}}
-    apart = sweep("kfold", [{"name": "knn", "grid": {"k": own}} for own in (ks[:2], ks[2:])], **keys)
-    together = rp.run(config({"name": "knn", "grid": {"k": ks}}, "kfold", **keys), data=FRAME)
-    assert apart.best.value == pytest.approx(together.runs[0].assessment.value, rel=0.01)
+def test_the_best_of_equal_members_is_reported_as_no_better_than_the_usual_one():
+    """The least of eight equal errors is luck, which the figure to report takes back."""
+    rng, gains = np.random.default_rng(0), []
+    for _ in range(20):
+        frame = pd.DataFrame(rng.normal(size=(100, 8))).add_prefix("x")
+        keys = {"features": None, "sweep": {"data.features": list(frame)}}
+        results = rp.run(config("linear", "kfold", **keys), data=frame.assign(y=frame.sum(axis=1)))
+        values = column(results.comparison, "value")
+        gains.append([values.mean() - values.min(), values.mean() - results.best.value])
+    luck, left = np.mean(gains, axis=0)
+    assert abs(left) < 0.4 * luck
+
+
+@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@given(st.integers(0, 10**6))
+def test_best_has_the_least_error_and_is_chosen_most(seed):
+    keys = {"metrics": ["mse", "r2"], "assessment": {"method": "auto"}, "interval": {"method": "auto"}}
+    results = sweep({"name": "kfold", "k": 4}, ["linear", "ridge", "lasso", "knn"], table(60, seed), **keys)
+    winner = min(results.comparison, key=lambda member: member.value)
+    assert results.best.member == winner.member == max(results.comparison, key=lambda member: member.chosen).member
+    mse, r2 = results.best.assessments
+    assert mse.value == results.best.value >= winner.value
+    assert r2.value == pytest.approx(1 - mse.value / table(60, seed).y.var(ddof=0), abs=0.03)
 
 
 def test_best_on_a_test_set_is_scored_on_its_rows():
@@ -64,9 +80,9 @@ def test_best_on_a_test_set_is_scored_on_its_rows():
 
 
 def test_runs_on_different_splits_are_listed_but_not_paired():
-    given = config(sweep={"resampling": ["kfold", "loocv"]})
-    del given["resampling"]
-    results = rp.run(given, data=FRAME)
+    both = config(sweep={"resampling": ["kfold", "loocv"]})
+    del both["resampling"]
+    results = rp.run(both, data=FRAME)
     assert [member.difference for member in results.comparison] == [None, None]
     assert results.best is None
     assert str(results).endswith("so none is paired.")
