@@ -79,7 +79,9 @@ class NestedInterval:
 
     def add(self, outer: HeldOut, inner: HeldOut) -> None:
         inside = inner.pools.mean(self.metric.losses(inner), inner.weights)
-        outside = outer.folds.mean(self.metric.losses(outer), outer.weights)
+        outside = outer.folds.mean(
+            self.metric.losses(outer.by_fold() if self.metric.needs_pairs else outer), outer.weights
+        )
         luck = inner.pools.mean(self.fixed[:, inner.rows], inner.weights) - outer.folds.mean(
             self.fixed[:, outer.rows], outer.weights
         )
