@@ -41,7 +41,7 @@ def selected_folds(run, metric):
 def reported(run, truth):
     """By the last metric, so that a scenario with two measures the one that does not select."""
     assessment = run.assessments[-1]
-    method = "" if assessment.method == "none" else assessment.method
+    method = run.curve[0].interval + ("" if assessment.method == "none" else f", {assessment.method}")
     return truth, (assessment.ci_low, assessment.ci_high), method, by_folds(selected_folds(run, assessment.metric))
 
 
@@ -60,13 +60,18 @@ def difference(simulation, model, features, seed):
     loser = max(range(2), key=lambda k: results.comparison[k].difference)
     row, worse, better = results.comparison[loser], results.runs[loser], results.runs[1 - loser]
     usual = by_folds(selected_folds(worse, "mse") - selected_folds(better, "mse"))
-    return worse.curve[0].truth - better.curve[0].truth, (row.ci_low, row.ci_high), "paired", usual
+    return worse.curve[0].truth - better.curve[0].truth, (row.ci_low, row.ci_high), "adaptive, paired", usual
 
 
 def best(simulation, sweep, seed):
     results = simulate(simulation, {"sweep": sweep}, seed)
     winner, ends = next(run for run in results.runs if run.label == results.best.member), results.best
-    return winner.selected_points[0].truth, (ends.ci_low, ends.ci_high), "bbc", by_folds(selected_folds(winner, "mse"))
+    return (
+        winner.selected_points[0].truth,
+        (ends.ci_low, ends.ci_high),
+        "adaptive, bbc",
+        by_folds(selected_folds(winner, "mse")),
+    )
 
 
 def skewed(noise, n, config, seed):
@@ -179,7 +184,7 @@ def scenarios():
     line = {"features": {"x": "normal(0, 1)"}, "mean": "x"}
     for count in (6, 12, 40):
         grouped = line | {"n": 10 * count, "groups": {"count": count, "sd": 1, "share": 0.5}}
-        yield f"{count} groups of 10", partial(error, grouped, {})
+        yield f"{count} groups of 10", partial(error, grouped, {"resampling": {"k": min(count, 10)}})
     yield "25 groups of lognormal sizes", partial(uneven_groups, 25, 1, 400)
     yield "60 groups of very uneven sizes", partial(uneven_groups, 60, 1.5, 1200)
     for ar, n in ((0.5, 200), (0.9, 200), (0.9, 4000)):

@@ -44,7 +44,7 @@ def _interval(config: Config, problem: Problem, scheme: SplitScheme) -> ErrorInt
         if scheme.with_replacement or each_seed * (len(config.seeds) if scheme.is_random(data) else 1) < LEAST_SPLITS:
             raise ResampleError(
                 f"interval.method: corrected_t needs {LEAST_SPLITS} splits or more, without copies of rows. Raise "
-                "resampling.repeats, or use auto."
+                "resampling.repeats, or use auto or wald."
             )
     return ErrorInterval(method if method in ("corrected_t", "wald") else "adaptive", level)
 
