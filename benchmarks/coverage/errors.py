@@ -6,6 +6,7 @@ Set TABLES to a folder with ames.csv and credit_data.csv, from R's modeldata, to
 """
 
 import os
+import warnings
 from functools import cache, partial
 from pathlib import Path
 
@@ -146,7 +147,8 @@ def sampled(table, n, config, seed):
     frame = whole.sample(n, replace=True, random_state=seed)
     data = {"target": "y", "copies": "keep", "features": list(whole.columns[:-1])}
     results = rp.run(QUIET | {"data": data, "seeds": [seed], "uncertainty": "none"} | config, data=frame)
-    (run,), new = results.runs, rp.predict(results, whole.drop(columns="y"), data=frame)
+    with warnings.catch_warnings(action="ignore"):  # of levels that the sample lacks
+        (run,), new = results.runs, rp.predict(results, whole.drop(columns="y"), data=frame)
     return reported(run, TRUTHS[run.assessments[-1].metric](whole["y"], new))
 
 
