@@ -126,7 +126,9 @@ def write_out(results: Result, folder: Path, *, pictures: bool = True) -> None:
         write_views(part, target, pictures=pictures, caveat=caveat)
 
     count = len(results.runs)
-    caveat = f"The sweep's answer allows for the choice of job. {answers.of_result(results)[0]}" if results.best else ""
+    caveat = (
+        f"This is one job of a sweep, whose answer follows. {answers.of_result(results)[0]}" if results.best else ""
+    )
     for place, run in enumerate(results.runs if count > 1 else ()):
         target = folder / job_folder(place, run.label, count)
         is_drawn = pictures and count <= MOST_JOBS_WITH_PICTURES

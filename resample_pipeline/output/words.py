@@ -56,7 +56,8 @@ def seed_range(run: Run) -> str:
         if (row.params, row.metric) == (point.params, point.metric) and row.value is not None:
             by_seed.setdefault(row.seed, []).append(row.value)
     means = [fmean(values) for values in by_seed.values()] or [0]
-    return "" if math.isclose(min(means), max(means)) else span(min(means), max(means), point.value)
+    ends: list[Number] = [min(means), max(means)]
+    return "" if math.isclose(min(means), max(means)) else " to ".join(figures(ends, like=point.value))
 
 
 def direction(greater_is_better: bool | None) -> str:
