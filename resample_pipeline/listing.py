@@ -2,12 +2,15 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from resample_pipeline.config.catalogue import Catalogue, summary
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.metrics import METRICS
+from resample_pipeline.models import FAMILIES
+from resample_pipeline.registry import Registry
+from resample_pipeline.schemes import SCHEMES
 
-METRICS = {
+METRIC_SUMMARIES = {
     "mse": "Mean squared error; the default for numbers",
     "rmse": "Its square root",
     "mae": "Mean absolute error",
@@ -20,6 +23,7 @@ METRICS = {
     "auc": "Share of pairs from two classes that are ranked rightly",
 }
 GROUPS = ("experiment", "data", "model", "resampling", "metrics", "tracking", "execution")
+REGISTRIES: dict[str, Registry[object]] = {"model": FAMILIES, "resampling": SCHEMES, "metrics": METRICS}
 ALIASES = {
     "experiments": "experiment",
     "datasets": "data",
@@ -31,26 +35,40 @@ ALIASES = {
 MOST_RUNS = 50
 
 
-def listing(group: str | None, config_dir: Path | None, uri: str | None = None) -> tuple[Any, str]:
+def listing(group: str | None, config_dir: Path | None, uri: str | None = None) -> tuple[object, str]:
     """As data, and as text."""
     if group in ("runs", "run"):
         return _runs(uri)
     if group and ALIASES.get(group, group) not in GROUPS:
         raise ResampleError(f'list: there is no group "{group}". {suggest(group, [*GROUPS, *ALIASES, "runs"])}')
     catalogue = Catalogue.around(Path(), config_dir)
-    found = {
-        own: METRICS if own == "metrics" else {name: summary(path) for name, path in catalogue.entries(own).items()}
-        for own in ([ALIASES.get(group, group)] if group else GROUPS)
-    }
+    found = {name: _entries(name, catalogue) for name in ([ALIASES.get(group, group)] if group else GROUPS)}
     width = max(len(name) for entries in found.values() for name in entries)
     blocks = [
-        f"{own}=\n" + "\n".join(f"  {name:{width}}  {text}" for name, text in entries.items())
-        for own, entries in found.items()
+        f"{heading}=\n" + "\n".join(f"  {name:{width}}  {text}" for name, text in entries.items())
+        for heading, entries in found.items()
     ]
     return found, "\n\n".join(blocks)
 
 
-def _runs(uri: str | None) -> tuple[Any, str]:
+def _entries(group: str, catalogue: Catalogue) -> dict[str, str]:
+    """Each name with its summary. Of all members, only those that other packages add are imported."""
+    files = {name: summary(path) for name, path in catalogue.entries(group).items()}
+    entries = METRIC_SUMMARIES if group == "metrics" else files
+    added = REGISTRIES[group].added() if group in REGISTRIES else {}
+    return entries | {name: _docstring(REGISTRIES[group], name) for name in added if name not in entries}
+
+
+def _docstring(registry: Registry[object], name: str) -> str:
+    """Its first line. A metric's is that of its function."""
+    try:
+        member = registry[name]
+    except ResampleError as error:
+        return str(error)
+    return (getattr(member, "losses", member).__doc__ or "").strip().partition("\n")[0]
+
+
+def _runs(uri: str | None) -> tuple[object, str]:
     from resample_pipeline.tracking.location import Location
     from resample_pipeline.tracking.lookup import latest_runs
 
@@ -64,6 +82,5 @@ def _runs(uri: str | None) -> tuple[Any, str]:
         f"{run['experiment']}  {'  ' * bool(run['parent']) + run['name']:{width}}  {run['answer']}"
         for run in runs
     ]
-    return {"runs": runs}, "\n".join(
-        "".join(filter(str.isprintable, line)) for line in lines
-    ) or "There are no runs yet."
+    text = "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+    return {"runs": runs}, text or "There are no runs yet."

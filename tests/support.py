@@ -1,11 +1,17 @@
 """Seeded tables, and short ways to run a config and read its result."""
 
+import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import resample_pipeline as rp
+from resample_pipeline import registry
 from resample_pipeline.config.compose import compose
 from resample_pipeline.runner.planning.prepare import prepare
 
@@ -114,7 +120,7 @@ def by_term(result):
 
 
 def predictions(result, name="predictions"):
-    """(held-out rows, points and classes), indexed by each row's place in the frame."""
+    """(held-out rows, candidates and classes), indexed by each row's place in the frame."""
     held_out = result.tables[name]()
     return held_out.set_index(held_out["row"] - 1).drop(columns=["row", "fold", "observed"])
 
@@ -154,3 +160,35 @@ def drawn_rows(frame, resampling, **roles):
 
     run(frame.assign(place=np.arange(len(frame))), "baseline", resampling, statistics={"seen": record}, **roles)
     return seen[-resampling["draws"] :]
+
+
+@contextmanager
+def installed(source, entry_points, folder):
+    """The module at `source` as version 1.2.3 of a package, installed from a wheel for this process and its children.
+
+    `entry_points` gives each group's names, each with its attribute of the module.
+    """
+    package, target = source.stem, folder / "site"
+    sections = [
+        f"[resample_pipeline.{group}]\n" + "".join(f"{name} = {package}:{value}\n" for name, value in entries.items())
+        for group, entries in entry_points.items()
+    ]
+    metadata = {
+        "METADATA": f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.2.3\n",
+        "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "RECORD": "",
+        "entry_points.txt": "\n".join(sections),
+    }
+    with ZipFile(path := folder / f"{package}-1.2.3-py3-none-any.whl", "w") as wheel:
+        wheel.write(source, source.name)
+        for name, text in metadata.items():
+            wheel.writestr(f"{package}-1.2.3.dist-info/{name}", text)
+    options = ["--offline", "--no-cache", "--no-deps", "--python", sys.executable, "--target", target]
+    subprocess.run(["uv", "pip", "install", *options, path], check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(target)
+        patch.setenv("PYTHONPATH", str(target))
+        registry._entry_points.cache_clear()
+        yield
+    registry._entry_points.cache_clear()
+    sys.modules.pop(package, None)
