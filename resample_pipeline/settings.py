@@ -1,6 +1,7 @@
 """What every section of a config is built from."""
 
-from typing import Annotated, Any, Self
+from collections.abc import Sequence
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -14,7 +15,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
+    def _refuse_unknown_keys(cls, given: object) -> object:
         if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
             for key in (key for key in given if key not in cls.model_fields):
                 owner = f"{given['name']} has " if "name" in given and cls.model_fields.get("name") else ""
@@ -42,12 +43,12 @@ def explain(error: ValidationError, section: tuple[str, ...] = ()) -> str:
     return f"{key}: {rule.removeprefix('Input ')}, but is {repr(fault['input'])[:100]}."
 
 
-def as_list(value: Any) -> Any:
+def as_list(value: object) -> Sequence[object]:
     """One value stands for a list of one."""
     return value if isinstance(value, list | tuple) else [value]
 
 
-def as_text(value: Any) -> Any:
+def as_text(value: object) -> object:
     """A column or class may be called 2020 or true, which YAML does not read as text."""
     return str(value) if isinstance(value, int | float) else value
 

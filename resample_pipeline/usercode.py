@@ -1,7 +1,6 @@
 """The only door from a config to code. Without trust it opens for a few estimator libraries alone."""
 
 import sys
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from threading import RLock
@@ -20,7 +19,7 @@ SKLEARN_MODULES = """calibration cluster compose cross_decomposition decompositi
     manifold multiclass naive_bayes neighbors neural_network preprocessing random_projection svm tree""".split()  # noqa: SIM905
 
 
-def is_users(reference: Any) -> bool:
+def is_users(reference: object) -> bool:
     """Whether a setting is an object, or a `module:name` that points to one."""
     if not isinstance(reference, str):
         return True
@@ -28,7 +27,7 @@ def is_users(reference: Any) -> bool:
     return bool(colon) and all(part.isidentifier() for part in [*module.split("."), name])
 
 
-def describe(value: Any) -> Any:
+def describe(value: object) -> Any:
     """A setting as plain data: an object becomes its name or its own description."""
     if value is None or isinstance(value, str | int | float):
         return value
@@ -41,10 +40,10 @@ def describe(value: Any) -> Any:
     return " ".join(repr(value).split())
 
 
-Code = Annotated[Any, PlainSerializer(describe, when_used="json")]
+Code = Annotated[Any, PlainSerializer(describe, when_used="json")]  # a setting that may be any object of the user's
 
 
-def load_trusted(reference: Any, key: str, *, trust: bool) -> Any:
+def load_trusted(reference: object, key: str, *, trust: bool) -> Code:
     """The object that `module:name` points to, or that Hydra makes of a `_target_`. Anything else is kept."""
     target = reference.get("_target_") if isinstance(reference, dict) else None
     if not (target or (isinstance(reference, str) and is_users(reference))):
@@ -56,9 +55,9 @@ def load_trusted(reference: Any, key: str, *, trust: bool) -> Any:
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
-    if target:
+    if isinstance(reference, dict):
         return _instantiated(reference, key)
-    module, _, name = reference.partition(":")
+    module, _, name = str(reference).partition(":")
     return _attribute(module, name, key)
 
 
@@ -72,7 +71,7 @@ def _instantiated(description: dict[str, object], key: str) -> object:
         raise ResampleError(f"{key}: {' '.join(str(error).split())}") from None
 
 
-def load_estimator(path: str, key: str) -> Callable[..., Any]:
+def load_estimator(path: str, key: str) -> type:
     """An estimator class from one of LIBRARIES, by its public dotted path."""
     if "(" in path:
         raise ResampleError(
@@ -82,12 +81,10 @@ def load_estimator(path: str, key: str) -> Callable[..., Any]:
     module, _, name = path.rpartition(".")
     allowed = [f"sklearn.{part}" for part in SKLEARN_MODULES] + list(LIBRARIES[1:])
     if module not in allowed:
-        hint = (
-            suggest(module, allowed) if module.startswith("sk") else "For your own, write module:name and add --trust."
-        )
+        hint = "For your own, write module:name and add --trust."
         raise ResampleError(
             f'{key}: "{path}" is not the full name of an estimator in scikit-learn, XGBoost, LightGBM or '
-            f"CatBoost, such as sklearn.svm.SVR. {hint}"
+            f"CatBoost, such as sklearn.svm.SVR. {suggest(module, allowed) if module.startswith('sk') else hint}"
         )
     found = _attribute(module, name, key)
     if not isinstance(found, type) or not hasattr(found, "fit"):
@@ -95,7 +92,7 @@ def load_estimator(path: str, key: str) -> Callable[..., Any]:
     return found
 
 
-def _attribute(module: str, name: str, key: str) -> Any:
+def _attribute(module: str, name: str, key: str) -> object:
     try:
         imported = import_module(module)
     except Exception as error:

@@ -34,7 +34,7 @@ class Blend:
     def fit(cls, predictions: Floats, target: Floats, shares: Floats, wisdom: float, *, is_binary: bool) -> Self:
         """Calibrates each member, then finds the weights by EM. `shares` are the rows' sampling weights."""
         count, shares = len(predictions), shares / shares.mean()
-        lines = np.array([_calibration(own, target, shares, is_binary) for own in _scores(predictions, is_binary)])
+        lines = np.array([_calibration(row, target, shares, is_binary) for row in _scores(predictions, is_binary)])
         weights = np.full(count, 1 / count)
         means = cls(weights, lines[:, 0], lines[:, 1], is_binary).calibrated(predictions)
         squares, last = np.square(means - target), -np.inf
@@ -48,9 +48,9 @@ class Blend:
             likelihood = shares @ (np.log(mixture) - common)
             if abs(likelihood - last) <= TOLERANCE * (1 + abs(likelihood)):
                 break
-            owned = densities * np.outer((1 - wisdom) * weights, shares / mixture) + wisdom / count * shares
-            weights, last = owned.sum(axis=1) / owned.sum(), likelihood
-            variance = max(np.vdot(owned, squares) / len(target), floor)
+            posterior = densities * np.outer((1 - wisdom) * weights, shares / mixture) + wisdom / count * shares
+            weights, last = posterior.sum(axis=1) / posterior.sum(), likelihood
+            variance = max(np.vdot(posterior, squares) / len(target), floor)
         return cls(weights, lines[:, 0], lines[:, 1], is_binary)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from resample_pipeline.analysis.comparison import Competitor, dependence_of
 from resample_pipeline.analysis.ebma import Blend
 from resample_pipeline.analysis.error_intervals import critical
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Design
@@ -26,7 +26,7 @@ LEADING_COLUMNS = 3  # of a predictions table: row, fold, observed
 class Component:
     name: str
     run: Run
-    point: int
+    candidate: int
     params: Params
     value: float
 
@@ -39,26 +39,21 @@ def with_ensemble(results: Result) -> Result:
     if len(results.runs) > 1:
         every = [Component(e.run.label, e.run, e.selected, e.points[e.selected].params, e.value) for e in competitors]
     else:
-        points = enumerate(competitors[0].points)
-        every = [
-            Component(label(p.params), results.runs[0], k, p.params, p.value) for k, p in points if p.value is not None
-        ]
+        run, curve = results.runs[0], enumerate(competitors[0].points)
+        every = [Component(label(p.params), run, k, p.params, p.value) for k, p in curve if p.value is not None]
     metric, run = competitors[0].metric, every[0].run
     leader = min(every, key=lambda part: metric.sign * part.value)
     table = run.tables["predictions"]().sort_values("fold", kind="stable")
-    predictions = np.array(
-        [part.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + part.point] for part in every]
-    )
+    columns = (part.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + part.candidate] for part in every)
+    predictions, wisdom = np.array(list(columns)), run.config["ensemble"]["wisdom"]
     facts = run.tables["losses"]().set_index("row").loc[table["row"]]
     dependence, is_binary = dependence_of(facts, run).of_rows(np.arange(len(table))), bool(run.data.classes)
     target = np.asarray(table["observed"] == run.data.positive if is_binary else table["observed"], dtype=float)
     shares = facts["weight"].to_numpy() if "weight" in facts else np.ones(len(table))
 
-    def fit(rows: np.ndarray) -> Blend:
+    def fit(rows: Ints) -> Blend:
         rows = rows[:: -(-len(rows) // MOST_FITTED_ROWS)]
-        return Blend.fit(
-            predictions[:, rows], target[rows], shares[rows], run.config["ensemble"]["wisdom"], is_binary=is_binary
-        )
+        return Blend.fit(predictions[:, rows], target[rows], shares[rows], wisdom, is_binary=is_binary)
 
     # Each row is scored by weights that it, and the rest of its unit, had no part in.
     bundles = dependence.bundles(FOLDS, stream(run.config["seeds"][0], Purpose.ASSESSMENT))
@@ -93,16 +88,10 @@ def _paired(
     means, differences = pool.mean(losses, shares), losses[:1] - losses[1:]
     se = dependence.standard_errors(differences, means[:1] - means[1:], rows, shares, pool)[0, 0]
     difference = metric.report(means[0, 0]) - metric.report(means[1, 0])
-    half_width = critical(competitor.run.config["interval"]["level"], dependence.df(rows)) * metric.report_spread(
-        means.mean(), se
-    )
-    return Member(
-        NAME,
-        *map(
-            number,
-            (metric.clip(leader.value + difference), difference, difference - half_width, difference + half_width),
-        ),
-    )
+    level = competitor.run.config["interval"]["level"]
+    half_width = critical(level, dependence.df(rows)) * metric.report_spread(means.mean(), se)
+    value = metric.clip(leader.value + difference)
+    return Member(NAME, *map(number, (value, difference, difference - half_width, difference + half_width)))
 
 
 def blend_of(results: Result) -> Blend:

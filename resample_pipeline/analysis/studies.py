@@ -30,9 +30,8 @@ def decompose(sums: Floats) -> tuple[Floats, Floats]:
 def _intervals(rows: pd.DataFrame) -> tuple[Number, Number]:
     """Coverage and mean width, over the data sets that have an interval and a truth."""
     rows = rows.dropna(subset=["ci_low", "ci_high", "truth"])
-    return number(rows["truth"].between(rows["ci_low"], rows["ci_high"]).mean()), number(
-        (rows["ci_high"] - rows["ci_low"]).mean()
-    )
+    low, high = rows["ci_low"], rows["ci_high"]
+    return number(rows["truth"].between(low, high).mean()), number((high - low).mean())
 
 
 def of_errors(table: pd.DataFrame, candidates: list[Params], sums: Floats) -> list[ErrorStudy]:
@@ -40,15 +39,8 @@ def of_errors(table: pd.DataFrame, candidates: list[Params], sums: Floats) -> li
     studies = []
     for candidate, params in enumerate(candidates):
         rows = table[table["point"] == candidate]
-        means = rows[["truth", "noise", "train", "estimate"]].mean()
-        values = [
-            means["truth"],
-            *parts[candidate],
-            means["noise"],
-            means["train"],
-            means["estimate"],
-            rows["estimate"].std(),
-        ]
+        truth, *others = rows[["truth", "noise", "train", "estimate"]].mean()
+        values = [truth, *parts[candidate], *others, rows["estimate"].std()]
         studies.append(ErrorStudy(params, *map(number, values), *_intervals(rows)))  # type: ignore[call-arg]
     return studies
 
@@ -57,9 +49,6 @@ def of_terms(table: pd.DataFrame, candidates: list[Params]) -> list[TermStudy]:
     studies = []
     for _, rows in table.groupby(["point", "term"], sort=False):
         truth, true_se, se_mean = map(number, (rows["truth"].mean(), rows["estimate"].std(), rows["se"].mean()))
-        studies.append(
-            TermStudy(
-                candidates[rows["point"].iloc[0]], rows["term"].iloc[0], truth, true_se, se_mean, *_intervals(rows)
-            )
-        )
+        params, term = candidates[rows["point"].iloc[0]], rows["term"].iloc[0]
+        studies.append(TermStudy(params, term, truth, true_se, se_mean, *_intervals(rows)))
     return studies

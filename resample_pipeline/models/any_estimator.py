@@ -1,8 +1,8 @@
 """Any estimator with scikit-learn's interface, after any transformers."""
 
 import inspect
-from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Collection
+from typing import Annotated, Self
 
 import pandas as pd
 from pydantic import BeforeValidator, ConfigDict
@@ -16,7 +16,7 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.models.base import Family, Piped, Predictor, Training
+from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.libraries import library_of, parts_of, unfitted
@@ -30,8 +30,7 @@ class AnyParameters(Settings):
     model_config = ConfigDict(extra="allow")
 
 
-def check_parameters(family: Family, known: Iterable[Any]) -> None:
-    known = list(known)
+def check_parameters(family: Family, known: Collection[str]) -> None:
     for section in ("grid", "params"):
         for key in getattr(family, section):
             if key not in known:
@@ -41,8 +40,8 @@ def check_parameters(family: Family, known: Iterable[Any]) -> None:
 class AnyEstimator(Family):
     """A parameter is the last estimator's, or else a step's by scikit-learn's `step__parameter`."""
 
-    hyperparameters: ClassVar[type[Settings]] = AnyParameters
-    decides: ClassVar[bool] = True
+    hyperparameters = AnyParameters
+    decides = True
 
     name: str = "sklearn"
     estimator: Code
@@ -60,9 +59,8 @@ class AnyEstimator(Family):
         last = _instance(self.estimator, "model.estimator")
         steps = [_instance(step, "model.steps") for step in self.steps]
         if not hasattr(last, "predict"):
-            raise ResampleError(
-                f"model.estimator: {type(last).__name__} cannot predict. Transformers go in model.steps."
-            )
+            kind = type(last).__name__
+            raise ResampleError(f"model.estimator: {kind} cannot predict. Transformers go in model.steps.")
         if odd := [step for step in steps if not hasattr(step, "transform")]:
             raise ResampleError(f"model.steps: {type(odd[0]).__name__} is not a transformer.")
         if not isinstance(last, Pipeline):
@@ -83,9 +81,8 @@ class AnyEstimator(Family):
     def takes_missing_values(self) -> bool:
         pipeline = self._first()
         has_imputer = any("Imputer" in type(part).__name__ for part in parts_of(pipeline))
-        return has_imputer or (
-            hasattr(pipeline[-1], "__sklearn_tags__") and get_tags(pipeline[-1]).input_tags.allow_nan
-        )
+        last = pipeline[-1]
+        return has_imputer or (hasattr(last, "__sklearn_tags__") and get_tags(last).input_tags.allow_nan)
 
     def check(self, data: Dataset) -> None:
         self._check_settings()
@@ -117,16 +114,14 @@ class AnyEstimator(Family):
         return hasattr(self._first(), "predict_proba")
 
     def _first(self) -> Pipeline:
-        """At the grid's first point."""
+        """At the grid's first candidate."""
         return self._configured(self.params | {key: values[0] for key, values in self.grid.items()}, 0)
 
     def _configured(self, candidate: Candidate, seed: int) -> Pipeline:
         pipeline = self._pipeline()
-        steps, last = pipeline.named_steps, pipeline.steps[-1][0]
-        named = {
-            key if "__" in key and key.partition("__")[0] in steps else f"{last}__{key}": candidate[key]
-            for key in candidate
-        }
+        last = pipeline.steps[-1][0]
+        prefixes = tuple(f"{step}__" for step in pipeline.named_steps)
+        named = {key if key.startswith(prefixes) else f"{last}__{key}": value for key, value in candidate.items()}
         pipeline.set_params(**clone(named, safe=False))
         for part in parts_of(pipeline):
             library_of(part).complete(part, seed)
@@ -152,7 +147,7 @@ class RawColumns:
         return features.raw.assign(**{name: features.raw[name].map(str) for name in names if name in features.raw})
 
 
-def _instance(given: Any, key: str) -> Any:
+def _instance(given: Estimator, key: str) -> Estimator:
     made = load_estimator(given, key) if isinstance(given, str) else given
     try:
         return unfitted(made if hasattr(made, "fit") and not isinstance(made, type) else made())

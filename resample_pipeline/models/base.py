@@ -14,7 +14,7 @@ from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.grids import Candidate, Values, crossed
+from resample_pipeline.models.grids import Candidate, Values, crossed, distinct
 from resample_pipeline.notes import Notes
 from resample_pipeline.settings import Settings, explain
 from resample_pipeline.splits import Splits
@@ -25,6 +25,7 @@ from resample_pipeline.usercode import Code
 Predictor = Callable[[Features], Floats]
 Shortcut = Callable[[Splits], Floats]
 Redrawn = Callable[[Target], Floats]
+Estimator = Any  # whatever has scikit-learn's interface
 Made = TypeVar("Made")
 
 
@@ -40,19 +41,15 @@ class Refits(Enum):
 class Piped:
     """A predictor made of steps, each of which takes what the last gave."""
 
-    def __init__(self, *steps: Callable[[Any], Any]) -> None:
+    def __init__(self, *steps: Callable[..., object]) -> None:
         self.steps = steps
 
     def __call__(self, new: Features) -> Floats:
-        return cast(Floats, reduce(lambda value, step: step(value), self.steps, new))
-
-
-def matrix(features: Features) -> Floats:
-    return features.x
+        return cast(Floats, reduce(lambda value, step: step(value), self.steps, cast(object, new)))
 
 
 class UnfitError(Exception):
-    """A grid point cannot be fitted to these training rows. The message says why."""
+    """A candidate cannot be fitted to these training rows. The message says why."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +88,7 @@ class Family(Settings):
 
     `fit` is the plain refit, and the only one required. `path` shares one training set's work across the
     grid, and `shortcut` shares it across splits too. Either may leave NaN, which passes that part down.
+    A subclass sets a declaration by plain assignment, as in `task = "regression"`.
     """
 
     # What it fits.
@@ -123,10 +121,8 @@ class Family(Settings):
         crossed(self.grid)
         if both := self.grid.keys() & self.params.keys():
             raise ValueError(f'"{min(both)}" is in both grid and params. Keep one.')
-        grid = {
-            key: [self._hyperparameter("grid", key, value) for value in values] for key, values in self.grid.items()
-        }
-        self.grid.update({key: list({repr(v): v for v in values}.values()) for key, values in grid.items()})
+        for key, values in self.grid.items():
+            self.grid[key] = distinct(self._hyperparameter("grid", key, value) for value in values)
         self.params.update({key: self._hyperparameter("params", key, value) for key, value in self.params.items()})
         return self
 
@@ -188,15 +184,15 @@ class Family(Settings):
         return None
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
-        """A function from splits of `whole` to (points, held-out rows)."""
+        """A function from splits of `whole` to (candidates, held-out rows)."""
         return None
 
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
-        """A function from bootstrap counts (draws, rows of `whole`) to (points, draws, new rows)."""
+        """A function from bootstrap counts (draws, rows of `whole`) to (candidates, draws, new rows)."""
         return None
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
-        """Each point's mean squared error on `whole`, where the algebra gives it without predicting every row."""
+        """Each candidate's mean squared error on `whole`, where the algebra gives it without predicting every row."""
         return None
 
     def separates(self, whole: Training, candidates: list[Candidate]) -> bool:
@@ -216,6 +212,5 @@ class Family(Settings):
         width, candidates = self.width(columns), len(self.grid.get(self.flexibility or "", [0]))
         if splits.leave_one_out:
             return np.broadcast_to(width + 2 * candidates, len(splits))
-        return np.asarray(
-            np.maximum(splits.held_out.sizes, splits.listed.new_sizes) * (width + candidates) // 2 + width**2
-        )
+        rows = np.maximum(splits.held_out.sizes, splits.listed.new_sizes)
+        return np.asarray(rows * (width + candidates) // 2 + width**2)

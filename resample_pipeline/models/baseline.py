@@ -1,7 +1,6 @@
 """The model to beat: the training mean, or the classes' shares."""
 
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from resample_pipeline.splits import Sets, Splits
 
 
 class Baseline(Regression):
-    refits: ClassVar[Refits] = Refits.DOWNDATED
-    uses_features: ClassVar[bool] = False
+    refits = Refits.DOWNDATED
+    uses_features = False
 
     name: str = "baseline"
 

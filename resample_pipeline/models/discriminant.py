@@ -1,28 +1,20 @@
 """Linear and quadratic discriminant analysis."""
 
 from functools import reduce
-from operator import itemgetter
-from typing import Any, ClassVar
+from operator import attrgetter, itemgetter
+from typing import ClassVar
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Piped, Predictor, Redrawn, Refits, Shortcut, Training, UnfitError, matrix
+from resample_pipeline.models.base import Estimator, Piped, Predictor, Redrawn, Refits, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Candidate
-from resample_pipeline.models.numerics.algebra import (
-    SplitGrams,
-    WeightedGrams,
-    about_means,
-    is_ill_conditioned,
-    solve_whitened,
-    whiten,
-)
+from resample_pipeline.models.numerics import algebra
 from resample_pipeline.models.regression import Unpenalised
 from resample_pipeline.splits import Splits
 
@@ -30,10 +22,9 @@ LEAST_VARIANCE = 1e-10
 
 
 class Lda(Unpenalised):
-    refits: ClassVar[Refits] = Refits.BATCHED
-    task: ClassVar[TaskType | None] = "classification"
-
-    holds_gil: ClassVar[bool] = False
+    refits = Refits.BATCHED
+    task = "classification"
+    holds_gil = False
     is_pooled: ClassVar[bool] = True  # whether the classes share one covariance
 
     name: str = "lda"
@@ -42,7 +33,7 @@ class Lda(Unpenalised):
         if data.weights is not None:
             raise ResampleError(f"data.weights: {self.name} cannot take weights. Use model=logistic, which can.")
 
-    def estimator(self, z: Floats, target: Any) -> Any:
+    def estimator(self, z: Floats, target: Target) -> Estimator:
         means = np.array([z[target == label].mean(axis=0) for label in np.unique(target)])
         if _is_flat(z - means[np.unique(target, return_inverse=True)[1]]):
             raise UnfitError("some features have no spread within classes; model=tree or knn can fit them")
@@ -53,17 +44,16 @@ class Lda(Unpenalised):
         if rank == 1:
             raise UnfitError("no feature varies in the training rows")
         z = rotated.z[:, 1:]
-        return Piped(
-            matrix, rotated.basis, itemgetter(np.s_[:, 1:]), Fitted(self.estimator(z, training.target), z, training)
-        )
+        fitted = Fitted(self.estimator(z, training.target), z, training)
+        return Piped(attrgetter("x"), rotated.basis, itemgetter(np.s_[:, 1:]), fitted)
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         rotated, (rank,) = self.rotated(whole, candidates)
         z, size = np.ascontiguousarray(rotated.z), self.size(whole.reference, {})
-        by_class = [SplitGrams(z, own) for own in whole.outcomes().T]
+        by_class = [algebra.SplitGrams(z, is_member) for is_member in whole.outcomes().T]
 
         def predict(splits: Splits) -> Floats:
-            grams, rows = zip(*(own(splits) for own in by_class), strict=True)
+            grams, rows = zip(*(of_class(splits) for of_class in by_class), strict=True)
             chances = self._from_grams(np.array(grams), rows[0])
             chances[splits.training_sizes < size] = np.nan
             return chances[splits.held_out.filled][None]
@@ -72,40 +62,40 @@ class Lda(Unpenalised):
 
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
         rotated, (rank,) = self.rotated(whole, candidates)
-        rows, classes = rotated.basis(new.x), [np.flatnonzero(own) for own in whole.outcomes().T]
-        by_class = [(own, WeightedGrams(rotated.z[own])) for own in classes]
+        rows, classes = rotated.basis(new.x), [np.flatnonzero(column) for column in whole.outcomes().T]
+        by_class = [(members, algebra.WeightedGrams(rotated.z[members])) for members in classes]
 
-        def predict(counts: Any) -> Floats:
-            return self._from_grams(np.array([grams(counts[:, own]) for own, grams in by_class]), rows)[None]
+        def predict(counts: Target) -> Floats:
+            return self._from_grams(np.array([grams(counts[:, members]) for members, grams in by_class]), rows)[None]
 
         return predict if rank == self.size(whole.reference, {}) > 1 else None
 
     def _from_grams(self, grams: Floats, rows: Floats) -> Floats:
         """(resamples, rows, classes). A class's count, mean and covariance are all in its Gram matrix of [1, z]."""
-        counts, means, scatters = about_means(grams)
+        counts, means, scatters = algebra.about_means(grams)
         if self.is_pooled:
-            whiteners = whiten(scatters.sum(axis=0)[None] / counts.sum(axis=0)[:, None, None])
+            whiteners = algebra.whiten(scatters.sum(axis=0)[None] / counts.sum(axis=0)[:, None, None])
         else:
-            whiteners = whiten(scatters / counts[..., None, None])
+            whiteners = algebra.whiten(scatters / counts[..., None, None])
         scores = np.log(counts) + np.log(np.einsum("csii->csi", whiteners)).sum(axis=2)
-        scores[:, is_ill_conditioned(whiteners).any(axis=(0, 2)) | (counts < 0.5).any(axis=0)] = np.nan
+        scores[:, algebra.is_ill_conditioned(whiteners).any(axis=(0, 2)) | (counts < 0.5).any(axis=0)] = np.nan
         if self.is_pooled:  # the rows' own squares are the same for every class
-            slopes = solve_whitened(whiteners, means)
+            slopes = algebra.solve_whitened(whiteners, means)
             scores = (scores - np.vecdot(slopes, means) / 2).T[:, None] + rows[..., 1:] @ slopes.transpose(1, 2, 0)
         else:
-            gaps = ((rows[..., 1:] - mean[:, None]) @ own.mT for mean, own in zip(means, whiteners, strict=True))
-            scores = scores.T[:, None] - np.stack([np.einsum("smp,smp->sm", own, own) for own in gaps], axis=2) / 2
+            white = ((rows[..., 1:] - mean[:, None]) @ root.mT for mean, root in zip(means, whiteners, strict=True))
+            scores = scores.T[:, None] - np.stack([np.einsum("smp,smp->sm", z, z) for z in white], axis=2) / 2
         odds = np.exp(scores - reduce(np.maximum, np.moveaxis(scores, 2, 0))[..., None])
         return np.asarray(odds / (odds @ np.ones((len(grams), 1))))
 
 
 class Qda(Lda):
-    is_pooled: ClassVar[bool] = False
+    is_pooled = False
 
     name: str = "qda"
 
-    def estimator(self, z: Floats, target: Any) -> Any:
-        if any(_is_flat(own - own.mean(axis=0)) for own in (z[target == label] for label in np.unique(target))):
+    def estimator(self, z: Floats, target: Target) -> Estimator:
+        if any(_is_flat(rows - rows.mean(axis=0)) for rows in (z[target == label] for label in np.unique(target))):
             raise UnfitError("a class has too few rows, or too little spread, for its own covariance; try model=lda")
         return QuadraticDiscriminantAnalysis(tol=0)
 

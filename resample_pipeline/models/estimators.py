@@ -1,7 +1,6 @@
 """Fitting anything that has scikit-learn's interface."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.dataset import typed_labels
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import listed
-from resample_pipeline.models.base import Training, UnfitError
+from resample_pipeline.models.base import Estimator, Made, Training, UnfitError
 
 
 class Fitted:
@@ -24,7 +23,7 @@ class Fitted:
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         x: Floats | pd.DataFrame,
         training: Training,
         weights_key: str = "sample_weight",
@@ -70,7 +69,7 @@ class Fitted:
         return probabilities
 
 
-def _labels(estimator: Any, training: Training, decides: bool) -> tuple[Ints, NDArray[Any]]:
+def _labels(estimator: Estimator, training: Training, decides: bool) -> tuple[Ints, NDArray[np.generic]]:
     """The classes present and the label that the estimator meets for each, in the order of those labels."""
     present = np.unique(training.target)
     if not decides:
@@ -86,11 +85,9 @@ def _labels(estimator: Any, training: Training, decides: bool) -> tuple[Ints, ND
     return present[order], np.arange(len(present))
 
 
-def _key_class_weights(estimator: Any, classes: tuple[str, ...], met: dict[int, Any]) -> None:
+def _key_class_weights(estimator: Estimator, classes: tuple[str, ...], met: dict[int, object]) -> None:
     """Users key a class weight by their own label, as text or not. `met` is what the estimator meets for each class."""
-    codes = {
-        key: code for code, pair in enumerate(zip(classes, typed_labels(classes).tolist(), strict=True)) for key in pair
-    }
+    codes = {key: code for keys in (classes, typed_labels(classes).tolist()) for code, key in enumerate(keys)}
     for name, weights in estimator.get_params().items():
         if name.endswith(("class_weight", "class_weights")) and isinstance(weights, dict):
             if unknown := [key for key in weights if key not in codes]:
@@ -98,7 +95,7 @@ def _key_class_weights(estimator: Any, classes: tuple[str, ...], met: dict[int, 
             estimator.set_params(**{name: {met[codes[key]]: weights[key] for key in weights if codes[key] in met}})
 
 
-def _attempt(step: Callable[[], Any]) -> Any:
+def _attempt(step: Callable[[], Made]) -> Made:
     from sklearn import config_context
 
     try:

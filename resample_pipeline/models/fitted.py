@@ -94,10 +94,8 @@ class FittedModel:
         if not self.classes:
             return {"prediction": predictions}
         codes = np.argmax(predicted_classes(predictions, len(self.classes)), axis=0)
-        labels = cast(
-            pd.Categorical,
-            pd.Categorical.from_codes(np.where(np.isnan(predictions[:, 0]), -1, codes), pd.Index(self.classes)),
-        )
+        codes[np.isnan(predictions[:, 0])] = -1
+        labels = cast(pd.Categorical, pd.Categorical.from_codes(codes, pd.Index(self.classes)))
         probabilities = enumerate(self.classes) if self.gives_probabilities else ()
         return {"prediction": labels, **{f"p_{name}": predictions[:, k] for k, name in probabilities}}
 

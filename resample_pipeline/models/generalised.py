@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset, take
-from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
@@ -19,7 +17,6 @@ from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Norma
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
 from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated, separating_terms
-from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
 
 MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
@@ -76,8 +73,8 @@ class WarmStart:
 
 
 class Generalised(Regression):
-    refits: ClassVar[Refits] = Refits.BATCHED
-    has_additive_noise: ClassVar[bool] = False
+    refits = Refits.BATCHED
+    has_additive_noise = False
 
     def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
         """A far outlier leaves the other rows so little spread in the basis that it passes for separation.
@@ -145,11 +142,8 @@ class Generalised(Regression):
         starts = {}
         for candidate, rank in enumerate(ranks):
             if rank and not (fit := self.maximum(rotated, rank, whole)).troubled()[0]:
-                newton, size = (
-                    Newton(rotated.z[:, :rank], likelihood),
-                    self.size(whole.reference, candidates[candidate]),
-                )
-                starts[candidate] = WarmStart(newton, fit.theta[0], whole, size)
+                size = self.size(whole.reference, candidates[candidate])
+                starts[candidate] = WarmStart(Newton(rotated.z[:, :rank], likelihood), fit.theta[0], whole, size)
 
         def predict(splits: Splits) -> Floats:
             predictors = np.full((len(candidates), likelihood.outputs, len(splits.held_out.flat)), np.nan)
@@ -165,10 +159,10 @@ class Generalised(Regression):
 
 
 class Logistic(Generalised):
-    least_flexibility: ClassVar[float] = 1
-    hyperparameters: ClassVar[type[Settings]] = Degree
-    flexibility: ClassVar[str | None] = "degree"
-    task: ClassVar[TaskType | None] = "classification"
+    least_flexibility = 1
+    hyperparameters = Degree
+    flexibility = "degree"
+    task = "classification"
 
     name: str = "logistic"
 
@@ -180,8 +174,8 @@ class Logistic(Generalised):
 
 
 class Poisson(Generalised):
-    prediction_limits: ClassVar[tuple[float, float]] = (0, np.inf)
-    task: ClassVar[TaskType | None] = "regression"
+    prediction_limits = (0, np.inf)
+    task = "regression"
 
     name: str = "poisson"
 

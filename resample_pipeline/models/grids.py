@@ -2,19 +2,21 @@
 
 import math
 import re
+from collections.abc import Iterable
 from itertools import product
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator
 
 from resample_pipeline.usercode import Code
 
-Candidate = dict[str, Any]
-MOST_POINTS = 10_000
+Candidate = dict[str, Code]
+Given = TypeVar("Given")
+MOST_CANDIDATES = 10_000
 
 
-def spelled_out(value: Any) -> Any:
+def spelled_out(value: Given) -> Given | list[object]:
     """The values of "range(1, 60)", "linspace(0, 1, 5)" or "logspace(-3, 3, 20)". Anything else is kept."""
     call = re.fullmatch(r"\s*(range|linspace|logspace)\(([^()]*)\)\s*", value) if isinstance(value, str) else None
     if not call:
@@ -31,8 +33,8 @@ def spelled_out(value: Any) -> Any:
             step = (stop - start) / max(int(count) - 1, 1)
     except (ValueError, ArithmeticError):
         raise ValueError(f'"{value}" should look like range(1, 60), range(0, 1, 0.1) or logspace(-3, 3, 20).') from None
-    if count > MOST_POINTS:
-        raise ValueError(f'"{value}" has {int(count):,} values, past the limit of {MOST_POINTS:,}.')
+    if count > MOST_CANDIDATES:
+        raise ValueError(f'"{value}" has {int(count):,} values, past the limit of {MOST_CANDIDATES:,}.')
     values = [start + k * step for k in range(int(count))]
     if call[1] == "logspace":
         return [float(f"{10 ** min(power, 300):.15g}") for power in values]
@@ -40,23 +42,26 @@ def spelled_out(value: Any) -> Any:
     return [int(number) if whole else float(f"{number:.15g}") for number in values]
 
 
-def as_values(given: Any) -> list[Any]:
+def as_values(given: object) -> list[object]:
     given = spelled_out(given)
-    values = list(given[: MOST_POINTS + 1]) if isinstance(given, list | tuple | range | np.ndarray) else [given]
-    if len(values) > MOST_POINTS:
-        raise ValueError(f"the list is past the limit of {MOST_POINTS:,} values.")
+    values = list(given[: MOST_CANDIDATES + 1]) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+    if len(values) > MOST_CANDIDATES:
+        raise ValueError(f"the list is past the limit of {MOST_CANDIDATES:,} values.")
     if not values:
         raise ValueError("the list is empty. Give at least one value, or remove the key.")
-    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    return distinct(value.item() if isinstance(value, np.generic) else value for value in values)
+
+
+def distinct(values: Iterable[object]) -> list[object]:
     return list({repr(value): value for value in values}.values())
 
 
 Values = Annotated[list[Code], BeforeValidator(as_values)]
 
 
-def crossed(grid: dict[str, list[Any]]) -> list[Candidate]:
-    if (count := math.prod(map(len, grid.values()))) > MOST_POINTS:
-        raise ValueError(f"the grid has {count:,} points or more, past the limit of {MOST_POINTS:,}.")
+def crossed(grid: dict[str, list[Code]]) -> list[Candidate]:
+    if (count := math.prod(map(len, grid.values()))) > MOST_CANDIDATES:
+        raise ValueError(f"the grid has {count:,} candidates or more, past the limit of {MOST_CANDIDATES:,}.")
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 

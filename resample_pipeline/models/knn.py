@@ -1,13 +1,13 @@
 """K nearest neighbours, for numbers or classes."""
 
-from typing import ClassVar, Self
+from operator import attrgetter
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.arrays import Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.base import Family, Piped, Predictor, Refits, Shortcut, Training, UnfitError, matrix
+from resample_pipeline.models.base import Family, Piped, Predictor, Refits, Shortcut, Training, UnfitError
 from resample_pipeline.models.estimators import Standardiser
 from resample_pipeline.models.grids import Candidate, whole_steps
 from resample_pipeline.models.numerics.neighbours import Neighbours, tie_width
@@ -23,14 +23,10 @@ class Neighbourhood(Settings):
 class TiedNeighbours:
     """The plain estimator. It differs from scikit-learn's in that ties do not fall to the order of the rows."""
 
-    def __init__(self, k: int, rounding: float) -> None:
-        self.k, self.rounding = k, rounding
+    def __init__(self, k: int, rounding: float, x: Floats, y: Floats, weights: Floats | None) -> None:
+        self.k, self.rounding, self.x, self.y, self.weights = k, rounding, x, y, weights_or_ones(weights, len(x))
 
-    def fit(self, x: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
-        self.x, self.y, self.weights = x, y, np.ones(len(x)) if sample_weight is None else sample_weight
-        return self
-
-    def predict(self, x: Floats) -> Floats:
+    def __call__(self, x: Floats) -> Floats:
         return np.concatenate([self._means(x[block]) for block in slices(len(x), len(self.x))])
 
     def _means(self, x: Floats) -> Floats:
@@ -44,13 +40,13 @@ class TiedNeighbours:
 
 
 class Knn(Family):
-    refits: ClassVar[Refits] = Refits.ONE_BY_ONE
-    least_flexibility: ClassVar[float] = 1
-    hyperparameters: ClassVar[type[Settings]] = Neighbourhood
-    flexibility: ClassVar[str | None] = "k"
-    larger_is_flexible: ClassVar[bool] = False
-    shares_grid: ClassVar[bool] = True
-    holds_gil: ClassVar[bool] = False
+    refits = Refits.ONE_BY_ONE
+    least_flexibility = 1
+    hyperparameters = Neighbourhood
+    flexibility = "k"
+    larger_is_flexible = False
+    shares_grid = True
+    holds_gil = False
 
     name: str = "knn"
 
@@ -61,14 +57,13 @@ class Knn(Family):
         if candidate["k"] > len(training):
             raise UnfitError("k is above the number of training rows")
         scaled, rounding = _space(training, candidate["scale"])
-        fitted = TiedNeighbours(candidate["k"], rounding)
-        fitted.fit(scaled(training.features.x), training.outcomes(), training.weights)
-        return Piped(matrix, scaled, fitted.predict, np.asarray if training.classes else np.ravel)
+        x = scaled(training.features.x)
+        fitted = TiedNeighbours(candidate["k"], rounding, x, training.outcomes(), training.weights)
+        return Piped(attrgetter("x"), scaled, fitted, np.asarray if training.classes else np.ravel)
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
-        return (
-            Search(training, candidates) if min(candidate["k"] for candidate in candidates) <= len(training) else None
-        )
+        least = min(candidate["k"] for candidate in candidates)
+        return Search(training, candidates) if least <= len(training) else None
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         if not leave_one_out:

@@ -2,13 +2,12 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import linear_model
 
 from resample_pipeline.arrays import Floats, Ints, slices
-from resample_pipeline.models.base import Refits, Training
+from resample_pipeline.models.base import Estimator, Refits, Training
 from resample_pipeline.models.grids import round_steps
 from resample_pipeline.models.numerics.algebra import is_ill_conditioned, whiten
 from resample_pipeline.models.penalised import Penalised
@@ -21,7 +20,7 @@ MOST_GUESSED_COLUMNS, MOST_GUESSES = 20, 12  # with more columns, coordinate des
 
 
 class Lasso(Penalised):
-    refits: ClassVar[Refits] = Refits.ONE_BY_ONE
+    refits = Refits.ONE_BY_ONE
 
     name: str = "lasso"
 
@@ -31,7 +30,7 @@ class Lasso(Penalised):
         largest = np.abs((whole.target - whole.target.mean()) @ x).max(initial=0) / len(x) or 1
         return round_steps(largest * (1e-3 if len(x) > x.shape[1] else 1e-2), largest, 8)
 
-    def estimator(self, alpha: float) -> Any:
+    def estimator(self, alpha: float) -> Estimator:
         return _EvenLasso(alpha, **PRECISION)
 
     def from_grams(self, grams: Floats, totals: Floats, alphas: Floats) -> Floats:
@@ -39,8 +38,8 @@ class Lasso(Penalised):
         paths = np.full((*penalties.shape, grams.shape[1] - 1), np.nan)
         if grams.shape[1] <= MOST_GUESSED_COLUMNS:
             sound = np.flatnonzero(~is_ill_conditioned(whiten(grams[:, :-1, :-1] / totals[:, None, None])).any(axis=1))
-            for own in (sound[block] for block in slices(len(sound), len(alphas) * grams[0].size)):
-                paths[own] = _by_signs(grams[own], penalties[own])
+            for block in (sound[part] for part in slices(len(sound), len(alphas) * grams[0].size)):
+                paths[block] = _by_signs(grams[block], penalties[block])
         for k in np.flatnonzero(np.isnan(paths).any(axis=(1, 2))):
             # Given the Gram matrix, the solver reads nothing from the rows but their number and ‖y‖.
             gram = grams[k]
@@ -119,12 +118,12 @@ def _sharpened(x: Floats, y: Floats, rough: Floats, penalty: float) -> Floats | 
     table, exact = np.column_stack([x[:, near], y]), np.zeros(len(rough))
     with suppress(np.linalg.LinAlgError):
         exact[near] = _by_signs((table.T @ table)[None], np.array([[penalty]]), np.sign(rough[None, near]))[0, 0]
-        losses = [np.square(y - x @ own).sum() / 2 + penalty * np.abs(own).sum() for own in (exact, rough)]
+        losses = [np.square(y - x @ slopes).sum() / 2 + penalty * np.abs(slopes).sum() for slopes in (exact, rough)]
         return exact if losses[0] <= losses[1] else None  # collinear columns can spoil the solution
     return None
 
 
-def _path(x: Floats, y: Floats, alphas: Floats, **given: Any) -> Floats:
+def _path(x: Floats, y: Floats, alphas: Floats, **given: object) -> Floats:
     """(alphas, p), in the order of `alphas`. scikit-learn works down from the largest."""
     coefficients = linear_model.lasso_path(x, y, alphas=alphas, check_input=False, **PRECISION | given)[1]
     return np.asarray(coefficients.T[np.argsort(np.argsort(-alphas))])

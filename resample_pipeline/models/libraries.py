@@ -1,12 +1,12 @@
 """Where XGBoost, LightGBM and CatBoost depart from scikit-learn's conventions."""
 
 import inspect
-from typing import Any
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-Estimator = Any  # whatever has scikit-learn's interface
+from resample_pipeline.models.base import Estimator
+
 # Parts of the names of parameters with which a library reads or writes files, or reaches other machines.
 OUTWARD = ("memory", "file", "_dir", "_path", "machine", "config", "put_model", "put_borders", "snapshot", "forced")
 

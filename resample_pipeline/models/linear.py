@@ -1,22 +1,15 @@
 """Least squares: a straight fit, or polynomials of rising degree."""
 
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.settings import TaskType
 from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
-from resample_pipeline.models.numerics.algebra import (
-    MOST_INFLATION,
-    SplitGrams,
-    is_ill_conditioned,
-    predict_padded,
-    whiten,
-)
+from resample_pipeline.models.numerics.algebra import SplitGrams, is_ill_conditioned, predict_padded, trusted, whiten
 from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
@@ -27,8 +20,8 @@ class Degree(Settings):
 
 
 class Linear(Regression):
-    refits: ClassVar[Refits] = Refits.DOWNDATED
-    task: ClassVar[TaskType | None] = "regression"
+    refits = Refits.DOWNDATED
+    task = "regression"
 
     name: str = "linear"
 
@@ -48,9 +41,9 @@ class Linear(Regression):
 
 
 class Polynomial(Linear):
-    least_flexibility: ClassVar[float] = 1
-    hyperparameters: ClassVar[type[Settings]] = Degree
-    flexibility: ClassVar[str | None] = "degree"
+    least_flexibility = 1
+    hyperparameters = Degree
+    flexibility = "degree"
 
     name: str = "polynomial"
 
@@ -58,12 +51,12 @@ class Polynomial(Linear):
         """Up to 10, while each column has about four rows and some feature has enough distinct values."""
         numeric = whole.features.x[:5000, whole.features.numeric]
         distinct = max((len(np.unique(values)) for values in numeric.T), default=1)
-        roomy = [d for d in range(2, min(11, distinct)) if 4 * self.size(whole.features, {"degree": d}) <= len(whole)]
-        return [1, *roomy]
+        higher = [d for d in range(2, min(11, distinct)) if 4 * self.size(whole.features, {"degree": d}) <= len(whole)]
+        return [1, *higher]
 
 
 def _prefixes(ranks: list[int]) -> Floats:
-    """(points, rank): 1 where a point uses a column, and NaN throughout for a point with none."""
+    """(candidates, rank): 1 where a candidate uses a column, and NaN throughout for one with none."""
     return np.where(np.array(ranks)[:, None] > 0, np.arange(max(ranks)) < np.array(ranks)[:, None], np.nan)
 
 
@@ -79,7 +72,7 @@ class NestedLeastSquares:
         self.total = len(rotated.z) if weights is None else weights.sum()
         self.fits = self.prefixes * rotated.scores
         self.to_residuals = np.column_stack([self.fits, np.full(len(ranks), -1)])
-        self.to_room = np.column_stack([self.prefixes / -self.total, np.ones(len(ranks))])
+        self.to_divisors = np.column_stack([self.prefixes / -self.total, np.ones(len(ranks))])
         self.fits[:, 0] += rotated.centre / rotated.z[0, 0]
 
     @cached_property
@@ -97,9 +90,8 @@ class NestedLeastSquares:
         theta = np.zeros((len(splits), len(self.prefixes), grams.shape[1]))
         theta[..., :-1] = (self.prefixes * scores) @ whiteners
         theta[..., 0] += self.rotated.centre / self.rotated.z[0, 0]
-        theta[(is_ill_conditioned(whiteners) @ self.prefixes.T > 0) | (splits.training_sizes[:, None] < self.sizes)] = (
-            np.nan
-        )
+        theta[is_ill_conditioned(whiteners) @ self.prefixes.T > 0] = np.nan
+        theta[splits.training_sizes[:, None] < self.sizes] = np.nan
         # A far outlier elsewhere drags the centre off, and leaves these targets too few digits.
         theta[np.square(scores[:, 0, 0]) * self.total > (1 - 1e-13) * grams[:, -1, -1]] = np.nan
         return predict_padded(theta, held_out, splits.held_out)
@@ -113,10 +105,7 @@ class NestedLeastSquares:
         if self.weights is not None:
             squares *= self.weights[rows]
         squares[-1] = 1
-        room = self.to_room @ squares  # 1 − h
-        if not room.min() > 1 / MOST_INFLATION:
-            room[room < 1 / MOST_INFLATION] = np.nan
-        residuals /= room
+        residuals /= trusted(self.to_divisors @ squares)  # 1 − leverage
         residuals += table[-1] + self.rotated.centre
         residuals[self.sizes >= splits.rows] = np.nan
         return residuals

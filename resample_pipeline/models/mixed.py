@@ -1,11 +1,10 @@
 """A linear model with a random intercept for each group."""
 
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import ResampleError
@@ -18,10 +17,10 @@ from resample_pipeline.models.regression import Regression, Rotated
 
 
 class Mixed(Regression):
-    models_groups: ClassVar[bool] = True
-    has_additive_noise: ClassVar[bool] = False
-    holds_gil: ClassVar[bool] = True
-    is_batched: ClassVar[bool] = False
+    models_groups = True
+    has_additive_noise = False
+    holds_gil = True
+    is_batched = False
 
     name: str = "mixed"
 
@@ -32,12 +31,13 @@ class Mixed(Regression):
                 "which takes data.group too. For a linear probability model, set data.task=regression."
             )
         if data.groups is None:
-            raise ResampleError("model: mixed gives each group an intercept. Set data.group, or use model=linear.")
+            raise ResampleError(
+                f"model: {self.name} gives each group an intercept. Set data.group, or use model=linear."
+            )
         if data.weights is not None:
-            raise ResampleError("data.weights: mixed cannot take weights. Use model=linear, which can.")
+            raise ResampleError(f"data.weights: {self.name} cannot take weights. Use model=linear, which can.")
 
-    @staticmethod
-    def estimator(z: Floats, training: Training) -> RandomIntercept:
+    def estimator(self, z: Floats, training: Training) -> RandomIntercept:
         return RandomIntercept().fit(z, training.target, np.asarray(training.features.groups))
 
     def solve(self, z: Floats, training: Training) -> Floats:
@@ -49,7 +49,8 @@ class Mixed(Regression):
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         rotated, _ = self.rotated(training, [candidate])
-        return partial(_predict, rotated.basis, self.estimator(rotated.z, training))
+        fitted = self.estimator(rotated.z, training)
+        return partial(_predict, rotated.basis, fitted.theta, fitted.labels, fitted.effects)
 
     def knows_its_variance(self, data: Dataset) -> bool:
         return True
@@ -58,5 +59,9 @@ class Mixed(Regression):
         return Linear()
 
 
-def _predict(basis: Basis, fitted: RandomIntercept, new: Features) -> Floats:
-    return fitted.predict(basis(new.x), new.groups)
+def _predict(basis: Basis, theta: Floats, groups: Ints, effects: Floats, new: Features) -> Floats:
+    """A group that was fitted gets its effect, and any other gets none."""
+    if new.groups is None:
+        return basis(new.x) @ theta
+    places = np.searchsorted(groups, new.groups).clip(max=len(groups) - 1)
+    return np.asarray(basis(new.x) @ theta + np.where(groups[places] == new.groups, effects[places], 0))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -72,9 +73,8 @@ class Model:
             vars(self).pop(name, None)
 
     def training(self, features: Features, target: Target, weights: Floats | None, seed: int, notes: Notes) -> Training:
-        return Training(
-            features, target, weights, features, weights, self.data.classes, self.data.positive, seed, notes
-        )
+        data = self.data
+        return Training(features, target, weights, features, weights, data.classes, data.positive, seed, notes)
 
     @property
     def class_axis(self) -> tuple[int, ...]:
@@ -105,9 +105,7 @@ class Model:
 
     def terms(self) -> list[str]:
         """The names of the coefficients, over the whole grid."""
-        terms = dict.fromkeys(
-            name for candidate in self.candidates for name in self.family.terms(self.whole, candidate)
-        )
+        terms = dict.fromkeys(chain(*(self.family.terms(self.whole, candidate) for candidate in self.candidates)))
         classes = self.data.classes[1:] if len(self.data.classes) > 2 else ()
         return [f"{label}: {term}" for label in classes for term in terms] or list(terms)
 
@@ -208,14 +206,8 @@ class Model:
             reference = self.features
         else:
             columns = data.feature_columns(rows)
-            shared = self.encoder if self.leave_one_out else None
-            encoder = Encoder(
-                data.design,
-                columns,
-                every_level=self.family.every_level,
-                raw=self.encoder.raw,
-                scales_of=shared,
-            )
+            shared, raw = self.encoder if self.leave_one_out else None, self.encoder.raw
+            encoder = Encoder(data.design, columns, every_level=self.family.every_level, raw=raw, scales_of=shared)
             features = encoder(columns, len(rows), take(data.groups, rows))
             new = encoder(data.feature_columns(held_out), len(held_out), take(data.groups, held_out))
             reference = encoder(data.columns, len(data)) if self.leave_one_out else features
@@ -246,6 +238,5 @@ def _absent(labels: Ints, totals: Ints, splits: Splits) -> Mask:
     """For each held-out row, whether its split trains on no row of its label. One False if none can."""
     if splits.complement and totals[totals > 0].min() > splits.listed.sizes.max():
         return np.zeros(1, dtype=bool)
-    return np.asarray(
-        splits.training_counts(labels, totals)[splits.held_out.segments.owners, labels[splits.held_out.flat]] == 0
-    )
+    counts = splits.training_counts(labels, totals)
+    return np.asarray(counts[splits.held_out.segments.owners, labels[splits.held_out.flat]] == 0)

@@ -1,16 +1,17 @@
 """What ridge and lasso share: standardised features, and a whole path of penalties from one Gram matrix."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from operator import attrgetter
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from resample_pipeline.arrays import Floats, Mask, slices, weights_or_ones
 from resample_pipeline.data.bases import ROUNDING
+from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.design import Features
-from resample_pipeline.data.settings import TaskType
-from resample_pipeline.models.base import Family, Piped, Predictor, Redrawn, Shortcut, Training, matrix
+from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Redrawn, Shortcut, Training
 from resample_pipeline.models.estimators import Fitted, Standardiser
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means, predict_padded
@@ -66,15 +67,15 @@ def centred(grams: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 class Penalised(Family):
-    hyperparameters: ClassVar[type[Settings]] = Alpha
-    flexibility: ClassVar[str | None] = "alpha"
-    larger_is_flexible: ClassVar[bool] = False
-    task: ClassVar[TaskType | None] = "regression"
-    shares_grid: ClassVar[bool] = True
-    holds_gil: ClassVar[bool] = False
-    is_linear: ClassVar[bool] = True
+    hyperparameters = Alpha
+    flexibility = "alpha"
+    larger_is_flexible = False
+    task = "regression"
+    shares_grid = True
+    holds_gil = False
+    is_linear = True
 
-    def estimator(self, alpha: float) -> Any:
+    def estimator(self, alpha: float) -> Estimator:
         raise NotImplementedError
 
     def from_grams(self, grams: Floats, totals: Floats, alphas: Floats) -> Floats:
@@ -92,15 +93,14 @@ class Penalised(Family):
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         scaled = self.standardiser(training)
         fitted = Fitted(self.estimator(candidate["alpha"]), scaled(training.features.x), training)
-        return Piped(matrix, scaled, fitted)
+        return Piped(attrgetter("x"), scaled, fitted)
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
-        alphas, x = np.array([candidate["alpha"] for candidate in candidates]), training.features.x
+        alphas, x = alphas_of(candidates), training.features.x
         if moments := Moments.of(training):
-            is_reference = training.reference is training.features
-            scales = (
-                _inverse_sd(moments.variances, moments.varies) if is_reference else self.standardiser(training).scale
-            )
+            scales = _inverse_sd(moments.variances, moments.varies)
+            if training.reference is not training.features:
+                scales = self.standardiser(training).scale
             theta = self._solve(moments, *centred(moments.grams.whole[None])[:3], scales[None], alphas)
             return moments.predictor(theta[0])
         scaled, weights = self.standardiser(training), weights_or_ones(training.weights, len(x))
@@ -113,7 +113,7 @@ class Penalised(Family):
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         if not (moments := Moments.of(whole)):
             return None
-        alphas = np.array([candidate["alpha"] for candidate in candidates])
+        alphas = alphas_of(candidates)
 
         def predict(splits: Splits) -> Floats:
             grams, held_out = moments.grams(splits)
@@ -124,7 +124,7 @@ class Penalised(Family):
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         if not (moments := Moments.of(whole)):
             return None
-        gram, alphas = moments.grams.whole, np.array([candidate["alpha"] for candidate in candidates])
+        gram, alphas = moments.grams.whole, alphas_of(candidates)
         mixes = self._resampled(moments, gram[None], alphas)[0]  # of the table's columns, into the residual
         mixes[:, 0] -= moments.origin[-1]
         mixes[:, -1] = -1
@@ -134,12 +134,9 @@ class Penalised(Family):
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
         if not (moments := Moments.of(whole)) or not moments.varies.all():
             return None
-        alphas, grams = (
-            np.array([candidate["alpha"] for candidate in candidates]),
-            WeightedGrams(moments.grams.weighted),
-        )
+        alphas, grams = alphas_of(candidates), WeightedGrams(moments.grams.weighted)
 
-        def predict(counts: Any) -> Floats:
+        def predict(counts: Target) -> Floats:
             return moments.predictor(self._resampled(moments, grams(counts), alphas))(new).swapaxes(0, 1)
 
         return predict
@@ -162,6 +159,10 @@ class Penalised(Family):
         theta[..., 1:-1] = self.from_grams(grams * both[:, None] * both[:, :, None], totals, alphas) * scales[:, None]
         theta[..., 0] = moments.origin[-1] + means[:, -1:] - np.vecdot(theta[..., 1:-1], means[:, None, :-1])
         return theta
+
+
+def alphas_of(candidates: list[Candidate]) -> Floats:
+    return np.array([candidate["alpha"] for candidate in candidates])
 
 
 def _inverse_sd(variances: Floats, varies: Mask) -> Floats:

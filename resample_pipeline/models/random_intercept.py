@@ -27,7 +27,7 @@ class RandomIntercept:
             raise UnfitError("there are no more training rows than columns; model=ridge can fit them")
         rough = np.linalg.lstsq(z, y)[0]
         table = np.column_stack([z, y - z @ rough])
-        self.means = np.column_stack([np.bincount(self.codes, column) for column in table.T]) / self.sizes[:, None]
+        self.means = self._group_means(table)
         table -= self.means[self.codes]
         self.within = table.T @ table
         if not self._solve(LOG_RATIOS[0]) < -1e-8 * len(z):
@@ -45,19 +45,15 @@ class RandomIntercept:
         inverse = np.linalg.inv(moments[:-1, :-1])
         self.shift = inverse @ moments[:-1, -1]
         squares = max(moments[-1, -1] - self.shift @ moments[:-1, -1], 1e-300)
-        gaps = self.means[:, -1] - self.means[:, :-1] @ self.shift
-        self.sigma, self.effects = np.sqrt(squares / self.residual_df), self.ratio * shares * gaps
+        residuals = self.means[:, -1] - self.means[:, :-1] @ self.shift
+        self.sigma, self.effects = np.sqrt(squares / self.residual_df), self.ratio * shares * residuals
         leverages = np.vecdot(self.means[:, :-1] @ inverse, self.means[:, :-1])
-        return float(shares.sum() - np.square(shares) @ (self.residual_df * np.square(gaps) / squares + leverages))
+        return float(shares.sum() - np.square(shares) @ (self.residual_df * residuals**2 / squares + leverages))
 
-    def predict(self, z: Floats, groups: Ints | None) -> Floats:
-        """A group that was fitted gets its own effect, and any other gets none."""
-        if groups is None:
-            return np.asarray(z @ self.theta)
-        places = np.searchsorted(self.labels, groups).clip(max=len(self.labels) - 1)
-        return np.asarray(z @ self.theta + np.where(self.labels[places] == groups, self.effects[places], 0))
+    def _group_means(self, table: Floats) -> Floats:
+        return np.column_stack([np.bincount(self.codes, column) for column in table.T]) / self.sizes[:, None]
 
     def decorrelated(self, table: Floats) -> Floats:
         """Rows (rows, any) on which ordinary least squares is this fit."""
-        means = np.column_stack([np.bincount(self.codes, column) for column in table.T]) / self.sizes[:, None]
-        return np.asarray(table - (means * (1 - 1 / np.sqrt(1 + self.sizes * self.ratio))[:, None])[self.codes])
+        shrinkage = 1 - 1 / np.sqrt(1 + self.sizes * self.ratio)
+        return np.asarray(table - (self._group_means(table) * shrinkage[:, None])[self.codes])

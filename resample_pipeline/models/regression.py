@@ -55,7 +55,7 @@ class LinearPredictor:
 
 
 class Unpenalised(Family):
-    every_level: ClassVar[bool] = False
+    every_level = False
 
     def expansion(self, reference: Features, candidate: Candidate) -> Expansion:
         return Powers(reference, candidate.get("degree", 1))
@@ -69,13 +69,13 @@ class Unpenalised(Family):
         return 2 + columns * int(max(self.grid.get(key, [self.params.get(key, 1)])))
 
     def rotated(self, training: Training, candidates: list[Candidate]) -> tuple[Rotated, list[int]]:
-        """One basis for nested points, and the number of its columns that each uses: 0 if it has too many."""
+        """One basis for nested candidates, and the number of its columns that each uses: 0 if it has too many."""
         sizes = [self.size(training.reference, candidate) for candidate in candidates]
         fitting = [size * (size <= len(training)) for size in sizes]
         if not any(fitting):
             raise UnfitError(TOO_WIDE.format(min(sizes)))
         largest = candidates[fitting.index(max(fitting))]
-        rotated: Rotated = training.remember(repr(largest), lambda: self._rotate(training, largest))
+        rotated = training.remember(repr(largest), lambda: self._rotate(training, largest))
         return rotated, [rotated.basis.rank(size) for size in fitting]
 
     def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
@@ -92,9 +92,9 @@ class Unpenalised(Family):
 class Regression(Unpenalised):
     """A family whose fit is a vector of coefficients with a covariance."""
 
-    has_likelihood: ClassVar[bool] = True
-    shares_grid: ClassVar[bool] = True
-    holds_gil: ClassVar[bool] = False
+    has_likelihood = True
+    shares_grid = True
+    holds_gil = False
     is_batched: ClassVar[bool] = True  # whether it is plain maximum likelihood, which blocks of draws can share
 
     def likelihood(self, training: Training) -> Normal:

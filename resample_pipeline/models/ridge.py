@@ -1,19 +1,17 @@
 """Ridge regression: ‖y − Xβ‖² + α‖β‖² on standardised features."""
 
-from typing import Any, ClassVar
-
 import numpy as np
 
-from resample_pipeline.arrays import Floats
-from resample_pipeline.models.base import Refits, Shortcut, Training
+from resample_pipeline.arrays import Floats, weights_or_ones
+from resample_pipeline.models.base import Estimator, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate, round_steps
-from resample_pipeline.models.numerics.algebra import MOST_INFLATION
-from resample_pipeline.models.penalised import Penalised
+from resample_pipeline.models.numerics.algebra import trusted
+from resample_pipeline.models.penalised import Penalised, alphas_of
 from resample_pipeline.splits import Splits
 
 
 class Ridge(Penalised):
-    refits: ClassVar[Refits] = Refits.DOWNDATED
+    refits = Refits.DOWNDATED
 
     name: str = "ridge"
 
@@ -21,7 +19,7 @@ class Ridge(Penalised):
         """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
         return round_steps(min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4)
 
-    def estimator(self, alpha: float) -> Any:
+    def estimator(self, alpha: float) -> Estimator:
         from sklearn.linear_model import Ridge
 
         return Ridge(alpha, solver="svd")
@@ -40,7 +38,7 @@ class Ridge(Penalised):
         """Leaving out one row, the residual is e / (1 − h), with fits and leverages from one decomposition."""
         if not leave_one_out:
             return super().shortcut(whole, candidates, leave_one_out=False)
-        shares = np.full(len(whole), 1.0) if whole.weights is None else whole.weights
+        shares = weights_or_ones(whole.weights, len(whole))
         x, roots = self.standardiser(whole)(whole.features.x), np.sqrt(shares)
         x *= roots[:, None]
         if x.shape[1] < len(x):
@@ -48,19 +46,18 @@ class Ridge(Penalised):
             left = x @ (vectors / np.sqrt(_cleaned(values)))
         else:
             values, left = np.linalg.eigh(x @ x.T)
-        shrinkage = values / (_cleaned(values) + np.array([[candidate["alpha"]] for candidate in candidates]))
+        shrinkage = values / (_cleaned(values) + alphas_of(candidates)[:, None])
         middle = np.average(whole.target, weights=shares)
         fits, total = shrinkage * ((roots * (whole.target - middle)) @ left), shares.sum()
 
         def predict(splits: Splits) -> Floats:
             rows = splits.held_out.flat
-            own = left if splits.is_everything else left[rows]
-            fitted = middle + fits @ own.T / roots[rows]
+            held_out = left if splits.is_everything else left[rows]
+            fitted = middle + fits @ held_out.T / roots[rows]
             if splits.is_everything:
                 return np.asarray(fitted)
-            room = 1 - shares[rows] / total - shrinkage @ np.square(own).T
-            room[room < 1 / MOST_INFLATION] = np.nan
-            return np.asarray(whole.target[rows] - (whole.target[rows] - fitted) / room)
+            one_minus_leverage = trusted(1 - shares[rows] / total - shrinkage @ np.square(held_out).T)
+            return np.asarray(whole.target[rows] - (whole.target[rows] - fitted) / one_minus_leverage)
 
         return predict
 

@@ -1,6 +1,6 @@
 """Least squares on natural cubic splines."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -25,11 +25,11 @@ class Df(Settings):
 
 
 class Spline(Linear):
-    refits: ClassVar[Refits] = Refits.ONE_BY_ONE
-    least_flexibility: ClassVar[float] = 1
-    hyperparameters: ClassVar[type[Settings]] = Df
-    flexibility: ClassVar[str | None] = "df"
-    shares_grid: ClassVar[bool] = False  # each df has knots of its own
+    refits = Refits.ONE_BY_ONE
+    least_flexibility = 1
+    hyperparameters = Df
+    flexibility = "df"
+    shares_grid = False  # each df has knots of its own
 
     name: str = "spline"
 

@@ -1,7 +1,7 @@
 """Trees, forests and boosting. Each grows once to its largest size, and is read at the smaller ones."""
 
 from functools import partial
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -10,7 +10,7 @@ from sklearn import ensemble, tree
 from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.any_estimator import check_parameters
-from resample_pipeline.models.base import Family, Piped, Predictor, Training
+from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
 from resample_pipeline.models.grids import Candidate, whole_steps
 from resample_pipeline.settings import Settings
@@ -31,13 +31,13 @@ class Trees(Settings):
 class Grown(Family):
     """Any other setting goes to scikit-learn's estimator under its own name."""
 
-    least_flexibility: ClassVar[float] = 1
-    shares_grid: ClassVar[bool] = True
-    estimators: ClassVar[tuple[Any, Any]]  # for numbers, and for classes
+    least_flexibility = 1
+    shares_grid = True
+    estimators: ClassVar[tuple[Estimator, Estimator]]  # for numbers, and for classes
     size_parameter: ClassVar[str]
     fixed: ClassVar[Candidate] = {}
 
-    def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:
+    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         raise NotImplementedError
 
     def resolved(self, whole: Training) -> Self:
@@ -45,7 +45,7 @@ class Grown(Family):
             raise ResampleError(
                 f'model: {self.name} sets "{min(clash)}" itself. Its size is model.grid.{self.flexibility}.'
             )
-        check_parameters(self, [*self.estimators[bool(whole.classes)]().get_params(), self.flexibility])
+        check_parameters(self, [*self.estimators[bool(whole.classes)]().get_params(), self.flexibility or ""])
         return super().resolved(whole)
 
     def _grow(self, training: Training, candidate: Candidate) -> tuple[Fitted, NeutralColumns]:
@@ -63,26 +63,23 @@ class Grown(Family):
         if candidates[0].get("ccp_alpha"):  # pruning depends on how far the tree grew
             return None
         fitted, neutral = self._grow(training, candidates[sizes.index(max(sizes))])
-        return (
-            None
-            if fitted.is_certain
-            else Piped(neutral, partial(self.read, fitted.estimator, sizes=sizes), fitted.widened)
-        )
+        read = partial(self.read, fitted.estimator, sizes=sizes)
+        return None if fitted.is_certain else Piped(neutral, read, fitted.widened)
 
 
 class Tree(Grown):
-    least_flexibility: ClassVar[float] = 2
-    hyperparameters: ClassVar[type[Settings]] = Leaves
-    flexibility: ClassVar[str | None] = "leaves"
-    estimators: ClassVar[tuple[Any, Any]] = (tree.DecisionTreeRegressor, tree.DecisionTreeClassifier)
-    size_parameter: ClassVar[str] = "max_leaf_nodes"
+    least_flexibility = 2
+    hyperparameters = Leaves
+    flexibility = "leaves"
+    estimators = (tree.DecisionTreeRegressor, tree.DecisionTreeClassifier)
+    size_parameter = "max_leaf_nodes"
 
     name: str = "tree"
 
     def default_values(self, whole: Training) -> list[int]:
         return whole_steps(2, min(len(whole) // 4, 1024), 14)
 
-    def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:
+    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         """Nodes are numbered as they are made, so the tree of L leaves is the first 2L − 1 of them."""
         grown, nodes = estimator.tree_, estimator.apply(x)
         parents, inner = np.zeros(grown.node_count, dtype=np.intp), np.flatnonzero(grown.children_left >= 0)
@@ -97,18 +94,18 @@ class Tree(Grown):
 
 
 class Forest(Grown):
-    hyperparameters: ClassVar[type[Settings]] = Trees
-    flexibility: ClassVar[str | None] = "trees"
-    levels_off: ClassVar[bool] = True
-    estimators: ClassVar[tuple[Any, Any]] = (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier)
-    size_parameter: ClassVar[str] = "n_estimators"
+    hyperparameters = Trees
+    flexibility = "trees"
+    levels_off = True
+    estimators = (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier)
+    size_parameter = "n_estimators"
 
     name: str = "forest"
 
     def default_values(self, whole: Training) -> list[int]:
         return [10, 25, 50, 100, 200]
 
-    def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:
+    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         x, total, means = x.astype(np.float32), 0.0, {}
         for size, member in enumerate(estimator.estimators_, 1):
             total = total + getattr(member, "predict_proba", member.predict)(x, check_input=False)
@@ -118,21 +115,18 @@ class Forest(Grown):
 
 
 class Boosting(Grown):
-    hyperparameters: ClassVar[type[Settings]] = Trees
-    flexibility: ClassVar[str | None] = "trees"
-    estimators: ClassVar[tuple[Any, Any]] = (
-        ensemble.HistGradientBoostingRegressor,
-        ensemble.HistGradientBoostingClassifier,
-    )
-    size_parameter: ClassVar[str] = "max_iter"
-    fixed: ClassVar[Candidate] = {"early_stopping": False}
+    hyperparameters = Trees
+    flexibility = "trees"
+    estimators = (ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier)
+    size_parameter = "max_iter"
+    fixed = {"early_stopping": False}
 
     name: str = "boosting"
 
     def default_values(self, whole: Training) -> list[int]:
         return [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, *([300, 500] if len(whole) >= 10_000 else [])]
 
-    def read(self, estimator: Any, x: Floats, sizes: list[int]) -> Floats:
+    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         stages = getattr(estimator, "staged_predict_proba", estimator.staged_predict)(x)
         kept = {size: stage for size, stage in enumerate(stages, 1) if size in sizes}
         return np.array([kept[size] for size in sizes])

@@ -50,9 +50,9 @@ class Scheme(Settings):
 
     def dependence(self, data: Dataset) -> Dependence:
         if self.unit == "row" or (data.groups is None and data.times is None):
-            return (
-                Independent(len(data)) if data.copies is None else Copies(len(data), data.copies, name="set of copies")
-            )
+            if data.copies is not None:
+                return Copies(len(data), data.copies, name="set of copies")
+            return Independent(len(data))
         if data.times is not None and (data.groups is None or self.puts_time_first()):
             return Serial(len(data), data.groups, data.times, data.roles["time"])
         return Grouped(len(data), data.groups, data.times, data.roles["group"])

@@ -72,9 +72,8 @@ class KFold(SplitScheme):
 
     def _blocks(self, dependence: Dependence) -> Splits:
         folds = Sets.consecutive(np.arange(dependence.count), self._sizes(dependence.count))
-        wider = Sets(
-            folds.members, (folds.starts - self.gap).clip(0), (folds.stops + self.gap).clip(0, dependence.count)
-        )
+        starts, stops = np.clip([folds.starts - self.gap, folds.stops + self.gap], 0, dependence.count)
+        wider = Sets(folds.members, starts, stops)
         return Splits(dependence.rows, dependence.rows_of(folds), dependence.rows_of(wider))
 
     def _balanced(self, dependence: Dependence, strata: Ints | None, repeats: int, rng: np.random.Generator) -> Splits:
@@ -109,7 +108,7 @@ class GroupKFold(KFold):
     def resolved(self, data: Dataset) -> Self:
         if data.groups is None or self.unit == "row":
             raise ResampleError(
-                "resampling: group_kfold splits whole groups. Set data.group to the column that names them, "
+                f"resampling: {self.name} splits whole groups. Set data.group to the column that names them, "
                 "and leave resampling.unit alone; or use resampling=kfold."
             )
         return super().resolved(data)

@@ -1,7 +1,5 @@
 """Hold out each unit in turn."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from resample_pipeline.data.dataset import Dataset
@@ -12,8 +10,8 @@ from resample_pipeline.splits import Splits
 
 
 class LeaveOneOut(SplitScheme):
-    shuffles: ClassVar[bool] = False
-    is_exhaustive: ClassVar[bool] = True
+    shuffles = False
+    is_exhaustive = True
 
     name: str = "loocv"
 

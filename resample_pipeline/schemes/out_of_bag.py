@@ -1,6 +1,6 @@
 """Train on a bootstrap draw, and predict the units that it lacks."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -20,7 +20,7 @@ MOST_INNER_DRAWS = 25
 
 
 class OutOfBag(SplitScheme):
-    with_replacement: ClassVar[bool] = True
+    with_replacement = True
 
     name: str = "out_of_bag"
     draws: Repeats = 200

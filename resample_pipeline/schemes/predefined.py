@@ -1,6 +1,6 @@
 """Hold out the folds that a column names."""
 
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from resample_pipeline.splits import Sets, Splits
 
 
 class Predefined(SplitScheme):
-    shuffles: ClassVar[bool] = False
+    shuffles = False
 
     name: str = "predefined"
     column: Name

@@ -47,9 +47,8 @@ class Splitter(SplitScheme):
             splitter.random_state = int(rng.integers(2**32))
         rows = pd.DataFrame(dict(data.columns), index=range(len(data)))
         try:
-            training, held_out = map(
-                _sets, zip(*splitter.split(rows, data.target if data.has_target else None, data.groups), strict=True)
-            )
+            pairs = splitter.split(rows, data.target if data.has_target else None, data.groups)
+            training, held_out = map(_sets, zip(*pairs, strict=True))
         except (ValueError, TypeError) as error:
             raise ResampleError(f"resampling: {self.describe(data)} cannot split these data: {error}") from None
         repeats = _repeats(held_out)

@@ -1,6 +1,6 @@
 """Train on the past and predict what follows, from an origin that moves forward."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -18,7 +18,7 @@ MOST_INNER_ORIGINS = 10
 class TimeSeries(SplitScheme):
     """Every size is counted in distinct times."""
 
-    shuffles: ClassVar[bool] = False
+    shuffles = False
 
     name: str = "time_series"
     unit: Literal["auto"] = "auto"
@@ -43,7 +43,7 @@ class TimeSeries(SplitScheme):
 
     def resolved(self, data: Dataset) -> Self:
         if data.times is None:
-            raise ResampleError("resampling: time_series needs data.time, the column that orders the rows.")
+            raise ResampleError(f"resampling: {self.name} needs data.time, the column that orders the rows.")
         super().resolved(data)
         dependence = self.dependence(data)
         initial, horizon, step = self._sizes(dependence.count)

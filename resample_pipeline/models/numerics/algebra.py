@@ -43,6 +43,13 @@ def is_ill_conditioned(whiteners: Floats) -> Mask:
     return np.asarray((lengths == 0) | (lengths > MOST_INFLATION))
 
 
+def trusted(one_minus_leverage: Floats) -> Floats:
+    """In place, with NaN where so little is left that its rounding would show."""
+    if not one_minus_leverage.min() > 1 / MOST_INFLATION:
+        one_minus_leverage[one_minus_leverage < 1 / MOST_INFLATION] = np.nan
+    return one_minus_leverage
+
+
 def solve_whitened(whitener: Floats, right: Floats) -> Floats:
     """G⁻¹ b for stacks (..., p, p) and (..., p)."""
     return np.asarray((whitener.mT @ (whitener @ right[..., None]))[..., 0])

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from resample_pipeline.arrays import Floats, Ints, Mask, slices
+from resample_pipeline.arrays import Floats, Ints, Mask, slices, weights_or_ones
 
 TIE = 1e-9  # distances this close, relatively, are equal
 MOST_TREE_COLUMNS, FEW_QUERIES = 8, 30
@@ -28,7 +28,7 @@ class Neighbours:
 
     def __init__(self, x: Floats, outcomes: Floats, weights: Floats | None, rounding: float, queries: int) -> None:
         self.rounding, self.is_busy = rounding, queries > FEW_QUERIES  # or sorting the rows costs more than it saves
-        weights = np.ones(len(x)) if weights is None else weights
+        weights = weights_or_ones(weights, len(x))
         # What each row adds to a neighbourhood: its count, its weight, and its weighted outcomes.
         self.totals = self.parts = np.vstack([np.ones(len(x)), weights, weights * outcomes.T])
         self.places = x
@@ -90,7 +90,7 @@ class Neighbours:
             return distances.reshape(-1, count), nearest.reshape(-1, count)
         distances, nearest = np.empty((len(queries), count)), np.empty((len(queries), count), dtype=np.intp)
         for block in slices(len(queries), max(min(len(self.places), 2**14), count * queries.shape[1])):
-            # A matrix product finds the candidates. Their distances are then measured without its rounding.
+            # A matrix product finds the nearest. Their distances are then measured without its rounding.
             rough = queries[block] @ self.places.T
             found = np.subtract(self.half_squares, rough, out=rough).argpartition(count - 1)[:, :count]
             offsets = self.places.take(found, axis=0) - queries[block, None]
