@@ -2,7 +2,7 @@
 
 from collections.abc import ItemsView, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pkgutil import resolve_name
@@ -46,7 +46,7 @@ class Registry(Mapping[str, Member]):
         is_class = isinstance(member, type)
         if is_class != (relation == "a subclass") or not issubclass(member if is_class else type(member), bases):
             raise ResampleError(f"{subject} must be {relation} of {' or '.join(b.__name__ for b in bases)}. {fix}")
-        return member
+        return member if is_class else replace(member, name=entry.name)  # a class gets its name from the config
 
     def __contains__(self, name: object) -> bool:
         return name in self.built_in or name in self.added()
