@@ -1,9 +1,9 @@
 """Everything that gets a standard error at one candidate: coefficients, `at` points, then statistics."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from resample_pipeline.schemes.drawing import Draws
 
 Statistic = Expression | Callable[[pd.DataFrame], float]
 Kind = Literal["coefficient", "prediction", "statistic"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 Range = tuple[float, float]
 ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
 JUMPS = {"Mod", *COMPARISONS}
@@ -48,8 +49,7 @@ class Quantities:
 
     @property
     def kinds(self) -> list[Kind]:
-        counts: dict[Kind, Sized] = {"coefficient": self.terms, "prediction": self.at, "statistic": self.statistics}
-        return [kind for kind, names in counts.items() for _ in range(len(names))]
+        return [kind for kind, names in zip(KINDS, (self.terms, self.at, self.statistics), strict=True) for _ in names]
 
     @cached_property
     def scales(self) -> list[Scale]:

@@ -108,8 +108,9 @@ class Coefficients:
 
     @cached_property
     def _stretched_residuals(self) -> Floats:
-        room = 1 - self.influence.leverages(self.means, self.whitener)[0][0]
-        return np.asarray((self.targets - self.means)[0, 0] / np.sqrt(np.where(room > ALONE, room, np.inf)))
+        leverages = self.influence.leverages(self.means, self.whitener)[0][0]
+        residuals = (self.targets - self.means)[0, 0]
+        return np.asarray(residuals / np.sqrt(np.where(1 - leverages > ALONE, 1 - leverages, np.inf)))
 
     def simulate(self, draws: int, rng: np.random.Generator) -> Target:
         """(draws, rows): targets from the fitted model."""

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from support import by_term, column, drawn_rows, run, table, warned
 
-FRAME = table(64).assign(yes=lambda own: 1 * (own.label == "yes"))
+FRAME = table(64).assign(yes=lambda rows: 1 * (rows.label == "yes"))
 FEW = {"name": "bootstrap", "draws": 6}
 NO_MODEL = {"target": None, "features": None}
 STATISTICS = {
@@ -45,9 +45,9 @@ def test_expressions_are_pandas(roles):
 
 
 def test_a_python_function_meets_the_draws_of_an_expression():
-    keys = {"statistics": {"text": "median(y)", "own": lambda rows: rows.y.median()}}
+    keys = {"statistics": {"text": "median(y)", "value": lambda rows: rows.y.median()}}
     draws = run(FRAME, None, FEW, **keys | NO_MODEL).tables["draws"]()
-    assert_allclose(draws["own"], draws["text"])
+    assert_allclose(draws["value"], draws["text"])
 
 
 def test_weights_act_in_statistics():
@@ -59,7 +59,7 @@ def test_weights_act_in_statistics():
 
 
 def test_weighted_quantiles_lie_beside_numpys():
-    frame, keys = table(2000).assign(w=lambda own: np.exp(own.x)), {"statistics": {"q": "quantile(x, 0.3)"}}
+    frame, keys = table(2000).assign(w=lambda rows: np.exp(rows.x)), {"statistics": {"q": "quantile(x, 0.3)"}}
     estimate = run(frame, None, FEW, weights="w", **keys | NO_MODEL).estimates[0].estimate
     assert estimate == pytest.approx(np.quantile(frame.x, 0.3, weights=frame.w, method="inverted_cdf"), abs=0.005)
 
@@ -139,7 +139,7 @@ def test_a_separated_draw_is_counted_and_never_a_number():
 @pytest.mark.parametrize("statistic", ["1 / sum(x)", "1 / mean(x)", "1 / sd(x)", "cor(x, y)", "cov(x, y) / var(x)"])
 def test_a_zero_denominator_is_counted_and_never_a_number(statistic):
     frame, resampling = FRAME[:10].assign(x=[0.3] + [0] * 9), FEW | {"draws": 100}
-    (row,) = run(frame, None, resampling, statistics={"own": statistic}, **NO_MODEL).estimates
+    (row,) = run(frame, None, resampling, statistics={"value": statistic}, **NO_MODEL).estimates
     assert row.draws == sum(0 in rows for rows in drawn_rows(frame, resampling))
 
 
@@ -154,11 +154,11 @@ def test_uncertainty_fills_the_estimates_of_the_selected_model():
 @pytest.mark.parametrize("statistic", ['1 / coef("x")', '1 / (at("treated") - at("control"))', "1 / cov(x, y)"])
 def test_a_denominator_that_is_zero_but_for_rounding_is_never_a_number(statistic):
     frame = pd.DataFrame({"x": [0] * 6 + [1] * 6, "y": [0, 0, 0, 1, 1, 1, 0, 0, 1, 1, 1, 1]})
-    keys = {"at": {"treated": {"x": 1}, "control": {"x": 0}}, "statistics": {"own": statistic}}
+    keys = {"at": {"treated": {"x": 1}, "control": {"x": 0}}, "statistics": {"value": statistic}}
     resampling = FEW | {"draws": 200}
     drawn = [frame.iloc[rows].to_numpy().T for rows in drawn_rows(frame, resampling, features=["x"])]
     unequal = sum(12 * x @ y != x.sum() * y.sum() for x, y in drawn)  # in whole numbers, so exactly
-    assert by_term(run(frame, "linear", resampling, features=["x"], **keys))["own"].draws == unequal < 200
+    assert by_term(run(frame, "linear", resampling, features=["x"], **keys))["value"].draws == unequal < 200
 
 
 @pytest.mark.parametrize(

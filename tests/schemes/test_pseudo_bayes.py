@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from support import column, run, table
 
 DRAWS = 200_000
-FRAME = table(60).assign(yes=lambda own: 1 * (own.label == "yes"), code=lambda own: own.site.str[1].astype(int))
+FRAME = table(60).assign(yes=lambda rows: 1 * (rows.label == "yes"), code=lambda rows: rows.site.str[1].astype(int))
 ORACLES = {"linear": ("y", smf.ols), "logistic": ("yes", smf.logit), "poisson": ("count", smf.poisson)}
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
+from resample_pipeline.analysis.quantities import KINDS
 from resample_pipeline.analysis.t_interval import TInterval
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.notes import Notes
@@ -15,7 +16,6 @@ from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_
 from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.workers.pool import Pool
 
-ASKED_FIRST = ("statistic", "prediction", "coefficient")  # as a note lists only its first few names
 MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
 LOST_DRAWS = (
     "Some draws give no value for {names}, from an absent level, separation or a zero denominator. They are left "
@@ -63,7 +63,8 @@ class Resampled:
         lone = self._lone(candidate, dfbeta)
         lone_unit = LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit)
         intervals = self._t_intervals(candidate, estimates, dfbeta) if method == "t" else {}
-        for k in sorted(range(len(rows)), key=lambda k: ASKED_FIRST.index(rows[k].kind)):
+        # A note lists only its first few names, so statistics and points go before coefficients.
+        for k in sorted(range(len(rows)), key=lambda k: -KINDS.index(rows[k].kind)):
             row, values = rows[k], drawn.values[np.isfinite(drawn.values[:, k]), k]
             if row.estimate is None:
                 notes.add(UNDEFINED, row.term, row.kind != "coefficient")

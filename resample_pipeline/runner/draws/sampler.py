@@ -98,19 +98,18 @@ class Bootstrapper(Sampler):
     def __init__(self, estimands: Estimands, scheme: DataDraws, *, with_errors: bool) -> None:
         super().__init__(estimands)
         self.scheme, self.with_errors, self.dependence = scheme, with_errors, estimands.dependence
-        self.keeps_rows = scheme.keeps_rows()
 
     def sizes(self, draws: int) -> tuple[list[int], int]:
         """Enough draws to fill a matrix product, unless each is a refit or holds a float for every row."""
         rows, units = self.dependence.rows, self.dependence.count
-        room = (2**22 if self.keeps_rows or self.scheme.weights_rows() else 2**26) // rows
-        wanted = min(max(DRAWS_A_TASK, CELLS_A_TASK // (rows if self.estimands.redraws else units)), room)
+        most = (2**22 if self.scheme.keeps_rows() or self.scheme.weights_rows() else 2**26) // rows
+        wanted = min(max(DRAWS_A_TASK, CELLS_A_TASK // (rows if self.estimands.redraws else units)), most)
         wanted = min(wanted, draws // SLOW_TASKS) if self.estimands.holds_gil else wanted
         return chunks(draws, units, DRAW_CELLS), max(wanted, 1)
 
     def __call__(self, seed: int, chunks: Chunks, part: slice) -> Blocks:
         estimands, blocks = self.estimands, {}
-        if not self.keeps_rows:
+        if not self.scheme.keeps_rows():
             pieces = [self.scheme.draw(estimands.data, self.dependence, *chunk) for chunk in _streams(seed, chunks)]
             return self._on(type(pieces[0]).join(pieces).take(part), seed, self.with_errors)
         for redraws in cast(list[RegressionRedraws], estimands.redraws):
