@@ -14,6 +14,7 @@ from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Plan, Source, compose
 from resample_pipeline.data.table import Frame
+from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.output.results import Results
 from resample_pipeline.results import Result
 from resample_pipeline.runner.planning.prepare import prepare
@@ -91,7 +92,7 @@ def predict(
     trust: bool = False,
     uri: str | None = None,
 ) -> pd.DataFrame:
-    """The columns of `new`, a file or a DataFrame, with `prediction` and, for classes, each `p_CLASS`.
+    """The columns of `new`, a file or a DataFrame, with `prediction` and its interval, or each `p_CLASS`.
 
     The run's selected model is fitted again to all its rows. If they have moved, say where with "data.path=FILE".
     If the run was made from a DataFrame, pass that as `data`. `out` is a .csv or .parquet file to write.
@@ -105,6 +106,26 @@ def predict(
     return predict_stored(
         folder, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust, objects=objects
     ).frame
+
+
+@borrowed
+def fit(
+    run: Result | str | Path,
+    *overrides: str,
+    data: Frame | None = None,
+    trust: bool = False,
+    uri: str | None = None,
+) -> FittedModel:
+    """The run's selected model or ensemble, fitted to all its rows. The arguments are as in `predict`.
+
+    >>> model = rp.fit("last")
+    >>> model.predict("new_cars.csv"), model.estimator
+    """
+    from resample_pipeline.actions.fitting import fit_stored
+
+    return fit_stored(
+        _stored(run), overrides, warnings.warn, data=data, uri=uri, trust=trust, objects=_objects(run)
+    ).model
 
 
 def _finish(plans: list[Plan], data: object, out: str | Path | None, *, trust: bool, force: bool) -> Results:

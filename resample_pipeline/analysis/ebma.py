@@ -74,3 +74,17 @@ def _calibration(scores: Floats, target: Floats, shares: Floats, is_binary: bool
         z = np.column_stack([np.ones(len(scores)), (scores - centre) / spread])
         level, slope = Newton(z, Classes(np.arange(2), 2)).fit(target[None], shares).theta[0]
     return level - slope * centre / spread, slope / spread
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """A blend of what several jobs predict, each as (candidates, rows) and then classes."""
+
+    blend: Blend
+    positive: int
+
+    def __call__(self, parts: list[Floats]) -> Floats:
+        if not self.blend.is_binary:
+            return self.blend(np.concatenate(parts))
+        chance = self.blend(np.concatenate([part[..., self.positive] for part in parts]))
+        return np.column_stack([chance if k == self.positive else 1 - chance for k in range(2)])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import reduce
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
 from pydantic import ValidationError, model_validator
@@ -26,6 +26,7 @@ Predictor = Callable[[Features], Floats]
 Shortcut = Callable[[Splits], Floats]
 Redrawn = Callable[[Target], Floats]
 Estimator = Any  # whatever has scikit-learn's interface
+Transform = Literal["none", "log", "log1p"]
 Made = TypeVar("Made")
 
 
@@ -115,6 +116,7 @@ class Family(Settings):
     name: str
     grid: dict[str, Values] = {}
     params: dict[str, Code] = {}
+    transform: Transform = "none"  # the scale of the target on which it is fitted
 
     @model_validator(mode="after")
     def _check_hyperparameters(self) -> Self:

@@ -1,6 +1,7 @@
 """What fitting leaves behind. It can be pickled, and holds no training rows but those that predicting needs."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -15,7 +16,9 @@ from resample_pipeline.data.new_rows import RowReader
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.metrics.held_out import predicted_classes
-from resample_pipeline.models.base import Predictor, UnfitError
+from resample_pipeline.models.base import Piped, Predictor, UnfitError
+from resample_pipeline.models.noise import PredictionIntervals
+from resample_pipeline.models.transform import BackTransformed
 from resample_pipeline.notes import Notes
 
 UNDEFINED = "{count} row(s) get no prediction, as a term of the formula is not a finite number there."
@@ -44,60 +47,92 @@ class Fits:
 
 
 @dataclass(frozen=True, eq=False)
-class FittedModel:
-    """A model with all that it learned: how cells were read, how columns are encoded, the fit and its classes.
-
-    `predict` takes raw columns, as the training file had them. A model can be pickled.
-    """
+class FittedPart:
+    """One job's share of a model: how cells were read, how columns are encoded, and the fits."""
 
     reader: RowReader
     encoder: Encoder
     fits: Fits  # as a rule of the selected candidate alone
-    classes: tuple[str, ...]
-    gives_probabilities: bool
 
-    def predict(self, new: pd.DataFrame | str | Path) -> pd.DataFrame:
-        """`prediction` and, for classes, each `p_CLASS`, for the rows of a data frame or a file."""
-        notes = Notes()
-        predictions = self.predict_table(open_table(new, self.reader.reader.options), notes)[0]
-        for sentence in notes.sentences():
-            warnings.warn(sentence, stacklevel=2)
-        return pd.DataFrame(self.as_columns(predictions), index=new.index if isinstance(new, pd.DataFrame) else None)
-
-    def predict_table(self, table: Table, notes: Notes) -> Floats:
-        """(candidates, rows), and then classes. NaN for a row that gets no prediction."""
+    def predict_table(self, table: Table, notes: Notes) -> tuple[Floats, Features]:
+        """(candidates, rows), and then classes, with NaN for a row that gets no prediction; and the rows' features."""
         columns, usable = self.reader.features(table, notes)
-        with np.errstate(all="ignore"):
-            features = self._encoded(columns, len(table), self.reader.groups(table, notes), notes)
-            undefined = usable & ~np.isfinite(features.x).all(axis=1)
-            notes.add(UNDEFINED, count=undefined.sum())
-            predictions = np.full((len(self.fits.candidates), len(table), *self.fits.class_axis), np.nan)
-            if len(rows := np.flatnonzero(usable & ~undefined)):
-                predictions[:, rows] = self.fits(features.take(rows))
+        features = self.encoded(columns, len(table), self.reader.groups(table, notes), notes)
+        undefined = usable & ~np.isfinite(features.x).all(axis=1)
+        notes.add(UNDEFINED, count=undefined.sum())
+        predictions = np.full((len(self.fits.candidates), len(table), *self.fits.class_axis), np.nan)
+        if len(rows := np.flatnonzero(usable & ~undefined)):
+            predictions[:, rows] = self.fits(features.take(rows))
         for why in self.fits.unfit.values():
             raise ResampleError(f"predict: the model cannot be fitted to all rows: {why}.")
-        return predictions
+        return predictions, features
 
-    def predict_columns(
-        self, columns: Columns, rows: int, groups: Ints | None = None, notes: Notes | None = None
-    ) -> Floats:
-        """As `predict_table`, for columns that are already typed."""
-        return self.fits(self._encoded(columns, rows, groups, notes or Notes()))
-
-    def _encoded(self, columns: Columns, rows: int, groups: Ints | None, notes: Notes) -> Features:
+    def encoded(self, columns: Columns, rows: int, groups: Ints | None, notes: Notes) -> Features:
         for name, levels in self.encoder.levels.items():
             notes.add(NEW_LEVEL, name, (~pd.Series(columns[name]).dropna().isin(levels)).sum())
         return self.encoder(columns, rows, groups)
 
-    def as_columns(self, predictions: Floats) -> dict[str, Floats | pd.Categorical]:
-        """One candidate's predictions. Of classes, the predicted one and each one's probability."""
-        if not self.classes:
-            return {"prediction": predictions}
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """A model with all that it learned: how cells were read, how columns are encoded, the fit and its intervals.
+
+    `predict` takes raw columns, as the training file had them. A model can be pickled.
+    """
+
+    parts: tuple[FittedPart, ...]  # one, unless it is an ensemble
+    classes: tuple[str, ...]
+    gives_probabilities: bool
+    blend: Callable[[list[Floats]], Floats] | None = None  # of an ensemble's parts' predictions
+    intervals: PredictionIntervals | None = None
+
+    @property
+    def estimator(self) -> object | None:
+        """The fitted scikit-learn estimator or pipeline inside, if there is one. An ensemble gives its first."""
+        steps = (step for _, predictor in self.parts[0].fits.predictors for step in steps_of(predictor))
+        owners = (getattr(step, "__self__", step) for step in steps)
+        return next((owner.estimator for owner in owners if hasattr(owner, "estimator")), None)
+
+    def predict(self, new: pd.DataFrame | str | Path) -> pd.DataFrame:
+        """For the rows of a data frame or a file: `prediction`, with `prediction_low` and `_high` or each `p_CLASS`."""
+        notes = Notes()
+        columns = self.predict_table(open_table(new, self.parts[0].reader.reader.options), notes)
+        for sentence in notes.sentences():
+            warnings.warn(sentence, stacklevel=2)
+        return pd.DataFrame(columns, index=new.index if isinstance(new, pd.DataFrame) else None)
+
+    @np.errstate(all="ignore")
+    def predict_table(self, table: Table, notes: Notes) -> dict[str, Floats | pd.Categorical]:
+        """The columns of `predict`."""
+        results = []
+        for part in self.parts:
+            results.append(part.predict_table(table, found := Notes()))
+            notes.counts |= found.counts  # the parts meet the same missing values
+        predictions = self.blend([values for values, _ in results]) if self.blend else results[0][0][0]
+        if self.classes:
+            return self._of_classes(predictions)
+        low, high = self.intervals(predictions, results[0][1]) if self.intervals else np.full((2, len(table)), np.nan)
+        return {"prediction": predictions, "prediction_low": low, "prediction_high": high}
+
+    def predict_columns(
+        self, columns: Columns, rows: int, groups: Ints | None = None, notes: Notes | None = None
+    ) -> Floats:
+        """(candidates, rows), and then classes, for columns that are already typed."""
+        (part,) = self.parts
+        return part.fits(part.encoded(columns, rows, groups, notes or Notes()))
+
+    def _of_classes(self, predictions: Floats) -> dict[str, Floats | pd.Categorical]:
         codes = np.argmax(predicted_classes(predictions, len(self.classes)), axis=0)
         codes[np.isnan(predictions[:, 0])] = -1
         labels = cast(pd.Categorical, pd.Categorical.from_codes(codes, pd.Index(self.classes)))
         probabilities = enumerate(self.classes) if self.gives_probabilities else ()
         return {"prediction": labels, **{f"p_{name}": predictions[:, k] for k, name in probabilities}}
+
+
+def steps_of(predictor: object) -> list[object]:
+    if isinstance(predictor, BackTransformed):
+        return steps_of(predictor.predictor)
+    return list(predictor.steps) if isinstance(predictor, Piped) else [predictor]
 
 
 def open_table(new: pd.DataFrame | str | Path, options: ReadOptions) -> Table:

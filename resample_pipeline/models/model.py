@@ -12,9 +12,10 @@ from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset, Target, take
 from resample_pipeline.data.design import Design, Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Family, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate, crossed
+from resample_pipeline.models.transform import BackTransformed, transformed
 from resample_pipeline.notes import Notes
 from resample_pipeline.splits import Splits
 
@@ -47,6 +48,7 @@ class Model:
         if family.reads_raw_columns():
             raw = "filled" if data.design.indicates_missing and not family.takes_missing_values() else "as given"
         self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level, raw=raw)
+        self._fitted_target = transformed(data, family.transform).target
         self.family = family.resolved(self.whole)
         self.candidates = [self.family.params | candidate for candidate in crossed(self.family.grid)]
 
@@ -61,7 +63,7 @@ class Model:
                 f"data.formula: {features.names[column]} is not a finite number in data row "
                 f"{data.positions[row] + 1}. Change the term, or remove such rows."
             )
-        return self.training(features, data.target, data.weights, self.seed, Notes())
+        return self.training(features, self._fitted_target, data.weights, self.seed, Notes())
 
     @property
     def features(self) -> Features:
@@ -121,7 +123,8 @@ class Model:
 
     @cached_property
     def shortcuts(self) -> list[Shortcut | None]:
-        return [self._shortcut(path) if self.fast and self.has_fixed_features else None for path in self.paths]
+        serves = self.fast and self.has_fixed_features and self.family.transform == "none"
+        return [self._shortcut(path) if serves else None for path in self.paths]
 
     def _shortcut(self, path: list[int]) -> Shortcut | None:
         with suppress(UnfitError):
@@ -173,14 +176,31 @@ class Model:
             predictor = None
             with suppress(UnfitError):
                 predictor = self.family.path(training, self.settings(path)) if fast and self.fast else None
+                predictor = predictor and self._on_targets_scale(predictor, training)
             if predictor:
                 fits.predictors.append((path, predictor))
             for candidate in () if predictor else path:
                 try:
-                    fits.predictors.append(([candidate], self.family.fit(training, self.candidates[candidate])))
+                    plain = self.family.fit(training, self.candidates[candidate])
+                    fits.predictors.append(([candidate], self._on_targets_scale(plain, training)))
                 except UnfitError as error:
                     fits.unfit[candidate] = str(error)
         return fits
+
+    def _on_targets_scale(self, predictor: Predictor, training: Training) -> Predictor:
+        if self.family.transform == "none":
+            return predictor
+        return BackTransformed.of(predictor, training, self.family.transform, models_groups=self.family.models_groups)
+
+    def on_its_scale(self) -> "Model":
+        """The model of the transformed target, whose coefficients are this one's."""
+        if self.family.transform == "none":
+            return self
+        data, family = (
+            transformed(self.data, self.family.transform),
+            self.family.model_copy(update={"transform": "none"}),
+        )
+        return Model(family, data, self.seed, fast=self.fast, leave_one_out=self.leave_one_out)
 
     def refit(self, training: Training, candidates: list[int], new: Features, unfit: dict[int, str]) -> Floats:
         """(candidates, new rows). What a path leaves as NaN is fitted plainly. `unfit` is told why that fails."""
@@ -211,7 +231,7 @@ class Model:
             features = encoder(columns, len(rows), take(data.groups, rows))
             new = encoder(data.feature_columns(held_out), len(held_out), take(data.groups, held_out))
             reference = encoder(data.columns, len(data)) if self.leave_one_out else features
-        training = self.training(features, data.target[rows], take(data.weights, rows), seed, notes)
+        training = self.training(features, self._fitted_target[rows], take(data.weights, rows), seed, notes)
         if self.leave_one_out:
             training = replace(training, reference=reference, reference_weights=data.weights)
         return training, new

@@ -65,8 +65,9 @@ class Job:
 
     def release(self) -> None:
         """Frees the design matrices, which a sweep could not hold for every job."""
-        if self.inference.model:
-            self.inference.model.release()
+        for plan in (self.inference, self.validation):
+            if plan and plan.model:
+                plan.model.release()
 
     def saved_config(self) -> dict[str, JsonValue]:
         """The config as plain data, with the data's hash. Addresses stay out, as they may hold credentials."""

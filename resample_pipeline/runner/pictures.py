@@ -34,7 +34,8 @@ def of_fit(job: Job, candidates: list[int]) -> Tables:
     scatter: Tables = {"scatter": partial(pd.DataFrame, dots)}
     if is_plane:
         return scatter | {"boundary": cache(partial(_boundary, job.problem, procedure, candidates[0]))}
-    return scatter | {"fit": cache(partial(_curves, job, procedure, candidates))}
+    has_band = job.inference.scheme and procedure.family.transform == "none"
+    return scatter | {"fit": cache(partial(_banded_curves if has_band else _curves, job, procedure, candidates))}
 
 
 def _steps(problem: Problem) -> dict[str, Floats]:
@@ -71,7 +72,19 @@ def _boundary(problem: Problem, procedure: Procedure, selected: int) -> pd.DataF
 
 @quiet_arithmetic()
 def _curves(job: Job, procedure: Procedure, candidates: list[int]) -> pd.DataFrame:
-    """Each candidate's fit along the feature, with a pointwise band and some draws where there are draws."""
+    """Each candidate's fit along the feature."""
+    problem = job.problem
+    ((name, steps),) = _steps(problem).items()
+    fits = procedure.fit(problem, problem.data, candidates).predict_columns({name: steps}, STEPS)
+    fits = fits[..., problem.data.positive] if problem.data.classes else fits
+    along = pd.DataFrame({"x": steps, "fit": np.nan, **_truth(problem, {name: steps})})
+    parts = [along.assign(fit=fit, point=k) for k, fit in zip(candidates, fits, strict=True)]
+    return pd.concat(parts, ignore_index=True).dropna(subset="fit")[["point", *along]]
+
+
+@quiet_arithmetic()
+def _banded_curves(job: Job, procedure: Procedure, candidates: list[int]) -> pd.DataFrame:
+    """The same, with a pointwise band and some draws."""
     ((name, steps),) = _steps(job.problem).items()
     points: dict[str, Point] = {str(k): {name: step} for k, step in enumerate(steps.tolist())}
     plan = replace(job.inference, model=procedure.model(job.problem.data), points=points, statistics={})

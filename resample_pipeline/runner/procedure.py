@@ -12,7 +12,7 @@ from resample_pipeline.data.new_rows import RowReader
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.models.base import Family
-from resample_pipeline.models.fitted import FittedModel
+from resample_pipeline.models.fitted import FittedModel, FittedPart
 from resample_pipeline.models.grids import Candidate, crossed
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
@@ -60,4 +60,4 @@ class Procedure:
         model, family = self.model(data), self.family
         reader = RowReader.of(problem.table, problem.roles, model.data, with_groups=family.models_groups)
         fits = model.fit(replace(model.whole, notes=notes or Notes()), candidates)
-        return FittedModel(reader, model.encoder, fits, data.classes, family.gives_probabilities())
+        return FittedModel((FittedPart(reader, model.encoder, fits),), data.classes, family.gives_probabilities())

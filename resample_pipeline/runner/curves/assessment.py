@@ -97,7 +97,7 @@ def assess_on_test_set(
     assessments, curves = [], [Curve(metric, plan.scheme.dependence(data)) for metric in plan.metrics]
     for curve in curves:
         curve.add(held_out)
-        metric, why = curve.metric, fitted.fits.unfit.get(selected)
+        metric, why = curve.metric, fitted.parts[0].fits.unfit.get(selected)
         if np.isnan(curve.loss[0]):
             cause = f"The model cannot be fitted: {why}." if why else metric.undefined
             notes.say(f"The test set gives no {metric.name}. {cause}")

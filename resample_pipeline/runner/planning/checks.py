@@ -46,6 +46,10 @@ def check_sections(config: Config, roles: Roles) -> None:
 
 def agreed_task(config: Config, family: Family | None) -> TaskType | None:
     needed = family.needed_task() if family else None
+    if family and family.transform != "none":
+        if "classification" in (needed, config.data.task) or not family.has_additive_noise:
+            raise ResampleError(f"model.transform: {family.name} predicts classes or counts here. Use model=linear.")
+        needed = "regression"
     if family and needed and config.data.task and needed != config.data.task:
         instead = "logistic" if needed == "regression" else "linear"
         raise ResampleError(

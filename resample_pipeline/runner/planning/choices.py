@@ -74,7 +74,8 @@ def affordable_refits(model: Model, dependence: Dependence) -> int:
         return 0
     # Missing values, a formula's scales and rare levels make each split learn its own features.
     totals = (np.bincount(codes + 1) for codes in data.level_codes.values())
-    relearns = data.has_missing or data.design.learns or any((n[n > 0] < RARE_LEVEL).any() for n in totals)
+    has_rare_levels = any((n[n > 0] < RARE_LEVEL).any() for n in totals)
+    relearns = data.has_missing or data.design.learns or family.transform != "none" or has_rare_levels
     refits = Refits.ONE_BY_ONE if relearns and family.refits is not Refits.PLAINLY else family.refits
     paths = math.prod(
         len(values) for key, values in family.grid.items() if key != family.flexibility or not family.shares_grid

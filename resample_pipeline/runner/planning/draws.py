@@ -25,6 +25,12 @@ def plan_inference(
     scheme, asked = config.drawing, config.interval
     dependence = scheme.dependence(problem.data) if scheme else problem.dependence
     method = asked.method if asked.method in get_args(DrawInterval) else "t"
+    if model and points and model.family.transform != "none":
+        raise ResampleError(
+            f"at: under model.transform, a point has no standard error on the target's scale. Use predict, or model "
+            f"{model.family.transform}({problem.data.target_name}) in data.formula."
+        )
+    model = model and model.on_its_scale()
     plan = Inference(problem, model, scheme, dependence, points, statistics, config.seeds, method, asked.level)
     if scheme:
         _check_model(plan, scheme)

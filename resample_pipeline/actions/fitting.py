@@ -1,0 +1,115 @@
+"""A stored run's model. It is fitted again, to the data that the run recorded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from resample_pipeline.actions.objects import Objects, with_objects
+from resample_pipeline.actions.recorded import saved_plans, with_settings
+from resample_pipeline.analysis.ebma import Ensemble
+from resample_pipeline.analysis.ensemble import blend_of
+from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.errors import ResampleError, listed
+from resample_pipeline.models.fitted import FittedModel
+from resample_pipeline.notes import Notes
+from resample_pipeline.output.words import setting
+from resample_pipeline.results import Params, Result
+from resample_pipeline.runner.final import Contribution, final_model
+from resample_pipeline.runner.job import Job
+from resample_pipeline.runner.planning.prepare import prepare
+from resample_pipeline.tracking.lookup import find_results
+
+OVERRIDABLE = ("data.path=", "assessment.path=", "data.read.", "model.grid.")
+
+
+@dataclass(frozen=True)
+class Fitting:
+    model: FittedModel
+    results: Result
+    source: str  # the run that was used, in words
+    reading: ReadOptions  # for new rows, which `data.read` overrides are for
+    files: list[Path]  # that hold the run's data
+
+
+def fit_stored(
+    name: str | Path,
+    overrides: Sequence[str],
+    warn: Callable[[str], None],
+    *,
+    data: object = None,
+    uri: str | None = None,
+    trust: bool = False,
+    objects: Sequence[Objects] = (),
+) -> Fitting:
+    """`data` is the run's own frame, if it was made from one."""
+    if others := [text for text in overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
+        raise ResampleError(f'predict: "{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
+    results, notes = find_results(name, uri, with_tables=True), Notes()
+    members = _members(results)
+    jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust, objects)
+    problem, config = jobs[0].problem, jobs[0].config
+    contributions = [
+        Contribution(job, results.runs[place], [_candidate(list(job.candidates.values()), params) for params in wanted])
+        for job, (place, wanted) in zip(jobs, members.items(), strict=True)
+    ]
+    blend = Ensemble(blend_of(results), problem.data.positive) if results.ensemble else None
+    model = final_model(contributions, blend, notes)
+    if problem.data.target_name not in problem.table.columns:
+        notes.say(f"The predictions are of {problem.data.target_name}, as the formula has it.")
+    for sentence in notes.sentences():
+        warn(sentence)
+    used = setting(contributions[0].run) + (", in an ensemble" if results.ensemble else "")
+    source = f"run {results.run_id[:8]}: {used}" if results.run_id else f"{name}: {used}"
+    return Fitting(
+        model, results, source, reading, [path for path in (config.data.file, config.assessment.path) if path]
+    )
+
+
+def _members(results: Result) -> dict[int, list[Params | None]]:
+    """The jobs to fit, by place, each with its candidates: those of the ensemble, or else the best one."""
+    labels = [run.label for run in results.runs]
+    if results.ensemble and len(labels) == 1:
+        return {0: [weight.params for weight in results.ensemble]}
+    if results.ensemble:
+        return {labels.index(weight.member): [weight.params] for weight in results.ensemble}
+    if len(labels) > 1 and not results.best:
+        jobs = listed(f"{run.run_id[:8]} ({run.label})" if run.run_id else run.label for run in results.runs)
+        raise ResampleError(f"predict: this sweep has no best job. Name one by its run id or its folder: {jobs}.")
+    run = results.runs[place := labels.index(results.best.member) if len(labels) > 1 and results.best else 0]
+    if run.error or not run.config["model"]:
+        raise ResampleError(f"predict: this run {'failed' if run.error else 'has no target'}, so it has no model.")
+    return {place: [run.selected.params if run.selected else None]}
+
+
+def _recorded_jobs(
+    results: Result, places: list[int], overrides: Sequence[str], data: object, trust: bool, objects: Sequence[Objects]
+) -> tuple[list[Job], ReadOptions]:
+    """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
+    assert results.folder
+    plans = saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None, trust=trust)
+    plans = with_objects(plans, objects, overrides)
+    if len(plans) != len(results.runs):
+        raise ResampleError("predict: these overrides change the number of jobs. Name one job of the sweep.")
+    recorded = [ReadOptions.model_validate(run.config["data"]["read"]) for run in results.runs]
+    # A metric may be the user's own code, and has no say in a prediction.
+    plans = [replace(plan, config=plan.config.model_copy(update={"metrics": None})) for plan in plans]
+    with plans[0].secrets.hiding():
+        jobs = prepare(
+            [with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust
+        )
+    for place, job in zip(places, jobs, strict=True):
+        if job.problem.table.sha256 != results.runs[place].data.sha256:
+            raise ResampleError(
+                f"predict: the content of {job.problem.table.name} is not what the run was made from. Give those "
+                "data, with data.path=FILE or, for a run made from a frame, data=."
+            )
+    return jobs, plans[places[0]].config.data.read
+
+
+def _candidate(candidates: list[Params], params: Params | None) -> int:
+    if len(candidates) == 1 or params in candidates:
+        return candidates.index(params) if params in candidates else 0
+    key, value = next(iter(candidates[-1].items()))
+    raise ResampleError(
+        f"predict: the run selected no candidate of this grid. Name one, as in model.grid.{key}={value}."
+    )

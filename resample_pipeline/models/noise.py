@@ -1,0 +1,65 @@
+"""How far a new row may land from its prediction. analysis/prediction_intervals.py learns it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.data.design import Features
+
+QUANTILES = np.linspace(0.005, 0.995, 21)
+PREDICTION_TERMS, MOST_FEATURES = 4, 200
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseTerms:
+    """Models the log of an error's size by the prediction, each feature, and its distance from the median."""
+
+    quantiles: Floats  # of the predictions
+    bounds: Floats  # (3, features): the least, the middle and the greatest value that each is taken at
+    is_numeric: Mask
+    centre: Floats | float = 0
+    scale: Floats | float = 1
+    slopes: Floats | None = None
+
+    @classmethod
+    def of(cls, predictions: Floats, features: Features) -> Self:
+        kept = slice(None if len(features.names) <= MOST_FEATURES else 0)
+        probe = slice(None, None, 1 + len(features) // 2000)
+        x = np.nan_to_num(features.x[probe, kept])
+        plain = cls(
+            np.quantile(predictions, QUANTILES), np.quantile(x, [0.005, 0.5, 0.995], axis=0), features.numeric[kept]
+        )
+        z = plain(predictions[probe], features.take(probe))
+        spread = z.std(axis=0)
+        return replace(plain, centre=z.mean(axis=0), scale=np.where(spread > 1e-9 * np.abs(z).max(0), spread, np.inf))
+
+    @property
+    def of_prediction(self) -> Mask:
+        return np.arange(np.size(self.centre)) < PREDICTION_TERMS
+
+    def __call__(self, predictions: Floats, features: Features) -> Floats:
+        """(rows, terms). Only the log of a positive prediction goes on beyond the held-out rows, as growth does."""
+        rank, least = 2 * np.interp(predictions, self.quantiles, QUANTILES) - 1, self.quantiles[0]
+        level = np.log(predictions.clip(least)) if least > 0 else predictions.clip(least, self.quantiles[-1])
+        low, middle, high = self.bounds
+        x = np.nan_to_num(features.x[:, : len(middle)].clip(low, high) - middle)
+        z = np.column_stack([level, rank, rank**2, rank**3, x, np.abs(x[:, self.is_numeric])])
+        return np.asarray((z - self.centre) / self.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionIntervals:
+    terms: NoiseTerms
+    low: float  # the quantiles of errors over their size
+    high: float
+    least: float  # that the target can be
+    level: float
+
+    def __call__(self, predictions: Floats, features: Features) -> Floats:
+        """(2, rows)"""
+        assert self.terms.slopes is not None
+        sizes = np.exp(self.terms(predictions, features) @ self.terms.slopes)
+        low = np.maximum(predictions + self.low * sizes, np.minimum(self.least, predictions))
+        return np.array([low, predictions + self.high * sizes])

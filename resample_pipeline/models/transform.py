@@ -1,0 +1,53 @@
+"""Fitting on the log of the target, and predicting the mean on its own scale."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Features
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.base import Predictor, Training, Transform
+
+SHIFTS = {"log": 0, "log1p": 1}
+
+
+def transformed(data: Dataset, transform: Transform) -> Dataset:
+    if transform == "none":
+        return data
+    if (least := data.target.min()) <= -SHIFTS[transform]:
+        hint = "Use log1p." if least > -1 else "Remove model.transform."
+        raise ResampleError(
+            f'model.transform: "{data.target_name}" goes down to {least:g}, which has no {transform}. {hint}'
+        )
+    return replace(data, target=np.log(data.target + SHIFTS[transform]))
+
+
+@dataclass(frozen=True, eq=False)
+class BackTransformed:
+    """The exponential alone is a median. Duan's smearing factor, from the training rows, makes it a mean."""
+
+    predictor: Predictor
+    shift: float
+    smearing: Floats  # for each candidate, if the predictor is a path's
+    groups: Ints | None  # that have an effect of their own
+    smearing_of_new_groups: Floats
+
+    @classmethod
+    def of(cls, predictor: Predictor, training: Training, transform: Transform, *, models_groups: bool) -> Self:
+        def smearing(features: Features) -> Floats:
+            ratios = np.exp(training.target - predictor(features))
+            return np.asarray(np.average(ratios, axis=-1, weights=training.weights, keepdims=True))
+
+        known, groups = smearing(training.features), training.features.groups
+        if not models_groups or groups is None:
+            return cls(predictor, SHIFTS[transform], known, None, known)
+        new = smearing(replace(training.features, groups=np.full(len(groups), -1)))
+        return cls(predictor, SHIFTS[transform], known, np.unique(groups), new)
+
+    def __call__(self, new: Features) -> Floats:
+        is_known = self.groups is not None and new.groups is not None and np.isin(new.groups, self.groups)
+        factors = np.where(is_known, self.smearing, self.smearing_of_new_groups)
+        return np.asarray(np.exp(self.predictor(new)) * factors - self.shift)

@@ -1,0 +1,73 @@
+"""The model to hand on: what a run selected, fitted to all rows, with intervals from its held-out errors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from resample_pipeline.analysis.ebma import Ensemble
+from resample_pipeline.analysis.prediction_intervals import prediction_intervals
+from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.data.dataset import take
+from resample_pipeline.models.fitted import FittedModel
+from resample_pipeline.models.noise import PredictionIntervals
+from resample_pipeline.notes import Notes
+from resample_pipeline.results import Run, column_name
+from resample_pipeline.runner.curves.cross_validation import cross_validate
+from resample_pipeline.runner.job import Job
+from resample_pipeline.schemes.base import Purpose, stream
+from resample_pipeline.schemes.kfold import KFold
+from resample_pipeline.workers.host import quiet_arithmetic
+from resample_pipeline.workers.pool import Pool
+
+TOO_FEW = "The held-out errors are too few for {level:.0%} prediction intervals, which are left empty."
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """A job's share of the model."""
+
+    job: Job
+    run: Run
+    candidates: list[int]
+
+    def fit(self, notes: Notes) -> FittedModel:
+        assert self.job.procedure
+        return self.job.procedure.fit(self.job.problem, self.job.problem.all_rows, self.candidates, notes)
+
+    def held_out(self) -> tuple[Ints, Floats]:
+        """Rows, and their predictions (candidates, rows). A run that held none out is cross-validated now."""
+        job, problem = self.job, self.job.problem
+        names = [column_name(job.candidates[candidate], "prediction") for candidate in self.candidates]
+        if "predictions" in self.run.tables and set(names) <= set(table := self.run.tables["predictions"]()):
+            return problem.data.positions.searchsorted(table["row"] - 1), table[names].to_numpy().T
+        assert job.procedure
+        folds = KFold(k=min(10, problem.dependence.count), unit=job.config.resampling.unit)
+        model, metrics = job.procedure.model(problem.data), [job.procedure.metric]
+        first = cross_validate(model, folds, job.config.seeds[:1], metrics, Pool(), with_training_error=False).first
+        return first.rows, first.predictions[self.candidates]
+
+
+@quiet_arithmetic()
+def final_model(contributions: list[Contribution], blend: Ensemble | None, notes: Notes) -> FittedModel:
+    models = [contribution.fit(notes) for contribution in contributions]
+    model = replace(models[0], parts=tuple(part for one in models for part in one.parts), blend=blend)
+    if model.classes or any(part.fits.unfit for part in model.parts):
+        return model
+    if not (intervals := _intervals(model, contributions)):
+        notes.say(TOO_FEW.format(level=contributions[0].job.config.interval.level))
+    return replace(model, intervals=intervals)
+
+
+def _intervals(model: FittedModel, contributions: list[Contribution]) -> PredictionIntervals | None:
+    held_out, job = [contribution.held_out() for contribution in contributions], contributions[0].job
+    predicted = model.blend([values for _, values in held_out]) if model.blend else held_out[0][1][0]
+    rows, predicted, data = held_out[0][0][np.isfinite(predicted)], predicted[np.isfinite(predicted)], job.problem.data
+    return prediction_intervals(
+        np.asarray(data.target[rows], float),
+        predicted,
+        model.parts[0].encoder(data.feature_columns(rows), len(rows)),
+        weights_or_ones(take(data.weights, rows), len(rows)),
+        job.problem.dependence.of_rows(rows),
+        job.config.interval.level,
+        stream(job.config.seeds[0], Purpose.INTERVAL),
+    )
