@@ -143,7 +143,8 @@ def test_no_entry_point_replaces_a_built_in_member(cli):
         ("model=a_scheme", "must be a subclass of Family. Mend or uninstall extras."),
         ("resampling=made", "must be a subclass of SplitScheme or DataDraws"),
         ("metrics=a_function", "must be an instance of Metric"),
-        ("uncertainty=striped", "uncertainty"),
+        ("uncertainty=striped", "uncertainty: striped holds rows out"),
+        ("uncertainty=kfold", "uncertainty: kfold holds rows out"),
         ("model=shrunc", 'Did you mean "shrunk"?'),
         ("model.grid.keep=2", "model.grid.keep: should be less than 1"),
         ("metrics=auc", "cubed"),
@@ -151,3 +152,7 @@ def test_no_entry_point_replaces_a_built_in_member(cli):
 )
 def test_refusals(cli, override, words):
     assert words in cli(*RUN, override).refusal
+
+
+def test_a_broken_entry_point_spoils_nothing_else(cli):
+    assert cli("init", "rows.csv", "--target", "y").status == 0

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from resample_pipeline.config.schema import REGISTRIES, Config, section_class
+from resample_pipeline.config.schema import REGISTRIES, Config
 
 TEXT = {"type": "string"}
 REFERENCE = {"type": "string", "pattern": r"\$\{"}
@@ -31,7 +31,7 @@ class AsTyped(GenerateJsonSchema):
 
 
 def editor_schema() -> JsonSchemaValue:
-    members = {section: {name: section_class(section, name) for name in REGISTRIES[section]} for section in REGISTRIES}
+    members = {section: dict(registry.items()) for section, registry in REGISTRIES.items()}
     models: dict[type[BaseModel], None] = dict.fromkeys(
         [Config, *(member for classes in members.values() for member in classes.values())]
     )

@@ -132,6 +132,9 @@ class Config(Settings):
     def _choose_class(cls, section: Any, info: Any) -> Any:
         if not isinstance(section, dict):
             return section
+        name = str(section.get("name"))
+        if info.field_name == "uncertainty" and name in SCHEMES and issubclass(SCHEMES[name], SplitScheme):
+            raise ValueError(f"{name} holds rows out, and gives no standard errors. Use bootstrap or pseudo_bayes.")
         return section_class(info.field_name, section.get("name")).model_validate(section)
 
     @property
