@@ -107,7 +107,15 @@ def test_the_output_keeps_the_inputs_cells_and_is_safe_for_spreadsheets(folder, 
     Path("new.csv").write_text("=cmd,code,prediction,x\n=1+1,007,old,-1.5\n@a,010,old,2\n")
     assert cli("predict", "out", "new.csv", "--out", "p/new.csv").status == 0
     written = pd.read_csv("p/new.csv", dtype=str)
-    assert list(written) == ["'=cmd", "code", "input_prediction", "x", "prediction"]
+    assert list(written) == [
+        "'=cmd",
+        "code",
+        "input_prediction",
+        "x",
+        "prediction",
+        "prediction_low",
+        "prediction_high",
+    ]
     assert list(written.iloc[0, :4]) == ["'=1+1", "007", "old", "-1.5"]
     assert cli("predict", "out", "new.csv", "--out", "new.parquet").status == 0
     assert_allclose(pd.read_parquet("new.parquet")["prediction"], written["prediction"].astype(float))

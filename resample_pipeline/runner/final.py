@@ -12,7 +12,7 @@ from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, column_name
-from resample_pipeline.runner.curves.cross_validation import cross_validate
+from resample_pipeline.runner.cross_validation import cross_validate
 from resample_pipeline.runner.job import Job
 from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.schemes.kfold import KFold

@@ -12,7 +12,7 @@ from resample_pipeline.config.schema import Config
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.draws.inference import Inference
-from resample_pipeline.runner.planning.memory import Footprint
+from resample_pipeline.runner.memory import Footprint
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.usercode import is_users

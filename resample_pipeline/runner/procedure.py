@@ -16,7 +16,7 @@ from resample_pipeline.models.fitted import FittedModel, FittedPart
 from resample_pipeline.models.grids import Candidate, crossed
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
-from resample_pipeline.runner.curves.cross_validation import cross_validate
+from resample_pipeline.runner.cross_validation import cross_validate
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.usercode import describe

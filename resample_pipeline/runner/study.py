@@ -13,7 +13,7 @@ from resample_pipeline.config.schema import AssessmentSettings, Config, StudySet
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import ErrorStudy, Number, Params, Run, TermStudy, flat_row
-from resample_pipeline.runner.curves.cross_validation import cross_validate
+from resample_pipeline.runner.cross_validation import cross_validate
 from resample_pipeline.runner.curves.intervals import intervals_of
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.draws.result import estimate

@@ -8,7 +8,7 @@ from resample_pipeline.analysis.adaptive import Adaptive
 from resample_pipeline.analysis.error_intervals import NestedInterval, around, corrected_error, critical, wald
 from resample_pipeline.arrays import Floats
 from resample_pipeline.metrics.held_out import HeldOut
-from resample_pipeline.runner.curves.cross_validation import Chunk, CrossValidation, Errors, predict
+from resample_pipeline.runner.cross_validation import Chunk, CrossValidation, Errors, predict
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.schemes.base import Purpose, SplitScheme
 from resample_pipeline.schemes.nested import InnerFolds

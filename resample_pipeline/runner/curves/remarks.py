@@ -13,7 +13,7 @@ from resample_pipeline.models.baseline import Baseline
 from resample_pipeline.models.grids import label
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
-from resample_pipeline.runner.curves.cross_validation import CrossValidation, cross_validate
+from resample_pipeline.runner.cross_validation import CrossValidation, cross_validate
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.workers.pool import Pool

@@ -10,9 +10,9 @@ from resample_pipeline.analysis.selection import Corrected, Rule, bias_corrected
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Run, Selected, Splitting, number
+from resample_pipeline.runner.cross_validation import CrossValidation, cross_validate
 from resample_pipeline.runner.curves import diagnostics, remarks, tables
 from resample_pipeline.runner.curves.assessment import assess, assess_on_test_set
-from resample_pipeline.runner.curves.cross_validation import CrossValidation, cross_validate
 from resample_pipeline.runner.curves.intervals import Intervals, intervals_of
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.schemes.base import Purpose, stream

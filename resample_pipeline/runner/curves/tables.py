@@ -15,7 +15,7 @@ from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.results import column_name, flat_row
-from resample_pipeline.runner.curves.cross_validation import CrossValidation
+from resample_pipeline.runner.cross_validation import CrossValidation
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.splits import Splits
 

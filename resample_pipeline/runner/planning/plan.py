@@ -9,8 +9,9 @@ from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.models import FAMILIES
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.model import Model
+from resample_pipeline.runner import memory
 from resample_pipeline.runner.job import Job
-from resample_pipeline.runner.planning import checks, memory
+from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
 from resample_pipeline.runner.planning.draws import plan_inference
