@@ -28,11 +28,14 @@ PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
 
 
 def read_delimited(data: bytes | mmap, options: ReadOptions, *, is_csv: bool) -> pd.DataFrame:
-    """The cells of UTF-8 text. The frame's attribute "marks" holds the decimal marks that it speaks for."""
+    """The cells of UTF-8 text. The frame's attributes hold what the layout says of the decimal mark."""
     lines = first_lines(data, HEAD_ROWS + (options.header or 0) + (options.labels or 0))
     sample = [line for line in lines[(options.header or 1) - 1 :] if line.strip() and not COMMENT.match(line)]
     delimiter = options.separator or sniff(sample)
-    if options.separator is None and is_aligned(sample, delimiter, is_csv=is_csv):
+    is_doubtful = options.separator is None and options.header != 0 and may_be_one_column(sample)
+    if is_doubtful:
+        delimiter = ";"
+    elif options.separator is None and is_aligned(sample, delimiter, is_csv=is_csv):
         delimiter = " "
     if delimiter == " " and not is_single_spaced([line for line in lines if line.strip()]):
         tabbed = options.model_copy(update={"separator": "\t"})
@@ -54,7 +57,16 @@ def read_delimited(data: bytes | mmap, options: ReadOptions, *, is_csv: bool) ->
     frame, comments = read_rows(data, start, end, names, delimiter, types, mark)
     frame = without_margins(frame, margins.notes, comments)
     frame.attrs["marks"] = marks or set(".," if delimiter == ";" else "")
+    frame.attrs["needs_decimal_comma"] = is_doubtful
     return frame
+
+
+def may_be_one_column(lines: list[str]) -> bool:
+    """Whether commas stand only inside numbers, below a single name. Then they may well be decimal marks."""
+    cut = [line.strip() for line in lines[1:] if "," in line]
+    if not cut or not all(line.count(",") == 1 and NUMBER.fullmatch(line) for line in cut):
+        return False
+    return len(next(csv.reader(lines))) == 1
 
 
 def first_lines(data: bytes | mmap, count: int) -> list[str]:

@@ -1,13 +1,14 @@
 """Takes away what surrounds a table, and says which rows are left out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Ints, Mask
+from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.columns import Column
 from resample_pipeline.data.layout import COMMENT, Grid, Row, filled_places
 from resample_pipeline.data.read_options import ReadOptions
@@ -16,8 +17,15 @@ from resample_pipeline.errors import counted
 
 HEAD_ROWS = 100
 TAIL_ROWS = 60
-TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
-TOTALS = "The last row of {} holds totals, and is left out."
+TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+MEAN = re.compile(r"(grand |overall )?(averages?|avg\.?|means?|mittelwert|durchschnitt):?", re.IGNORECASE)
+SUMMARY = re.compile(
+    rf"{TOTAL.pattern}|{MEAN.pattern}|(count|n|anzahl|median|min(imum)?|max(imum)?|range|variance|sd"
+    r"|(std?|standard)\.? ?(dev|deviation|error)?)\.?:?",
+    re.IGNORECASE,
+)
+MOST_SUMMARIES = 10
+TOLERANCE = 1e-3  # relative, for a total of rounded numbers
 
 
 @dataclass
@@ -69,16 +77,17 @@ def left_out(rows: Sequence[Row], what: str, key: str | None = None) -> str:
 
 
 def without_margins(frame: pd.DataFrame, notes: Sequence[str], comments: Sequence[Row] = ()) -> pd.DataFrame:
-    """Drops empty rows, comments, empty unnamed columns and a last row of totals. `comments` are already gone."""
+    """Drops empty rows, comments, empty unnamed columns and last rows of totals. `comments` are already gone."""
     remarks = comment_rows(frame)
     comments = [*comments, *([str(cell)] for cell in frame.iloc[remarks, 0])]
     notes = [*notes, left_out(comments, "comments")] if comments else list(notes)
     if len(unwanted := np.union1d(blank_rows(frame), remarks)):
         frame = frame.iloc[np.delete(np.arange(len(frame)), unwanted)]
     frame = frame.loc[:, [bool(str(name).strip()) or not is_blank(cells).all() for name, cells in frame.items()]]
-    if ends_in_totals(frame):
-        frame = frame.iloc[:-1]
-        notes.append(TOTALS)
+    if count := summary_rows(frame):
+        rows = "row of {} holds totals, and is" if count == 1 else f"{count} rows of {{}} hold totals, and are"
+        notes.append(f"The last {rows} left out.")
+        frame = frame.iloc[:-count]
     frame.attrs["notes"] = notes
     return frame
 
@@ -107,9 +116,37 @@ def is_blank(cells: Cells) -> Mask:
     return missing.to_numpy(bool)
 
 
-def ends_in_totals(frame: pd.DataFrame) -> bool:
-    """Whether the last row is called a total, and in some column is the sum of the rows above."""
-    if len(frame) < 3 or not any(TOTAL.fullmatch(str(cell).strip()) for cell in frame.iloc[-1]):
-        return False
-    columns = (Column(cells).numbers for _, cells in frame.items())
-    return any(column[-1] != 0 and np.isclose(np.nansum(column[:-1]), column[-1], 1e-3) for column in columns)
+def summary_rows(frame: pd.DataFrame) -> int:
+    """How many last rows are called a total, mean, count or the like, if one is the sum or mean of those above."""
+    last = frame.iloc[2:].tail(MOST_SUMMARIES).to_numpy(object)[::-1]
+    names = list(takewhile(bool, (summary_name(row) for row in last)))
+    if not any(TOTAL.fullmatch(name) or MEAN.fullmatch(name) for name in names):
+        return 0
+    if not any(map(TOTAL.fullmatch, names)) and frame.iloc[: -len(names)].isin(names).any(axis=None):
+        return 0  # a level, as in Good, Average and Poor
+    numbers = np.column_stack([Column(cells).numbers for _, cells in frame.items()])
+    # A row of data may bear such a name too, as Max does. The count under which the numbers agree best tells.
+    errors = {}
+    for count in range(1, len(names) + 1):
+        rows = zip(names[:count], numbers[::-1], strict=False)
+        found = np.concatenate([summary_errors(name, row, numbers[:-count]) for name, row in rows])
+        if (agreeing := found[found <= TOLERANCE]).size:
+            errors[count] = (-agreeing.size, agreeing.sum().round(12))
+    return min(errors, key=errors.__getitem__, default=0)
+
+
+def summary_name(row: Iterable[object]) -> str:
+    return next(filter(SUMMARY.fullmatch, (str(cell).strip() for cell in row)), "")
+
+
+def summary_errors(name: str, row: Floats, above: Floats) -> Floats:
+    """For each column that can tell, the relative distance of `row` from the sum or mean that its name promises."""
+    columns = pd.DataFrame(above)
+    if TOTAL.fullmatch(name):
+        expected = [columns.sum()]
+    elif MEAN.fullmatch(name):
+        means = columns.mean().where(columns.nunique() > 1)
+        expected = [means, means.round(2), means.round(1)]
+    else:
+        return np.empty(0)
+    return np.asarray(np.abs(np.array(expected)[:, row != 0] / row[row != 0] - 1).min(axis=0))

@@ -50,6 +50,7 @@ class Table:
         self.frame.index = pd.RangeIndex(len(frame))
         self.frame.columns = pd.Index(self.columns, dtype=object)
         self._file_marks: set[str] | None = self.frame.attrs.pop("marks", None) if path else None
+        self._needs_decimal_comma = self.frame.attrs.pop("needs_decimal_comma", False)
         notes = self.frame.attrs.pop("notes", [])
         self.notes: list[str] = [note.replace("{}", name) for note in notes] if path else []
         self._columns: dict[str, Column] = {}
@@ -136,6 +137,7 @@ class Table:
     def read_as(self, name: str, reading: Reading, missing: Sequence[str], key: str) -> Values:
         """A column under the decisions made for another table, and its marks for a missing value."""
         with self._naming(name, key):
+            self._check_commas(reading.mark if isinstance(reading, Numbers | Levels) else None)
             return reading.read(self._new_column(name, missing))
 
     def typed_frame(self) -> pd.DataFrame:
@@ -154,6 +156,7 @@ class Table:
         return typed
 
     def _undecided(self, name: str, kind: Kind) -> Reading:
+        self._check_commas(None)
         column = self._column(name)
         if kind == "levels" or (kind == "values" and self.is_text(name)):
             return Levels.of(column, keep_na=kind == "levels")
@@ -163,6 +166,14 @@ class Table:
             return Dates() if self.holds_dates(name) else Numbers()
         is_date = is_dated(column.cells) or column.date_format or column.is_text or is_month_dot_year(column)
         return Times(Dates() if is_date or np.isnan(column.numbers).all() else Numbers())
+
+    def _check_commas(self, mark: str | None) -> None:
+        """`mark` is the decimal mark of the table that this one is read like."""
+        if self._needs_decimal_comma and (self.options.decimal or mark) != ",":
+            raise ResampleError(
+                'may have decimal commas, or be two columns under one name. Set data.read.decimal to ",", or else '
+                "name each column and set data.read.separator."
+            )
 
     @contextmanager
     def _naming(self, name: str, key: str) -> Iterator[None]:

@@ -74,6 +74,30 @@ def test_a_row_called_total_stays_unless_it_is_the_sum(read):
     assert read("firm,y\nBP,1\nShell,2\nTotal,5\n")["y"] == [1, 2, 5]
 
 
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Total,7\nAverage,2.33",
+        "Total,7\nCount,3\nSubtotal,6\nStd. dev.,1.5",
+        "Count,3\nMean,2.3\nGrand total,7\nMax,4",
+        "Total,7\n,\nMedian,2\nSource: us",
+        "Average,2.3",
+    ],
+)
+def test_all_summaries_below_a_table_are_left_out(tmp_path, below):
+    (path := tmp_path / "t.csv").write_text(f"firm,y\nAnn,1\nBob,2\nMax,4\n{below}\n")
+    table = Table.from_file(path, ReadOptions())
+    assert contents(table) == {"firm": ["Ann", "Bob", "Max"], "y": [1, 2, 4]}
+    assert "totals" in " ".join(table.notes)
+
+
+def test_rows_of_data_may_bear_a_summarys_name(read):
+    assert read("rating,year,y\nGood,2020,1\nPoor,2020,2\nAverage,2020,4\n")["y"] == [1, 2, 4]
+    assert read("rating,y\nGood,1\nPoor,2\nAverage,1.5\nGood,3\nPoor,2\nAverage,1.9\n")["y"][-1] == 1.9
+    assert len(read("name,y\n" + "Ann,3\n" * 2000 + "Max,1\nTotal,6001\n")["y"]) == 2001
+    assert len(read("name,y\n" + "Ann,3\n" * 2000 + "Average,3\nTotal,6000\n")["y"]) == 2000
+
+
 def test_a_header_may_leave_columns_unnamed(read):
     assert read(",x,y,\n0,1,2,a\n1,3,4,b\n") == {
         "Unnamed: 0": [0, 1],

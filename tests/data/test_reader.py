@@ -179,6 +179,24 @@ def test_a_test_file_and_new_rows_are_read_as_the_data_were(tmp_path, monkeypatc
     assert_allclose(rp.predict(results, "new.csv").prediction, design[90:] @ np.linalg.lstsq(design, y)[0])
 
 
+@pytest.mark.parametrize("text", ["x\n1,5\n2,5\n", "x\n1,50\n2,500\n", "x,z\n1,5\n2,5\n"])
+def test_the_runs_decimal_mark_tells_one_column_from_two(tmp_path, text):
+    (data := tmp_path / "data.csv").write_text("x;y\n" + "".join(f"{x},25;{2 * x},5\n" for x in range(12)))
+    (new := tmp_path / "new.csv").write_text(text)
+    results = rp.run(config("linear", "kfold", features=["x"]), f"data.path={data}")
+    assert_allclose(rp.predict(results, new).prediction, [2, 4] if "z" in text else [3, 5])
+
+
+@pytest.mark.parametrize("training", [["1.5", "2"], [1, 2]])
+def test_without_a_decimal_comma_in_the_run_such_a_file_is_refused(tmp_path, training):
+    (new := tmp_path / "new.csv").write_text("x\n1,5\n2,5\n")
+    reader = Reader.of(table(training), [("x", "values")])
+    with pytest.raises(rp.ResampleError, match="two columns under one name"):
+        reader.read(Table.from_file(new, ReadOptions()), "x", "values", "predict")
+    stated = Table.from_file(new, ReadOptions(decimal=","))
+    assert_allclose(reader.read(stated, "x", "values", "predict"), [1.5, 2.5])
+
+
 def test_a_test_file_adds_no_third_class(tmp_path):
     frame = pd.DataFrame({"x": range(20), "y": ["no", "yes"] * 10})
     Path(path := tmp_path / "test.csv").write_text("x,y\n1,no\n2,Yes\n")
