@@ -118,8 +118,8 @@ def is_blank(cells: Cells) -> Mask:
 
 def summary_rows(frame: pd.DataFrame) -> int:
     """How many last rows are called a total, mean, count or the like, if one is the sum or mean of those above."""
-    last = frame.iloc[2:].tail(MOST_SUMMARIES).to_numpy(object)[::-1]
-    names = list(takewhile(bool, (summary_name(row) for row in last)))
+    last = (frame.iloc[-count] for count in range(1, min(MOST_SUMMARIES + 1, len(frame) - 1)))
+    names = list(takewhile(bool, map(summary_name, last)))
     if not any(TOTAL.fullmatch(name) or MEAN.fullmatch(name) for name in names):
         return 0
     if not any(map(TOTAL.fullmatch, names)) and frame.iloc[: -len(names)].isin(names).any(axis=None):
