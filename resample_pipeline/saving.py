@@ -1,22 +1,34 @@
 """The config that a result keeps: every value filled in, so that it runs as it is from any folder."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Leaf = TypeVar("Leaf")
 
 
 class Reference(str):
     """Text whose `${...}` is saved in place of a secret, to be resolved again."""
 
 
+def mapped(value: Any, kind: type[Leaf], change: Callable[[Leaf], object]) -> Any:
+    """A copy of nested dicts and lists, with each leaf of one kind changed."""
+    if isinstance(value, dict):
+        return {key: mapped(item, kind, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [mapped(item, kind, change) for item in value]
+    return change(value) if isinstance(value, kind) else value
+
+
 def escaped(value: Any) -> Any:
     """A value whose text interpolation gives back as it is."""
-    if isinstance(value, dict):
-        return {key: escaped(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [escaped(item) for item in value]
-    if isinstance(value, Reference):
-        return str(value)
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) and "${" in value else value
+    return mapped(value, str, _escaped_text)
+
+
+def _escaped_text(text: str) -> str:
+    if isinstance(text, Reference):
+        return str(text)
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text) if "${" in text else text
 
 
 def saved_tree(configs: list[dict[str, Any]], varied: list[dict[str, str]]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """One job's config, from the option that it takes at each step."""
 
-from collections.abc import Sequence
+from itertools import groupby
 
 from resample_pipeline.config.keys import SOURCES, Key, RawConfig, is_choice, section_at, value_at
 from resample_pipeline.config.options import DEFAULT, OBJECTS, Assignments, Option
@@ -19,26 +19,27 @@ RIVALS: dict[Key, tuple[str, ...]] = {
 }
 
 
-def merged(layers: Sequence[Taken]) -> RawConfig:
+def merged(taken: Taken) -> RawConfig:
     """Within a layer the order of typing does not count: choices come first, and a sweep's members last."""
     config: RawConfig = {}
-    for layer in layers:
-        in_order = sorted(layer, key=lambda taken: (taken[0].is_swept, len(taken[0].key)))
-        options = [option for step, option in in_order if not (option.in_slot and _fits(config, step.key[0], option))]
+    in_order = sorted(taken, key=lambda option: (option.layer, option.is_swept, len(option.key)))
+    for _, layer in groupby(in_order, key=lambda option: option.layer):
+        options = [option for option in layer if not (option.in_slot and _fits(config, option))]
         for option in options if config else ():
-            _remove_rivals(config, option.everything())
+            _remove_rivals(config, option.assignments)
         for option in options:
-            _remove_other_choices(config, option.everything())
+            _remove_other_choices(config, option.assignments)
             _update(config, option.chosen)
         for option in options:
             _update(config, option.settings)
     return config
 
 
-def _fits(config: RawConfig, section: str, option: Option) -> bool:
+def _fits(config: RawConfig, option: Option) -> bool:
     """Whether later files left a slot's choice in place, and gave it only keys that it has."""
     if any(value_at(config, key) != value for key, value in option.chosen.items() if is_choice(key)):
         return False
+    [section] = option.key
     if not isinstance(name := option.chosen.get((section, "name")), str) or name not in REGISTRIES.get(section, ()):
         return True
     return all(claim(section_class(section, name), key) for key in section_keys(config, section))
@@ -54,12 +55,7 @@ def _update(config: RawConfig, assignments: Assignments) -> None:
             if not isinstance(inner := section.get(part), dict):
                 inner = section[part] = {}
             section = inner
-        section[key[-1]] = _copied(value)
-
-
-def _copied(value: object) -> object:
-    """Jobs share their options, so each needs a copy of a mapping that later settings may change."""
-    return {key: _copied(item) for key, item in value.items()} if isinstance(value, dict) else value
+        section[key[-1]] = dict(value) if isinstance(value, dict) else value  # jobs share it, and may set its keys
 
 
 def _given(assignments: Assignments) -> Assignments:

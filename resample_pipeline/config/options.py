@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from resample_pipeline.config.catalogue import GROUPS
 from resample_pipeline.config.documents import Document
-from resample_pipeline.config.keys import PATHS, SHORTHANDS, SOURCES, Key, is_choice, is_whole, split_key
+from resample_pipeline.config.keys import PATHS, SHORTHANDS, SOURCES, Key, is_choice, is_whole, is_within, split_key
 from resample_pipeline.config.library import TOP_KEYS, Library
 from resample_pipeline.config.schema import REGISTRIES
 from resample_pipeline.data.settings import BUILT_IN
@@ -24,16 +24,25 @@ K = TypeVar("K")
 OBJECTS = {"model": ("fit", "sklearn", "estimator"), "resampling": ("split", "sklearn", "splitter")}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Option:
+    key: Key
     chosen: Assignments  # which data set, model or scheme is meant, with all that its group file holds
     settings: Assignments = field(default_factory=dict)
     label: str | None = None
     varied: dict[str, str] | None = None  # the job's words, where they are known beforehand
+    # Where it stands among the others, which a stack fills in.
+    layer: int = 0
+    is_swept: bool = False
+    place: int | None = None  # among several members of a sweep
     in_slot: bool = False  # whether a defaults list has applied it already
 
-    def everything(self) -> Assignments:
-        return self.chosen | self.settings
+    def __post_init__(self) -> None:
+        self.assignments = self.chosen | self.settings
+
+    def overrules(self, key: Key) -> bool:
+        """Whether this leaves nothing of an earlier sweep over `key`."""
+        return any(leaf[:1] == key for leaf in self.chosen) or any(is_within(key, leaf) for leaf in self.assignments)
 
 
 class PendingPath(str):
@@ -53,7 +62,7 @@ def read_option(key: Key, value: object, folder: Path, library: Library) -> Opti
         return _job(dict(value), folder, library)
     section, label = key[0] if len(key) == 1 else "", None
     if section in GROUPS and isinstance(value, str) and "${" not in value:
-        return group_option(documents_at(f"{section}/{value}", library))
+        return group_option(key, documents_at(f"{section}/{value}", library))
     if section in OBJECTS and hasattr(value, OBJECTS[section][0]) and not isinstance(value, str):
         _, name, object_key = OBJECTS[section]
         value = {"name": name, object_key: value}
@@ -65,7 +74,7 @@ def read_option(key: Key, value: object, folder: Path, library: Library) -> Opti
     leaves = dict(_leaves(key, value, folder))
     chosen = {leaf: item for leaf, item in leaves.items() if is_choice(leaf) and item is not DEFAULT}
     settings = {leaf: item for leaf, item in leaves.items() if leaf not in chosen}
-    return Option(chosen, settings, None if label is None else str(label))
+    return Option(key, chosen, settings, None if label is None else str(label))
 
 
 def documents_at(address: str, library: Library) -> list[Document]:
@@ -81,22 +90,19 @@ def documents_at(address: str, library: Library) -> list[Document]:
     return expand(Document({"defaults": [{group: name}]}), replace(library, choices=nested), [])[0]
 
 
-def group_option(documents: Sequence[Document], *, replaces: bool = True) -> Option:
+def group_option(key: Key, documents: Sequence[Document], *, replaces: bool = True) -> Option:
     """Group files merge with each other key by key, as in Hydra, and together replace the section that they name."""
-    parts = [_leaves((name,), value, file.folder) for file in documents for name, value in file.sections().items()]
-    leaves: Assignments = reduce(_merged, map(dict, parts), {})
+    leaves: Assignments = reduce(_merged, (dict(_leaves((), file.sections(), file.folder)) for file in documents))
     group, _, name = next(file.address for file in reversed(documents) if file.address).partition("/")
-    section = next((key[0] for key in leaves), group)
+    section = next((leaf[0] for leaf in leaves), group)
     label = leaves.pop((section, "label"), name)
     bare: Assignments = {(section, "name"): name}
-    if not names_source(leaves, section) and name in (
-        *REGISTRIES.get(section, ()),
-        *(BUILT_IN if section == "data" else ()),
-    ):
+    known = BUILT_IN if section == "data" else REGISTRIES.get(section, ())
+    if name in known and not names_source(leaves, section):
         leaves = bare | leaves
     if replaces and leaves != bare and names_source(leaves, section):
         leaves = {(section,): DEFAULT} | leaves
-    return Option(leaves, label=str(label))
+    return Option(key, leaves, label=str(label))
 
 
 def names_source(assignments: Assignments, section: str) -> bool:
@@ -114,12 +120,10 @@ def _merged(earlier: dict[K, object], later: dict[K, object]) -> dict[K, object]
 def _job(sections: dict[str, object], folder: Path, library: Library) -> Option:
     label, varied = sections.pop("label", None), sections.pop("varied", None)
     parts = [read_option(split_key(name), value, folder, library) for name, value in sections.items()]
-    return Option(
-        {key: value for part in parts for key, value in part.chosen.items()},
-        {key: value for part in parts for key, value in part.settings.items()},
-        None if label is None else str(label),
-        {key: str(words).replace(r"\${", "${") for key, words in varied.items()} if isinstance(varied, dict) else None,
-    )
+    chosen = {key: value for part in parts for key, value in part.chosen.items()}
+    settings = {key: value for part in parts for key, value in part.settings.items()}
+    words = {key: str(text).replace(r"\${", "${") for key, text in varied.items()} if isinstance(varied, dict) else None
+    return Option(JOB, chosen, settings, None if label is None else str(label), words)
 
 
 def _leaves(key: Key, value: object, folder: Path) -> Iterator[tuple[Key, object]]:

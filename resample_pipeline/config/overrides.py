@@ -9,6 +9,7 @@ from resample_pipeline.config.keys import refuse_hydra_key
 from resample_pipeline.config.limits import MOST_DEPTH, MOST_TYPED
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import spelled_out
+from resample_pipeline.saving import mapped
 
 # Several values for one of these are that list, and no sweep.
 LIST_KEYS = re.compile(
@@ -30,7 +31,6 @@ PIECE = re.compile(r"""(?:^|(?<=[,\[(]))\s*(?:"[^"]*"|'[^']*')|`[^`]*`|.""", re.
 class Override:
     key: str
     values: list[object]  # several make a sweep, and none restores the default
-    is_group: bool = False  # whether the values name files of a config group
 
 
 def is_override(text: str) -> bool:
@@ -77,13 +77,6 @@ def _by_hydra(typed: str) -> list[object]:
     from hydra.core.override_parser.types import ChoiceSweep, QuotedString, RangeSweep, Sweep
     from hydra.errors import HydraException
 
-    def plain(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: plain(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [plain(item) for item in value]
-        return value.text if isinstance(value, QuotedString) else value
-
     try:
         override = OverridesParser.create().parse_override(f"key={typed}")
     except HydraException:
@@ -94,7 +87,7 @@ def _by_hydra(typed: str) -> list[object]:
         case RangeSweep(start=start, stop=stop, step=step):
             return list(spelled_out(f"range({start}, {stop}, {step})"))
         case ChoiceSweep(list=values):
-            return [plain(value) for value in values]
+            return list(mapped(values, QuotedString, lambda quoted: quoted.text))
         case value if isinstance(value, Sweep) or override.is_sweep_override():
             raise ValueError(f'"{typed}" names no values. List them with commas, or use range().')
         case value:

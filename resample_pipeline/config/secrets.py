@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from resample_pipeline.config.keys import PATHS, RawConfig, section_at
 from resample_pipeline.config.schema import Config
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.saving import Reference, escaped
+from resample_pipeline.saving import Reference, escaped, mapped
 from resample_pipeline.usercode import is_users
 
 SHORTEST_SECRET = 4  # characters; to hide "1" or "." would garble every message
@@ -60,10 +60,10 @@ class Secrets:
         if not self.references:
             return Config.of(config)
         config = {
-            key: _with_texts(value, self.hidden if key == "name" else self._marked) for key, value in config.items()
+            key: mapped(value, str, self.hidden if key == "name" else self._marked) for key, value in config.items()
         }
         tracking, model = section_at(config, ("tracking",)), section_at(config, ("model",))
-        tracking |= {key: _with_texts(tracking[key], self.hidden) for key in tracking.keys() & {"run_name", "tags"}}
+        tracking |= {key: mapped(tracking[key], str, self.hidden) for key in tracking.keys() & {"run_name", "tags"}}
         if not is_users(estimator := model.get("estimator")) and "${oc.env:" in repr(model):
             # What is saved no longer tells such jobs apart. As the user's own code, they are never reused.
             model["estimator"] = ":".join(str(estimator).rsplit(".", 1))
@@ -90,13 +90,5 @@ class ConfigWithSecrets(Config):
         dumped = super().model_dump(**options)
         arguments = [("model", "estimator"), ("model", "steps"), ("model", "params")]
         for section, key in (*PATHS, *(arguments if "estimator" in (dumped["model"] or ()) else ())):
-            dumped[section][key] = _with_texts(dumped[section][key], self._secrets.reference)
+            dumped[section][key] = mapped(dumped[section][key], str, self._secrets.reference)
         return dumped
-
-
-def _with_texts(value: object, change: Callable[[str], str]) -> object:
-    if isinstance(value, dict):
-        return {key: _with_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

@@ -1,12 +1,11 @@
-"""A step gives one key its value or, in a sweep, several. Each member has a label, and takes the settings it can."""
+"""A sweep gives one key several options. Each member has a label, and takes the settings that it can."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
 
 from resample_pipeline.config.keys import CHOICES, PATHS, Key, RawConfig, is_within, section_at, split_key, value_at
+from resample_pipeline.config.library import SCHEMA_KEYS
 from resample_pipeline.config.options import DEFAULT, Option
 from resample_pipeline.config.schema import REGISTRIES, section_class
 from resample_pipeline.errors import ResampleError
@@ -16,31 +15,7 @@ from resample_pipeline.settings import Settings
 from resample_pipeline.usercode import describe
 
 Words = dict[Key, str]
-
-
-@dataclass(frozen=True)
-class Step:
-    key: Key
-    options: list[Option]
-    is_swept: bool
-    start: int = 0  # where its options stand in a sweep whose members are composed apart
-
-    def overrules(self, key: Key) -> bool:
-        """Whether this step leaves nothing of an earlier sweep over `key`."""
-        option = self.options[0]
-        chooses_anew = len(key) == 1 and any(leaf[0] == key[0] for leaf in option.chosen)
-        return chooses_anew or any(is_within(key, leaf) for leaf in option.everything())
-
-    def without_words_for(self, later: "Step") -> Self:
-        """A saved sweep's labels must not name a value that has since been overridden."""
-
-        def current(words: dict[str, str]) -> dict[str, str]:
-            return {key: text for key, text in words.items() if not later.overrules(split_key(key))}
-
-        return replace(self, options=[replace(job, varied=job.varied and current(job.varied)) for job in self.options])
-
-
-Taken = Sequence[tuple[Step, Option]]  # one job's option at each step
+Taken = Sequence[Option]  # one job's option at each step
 
 
 def step_key(dotted: str) -> Key:
@@ -66,20 +41,39 @@ def swept_keys(dotted: str, given: object) -> Iterator[tuple[str, list[object]]]
     yield dotted.removeprefix("sweep."), values if isinstance(values, list) else [values]
 
 
-def labels_of(step: Step) -> list[str]:
-    """Each member's label, or as little of it as tells it from the others. No two are the same."""
-    members = [{key: _in_words(key, value) for key, value in option.everything().items()} for option in step.options]
-    names = [member.pop(step.key, "") or member.pop((*step.key, "name"), "") for member in members]
+def label_members(options: list[Option]) -> None:
+    """Gives each its place and its label, or as little of it as tells it from the others. No two are the same."""
+    swept = options[0].key
+    members = [{key: _in_words(key, value) for key, value in option.assignments.items()} for option in options]
+    names = [member.pop(swept, "") or member.pop((*swept, "name"), "") for member in members]
     namesakes: dict[str, list[Words]] = defaultdict(list)
     for name, member in zip(names, members, strict=True):
         namesakes[name].append(member)
     shared = {name: set.intersection(*(set(words.items()) for words in same)) for name, same in namesakes.items()}
     labels = [
         option.label or _label(name, member, shared[name] if name or len(namesakes[name]) > 1 else set())
-        for option, name, member in zip(step.options, names, members, strict=True)
+        for option, name, member in zip(options, names, members, strict=True)
     ]
     counts = Counter(labels)
-    return [f"{label} #{place}" if counts[label] > 1 else label for place, label in enumerate(labels, 1)]
+    for place, (option, label) in enumerate(zip(options, labels, strict=True)):
+        option.place, option.label = place, f"{label} #{place + 1}" if counts[label] > 1 else label
+
+
+def varied(config: RawConfig, taken: Taken) -> dict[str, str]:
+    """The job's swept keys, in words. One that was shared out or overridden since is not named."""
+    words = {}
+    for option in taken:
+        if option.place is None:
+            continue
+        is_gone = option.key[0] in SCHEMA_KEYS and value_at(config, option.key, DEFAULT) is DEFAULT
+        if option.varied is not None:
+            later = [other for other in taken if other.layer > option.layer]
+            for key, text in option.varied.items():
+                if not any(other.overrules(split_key(key)) for other in later):
+                    words[key] = text
+        elif option.label == "default" or not is_gone:
+            words[".".join(option.key)] = str(option.label)
+    return words
 
 
 def _label(name: str, member: Words, shared: set[tuple[Key, str]]) -> str:
@@ -109,12 +103,11 @@ def share_out(jobs: list[tuple[RawConfig, Taken]]) -> None:
         members = set(classes)
         for (config, taken), member in zip(named, classes, strict=True):
             # What a member sets along with its name is meant for it alone, so a mistake there is refused.
-            naming = [option for step, option in taken if step.is_swept and (name, "name") in option.chosen]
+            naming = [option for option in taken if option.is_swept and (name, "name") in option.chosen]
             kept = [key for option in naming if option.varied is None for key in option.settings]
             for key in list(section_keys(config, name)):
-                is_anothers = claim(member, key) < 2 and any(
-                    claim(other, key) > claim(member, key) for other in members
-                )
+                held = claim(member, key)
+                is_anothers = held < 2 and any(claim(other, key) > held for other in members)
                 if is_anothers and not any(is_within(key, outer) for outer in kept):
                     section_at(config, key[:-1]).pop(key[-1], None)
 
