@@ -80,7 +80,8 @@ def _plans(stacks: list[Stack], resolver: Resolver) -> list[Plan]:
         stack.check_keys(resolver.read)
     if len(jobs) == 1:
         return [Plan(resolver.secrets.checked(jobs[0][0]), {}, resolver.secrets)]
-    jobs.sort(key=lambda job: [option.place for option in job[1] if option.place is not None])  # as they were typed
+    if len(stacks) > 1:  # back into the order of typing
+        jobs.sort(key=lambda job: [option.place for option in job[1] if option.place is not None])
     share_out(jobs)
     plans: dict[str, Plan] = {}
     for raw, options in jobs:  # members that differ only in a key that they lack are one job
