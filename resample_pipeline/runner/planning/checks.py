@@ -47,7 +47,7 @@ def check_sections(config: Config, roles: Roles) -> None:
 def agreed_task(config: Config, family: Family | None) -> TaskType | None:
     needed = family.needed_task() if family else None
     if family and family.transform != "none":
-        if "classification" in (needed, config.data.task) or not family.has_additive_noise:
+        if "classification" in (needed, config.data.task) or np.isfinite(family.prediction_limits[0]):
             raise ResampleError(f"model.transform: {family.name} predicts classes or counts here. Use model=linear.")
         needed = "regression"
     if family and needed and config.data.task and needed != config.data.task:
