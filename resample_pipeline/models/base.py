@@ -197,10 +197,6 @@ class Family(Settings):
         """Each candidate's mean squared error on `whole`, where the algebra gives it without predicting every row."""
         return None
 
-    def separates(self, whole: Training, candidates: list[Candidate]) -> bool:
-        """Whether some candidate has no finite fit to all rows, so that no split can start from it."""
-        return False
-
     def marginal(self) -> "Family":
         """The family whose fit to a vast population gives this one's true coefficients."""
         return self

@@ -130,10 +130,6 @@ class Generalised(Regression):
             theta[place, :, : rank or None] = self._theta(rotated, rank, training) if rank else np.nan
         return LinearPredictor(rotated.basis, likelihood, theta)
 
-    def separates(self, whole: Training, candidates: list[Candidate]) -> bool:
-        rotated, ranks = self.rotated(whole, candidates)
-        return any(self.maximum(rotated, rank, whole).troubled()[0] for rank in ranks if rank)
-
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """A converged fit forgets its start. A separated one does not, and would leak, so it is passed down."""
         (rotated, ranks), likelihood = self.rotated(whole, candidates), self.likelihood(whole)

@@ -111,11 +111,6 @@ class Model:
         classes = self.data.classes[1:] if len(self.data.classes) > 2 else ()
         return [f"{label}: {term}" for label in classes for term in terms] or list(terms)
 
-    def separates(self) -> bool:
-        with suppress(UnfitError):
-            return any(self.family.separates(self.whole, self.settings(path)) for path in self.paths)
-        return False
-
     @property
     def has_fixed_features(self) -> bool:
         """Whether a split that trains on every level has the same features as all rows have."""

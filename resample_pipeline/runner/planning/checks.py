@@ -92,7 +92,7 @@ def check_ensemble(jobs: list[Job]) -> None:
         if (classes := len(job.problem.data.classes)) > 2:
             raise ResampleError(f"ensemble: ebma is for a numeric target or two classes, and there are {classes}.")
         if job.validation.procedure.metric.name not in METRICS:
-            raise ResampleError("ensemble: ebma is scored by the first metric, which must be a built-in one.")
+            raise ResampleError("ensemble: ebma is scored by the first metric, which must be given by name.")
         if len(jobs) == 1 and len(job.validation.procedure.candidates) == 1:
             raise ResampleError(
                 "ensemble: there is one member. Give a grid, or sweep over models, as in model=linear,knn."
