@@ -1,6 +1,7 @@
 """Resampling experiments from a YAML file: error curves, standard errors and comparisons.
 
-Import it as `rp`, and start with `help(rp.run)`. `compare`, `reproduce`, `fit` and `predict` work on finished runs.
+Import it as `rp`, and start with `help(rp.run)`. `compare`, `reproduce`, `fit`, `predict` and `export` work on
+finished runs.
 """
 
 from importlib import import_module
@@ -10,7 +11,7 @@ from resample_pipeline.errors import ResampleError
 
 if TYPE_CHECKING:
     from resample_pipeline.actions.reproducing import Reproduction
-    from resample_pipeline.api import compare, fit, predict, reproduce, run
+    from resample_pipeline.api import compare, export, fit, load, predict, reproduce, run
     from resample_pipeline.cv import CV
     from resample_pipeline.models.fitted import FittedModel
     from resample_pipeline.output.results import Results
@@ -30,13 +31,15 @@ __all__ = [
     "Run",
     "Selected",
     "compare",
+    "export",
     "fit",
+    "load",
     "predict",
     "reproduce",
     "run",
 ]
 _MODULES = {
-    **dict.fromkeys(("compare", "fit", "predict", "reproduce", "run"), "api"),
+    **dict.fromkeys(("compare", "export", "fit", "load", "predict", "reproduce", "run"), "api"),
     "CV": "cv",
     "FittedModel": "models.fitted",
     "Reproduction": "actions.reproducing",

@@ -96,7 +96,7 @@ def predict(
 
     The run's selected model is fitted again to all its rows. If they have moved, say where with "data.path=FILE".
     If the run was made from a DataFrame, pass that as `data`. `out` is a .csv or .parquet file to write.
-    The rest is as in `reproduce`.
+    `run` may also be the folder of an exported model, which needs no data. The rest is as in `reproduce`.
 
     >>> rp.predict("last", "new_cars.csv")["prediction"]
     """
@@ -126,6 +126,47 @@ def fit(
     return fit_stored(
         _stored(run), overrides, warnings.warn, data=data, uri=uri, trust=trust, objects=_objects(run)
     ).model
+
+
+@borrowed
+def export(
+    run: Result | str | Path,
+    out: str | Path,
+    *overrides: str,
+    data: Frame | None = None,
+    register: str | None = None,
+    trust: bool = False,
+    uri: str | None = None,
+) -> str | None:
+    """Saves the model that `fit` gives in the folder `out`, as an MLflow model. The rest is as in `predict`.
+
+    If the run was tracked, the model is logged to it and its URI is returned. `register` names it in the registry.
+
+    >>> rp.export("last", "model", register="cars")
+    """
+    from resample_pipeline.actions.exporting import export_stored
+
+    return export_stored(
+        _stored(run),
+        Path(out).expanduser(),
+        overrides,
+        warnings.warn,
+        register=register,
+        data=data,
+        uri=uri,
+        trust=trust,
+        objects=_objects(run),
+    ).uri
+
+
+def load(folder: str | Path, *, trust: bool = False) -> FittedModel:
+    """The model that `export` saved. One that holds its author's own code needs `trust`.
+
+    >>> rp.load("model").estimator
+    """
+    from resample_pipeline.portable.saved import load_exported
+
+    return load_exported(folder, trust=trust).model
 
 
 def _finish(plans: list[Plan], data: object, out: str | Path | None, *, trust: bool, force: bool) -> Results:

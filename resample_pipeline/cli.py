@@ -164,11 +164,29 @@ def predict(**given: Any) -> int:
     """Apply a run's selected model to the rows of a file.
 
     RUN is a run id or its start, `last`, or an --out folder. The model is fitted again to all the run's rows;
-    if those have moved, say where with data.path=FILE.
+    if those have moved, say where with data.path=FILE. RUN may also be the folder of an exported model.
     """
     from resample_pipeline.commands import predict
 
     return predict(**given)
+
+
+@commands.command()
+@click.argument("run")
+@overrides
+@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The model's folder.")
+@click.option("--register", metavar="NAME", help="Add it to MLflow's model registry under this name.")
+@trust
+@uri
+def export(**given: Any) -> int:
+    """Save a run's selected model as an MLflow model.
+
+    RUN is as for `predict`. The model needs neither the run nor its data. If the run was tracked, the model is
+    also logged to it.
+    """
+    from resample_pipeline.commands import export
+
+    return export(**given)
 
 
 def status_of(arguments: list[str] | None = None) -> int:

@@ -128,6 +128,18 @@ def predict(
     return DONE
 
 
+def export(run: str, overrides: Sequence[str], out: Path, register: str | None, trust: bool, uri: str | None) -> int:
+    from resample_pipeline.actions.exporting import export_stored
+
+    with _prints_aside():
+        exported = export_stored(run, out, overrides, terminal.warn, register=register, uri=uri, trust=trust)
+    terminal.say(f"Exported {exported.source}")
+    terminal.say(f"Wrote the model to {out}.")
+    if exported.uri:
+        terminal.say(f"In MLflow it is {exported.uri}")
+    return DONE
+
+
 def _shown(cell: object) -> object:
     return terminal.printable(cell) if isinstance(cell, str) else cell
 

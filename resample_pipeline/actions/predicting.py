@@ -1,4 +1,4 @@
-"""A stored run's model on new rows."""
+"""A stored run's model, or an exported one, on new rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,14 @@ import pandas as pd
 from resample_pipeline.actions.fitting import fit_stored
 from resample_pipeline.actions.objects import Objects
 from resample_pipeline.arrays import Floats
+from resample_pipeline.config.compose import compose
+from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.fitted import open_table
+from resample_pipeline.models.fitted import FittedModel, open_table
 from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
+from resample_pipeline.portable.saved import is_exported, load_exported
+from resample_pipeline.saving import escaped
 
 RENAMED = 'The input has its own {names}, which the output keeps with "input_" before the name.'
 
@@ -38,18 +42,35 @@ def predict_stored(
     """`new` is a path or a frame. `data` is the run's own frame, if it was made from one."""
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
-    fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects)
-    table, notes = open_table(new, fitting.reading), Notes()
-    inputs = [*fitting.files, *([Path(new).expanduser()] if isinstance(new, str | Path) else [])]
+    if is_exported(name):
+        saved = load_exported(name, trust=trust)
+        model, source, files = saved.model, f"{name}, exported from {saved.source}", []
+        reading = _reading(model, overrides, trust)
+    else:
+        fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects)
+        model, source, files, reading = fitting.model, fitting.source, fitting.files, fitting.reading
+    table, notes = open_table(new, reading), Notes()
+    inputs = [*files, *([Path(new).expanduser()] if isinstance(new, str | Path) else [])]
     if out and out.exists() and any(map(out.samefile, inputs)):
         raise ResampleError(f"--out: {out} holds data that would be overwritten. Choose another file.")
-    columns = fitting.model.predict_table(table, notes)
+    columns = model.predict_table(table, notes)
     frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, columns, notes)
     for sentence in [*table.notes, *notes.sentences()]:
         warn(sentence)
     if out:
         _write(frame, out)
-    return Predicted(frame, fitting.source)
+    return Predicted(frame, source)
+
+
+def _reading(model: FittedModel, overrides: Sequence[str], trust: bool) -> ReadOptions:
+    """How to read the new rows of an exported model."""
+    if others := [text for text in overrides if not text.lstrip("+~").startswith("data.read.")]:
+        raise ResampleError(f'predict: "{others[0]}" cannot change an exported model. Only data.read. can be set.')
+    options = model.parts[0].reader.reader.options
+    if not overrides:
+        return options
+    config = escaped({"data": {"read": options.model_dump(mode="json")}})
+    return compose(config, overrides, trust=trust)[0].config.data.read
 
 
 def _beside(frame: pd.DataFrame, columns: dict[str, Floats | pd.Categorical], notes: Notes) -> pd.DataFrame:

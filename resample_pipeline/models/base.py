@@ -49,6 +49,10 @@ class Piped:
         return cast(Floats, reduce(lambda value, step: step(value), self.steps, cast(object, new)))
 
 
+def matrix(features: Features) -> Floats:
+    return features.x
+
+
 class UnfitError(Exception):
     """A candidate cannot be fitted to these training rows. The message says why."""
 

@@ -1,7 +1,6 @@
 """Linear and quadratic discriminant analysis."""
 
 from functools import reduce
-from operator import attrgetter, itemgetter
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +10,17 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Estimator, Piped, Predictor, Redrawn, Refits, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import (
+    Estimator,
+    Piped,
+    Predictor,
+    Redrawn,
+    Refits,
+    Shortcut,
+    Training,
+    UnfitError,
+    matrix,
+)
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics import algebra
@@ -45,7 +54,7 @@ class Lda(Unpenalised):
             raise UnfitError("no feature varies in the training rows")
         z = rotated.z[:, 1:]
         fitted = Fitted(self.estimator(z, training.target), z, training)
-        return Piped(attrgetter("x"), rotated.basis, itemgetter(np.s_[:, 1:]), fitted)
+        return Piped(matrix, rotated.basis, _without_intercept, fitted)
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         rotated, (rank,) = self.rotated(whole, candidates)
@@ -98,6 +107,10 @@ class Qda(Lda):
         if any(_is_flat(rows - rows.mean(axis=0)) for rows in (z[target == label] for label in np.unique(target))):
             raise UnfitError("a class has too few rows, or too little spread, for its own covariance; try model=lda")
         return QuadraticDiscriminantAnalysis(tol=0)
+
+
+def _without_intercept(z: Floats) -> Floats:
+    return z[:, 1:]
 
 
 def _is_flat(deviations: Floats) -> bool:

@@ -118,10 +118,11 @@ class NeutralColumns:
         x, levels = training.x, np.flatnonzero(~training.numeric)
         self.order = np.arange(x.shape[1])
         self.order[levels] = levels[np.argsort((x[:, levels] == 1).argmax(axis=0), kind="stable")]
-        self.constant, self.first = (x == x[0]).all(axis=0), x[0]
+        self.constant = (x == x[0]).all(axis=0)
+        self.values = np.where(self.constant, x[0], 0)
 
     def __call__(self, features: Features) -> Floats:
-        return np.where(self.constant, self.first, features.x).take(self.order, axis=1)
+        return np.where(self.constant, self.values, features.x).take(self.order, axis=1)
 
 
 class Standardiser:

@@ -1,13 +1,11 @@
 """K nearest neighbours, for numbers or classes."""
 
-from operator import attrgetter
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from resample_pipeline.arrays import Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.base import Family, Piped, Predictor, Refits, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import Family, Piped, Predictor, Refits, Shortcut, Training, UnfitError, matrix
 from resample_pipeline.models.estimators import Standardiser
 from resample_pipeline.models.grids import Candidate, whole_steps
 from resample_pipeline.models.numerics.neighbours import Neighbours, tie_width
@@ -59,7 +57,7 @@ class Knn(Family):
         scaled, rounding = _space(training, candidate["scale"])
         x = scaled(training.features.x)
         fitted = TiedNeighbours(candidate["k"], rounding, x, training.outcomes(), training.weights)
-        return Piped(attrgetter("x"), scaled, fitted, np.asarray if training.classes else np.ravel)
+        return Piped(matrix, scaled, fitted, np.asarray if training.classes else np.ravel)
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
         least = min(candidate["k"] for candidate in candidates)

@@ -1,7 +1,6 @@
 """What ridge and lasso share: standardised features, and a whole path of penalties from one Gram matrix."""
 
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Annotated
 
 import numpy as np
@@ -11,7 +10,7 @@ from resample_pipeline.arrays import Floats, Mask, slices, weights_or_ones
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.design import Features
-from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Redrawn, Shortcut, Training
+from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Redrawn, Shortcut, Training, matrix
 from resample_pipeline.models.estimators import Fitted, Standardiser
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means, predict_padded
@@ -93,7 +92,7 @@ class Penalised(Family):
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         scaled = self.standardiser(training)
         fitted = Fitted(self.estimator(candidate["alpha"]), scaled(training.features.x), training)
-        return Piped(attrgetter("x"), scaled, fitted)
+        return Piped(matrix, scaled, fitted)
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
         alphas, x = alphas_of(candidates), training.features.x

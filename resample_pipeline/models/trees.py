@@ -37,7 +37,8 @@ class Grown(Family):
     size_parameter: ClassVar[str]
     fixed: ClassVar[Candidate] = {}
 
-    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
+    @staticmethod
+    def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         raise NotImplementedError
 
     def resolved(self, whole: Training) -> Self:
@@ -79,7 +80,8 @@ class Tree(Grown):
     def default_values(self, whole: Training) -> list[int]:
         return whole_steps(2, min(len(whole) // 4, 1024), 14)
 
-    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
+    @staticmethod
+    def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         """Nodes are numbered as they are made, so the tree of L leaves is the first 2L − 1 of them."""
         grown, nodes = estimator.tree_, estimator.apply(x)
         parents, inner = np.zeros(grown.node_count, dtype=np.intp), np.flatnonzero(grown.children_left >= 0)
@@ -105,7 +107,8 @@ class Forest(Grown):
     def default_values(self, whole: Training) -> list[int]:
         return [10, 25, 50, 100, 200]
 
-    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
+    @staticmethod
+    def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         x, total, means = x.astype(np.float32), 0.0, {}
         for size, member in enumerate(estimator.estimators_, 1):
             total = total + getattr(member, "predict_proba", member.predict)(x, check_input=False)
@@ -126,7 +129,8 @@ class Boosting(Grown):
     def default_values(self, whole: Training) -> list[int]:
         return [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, *([300, 500] if len(whole) >= 10_000 else [])]
 
-    def read(self, estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
+    @staticmethod
+    def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         stages = getattr(estimator, "staged_predict_proba", estimator.staged_predict)(x)
         kept = {size: stage for size, stage in enumerate(stages, 1) if size in sizes}
         return np.array([kept[size] for size in sizes])

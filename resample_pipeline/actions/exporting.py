@@ -1,0 +1,110 @@
+"""A stored run's model, as an MLflow model that needs neither the run nor its data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from resample_pipeline.actions.fitting import fit_stored
+from resample_pipeline.actions.objects import Objects
+from resample_pipeline.config.secrets import Secret
+from resample_pipeline.data.lags import History
+from resample_pipeline.errors import ResampleError, listed
+from resample_pipeline.models.fitted import FittedModel, FittedPart
+from resample_pipeline.models.knn import Search, TiedNeighbours
+from resample_pipeline.output.model_folder import place_model
+from resample_pipeline.portable.pickling import Pickled, pickled
+from resample_pipeline.portable.saved import CODE, WITHIN, Saved
+from resample_pipeline.tracking.lookup import existing_store
+from resample_pipeline.tracking.models import log_model, save_model
+from resample_pipeline.tracking.store import Store
+
+ROW_ATTRIBUTES = {"_fit_X", "X_fit_", "X_train_", "support_vectors_", "component_indices_"}  # of scikit-learn
+HOLDS_CODE = "The model holds your own code, or objects that only pickle can save, so `predict` needs --trust."
+
+
+@dataclass(frozen=True)
+class Exported:
+    source: str  # the run that was used, in words
+    uri: str | None  # in MLflow, if it was logged
+
+
+def export_stored(
+    name: str | Path,
+    folder: Path,
+    overrides: Sequence[str],
+    warn: Callable[[str], None],
+    *,
+    register: str | None = None,
+    data: object = None,
+    uri: str | None = None,
+    trust: bool = False,
+    objects: Sequence[Objects] = (),
+) -> Exported:
+    fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects)
+    model = replace(fitting.model, parts=tuple(map(_with_latest_lags, fitting.model.parts)))
+    contents = _contents(model)
+    tracked = _tracked(fitting.results.run_id, uri, warn, is_needed=register is not None)
+    saved = Saved(model, fitting.source.removeprefix(f"{name}: "))  # a folder's path stays on this machine
+    with TemporaryDirectory() as parent:
+        save_model(saved, contents.packages, draft := Path(parent, "model"))
+        place_model(draft, folder)
+        for sentence in _rows_held(contents.objects):
+            warn(sentence)
+        if (draft / WITHIN / CODE).exists():
+            warn(HOLDS_CODE)
+        try:
+            return Exported(saved.source, log_model(*tracked, draft, register) if tracked else None)
+        except ResampleError as error:
+            raise ResampleError(f"{error} The model is whole in {folder}.") from None
+
+
+def _with_latest_lags(part: FittedPart) -> FittedPart:
+    histories = {name: history.latest() for name, history in part.reader.histories.items()}
+    return replace(part, reader=replace(part.reader, histories=histories))
+
+
+def _contents(model: FittedModel) -> Pickled:
+    for why in (why for part in model.parts for why in part.fits.unfit.values()):
+        raise ResampleError(f"export: the model cannot be fitted to all rows: {why}.")
+    try:
+        contents = pickled(model)
+    except Exception as error:
+        raise ResampleError(f"export: the estimator holds something that cannot be saved: {error}.") from None
+    if secrets := {value.shown for value in contents.objects if isinstance(value, Secret)}:
+        raise ResampleError(
+            f"export: the estimator holds the value of {listed(sorted(secrets))}, which would go into the model. If "
+            "that is no secret, write it in the config. Otherwise let the estimator read it when it is needed."
+        )
+    return contents
+
+
+def _rows_held(objects: list[object]) -> list[str]:
+    sentences = []
+    if any(isinstance(value, Search | TiedNeighbours) for value in objects):
+        sentences.append("The model holds the training rows, as KNN predicts from them.")
+    estimators = (value for value in objects if hasattr(type(value), "get_params"))
+    if names := {type(estimator).__name__ for estimator in estimators if ROW_ATTRIBUTES & vars(estimator).keys()}:
+        sentences.append(f"The model holds training rows, which {listed(sorted(names))} needs.")
+    if columns := {value.lag.column for value in objects if isinstance(value, History)}:
+        sentences.append(f"The model holds the training rows' latest values of {listed(sorted(columns))}, for lags.")
+    return sentences
+
+
+def _tracked(
+    run_id: str | None, uri: str | None, warn: Callable[[str], None], *, is_needed: bool
+) -> tuple[Store, str] | None:
+    """The run in its store. A result's folder may have come without that."""
+    cause = "this run was not tracked. Run it again with tracking.enabled=true"
+    if run_id:
+        try:
+            if (store := existing_store(uri)).get(run_id):
+                return store, run_id
+            cause = f"run {run_id[:8]} is not in {store.location}. Name its store with --uri"
+        except ResampleError:
+            cause = f"the store of run {run_id[:8]} cannot be opened. Name it with --uri"
+    if is_needed:
+        raise ResampleError(f"--register: {cause}.")
+    if run_id:
+        warn(f"The model is not logged to MLflow, as {cause}.")
+    return None

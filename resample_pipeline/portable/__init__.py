@@ -1,0 +1,1 @@
+"""A fitted model as files. An exported model carries this package, and those below it."""
