@@ -32,7 +32,7 @@ class Fitting:
 
 
 def fit_stored(
-    name: str | Path,
+    name: Result | str | Path,
     overrides: Sequence[str],
     warn: Callable[[str], None],
     *,
@@ -44,7 +44,7 @@ def fit_stored(
     """`data` is the run's own frame, if it was made from one."""
     if others := [text for text in overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
         raise ResampleError(f'predict: "{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
-    results, notes = find_results(name, uri, with_tables=True), Notes()
+    results, notes = name if isinstance(name, Result) else find_results(name, uri, with_tables=True), Notes()
     members = _members(results)
     jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust, objects)
     problem, config = jobs[0].problem, jobs[0].config
@@ -59,7 +59,7 @@ def fit_stored(
     for sentence in notes.sentences():
         warn(sentence)
     used = setting(contributions[0].run) + (", in an ensemble" if results.ensemble else "")
-    source = f"run {results.run_id[:8]}: {used}" if results.run_id else f"{name}: {used}"
+    source = f"run {results.run_id[:8]}: {used}" if results.run_id else f"{results.folder or 'a result'}: {used}"
     return Fitting(
         model, results, source, reading, [path for path in (config.data.file, config.assessment.path) if path]
     )
@@ -85,8 +85,8 @@ def _recorded_jobs(
     results: Result, places: list[int], overrides: Sequence[str], data: object, trust: bool, objects: Sequence[Objects]
 ) -> tuple[list[Job], ReadOptions]:
     """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
-    assert results.folder
-    plans = saved_plans(results.folder / "config.yaml", overrides, has_frame=data is not None, trust=trust)
+    saved = results.folder / "config.yaml" if results.folder else results.config
+    plans = saved_plans(saved, overrides, has_frame=data is not None, trust=trust)
     plans = with_objects(plans, objects, overrides)
     if len(plans) != len(results.runs):
         raise ResampleError("predict: these overrides change the number of jobs. Name one job of the sweep.")

@@ -14,8 +14,8 @@ from resample_pipeline.tracking.entries import flattened
 INCIDENTAL = ("name", "tracking.", "execution.", "plots.", "data.path", "data.sha256", "assessment.path")
 
 
-def saved_plans(file: Path, overrides: Sequence[str], *, has_frame: bool, trust: bool) -> list[Plan]:
-    plans = compose(file, overrides, trust=trust)
+def saved_plans(saved: Path | Json, overrides: Sequence[str], *, has_frame: bool, trust: bool) -> list[Plan]:
+    plans, file = compose(saved, overrides, trust=trust), saved if isinstance(saved, Path) else Path()
     for place, plan in enumerate(plans):
         data = dict(plan.config.data)
         if not (has_frame or any(data.get(key) for key in ("name", "path", "simulate"))):

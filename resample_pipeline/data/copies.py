@@ -1,7 +1,7 @@
 """Rows that a bad join or a stacked export has repeated, as against those that repeat by chance."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -14,23 +14,24 @@ LEAST_SHARE, LEAST_DISTINCT, LEAST_REPEATED = 0.05, 50, 5
 MOST_NEAR_COPIES, MOST_CROWDED, LEAST_EVEN = 0.1, 0.5, 0.9
 HEAP = 10  # times as many as a repeated row usually has: a common case, such as all zeros, and no copies
 PROBED_PAIRS = 25  # the pairs of copies that a probe should meet, where they are LEAST_SHARE of the rows
+Read = Callable[[str], Cells]
 
 
 def find_copies(table: Table) -> Ints | None:
     """A label that each row shares with its copies in all the file's columns. None unless they are beyond chance."""
-    columns = [table.frame[name] for name in table.columns if name not in table.saved_index]
-    return table.remember(("copies",), lambda: _find(columns, _are_isolated))
+    names = [name for name in table.columns if name not in table.saved_index]
+    return table.remember(("copies",), lambda: _find(names, table.frame.__getitem__, _are_isolated))
 
 
-def find_stacked(columns: list[Cells]) -> Ints | None:
+def find_stacked(names: list[str], read: Read) -> Ints | None:
     """The same for the columns in use, where a whole table stands several times, each with ids or a source added."""
-    return _find(columns, lambda labels, _: _are_even(labels))
+    return _find(names, read, lambda labels, _: _are_even(labels))
 
 
-def _find(columns: list[Cells], are_beyond_chance: Callable[[Ints, list[Ints]], bool]) -> Ints | None:
-    if not columns or (rows := len(columns[0])) <= LEAST_DISTINCT or not _may_have_copies(columns):
+def _find(names: list[str], read: Read, are_beyond_chance: Callable[[Ints, list[Ints]], bool]) -> Ints | None:
+    if not names or (rows := len(read(names[0]))) <= LEAST_DISTINCT or not _may_have_copies(map(read, names), rows):
         return None
-    hashes = [_hashed(cells, place) for place, cells in enumerate(columns)]
+    hashes = [_hashed(read(name), place) for place, name in enumerate(names)]
     labels, counts = (labels := pd.factorize(sum(hashes[1:], hashes[0]))[0]), np.bincount(labels)
     if len(counts) < LEAST_DISTINCT or np.count_nonzero(counts > 1) < LEAST_REPEATED:
         return None
@@ -58,9 +59,8 @@ def _are_isolated(labels: Ints, hashes: list[Ints]) -> bool:
     return bool(is_crowded[counts > 1].mean() < MOST_CROWDED)
 
 
-def _may_have_copies(columns: list[Cells]) -> bool:
+def _may_have_copies(columns: Iterable[Cells], rows: int) -> bool:
     """By the birthday bound, a probe of about √n rows. In most tables, its first column settles it."""
-    rows = len(columns[0])
     size = round(math.sqrt(PROBED_PAIRS * rows / LEAST_SHARE))
     probed = np.random.default_rng(0).choice(rows, size, replace=False) if size < rows else np.arange(rows)
     hashes = np.zeros(len(probed), np.int64)

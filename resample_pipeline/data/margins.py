@@ -122,7 +122,8 @@ def summary_rows(frame: pd.DataFrame) -> int:
     names = list(takewhile(bool, map(summary_name, last)))
     if not any(TOTAL.fullmatch(name) or MEAN.fullmatch(name) for name in names):
         return 0
-    if not any(map(TOTAL.fullmatch, names)) and frame.iloc[: -len(names)].isin(names).any(axis=None):
+    above = (cells.iloc[: -len(names)].astype(str) for _, cells in frame.items() if cells.dtype.kind not in "biuf")
+    if not any(map(TOTAL.fullmatch, names)) and any(cells.isin(names).any() for cells in above):
         return 0  # a level, as in Good, Average and Poor
     numbers = np.column_stack([Column(cells).numbers for _, cells in frame.items()])
     # A row of data may bear such a name too, as Max does. The count under which the numbers agree best tells.

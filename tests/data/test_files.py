@@ -98,6 +98,10 @@ def test_rows_of_data_may_bear_a_summarys_name(read):
     assert len(read("name,y\n" + "Ann,3\n" * 2000 + "Average,3\nTotal,6000\n")["y"]) == 2000
 
 
+def test_a_long_table_may_end_in_a_level_called_average(read):
+    assert len(read("y,rating\n" + "1.5,Good\n2.5,Average\n" * 50_000)["y"]) == 100_000
+
+
 def test_a_header_may_leave_columns_unnamed(read):
     assert read(",x,y,\n0,1,2,a\n1,3,4,b\n") == {
         "Unnamed: 0": [0, 1],
