@@ -102,9 +102,8 @@ def predict(
     """
     from resample_pipeline.actions.predicting import predict_stored
 
-    objects, folder = _objects(run), _stored(run)
     return predict_stored(
-        folder, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust, objects=objects
+        run, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust, objects=_objects(run)
     ).frame
 
 
@@ -123,9 +122,7 @@ def fit(
     """
     from resample_pipeline.actions.fitting import fit_stored
 
-    return fit_stored(
-        _stored(run), overrides, warnings.warn, data=data, uri=uri, trust=trust, objects=_objects(run)
-    ).model
+    return fit_stored(run, overrides, warnings.warn, data=data, uri=uri, trust=trust, objects=_objects(run)).model
 
 
 @borrowed

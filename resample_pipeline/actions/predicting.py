@@ -17,6 +17,7 @@ from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
 from resample_pipeline.portable.saved import is_exported, load_exported
 from resample_pipeline.saving import escaped
+from resample_pipeline.results import Result
 
 RENAMED = 'The input has its own {names}, which the output keeps with "input_" before the name.'
 
@@ -28,7 +29,7 @@ class Predicted:
 
 
 def predict_stored(
-    name: str | Path,
+    name: Result | str | Path,
     new: pd.DataFrame | str | Path,
     overrides: Sequence[str],
     warn: Callable[[str], None],
@@ -42,7 +43,7 @@ def predict_stored(
     """`new` is a path or a frame. `data` is the run's own frame, if it was made from one."""
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
-    if is_exported(name):
+    if not isinstance(name, Result) and is_exported(name):
         saved = load_exported(name, trust=trust)
         model, source, files = saved.model, f"{name}, exported from {saved.source}", []
         reading = _reading(model, overrides, trust)
