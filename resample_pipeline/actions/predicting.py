@@ -16,8 +16,8 @@ from resample_pipeline.models.fitted import FittedModel, open_table
 from resample_pipeline.notes import Notes
 from resample_pipeline.output.files import write_csv
 from resample_pipeline.portable.saved import is_exported, load_exported
-from resample_pipeline.saving import escaped
 from resample_pipeline.results import Result
+from resample_pipeline.saving import escaped
 
 RENAMED = 'The input has its own {names}, which the output keeps with "input_" before the name.'
 

@@ -139,7 +139,7 @@ class Contest:
         values = metric.report(readings)
         differences, span = values - values[:, [place]], np.ptp(metric.report(metric.limits))
         ends = np.clip([differences.min(axis=0) - half_widths, differences.max(axis=0) + half_widths], -span, span)
-        figures = np.transpose([values[0], differences[0], *ends, _shares(assessed - assessed[place], se)])
+        figures = np.transpose([values[0], differences[0], *ends, _shares(assessed - assessed[place], se, df)])
         return [Member(one.run.label, *map(number, row)) for one, row in zip(self.competitors, figures, strict=True)]
 
     def _selected_candidates(self, by_row: Floats) -> tuple[Floats, Adaptive]:
@@ -186,9 +186,9 @@ def _moved(assessment: Assessment, metric: Metric, loss: float) -> Assessment:
     return replace(assessment, method="bbc", value=value, ci_low=low, ci_high=high)
 
 
-def _shares(differences: Floats, se: Floats) -> Floats:
+def _shares(differences: Floats, se: Floats, df: Floats) -> Floats:
     """In proportion to each one's odds of beating the winner, so that near twins do not split their vote."""
-    from scipy.special import ndtr
+    from scipy.special import stdtr
 
-    chances = np.where(differences > 0, ndtr(-differences / se), 0.5)
+    chances = np.where(differences > 0, stdtr(df, -differences / se), 0.5)
     return np.asarray((odds := chances / (1 - chances)) / odds.sum())
