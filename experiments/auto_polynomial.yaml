@@ -9,4 +9,4 @@ sweep:
     - {name: holdout, fraction: 0.5, repeats: 10}
     - loocv
     - {name: kfold, k: 10, repeats: 9}
-plots: {panels: resampling}
+plots: {show: [curve, fit, splits], panels: resampling}

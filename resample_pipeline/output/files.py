@@ -13,6 +13,7 @@ import pandas as pd
 from resample_pipeline.config.documents import to_yaml
 from resample_pipeline.data.words import Cells
 from resample_pipeline.output import answers
+from resample_pipeline.output.pictures import wanted
 from resample_pipeline.output.provenance import provenance, read_provenance
 from resample_pipeline.results import Result, plain
 
@@ -85,7 +86,7 @@ def write_views(results: Result, folder: Path, *, pictures: bool, caveat: str) -
     for name in SWEEP_TABLES:
         if rows := getattr(results, name):
             write_csv(pd.DataFrame(plain(rows)), folder / f"{name}.csv")
-    if pictures and not (folder / "report.html").exists():
+    if pictures and not all((folder / f"{name}.png").exists() for name in wanted(results)):
         from resample_pipeline.output.plots import save_pictures
 
         with _drawing:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Self
 
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.output import answers, words
+from resample_pipeline.output import answers, pictures, words
 from resample_pipeline.results import Result
 
 if TYPE_CHECKING:
@@ -35,8 +35,9 @@ class Results(Result):
             raise ResampleError(f'plot: there is no picture "{name}". {suggest(name, plots.PLOTS)}')
         if figure := plots.draw(self, name) if name else plots.leading(self):
             return figure
-        others = [other for other in plots.PLOTS if plots.draw(self, other)]
-        raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}. {suggest('', others)}")
+        others = [other for other in plots.PLOTS if other != name and pictures.runs_for(self, other)]
+        needs = f", which needs {pictures.KINDS[name].needs}" if name else ""
+        raise ResampleError(f"plot: these results have nothing for {name or 'a picture'}{needs}. {suggest('', others)}")
 
     def __repr__(self) -> str:
         return "\nWarning: ".join([f"<Results: {' '.join(answers.of_result(self))}>", *words.warnings(self)])

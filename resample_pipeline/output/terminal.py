@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from resample_pipeline.errors import counted
-from resample_pipeline.output import answers, sheets, sweep_sheets, words
+from resample_pipeline.output import answers, pictures, sheets, sweep_sheets, words
 from resample_pipeline.output.sheets import Sheet
 from resample_pipeline.results import Result
 
@@ -69,7 +69,7 @@ def show(results: Result, *, verbose: bool) -> None:
 
 
 def show_warnings(results: Result) -> None:
-    for sentence in words.warnings(results):
+    for sentence in words.warnings(results) + pictures.undrawn(results):
         warn(sentence)
     for run in results.runs:
         if run.error:

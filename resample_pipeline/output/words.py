@@ -103,25 +103,31 @@ def model_name(run: Run) -> str:
     name = str(model.get("estimator", model.get("name", ""))).partition("(")[0].rpartition(".")[2]
     grid = model.get("grid", {}).items()
     fixed = {key: values[0] for key, values in grid if len(values) == 1 and (key, values) != ("degree", [1])}
-    return f"{name} {label(fixed)}".strip()
+    scale = "on the log scale" if model.get("transform") == "log" else ""
+    return " ".join(filter(None, [name, label(fixed), scale]))
+
+
+def sample(run: Run) -> str:
+    """The data's name, and its rows."""
+    summary, weights = run.data, run.config["data"]["weights"]
+    facts = [
+        counted(summary.rows, "row") + (f" in {counted(summary.groups, 'group')}" if summary.groups else ""),
+        f"{summary.dropped:,} dropped" if summary.dropped else "",
+        f"{counted(summary.filled, 'value')} filled" if summary.filled else "",
+        f"weighted by {weights}" if weights else "",
+    ]
+    return f"{summary.name} ({', '.join(filter(None, facts))})"
 
 
 def setting(run: Run) -> str:
     """The data, what is predicted from what, and the scheme."""
     data, summary = run.config["data"], run.data
-    facts = [
-        counted(summary.rows, "row") + (f" in {counted(summary.groups, 'group')}" if summary.groups else ""),
-        f"{summary.dropped:,} dropped" if summary.dropped else "",
-        f"{counted(summary.filled, 'value')} filled" if summary.filled else "",
-        f"weighted by {data['weights']}" if data["weights"] else "",
-    ]
-    rows = ", ".join(filter(None, facts))
     features = data["features"] or []
     named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
     is_meant = summary.positive and (len(summary.classes) == 2 or run.config["at"])
     positive = f"positive class {summary.positive}" if is_meant else ""
-    return " · ".join(filter(None, [f"{summary.name} ({rows})", formula, positive, model_name(run), run.scheme]))
+    return " · ".join(filter(None, [sample(run), formula, positive, model_name(run), run.scheme]))
 
 
 def scope(run: Run) -> str:
@@ -132,6 +138,10 @@ def lead_estimates(run: Run) -> list[Estimate]:
     """The last candidate's quantities, those that the user named first and the intercept last."""
     rows = [row for row in run.estimates if row.params == run.estimates[-1].params and row.se is not None]
     return sorted(rows, key=lambda row: (row.kind != "statistic", row.kind != "prediction", row.term == "Intercept"))
+
+
+def slopes(run: Run) -> list[Estimate]:
+    return [row for row in lead_estimates(run) if row.kind == "coefficient" and not row.term.endswith("Intercept")]
 
 
 def warnings(results: Result) -> list[str]:

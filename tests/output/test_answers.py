@@ -102,7 +102,8 @@ def test_the_picture_rings_the_best_and_no_other(folder, models):
     winner = next(job for job in results.runs if job.label == results.best.member)
     lines = [line for axes in results.plot("curve").axes for line in axes.lines]
     (ring,) = (line for line in lines if line.get_markerfacecolor() == "none")
-    assert (ring.get_label(), *ring.get_ydata()) == (f"best: {winner.label}", winner.selected_points[0].value)
+    place = ring.get_xdata() if models == "baseline,linear" else ring.get_ydata()  # jobs with no grid are rows
+    assert (ring.get_label(), *place) == (f"best: {winner.label}", winner.selected_points[0].value)
 
 
 def test_a_hyperparameter_with_one_value_is_no_column():

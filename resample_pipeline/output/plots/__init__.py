@@ -2,17 +2,19 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.plots import curves, estimates, fits, held_out, overviews, studies
+from resample_pipeline.output import pictures
+from resample_pipeline.output.plots import curves, estimates, fits, fonts, held_out, overviews, studies
 from resample_pipeline.output.plots.style import STYLE
-from resample_pipeline.results import Result
+from resample_pipeline.results import Result, Run
 
-# Each returns None where the result has nothing for it.
-PLOTS: dict[str, Callable[[Result], Figure | None]] = {
+# Each takes the jobs that it applies to, and returns None if their tables turn out to be empty.
+PLOTS: dict[str, Callable[[Result, list[Run]], Figure | None]] = {
     "curve": curves.curve,
     "decomposition": studies.decomposition,
     "study": studies.study,
@@ -29,27 +31,38 @@ PLOTS: dict[str, Callable[[Result], Figure | None]] = {
 }
 
 
-def wanted(results: Result) -> list[str]:
-    show = results.runs[0].config["plots"]["show"]
-    return list(PLOTS) if "auto" in show else [name for name in show if name in PLOTS]
+def _style(results: Result) -> AbstractContextManager[None]:
+    names = [(run.label, run.config, run.data, [row.term for row in run.estimates]) for run in results.runs]
+    return mpl.rc_context(STYLE | {"font.family": fonts.families(str(names))})
 
 
 def draw(results: Result, name: str) -> Figure | None:
-    with mpl.rc_context(STYLE):
-        return PLOTS[name](results)
+    if not (runs := pictures.runs_for(results, name)):
+        return None
+    with _style(results):
+        return PLOTS[name](results, runs)
 
 
 def leading(results: Result) -> Figure | None:
-    return next(filter(None, (draw(results, name) for name in wanted(results))), None)
+    return next(filter(None, (draw(results, name) for name in pictures.wanted(results))), None)
 
 
 def save_pictures(results: Result, folder: Path) -> None:
-    with mpl.rc_context(STYLE), warnings.catch_warnings():
+    """Those that the folder lacks."""
+    with _style(results), warnings.catch_warnings():
         # Such as a letter that the font lacks.
         warnings.filterwarnings("ignore", category=UserWarning, module="matplotlib|resample_pipeline.output")
-        for name in wanted(results):
+        for name in pictures.wanted(results):
+            path = folder / f"{name}.png"
             try:
-                if figure := draw(results, name):
-                    figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 3})
+                if not path.exists() and (figure := draw(results, name)):
+                    _save(figure, path)
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # the numbers are still kept
                 warnings.warn(f"The {name} picture could not be drawn: {error!r}", RuntimeWarning, stacklevel=1)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    """Where no font here has some letter, an SVG too, whose text the reader's browser draws."""
+    figure.savefig(path, pil_kwargs={"compress_level": 3})
+    if fonts.has_boxes(figure):
+        figure.savefig(path.with_suffix(".svg"))

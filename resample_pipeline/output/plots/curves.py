@@ -5,19 +5,28 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
+from resample_pipeline.arrays import Floats
 from resample_pipeline.output import answers, words
-from resample_pipeline.output.plots.layout import MOST_PANELS, grouped, legend, panel_of, panels, series_of
-from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, column, short
+from resample_pipeline.output.pictures import grid_key
+from resample_pipeline.output.plots import intervals
+from resample_pipeline.output.plots.layout import (
+    MOST_PANELS,
+    colours,
+    grouped,
+    heading,
+    legend,
+    note,
+    panel_of,
+    panels,
+    ranked,
+    row_colours,
+    series_of,
+)
+from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, column, short, wrapped
 from resample_pipeline.results import CurvePoint, Json, Result, Run
 
-MOST_LINES, MOST_REPLICATES = 8, 30
-
-
-def grid_key(run: Run) -> str:
-    """The grid key with the most values, or nothing for a single candidate."""
-    grid = run.config["model"]["grid"]
-    key = max(grid, key=lambda key: len(grid[key]), default="")
-    return key if key and len(grid[key]) > 1 else ""
+MOST_LINES, MOST_ROWS, MOST_REPLICATES = 8, 30, 30
+RING: Json = {"ms": 11, "mfc": "none", "mec": INK, "mew": 1.2, "zorder": 5}
 
 
 def grid_axis(axes: Axes, key: str, values: list[Json]) -> None:
@@ -42,56 +51,119 @@ def along(values: list[Json]) -> list[Json]:
     return values if _are_numbers(values) else [short(value) for value in values]
 
 
-def curve(results: Result) -> Figure | None:
-    runs = [run for run in results.runs if run.curve]
-    if not runs:
-        return None
-    best = answers.winner(results)
-    runs = [run for run in runs if run.curve[0].metric == (best or runs[0]).curve[0].metric]
-    by_panel = list(grouped(runs, lambda run: (panel_of(run), grid_key(run))).items())[:MOST_PANELS]
-    names = list(dict.fromkeys(series_of(run, results) for run in runs))
-    better = words.direction(runs[0].greater_is_better)
+def curve(results: Result, runs: list[Run]) -> Figure:
+    """A line for each job with a grid. With more jobs than a legend can name, a labelled row for each."""
+    metric = (answers.winner(results) or runs[0]).curve[0].metric
+    runs = [run for run in runs if run.curve[0].metric == metric]
+    label = f"held-out {short(metric)} ({words.direction(runs[0].greater_is_better)} is better)"
+    by_panel = grouped(runs, lambda run: (panel_of(run), grid_key(run)))
+    is_crowded = len({series_of(run, results) for run in runs}) > MOST_LINES or len(by_panel) > MOST_PANELS
+    if is_crowded or not any(map(grid_key, runs)):
+        return _job_rows(results, runs, label)
     figure, axes = panels(len(by_panel), height=4, sharey=True)
-    for panel, ((title, key), members) in zip(axes, by_panel, strict=True):
-        for run in members:
-            name = series_of(run, results)
-            shown = name if len(names) <= MOST_LINES else None
-            (_line if key else _dot)(panel, run, key, colour(names.index(name)), shown, len(members))
-            if run is best:
-                _ring(panel, run, key, run.selected_points[0], "o", f"best: {name}", short(shown or run.label))
-            elif key and not best and len(members) <= MOST_LINES:
-                _mark_picks(panel, run, key, is_alone=len(members) == 1)
-        if key:
-            grid_axis(panel, key, [point.params[key] for run in members for point in run.curve])
-        else:
-            panel.margins(x=0.5 / len(members))
-            panel.grid(axis="y")
-            rotation = 30 if len(members) > 3 else 0
-            panel.tick_params(axis="x", labelrotation=rotation, labelbottom=len(members) <= 2 * MOST_LINES)
-        panel.set_title(short(title or (members[0].scheme if len({run.scheme for run in members}) == 1 else "")))
-        if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            panel.set_ylabel(f"held-out {short(runs[0].curve[0].metric)} ({better} is better)")
     _frame(axes[0], runs)
+    has_many_keys = len({key for _, key in by_panel}) > 1
+    for panel, ((title, key), members) in zip(axes, by_panel.items(), strict=True):
+        (_lines if key else _dots)(panel, results, members)
+        models = ", ".join(dict.fromkeys(run.varied.get("model") or words.model_name(run) for run in members))
+        panel.set_title(heading(title, models if has_many_keys or not title else ""))
+        if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            panel.set_ylabel(label)
+    schemes = {run.scheme for run in runs}
+    by = [f"By {runs[0].scheme}"] if len(schemes) == 1 else []
+    if notes := by + _omitted_paths(results, runs[0]):
+        note(figure, "; ".join(notes))
     legend(figure)
     return figure
+
+
+def _job_rows(results: Result, runs: list[Run], label: str) -> Figure:
+    leaders = {run.label for run in ranked(results, runs)[:MOST_ROWS]}
+    shown = [run for run in (ranked(results, runs) if results.best else runs) if run.label in leaders]
+    points = [run.selected_points[0] for run in shown]
+    names = [run.label if len(results.runs) > 1 else words.model_name(run) for run in shown]
+    truths, tints = column(points, "truth"), row_colours(results, [run.label for run in shown])
+    figure, axes = intervals.rows(names, *_intervals(points), tints, truths)
+    if results.best:
+        axes.plot(points[0].value or 0, 0, "o", label=f"best: {results.best.member}", **RING)
+    if np.isfinite(truths).any():
+        axes.plot(truths, range(len(shown)), "D", color=INK, ms=5, label="true error")
+    axes.set_xlabel(f"{label},\nwith its {words.level(runs[0])} interval")
+    jobs = f"The {len(shown)} best of {len(runs):,} jobs" if len(shown) < len(runs) else "Each job"
+    if len(runs) > 1:
+        note(figure, f"{jobs}, taken alone" + (", at its selected candidate" if any(map(grid_key, shown)) else ""))
+    axes.plot([], [], "o", color=GREY, label="held out")
+    legend(figure)
+    return figure
+
+
+def _intervals(points: list[CurvePoint]) -> tuple[Floats, Floats, Floats]:
+    return column(points, "value"), column(points, "ci_low"), column(points, "ci_high")
+
+
+def _lines(axes: Axes, results: Result, runs: list[Run]) -> None:
+    key, best, tints = grid_key(runs[0]), answers.winner(results), colours(results)
+    for run in runs:
+        name = series_of(run, results)
+        _line(axes, run, tints[name], name, len(runs), is_sweep=len(results.runs) > 1)
+        if run is best:
+            _ring(axes, _place(run, run.selected_points[0]), run.selected_points[0], "o", f"best: {run.label}")
+        elif not best:
+            _mark_picks(axes, run, is_alone=len(runs) == 1)
+    grid_axis(axes, key, [point.params[key] for run in runs for point in run.curve])
+
+
+def _dots(axes: Axes, results: Result, runs: list[Run]) -> None:
+    """The jobs with no grid, beside those with one."""
+    names, tints = [series_of(run, results) for run in runs], colours(results)
+    for place, (run, name) in enumerate(zip(runs, names, strict=True)):
+        point = run.selected_points[0]
+        (value,), *ends = _intervals([point])
+        intervals.bar(axes, place, value, np.concatenate(ends), tints[name], is_upright=True)
+        if point.truth is not None:
+            axes.plot([place], [point.truth], "D", color=INK, ms=5, label="true error")
+        if run is answers.winner(results):
+            _ring(axes, place, point, "o", f"best: {run.label}")
+    axes.set_xticks(range(len(runs)), [wrapped(name, 24) for name in names])
+    if sum(map(len, names)) > 30:
+        axes.tick_params(axis="x", labelrotation=90)
+    axes.set_xlim(-0.5, len(runs) - 0.5)
+    axes.grid(axis="y")
 
 
 def _points(run: Run) -> list[CurvePoint]:
     return [point for point in run.curve if point.metric == run.curve[0].metric]
 
 
-def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: int) -> None:
-    rests = [other for other in run.curve[0].params if other != key]
-    lines = grouped(_points(run), lambda point: words.candidate(run, {other: point.params[other] for other in rests}))
+def _paths(run: Run, most: int) -> dict[str, list[CurvePoint]]:
+    """The candidates along the main grid key, for each value of the other keys. The selected one's path is kept."""
+    key = grid_key(run)
+
+    def rest(point: CurvePoint) -> str:
+        return words.candidate(run, {other: value for other, value in point.params.items() if other != key})
+
+    paths = grouped(_points(run), rest)
+    kept = list(dict.fromkeys([rest(run.selected_points[0]), *paths]))[:most]
+    return {name: points for name, points in paths.items() if name in kept}
+
+
+def _omitted_paths(results: Result, run: Run) -> list[str]:
+    """A sweep's legend says which path it shows."""
+    count = len(_paths(run, len(run.curve)))
+    return [f"{MOST_LINES} of {count:,} lines"] if len(results.runs) == 1 and count > MOST_LINES else []
+
+
+def _line(axes: Axes, run: Run, tint: str, name: str, company: int, *, is_sweep: bool) -> None:
+    """In a sweep a colour is a job's, so a grid of several keys shows only the path through its selected candidate."""
+    key, lines = grid_key(run), _paths(run, 1 if is_sweep else MOST_LINES)
     is_alone = company == len(lines) == 1
     for k, (rest, points) in enumerate(lines.items()):
         points = sorted(points, key=lambda point: point.params[key] if type(point.params[key]) in (int, float) else 0)
         x = along([point.params[key] for point in points])
-        shade = colour(k) if company == 1 and len(lines) > 1 else tint
-        title = None if name is None or len(lines) > MOST_LINES else f"{name} {short(rest)}".strip() or "held out"
-        width = 2 if company <= MOST_LINES else 0.8
+        shade = tint if is_sweep else colour(k)
+        title = f"{name} {rest}".strip() or "held out"
         marker = "o" if len(x) <= 25 else ""
-        axes.plot(x, column(points, "value"), color=shade, lw=width, marker=marker, ms=3.5, label=title)
+        axes.plot(x, column(points, "value"), color=shade, lw=2, marker=marker, ms=3.5, label=title)
         if company * len(lines) <= 2:
             band = f"{words.level(run)} interval" if is_alone else None
             low, high = column(points, "ci_low"), column(points, "ci_high")
@@ -103,18 +175,20 @@ def _line(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: 
             _replicates(axes, run, points, x, shade)
 
 
-def _mark_picks(axes: Axes, run: Run, key: str, *, is_alone: bool) -> None:
+def _mark_picks(axes: Axes, run: Run, *, is_alone: bool) -> None:
     assert run.selected
     marks = {"min": ("o", "best of its curve"), "one_se": ("s", "simplest within one SE")}
     for rule in marks if is_alone else [run.selected.rule]:
         point = next(point for point in _points(run) if point.params == run.selected.by_rule[rule])
-        _ring(axes, run, key, point, *marks[rule])
+        _ring(axes, _place(run, point), point, *marks[rule])
 
 
-def _ring(axes: Axes, run: Run, key: str, point: CurvePoint, marker: str, word: str, dot: str = "") -> None:
-    """`dot` is where a job with no grid stands."""
-    place = along([row.params[key] for row in [point, *run.curve]])[0] if key else dot
-    axes.plot([place], column([point], "value"), marker, ms=11, mfc="none", mec=INK, mew=1.2, label=word, zorder=5)
+def _place(run: Run, point: CurvePoint) -> Json:
+    return along([row.params[grid_key(run)] for row in [point, *run.curve]])[0]
+
+
+def _ring(axes: Axes, place: Json, point: CurvePoint, marker: str, word: str) -> None:
+    axes.plot([place], column([point], "value"), marker, label=word, **RING)
 
 
 def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Json], tint: str) -> None:
@@ -124,21 +198,11 @@ def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Json], t
         axes.plot(x, values, color=tint, lw=0.6, alpha=0.4, zorder=1.5)[0].set_label("single repeats")
 
 
-def _dot(axes: Axes, run: Run, key: str, tint: str, name: str | None, company: int) -> None:
-    point, place = run.selected_points[0], short(name or run.label)
-    axes.plot([place] * 2, [*column([point], "ci_low"), *column([point], "ci_high")], color=tint, lw=2)
-    axes.plot([place], column([point], "value"), "o", color=tint, label="held out" if company == 1 else None)
-    if point.truth is not None:
-        axes.plot([place], column([point], "truth"), "D", color=INK, ms=5, label="true error")
-    else:
-        axes.plot([place], column([point], "train"), "x", color=GREY, label="training")
-
-
 def _frame(axes: Axes, runs: list[Run]) -> None:
     """Frames the curves and the selected candidates' intervals, and lets a few wild values run off the edge."""
     points, chosen = [point for run in runs for point in _points(run)], [run.selected_points[0] for run in runs]
     values = np.concatenate([column(points, name) for name in ("value", "train", "truth")])
-    ends = np.concatenate([column(chosen, name) for name in ("value", "ci_low", "ci_high", "truth")])
+    ends = np.concatenate([intervals.extent(*_intervals(chosen)), column(chosen, "truth")])
     low, high = np.nanmin([*ends, np.nanquantile(values, 0.1)]), np.nanmax([*ends, np.nanquantile(values, 0.75)])
     bottom, top = np.nanmin([low, *values]), np.nanmax([high, *values])
     bottom, top = max(bottom, low - 4 * (high - low)), min(top, high + 4 * (high - low))

@@ -9,19 +9,27 @@ from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats
 from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
-from resample_pipeline.output.plots.layout import grouped, legend, panel_of, panels, series_of
-from resample_pipeline.output.plots.style import COLOURS, DOTTED, GREY, INK, Picture, colour, column, short
+from resample_pipeline.output.plots.layout import (
+    colours,
+    grouped,
+    heading,
+    legend,
+    note_omitted,
+    panel_of,
+    panels,
+    series_of,
+)
+from resample_pipeline.output.plots.style import DOTTED, GREY, INK, Picture, colour, column, short, wrapped
 from resample_pipeline.results import Estimate, Result, Run, column_name
 
 MOST_HISTOGRAMS, MOST_TERMS, MOST_RUNS = 8, 30, 6
 
 
-def draws(results: Result) -> Figure | None:
+def draws(results: Result, every: list[Run]) -> Figure:
     """A column for each quantity, and a row for each panel of a sweep."""
-    runs = [run for run in results.runs if "draws" in run.tables and words.lead_estimates(run)][:MOST_RUNS]
-    if not runs:
-        return None
-    leading = list(dict.fromkeys(row.term for run in runs for row in words.lead_estimates(run)))[:MOST_HISTOGRAMS]
+    runs, tints = every[:MOST_RUNS], colours(results)
+    quantities = list(dict.fromkeys(row.term for run in runs for row in words.lead_estimates(run)))
+    leading = quantities[:MOST_HISTOGRAMS]
     terms = [term for term in dict.fromkeys(row.term for run in runs for row in run.estimates) if term in leading]
     by_panel, names = grouped(runs, panel_of), list(dict.fromkeys(series_of(run, results) for run in runs))
     if len(by_panel) == 1:
@@ -36,13 +44,14 @@ def draws(results: Result) -> Figure | None:
             for row in words.lead_estimates(run):
                 if row.term in terms:
                     values = table[column_name(row.params, row.term)].to_numpy()
-                    _histogram(strip[terms.index(row.term)], run, row, values, names.index(name), name)
-                    _truth(strip[terms.index(row.term)], run, row)
+                    _histogram(strip[terms.index(row.term)], run, row, values, names.index(name), name, tints[name])
+                    _truth(strip[terms.index(row.term)], run, row, tints[name] if name else colour(1))
         for panel, term in zip(strip, terms, strict=True):
-            panel.set(title=short(term) if not place else "", yticks=[])
+            panel.set(title=wrapped(term, 22) if not place else "", yticks=[])
             panel.spines["left"].set_visible(False)
             panel.xaxis.set_major_locator(MaxNLocator(4))
-        strip[0].set_ylabel(short(title))
+        strip[0].set_ylabel(heading(title))
+    note_omitted(figure, quantities=(len(terms), len(quantities)), jobs=(len(runs), len(every)))
     legend(figure)
     return figure
 
@@ -58,15 +67,15 @@ def _density(values: Floats) -> tuple[Floats, Floats]:
     return counts / len(values) / np.diff(edges), edges
 
 
-def _histogram(axes: Axes, run: Run, row: Estimate, values: Floats, k: int, name: str) -> None:
-    axes.stairs(*_density(values), fill=True, color=colour(k), alpha=0.4, label=name or "draws")
+def _histogram(axes: Axes, run: Run, row: Estimate, values: Floats, k: int, name: str, tint: str) -> None:
+    axes.stairs(*_density(values), fill=True, color=tint, alpha=0.4, label=name or "draws")
     axes.axvline(row.estimate or 0, color=INK, lw=1.2, label="estimate")
     ends, heights = np.array([row.ci_low, row.ci_high], dtype=float), [0.03 + 0.05 * k] * 2
-    (bar,) = axes.plot(ends, heights, color=colour(k), lw=3.5, transform=axes.get_xaxis_transform())
+    (bar,) = axes.plot(ends, heights, color=tint, lw=3.5, transform=axes.get_xaxis_transform())
     bar.set(solid_capstyle="butt", label=f"{words.level(run)} interval")
 
 
-def _truth(axes: Axes, run: Run, row: Estimate) -> None:
+def _truth(axes: Axes, run: Run, row: Estimate, tint: str) -> None:
     """The true value and, in a study, the spread that the draws are meant to mimic."""
     if row.truth is not None:
         axes.axvline(row.truth, color=INK, lw=1.4, ls=DOTTED, label="truth")
@@ -75,23 +84,23 @@ def _truth(axes: Axes, run: Run, row: Estimate) -> None:
         candidate = crossed((run.config["model"] or {}).get("grid", {})).index(row.params)
         values = table["estimate"][(table["point"] == candidate) & (table["term"].astype(str) == row.term)].dropna()
         name = f"estimates from {len(values):,} data sets"
-        axes.stairs(*_density(values.to_numpy()), color=COLOURS[1], lw=1.4, label=name)
+        axes.stairs(*_density(values.to_numpy()), color=tint, lw=1.4, label=name)
 
 
-def coefficients(results: Result) -> Figure | None:
-    runs = [run for run in results.runs if run.drawing][:MOST_RUNS]
-    rows = [[row for row in words.lead_estimates(run) if row.kind == "coefficient"] for run in runs]
-    rows = [[row for row in shown if not row.term.endswith("Intercept")] for shown in rows]
-    terms = list(dict.fromkeys(row.term for shown in rows for row in shown))[:MOST_TERMS]
-    if not terms:
-        return None
+def coefficients(results: Result, every: list[Run]) -> Figure:
+    runs = every[:MOST_RUNS]
+    rows = [words.slopes(run) for run in runs]
+    every_term = list(dict.fromkeys(row.term for shown in rows for row in shown))
+    terms, tints = every_term[:MOST_TERMS], [colours(results)[series_of(run, results)] for run in runs]
+    if len(set(tints)) < len(runs):  # jobs that have a panel each in other pictures
+        tints = [colour(k) for k in range(len(runs))]
     figure, (axes,) = panels(1, height=1.5 + 0.17 * len(terms) * (1 + max(len(runs), 2) * 0.6))
     for k, (run, shown) in enumerate(zip(runs, rows, strict=True)):
         shown = [row for row in shown if row.term in terms]
         places = np.array([terms.index(row.term) for row in shown]) + 0.7 * ((k + 0.5) / len(runs) - 0.5)
-        name = short(run.label) if len(runs) > 1 else f"{words.level(run)} interval"
-        axes.hlines(places, column(shown, "ci_low"), column(shown, "ci_high"), color=colour(k), lw=2.2, label=name)
-        axes.plot(column(shown, "estimate"), places, "o", color=colour(k), ms=5)
+        name = run.label if len(runs) > 1 else f"{words.level(run)} interval"
+        axes.hlines(places, column(shown, "ci_low"), column(shown, "ci_high"), color=tints[k], lw=2.2, label=name)
+        axes.plot(column(shown, "estimate"), places, "o", color=tints[k], ms=5)
         if len(runs) == 1 and all(row.se_model for row in shown):
             half_width = critical(run.config["interval"]["level"]) * column(shown, "se_model")
             low, high = column(shown, "estimate") - half_width, column(shown, "estimate") + half_width
@@ -100,5 +109,6 @@ def coefficients(results: Result) -> Figure | None:
     axes.set_yticks(range(len(terms)), map(short, terms))
     axes.set(ylim=(len(terms) - 0.4, -0.6), xlabel="coefficient")
     axes.grid(axis="x")
+    note_omitted(figure, terms=(len(terms), len(every_term)), jobs=(len(runs), len(every)))
     legend(figure)
     return figure

@@ -9,7 +9,19 @@ from matplotlib.figure import Figure
 
 from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
-from resample_pipeline.output.plots.layout import MOST_PANELS, grouped, legend, panel_of, panels, series_of
+from resample_pipeline.output.plots.layout import (
+    MOST_PANELS,
+    colours,
+    grouped,
+    heading,
+    legend,
+    note,
+    panel_of,
+    panels,
+    ranked,
+    series_of,
+    shared,
+)
 from resample_pipeline.output.plots.style import COLOURS, DOTTED, GREY, INK, colour, short
 from resample_pipeline.results import Params, Result, Run
 
@@ -17,13 +29,19 @@ MOST_CURVES = 8
 BOUNDARIES = {"fit": ("fitted boundary", INK, 1.3, "-"), "truth": ("Bayes boundary", COLOURS[3], 2, "--")}
 
 
-def fit(results: Result) -> Figure | None:
-    return _over_data(results, fan=False)
+def fit(results: Result, runs: list[Run]) -> Figure | None:
+    return _over_data(results, runs, fan=False)
 
 
-def fan(results: Result) -> Figure | None:
-    """The fits to single draws. It needs one curve to a panel."""
-    return _over_data(results, fan=True)
+def fan(results: Result, runs: list[Run]) -> Figure | None:
+    """The fits to single draws."""
+    return _over_data(results, runs, fan=True)
+
+
+def _leaders(results: Result, runs: list[Run]) -> list[Run]:
+    """As many jobs as there can be panels, in the sweep's order."""
+    labels = {run.label for run in ranked(results, runs)[:MOST_PANELS]}
+    return [run for run in runs if run.label in labels]
 
 
 def _curves(results: Result, runs: list[Run]) -> Iterator[tuple[str, Run, pd.DataFrame]]:
@@ -38,30 +56,34 @@ def _curves(results: Result, runs: list[Run]) -> Iterator[tuple[str, Run, pd.Dat
                 yield name, run, table
 
 
-def _over_data(results: Result, *, fan: bool) -> Figure | None:
-    runs = [run for run in results.runs if "fit" in run.tables and (run.drawing or not fan)][:MOST_PANELS]
+def _over_data(results: Result, every: list[Run], *, fan: bool) -> Figure | None:
+    runs = _leaders(results, every)
     by_panel = grouped(
         runs, lambda run: (panel_of(run), run.tables["scatter"]().columns[0], run.data.sha256, run.data.target)
     )
     curves = [list(_curves(results, members))[:MOST_CURVES] for members in by_panel.values()]
-    if not runs or not all(curves) or (fan and max(map(len, curves)) > 1):
+    if not all(curves):
         return None
     figure, axes = panels(len(by_panel), height=4.2, sharey=len({run.data.target for run in runs}) == 1)
-    names = list(dict.fromkeys(name for lines in curves for name, _, _ in lines))
+    owners = {name: series_of(run, results) for lines in curves for name, run, _ in lines}
+    is_one_each = len(set(owners.values())) == len(owners)
+    tints = {name: colours(results)[owners[name]] if is_one_each else colour(k) for k, name in enumerate(owners)}
     for panel, ((title, *_), members), lines in zip(axes, by_panel.items(), curves, strict=True):
         _scatter(panel, members[0])
-        panel.set_title(short(title))
+        panel.set_title(heading(title or (shared(members) if len(by_panel) > 1 else "")))
         for name, run, table in lines:
-            tint = colour(names.index(name))
+            tint = tints[name]
             x = table["x"]
-            panel.plot(x, table["fit"], color=tint, lw=2 if len(lines) < 4 else 1.4, label=short(name), zorder=3)
-            if fan:
+            panel.plot(x, table["fit"], color=tint, lw=2 if len(lines) < 4 else 1.4, label=name, zorder=3)
+            if fan and "draw_0" in table:
                 panel.plot(x, table.filter(like="draw_"), color=tint, lw=0.6, alpha=0.2)[0].set_label("single draws")
             elif "low" in table and len(lines) <= 3:
                 band = f"{words.level(run)} pointwise band"
                 panel.fill_between(x, table["low"], table["high"], color=tint, alpha=0.2, lw=0, label=band)
         if "truth" in table:
             panel.plot(table["x"], table["truth"], color=INK, lw=1.4, ls=DOTTED, label="truth", zorder=4)
+    if len(runs) < len(every):
+        note(figure, f"{len(runs)} of {len(every):,} jobs")
     legend(figure)
     return figure
 
@@ -74,9 +96,9 @@ def _scatter(axes: Axes, run: Run) -> None:
     axes.set(xlabel=short(x.name), ylabel=short(target), ylim=(y.min() - margin, y.max() + margin))
 
 
-def boundary(results: Result) -> Figure | None:
+def boundary(results: Result, every: list[Run]) -> Figure | None:
     """Where each fit changes its mind between two classes, over the Bayes boundary if that is known."""
-    runs = [run for run in results.runs if "boundary" in run.tables]
+    runs = _leaders(results, every)
     maps = [(run, table) for run in runs for _, table in run.tables["boundary"]().groupby("point", sort=False)]
     maps = [(run, table) for run, table in maps if table["fit"].notna().all()]
     maps = [(run, table) for run, table in maps if len(runs) == 1 or _is_selected(run, table)]
@@ -95,7 +117,7 @@ def boundary(results: Result) -> Figure | None:
         for side, name in enumerate(sorted(run.data.classes, key=lambda name: name == run.data.positive)):
             rows, title = target == side, short(f"{target.name} = {name}")
             panel.plot(x[rows], y[rows], "o", ms=3.5, mew=0, alpha=0.8, color=COLOURS[side], label=title)
-        title = short(f"{series_of(run, results)} {words.candidate(run, _params(run, table))}")
+        title = heading(run.label if len(results.runs) > 1 else "", words.candidate(run, _params(run, table)))
         if len(runs) < len(maps) and _is_selected(run, table):
             title += " (selected)"
         panel.set(xlabel=short(x.name), ylabel=short(y.name), title=title)

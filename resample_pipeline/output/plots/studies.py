@@ -9,16 +9,13 @@ from matplotlib.figure import Figure
 
 from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
-from resample_pipeline.output.plots.curves import along, grid_axis, grid_key
-from resample_pipeline.output.plots.layout import MOST_PANELS, legend, panels, series_of
-from resample_pipeline.output.plots.style import COLOURS, GREY, INK, column, short
-from resample_pipeline.results import ErrorStudy, Json, Result, Run
+from resample_pipeline.output.pictures import grid_key
+from resample_pipeline.output.plots.curves import along, grid_axis
+from resample_pipeline.output.plots.layout import MOST_PANELS, heading, legend, note_omitted, panels
+from resample_pipeline.output.plots.style import COLOURS, GREY, INK, column, short, wrapped
+from resample_pipeline.results import Json, Result, Run
 
 MOST_BOXES = 20
-
-
-def _studied(results: Result) -> list[Run]:
-    return [run for run in results.runs if run.study and isinstance(run.study[0], ErrorStudy)]
 
 
 def _line(axes: Axes, run: Run, x: list[Json], name: str, **style: Any) -> None:
@@ -26,11 +23,8 @@ def _line(axes: Axes, run: Run, x: list[Json], name: str, **style: Any) -> None:
         axes.plot(x, series, **style)
 
 
-def decomposition(results: Result) -> Figure | None:
-    runs = [run for run in _studied(results) if grid_key(run)]
-    runs = [run for run in runs if len(run.study) == len(run.config["model"]["grid"][grid_key(run)])]
-    if not (runs := runs[:MOST_PANELS]):
-        return None
+def decomposition(results: Result, every: list[Run]) -> Figure:
+    runs = every[:MOST_PANELS]
     figure, axes = panels(len(runs), height=4.2, sharey=True)
     for panel, run in zip(axes, runs, strict=True):
         key, metric = grid_key(run), run.curve[0].metric
@@ -43,17 +37,17 @@ def decomposition(results: Result) -> Figure | None:
         line("noise", label="Bayes error" if run.data.classes else "noise", color=COLOURS[3], ls=":")
         line("train", label="training error", color=GREY, ls="--", lw=1.2)
         grid_axis(panel, key, values)
-        panel.set(title=series_of(run, results), ylabel=short(metric))
+        panel.set(title=heading(run.label if len(results.runs) > 1 else ""), ylabel=short(metric))
     errors = np.concatenate([column(run.study, "true_error") for run in runs])
     axes[0].set_ylim(top=min(axes[0].get_ylim()[1], 4 * abs(float(np.nanmedian(errors)))) or None)
+    note_omitted(figure, jobs=(len(runs), len(every)))
     legend(figure)
     return figure
 
 
-def study(results: Result) -> Figure | None:
+def study(results: Result, every: list[Run]) -> Figure:
     """How far each job's estimate lands from its own data set's true error, at the truly best candidate."""
-    if not (runs := [run for run in _studied(results) if "datasets" in run.tables][:MOST_BOXES]):
-        return None
+    runs = every[:MOST_BOXES]
     misses, names = [], []
     for run in runs:
         truths = column(run.study, "true_error") * (-1 if run.greater_is_better else 1)
@@ -61,7 +55,7 @@ def study(results: Result) -> Figure | None:
         table = run.tables["datasets"]().query(f"point == {best}")
         misses.append((table["estimate"] - table["truth"]).dropna())
         params = words.candidate(run, crossed(run.config["model"]["grid"])[best])
-        names.append(short(f"{series_of(run, results) or run.scheme} {params}"))
+        names.append(wrapped(f"{run.label if len(results.runs) > 1 else run.scheme} {params}"))
     figure, (axes,) = panels(1, height=1.5 + 0.55 * len(runs))
     boxes = {"facecolor": "#C5DAEA", "edgecolor": COLOURS[0]}
     axes.boxplot(
@@ -73,5 +67,6 @@ def study(results: Result) -> Figure | None:
     axes.axvline(0, color=INK, lw=0.9, ls=":")
     axes.set_xlabel(f"estimated less true {short(runs[0].curve[0].metric)}, over {len(misses[0]):,} data sets")
     axes.set_ylim(len(runs) + 0.5, 0.5)
+    note_omitted(figure, jobs=(len(runs), len(every)))
     legend(figure)
     return figure

@@ -1,17 +1,20 @@
 """The look that all pictures share."""
 
+import textwrap
 from collections.abc import Iterable
+from colorsys import hls_to_rgb
 from io import BytesIO
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from resample_pipeline.arrays import Floats
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
-INK, GREY = "#222222", "#8A8A8A"
+INK, QUIET, GREY = "#222222", "#666666", "#8A8A8A"
 DOTTED = (0, (1, 1.5))  # for what is true
 MOST_LETTERS = 42
 STYLE: Any = {
@@ -28,7 +31,9 @@ STYLE: Any = {
     "grid.color": "#ECECEC",
     "legend.frameon": False,
     "legend.fontsize": 8.5,
+    "figure.titlesize": 9.5,
     "savefig.dpi": 170,
+    "svg.fonttype": "none",  # text stays text
 }
 
 
@@ -41,7 +46,8 @@ class Picture(Figure):
 
 
 def colour(k: int) -> str:
-    return COLOURS[k % len(COLOURS)]
+    """No two are the same: past the palette, hues go round by the golden angle."""
+    return COLOURS[k] if k < len(COLOURS) else to_hex(hls_to_rgb(k * 0.382 % 1, 0.3 + 0.15 * (k % 3), 0.6))
 
 
 def column(rows: Iterable[object], name: str) -> Floats:
@@ -49,6 +55,12 @@ def column(rows: Iterable[object], name: str) -> Floats:
     return np.array([getattr(row, name) for row in rows], dtype=float)
 
 
-def short(name: object) -> str:
+def short(name: object, most: int = MOST_LETTERS) -> str:
+    """The middle is cut, as long names often differ only at one end."""
     text = " ".join(str(name).split())
-    return text if len(text) <= MOST_LETTERS else text[: MOST_LETTERS - 1] + "…"
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def wrapped(name: object, width: int = MOST_LETTERS) -> str:
+    """In about three lines at most."""
+    return textwrap.fill(short(name, 3 * width), width)
