@@ -1,6 +1,6 @@
 """How often 95% prediction intervals hold new rows: overall, and in the quietest and noisiest fifth of them.
 
-uv run python benchmarks/coverage/predictions.py [DATASETS]
+uv run python -m benchmarks.coverage.predictions [DATASETS]
 
 Set TABLES to a folder with ames.csv, from R's modeldata, to add the scenarios on its prices.
 """
@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import QUIET
 from joblib import Parallel, delayed
 from scipy import signal
 
 import resample_pipeline as rp
+from benchmarks.coverage.harness import QUIET
 
 NEW_ROWS = 2000
 
