@@ -122,6 +122,18 @@ def test_a_new_group_takes_the_mean_over_groups():
     assert predicted.prediction[0] == pytest.approx(frame.y.mean(), rel=0.02)
 
 
+def test_a_log_model_has_the_interval_of_the_log_far_from_its_rows():
+    frame, new = rows(4000, normal).assign(y=lambda frame: np.exp(frame.y)), pd.DataFrame({"a": [-4, 0, 4], "b": 0})
+    expected = np.exp(smf.ols("np.log(y) ~ a + b", frame).fit().get_prediction(new).conf_int(obs=True))
+    assert_allclose(fit(frame, LOG).predict(new)[["prediction_low", "prediction_high"]], expected, rtol=0.2)
+
+
+def test_log1p_predicts_no_negative_count():
+    frame = rows(500, normal).assign(y=lambda frame: np.random.default_rng(0).poisson(np.exp(frame.a)))
+    predicted = fit(frame, LOG | {"transform": "log1p"}).predict(pd.DataFrame({"a": [-4], "b": 0})).iloc[0]
+    assert 0 == predicted.prediction_low == predicted.prediction < predicted.prediction_high
+
+
 def test_coefficients_are_on_the_log_scale():
     terms, line = by_term(run(PRICES, LOG, "bootstrap")), smf.ols("np.log(y) ~ x + z", PRICES).fit(cov_type="HC3")
     assert terms["x"].estimate == pytest.approx(line.params["x"])

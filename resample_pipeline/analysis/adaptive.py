@@ -1,6 +1,6 @@
 """The default interval for an error. It follows the skew of the losses and how many units carry their variance.
 
-All is on the scale of the loss, and arrays lead with candidates. docs/methods.md gives the reason for each step.
+All is on the scale of the loss, and arrays lead with candidates. docs/methods.md defines it.
 """
 
 from dataclasses import dataclass, replace
@@ -14,11 +14,11 @@ from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 
-LEAST_RUNS = 4
+LEAST_BLOCKS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class Jackknife:
     """How surely some rows' losses give their mean, with the fits held fixed."""
 
     variance: Floats
@@ -27,15 +27,15 @@ class Spread:
     rows: int
 
     @classmethod
-    def of(cls, losses: Floats, weights: Floats, dependence: Dependence) -> "Spread":
-        """By the jackknife over rows, groups or runs of times. With both groups and times, whichever varies more."""
+    def of(cls, losses: Floats, weights: Floats, dependence: Dependence) -> "Jackknife":
+        """By the jackknife over rows, groups or blocks of times. With both groups and times, whichever varies more."""
         sums = losses - (losses @ weights / weights.sum())[:, None]
         sums *= weights
         ways = [(sums, weights)] if dependence.groups is None and dependence.times is None else []
         if dependence.groups is not None:
             ways.append(_by_label(sums, weights, dependence.groups))
         if dependence.times is not None:
-            ways.append(_by_run(*_by_label(sums, weights, dependence.times)))
+            ways.append(_by_block(*_by_label(sums, weights, dependence.times)))
         first, last = (figures := [_jackknife(*way) for way in ways])[0], figures[-1]
         variance, df, units = np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
         return cls(variance, df, units, len(weights))
@@ -45,13 +45,13 @@ def _by_label(sums: Floats, weights: Floats, labels: Ints) -> tuple[Floats, Floa
     return np.array([np.bincount(labels, row) for row in sums]), np.bincount(labels, weights).astype(float)
 
 
-def _by_run(sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """Joins times into runs long enough to pass for independent. A candidate with fewer runs ends in empty ones."""
+def _by_block(sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """Joins times into blocks long enough to pass for independent. A candidate with fewer blocks ends in empty ones."""
     times = len(sizes)
     persistence = np.nan_to_num(np.vecdot(sums[:, 1:], sums[:, :-1]) / np.vecdot(sums, sums)).clip(0)
     df = np.minimum(0.4 * times ** (2 / 3), times * (1 - persistence) / (4 * (1 + persistence)))
-    runs = np.minimum(np.maximum(1 + df.astype(int), LEAST_RUNS), times)
-    edges = np.minimum(np.arange(runs.max() + 1) * times // runs[:, None], times)
+    blocks = np.minimum(np.maximum(1 + df.astype(int), LEAST_BLOCKS), times)
+    edges = np.minimum(np.arange(blocks.max() + 1) * times // blocks[:, None], times)
     running = np.pad(sums, [(0, 0), (1, 0)]).cumsum(axis=1)
     return np.diff(np.take_along_axis(running, edges, axis=1)), np.diff(np.append(0, sizes.cumsum())[edges])
 
@@ -59,12 +59,12 @@ def _by_run(sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
 def _jackknife(sums: Floats, sizes: Floats) -> Floats:
     """The variance, its degrees of freedom and the effective units, from each unit's centred sum and its size."""
     total, count = sizes.sum(axis=-1, keepdims=True), np.count_nonzero(sizes, axis=-1)
-    squares = np.square(moves := sums / (total - sizes), out=moves)  # of the mean, without each unit
+    squares = np.square(deviations := sums / (total - sizes), out=deviations)  # of the mean, without each unit
     second, units = squares.sum(axis=1), total[..., 0] ** 2 / np.vecdot(sizes, sizes)
     squares /= second[:, None]
-    carriers = 1 / np.vecdot(squares, squares)  # Satterthwaite's count, if each square has one degree of freedom
+    effective = 1 / np.vecdot(squares, squares)  # Satterthwaite's count, if each square has one degree of freedom
     variance = np.where(count > 1, second * (count - 1) / count, np.nan)
-    return np.array(np.broadcast_arrays(variance, np.fmin(1 + carriers, np.maximum(units - 1, 1)), units))
+    return np.array(np.broadcast_arrays(variance, np.fmin(1 + effective, np.maximum(units - 1, 1)), units))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Adaptive:
     """What the interval knows of each candidate, beside its error."""
 
     metric: Metric
-    spread: Spread
+    jackknife: Jackknife
     training: Floats  # the error on the training rows. NaN where the model that was scored is the one in question
     training_share: float  # of all rows, in the mean split
     rarest: float = np.inf  # rows of the rarest class, where the metric weighs the classes alike
@@ -82,38 +82,40 @@ class Adaptive:
         metric, by_row, rarest = curve.metric, curve.by_row, np.inf
         if metric.weighs_classes and len(by_row.rows):
             rarest = np.unique(data.target[by_row.rows], return_counts=True)[1].min()
-        spread = Spread.of(by_row.losses, curve.row_weights(data.weights), curve.row_dependence)
+        jackknife = Jackknife.of(by_row.losses, curve.row_weights(data.weights), curve.row_dependence)
         if metric.is_slow:  # its influence values are too coarse to average over repeats
-            spread = replace(spread, variance=np.fmax(spread.variance, curve.se**2))
-        return cls(metric, spread, training, training_share, rarest)
+            jackknife = replace(jackknife, variance=np.fmax(jackknife.variance, curve.se**2))
+        return cls(metric, jackknife, training, training_share, rarest)
 
-    def optimism(self, loss: Floats) -> Floats:
+    def relative_optimism(self, loss: Floats) -> Floats:
         """The share of the error that the training error misses. It tells how much a fit follows its rows."""
         return np.asarray(np.nan_to_num(1 - self.training / loss).clip(0, 1) * (self.metric.limits[0] == 0))
 
     def refitting(self, loss: Floats) -> Floats:
         """The variance that comes of the fits sharing their rows."""
-        return self.optimism(loss) * np.maximum(self.spread.variance, 2 * loss**2 / self.spread.rows)
+        return self.relative_optimism(loss) * np.maximum(self.jackknife.variance, 2 * loss**2 / self.jackknife.rows)
 
     def with_all_rows(self, loss: Floats) -> Floats:
         """The error, less what the splits' smaller training sets may have cost."""
-        return np.asarray(loss * (1 - self.optimism(loss) * (1 - self.training_share) / (1 + self.training_share)))
+        return np.asarray(
+            loss * (1 - self.relative_optimism(loss) * (1 - self.training_share) / (1 + self.training_share))
+        )
 
     def ends(self, loss: Floats, level: float, least_se: Floats | float = 0) -> Floats:
         """(2, candidates), as reported."""
-        spread, (least, most) = self.spread, self.metric.limits
-        variance = np.where(least_se**2 > spread.variance, least_se**2, spread.variance) + self.refitting(loss)
-        reach = SIGNS * student(level, np.minimum(spread.df, max(self.rarest - 1, 1))) * np.sqrt(variance)
+        jackknife, (least, most) = self.jackknife, self.metric.limits
+        variance = np.where(least_se**2 > jackknife.variance, least_se**2, jackknife.variance) + self.refitting(loss)
+        half_width = SIGNS * student(level, np.minimum(jackknife.df, max(self.rarest - 1, 1))) * np.sqrt(variance)
         centres = np.array([self.with_all_rows(loss), loss])
         if np.isinf(least):
-            ends = centres + reach
+            ends = centres + half_width
         elif np.isinf(most):
-            ends = np.where(loss > 0, centres * np.exp(reach / loss), centres + reach)
+            ends = np.where(loss > 0, centres * np.exp(half_width / loss), centres + half_width)
         else:
             shares = (centres / most).clip(0, 1)
-            by_odds = 1 / (1 + (1 / shares - 1) * np.exp(-reach / loss / (1 - loss / most)))
+            by_odds = 1 / (1 + (1 / shares - 1) * np.exp(-half_width / loss / (1 - loss / most)))
             # No bounded loss varies more than a coin does. That bounds the ends, and gives them at 0 and at the limit.
-            trials = np.minimum(spread.units, self.rarest) / (1 + self.optimism(loss))
-            coin = wilson(shares, trials, critical(level))
-            ends = most * np.array([np.fmax(by_odds[0], coin[0]), np.fmin(by_odds[1], coin[1])])
+            trials = np.minimum(jackknife.units, self.rarest) / (1 + self.relative_optimism(loss))
+            binomial = wilson(shares, trials, critical(level))
+            ends = most * np.array([np.fmax(by_odds[0], binomial[0]), np.fmin(by_odds[1], binomial[1])])
         return np.sort(self.metric.clip(self.metric.report(ends)), axis=0)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.analysis.adaptive import Adaptive, Spread
+from resample_pipeline.analysis.adaptive import Adaptive, Jackknife
 from resample_pipeline.analysis.error_intervals import corrected_error, student
 from resample_pipeline.analysis.selection import bias_corrected, select
 from resample_pipeline.arrays import Floats
@@ -94,8 +94,8 @@ def compare(runs: list[Run]) -> tuple[list[Member], Best | None]:
     for same in pairings.values():
         if len(same) > 1:
             with np.errstate(all="ignore"):
-                contest = Contest(same)
-                members, best = members | dict(zip(same, contest.members(), strict=True)), best or contest.best()
+                paired = PairedComparison(same)
+                members, best = members | dict(zip(same, paired.members(), strict=True)), best or paired.best()
     return (list(members.values()) if len(competitors) > 1 else []), best
 
 
@@ -106,7 +106,7 @@ def dependence_of(losses: pd.DataFrame, run: Run) -> Dependence:
     return BY_UNIT[run.splitting.unit](len(losses), groups, times)
 
 
-class Contest:
+class PairedComparison:
     """Competitors on the same held-out rows. Arrays lead with competitors, and hold losses."""
 
     def __init__(self, competitors: list[Competitor]) -> None:
@@ -128,15 +128,15 @@ class Contest:
         metric, place, count, by_row = self.metric, self.place, len(self.competitors), self.by_row(self.metric)
         level = 1 - (1 - self.winner.run.config["interval"]["level"]) / (count * (count - 1) / 2)
         assessed, (unassessed, adaptive) = self.assessed(metric), self._selected_candidates(by_row)
-        paired = Spread.of(by_row - by_row[place], self.weights, self.dependence)
+        paired = Jackknife.of(by_row - by_row[place], self.weights, self.dependence)
         refitting = adaptive.refitting(unassessed)
         se, df = np.sqrt(paired.variance + np.minimum(paired.variance, refitting + refitting[place])), paired.df
-        readings = [assessed, unassessed, adaptive.with_all_rows(unassessed)]
-        if self.winner.run.config["interval"]["method"] == "corrected_t" and not self.winner.is_tested:
-            (se, df), readings = self._between_splits(), readings[:2]
+        estimates = [assessed, unassessed, adaptive.with_all_rows(unassessed)]
+        if between_splits := self._between_splits():
+            (se, df), estimates = between_splits, estimates[:2]
         half_widths = metric.report_spread((assessed + assessed[place]) / 2, student(level, df) * se)
-        # That knows nothing of the assessments' own noise, so the interval spans the other readings of the difference.
-        values = metric.report(readings)
+        # That knows nothing of the assessments' own noise, so the interval spans the other estimates of the difference.
+        values = metric.report(estimates)
         differences, span = values - values[:, [place]], np.ptp(metric.report(metric.limits))
         ends = np.clip([differences.min(axis=0) - half_widths, differences.max(axis=0) + half_widths], -span, span)
         figures = np.transpose([values[0], differences[0], *ends, _shares(assessed - assessed[place], se, df)])
@@ -149,15 +149,17 @@ class Contest:
         if self.winner.is_tested:
             loss = training = self.assessed(self.metric)
         share = min(one.run.splitting.training_share for one in self.competitors if one.run.splitting)
-        return loss, Adaptive(self.metric, Spread.of(by_row, self.weights, self.dependence), training, share)
+        return loss, Adaptive(self.metric, Jackknife.of(by_row, self.weights, self.dependence), training, share)
 
-    def _between_splits(self) -> tuple[Floats, Floats]:
-        splitting = self.winner.run.splitting
-        assert splitting
+    def _between_splits(self) -> tuple[Floats, Floats] | None:
+        """The corrected standard errors and their degrees of freedom, where they are asked for and defined."""
+        splitting, is_asked = self.winner.run.splitting, self.winner.run.config["interval"]["method"] == "corrected_t"
+        if not (is_asked and splitting) or splitting.is_exhaustive or self.winner.is_tested:
+            return None
         values, folds = np.array([one.folds()["value"] for one in self.competitors]), self.winner.folds()
         losses, ratio = self.metric.loss_of(values), folds["held_out_rows"].mean() / folds["training_rows"].mean()
         se, df = corrected_error(losses - losses[self.place], ratio, len(folds) // splitting.repeating_seeds)
-        return se, np.asarray(df)
+        return (se, np.asarray(df)) if np.isfinite(se).all() else None
 
     def best(self) -> Best:
         """The winner's assessments, moved by what its being chosen flatters them."""
@@ -173,14 +175,14 @@ class Contest:
         corrected = bias_corrected(list(map(self.by_row, metrics)), curves, self.weights, self.dependence, choose, rng)
         losses = corrected.losses if corrected else np.full(len(metrics), np.nan)
         losses[0] = np.maximum(losses[0], curves[0, self.place])  # the draws' noise must not undercut it
-        moved = [
-            _moved(self.winner.assessments[metric.name], metric, loss)
+        shifted = [
+            _shifted(self.winner.assessments[metric.name], metric, loss)
             for metric, loss in zip(metrics, losses, strict=True)
         ]
-        return Best(run.label, run.run_id, moved[0].value, moved[0].ci_low, moved[0].ci_high, moved)
+        return Best(run.label, run.run_id, shifted[0].value, shifted[0].ci_low, shifted[0].ci_high, shifted)
 
 
-def _moved(assessment: Assessment, metric: Metric, loss: float) -> Assessment:
+def _shifted(assessment: Assessment, metric: Metric, loss: float) -> Assessment:
     figures = np.array([assessment.value, assessment.ci_low, assessment.ci_high], float)
     value, low, high = map(number, metric.clip(figures - figures[0] + metric.report(loss)))
     return replace(assessment, method="bbc", value=value, ci_low=low, ci_high=high)

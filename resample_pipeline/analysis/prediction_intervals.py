@@ -5,18 +5,20 @@ from typing import cast
 
 import numpy as np
 
-from resample_pipeline.analysis.adaptive import Spread
+from resample_pipeline.analysis.adaptive import Jackknife
 from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Features
+from resample_pipeline.models.base import Transform
 from resample_pipeline.models.noise import NoiseTerms, PredictionIntervals
+from resample_pipeline.models.transform import SHIFTS
 
 FOLDS, MOST_ROWS_FOR_SIZE, LEAST_Z = 5, 10_000, 3
 FLOOR, PASSES = 0.2, 3  # a share of an error's size by the last pass, so that errors near 0 do not rule the logarithms
 # Ridge penalties, in rows, on the terms of the prediction and on those of the features. The simplest come first.
-NONE = 1e12
-PENALTIES = [(NONE, NONE), (100, NONE), (1, NONE), (1, 3000), (1, 300), (1, 10)]
+INFINITE = 1e12
+PENALTIES = [(INFINITE, INFINITE), (100, INFINITE), (1, INFINITE), (1, 3000), (1, 300), (1, 10)]
 
 
 def prediction_intervals(
@@ -27,8 +29,12 @@ def prediction_intervals(
     dependence: Dependence,
     level: float,
     rng: np.random.Generator,
+    transform: Transform,
 ) -> PredictionIntervals | None:
     """From rows that were `predicted` while held out. None if they are too few for the level."""
+    least, shift = 0 if observed.min(initial=0) >= 0 else -np.inf, SHIFTS.get(transform)
+    if shift is not None:
+        observed, predicted = np.log(observed + shift), np.log(predicted + shift)
     errors, tail = observed - predicted, (1 - level) / 2
     if (len(errors) + 1) * tail < 1 - 1e-9 or dependence.count < 2:
         return None
@@ -47,11 +53,11 @@ def prediction_intervals(
     ranks = (weights[order].cumsum() - weights[order] / 2 + weights.mean() / 2) / (weights.sum() + weights.mean())
     low, high = np.interp([tail, 1 - tail], ranks, scores[order])
     # Rows that are worth too few independent ones cannot show their tails. The normal interval then bounds them.
-    effective = max(scores.var() / Spread.of(scores[None], weights, dependence).variance[0], 3)
+    effective = max(scores.var() / Jackknife.of(scores[None], weights, dependence).variance[0], 3)
     if effective * tail < 1 and not dependence.is_independent:
         reach = critical(level, effective - 1) * scores.std() * np.sqrt((effective + 1) / (effective - 1))
         low, high = min(low, scores.mean() - reach), max(high, scores.mean() + reach)
-    return PredictionIntervals(terms, min(low, 0), max(high, 0), 0 if observed.min() >= 0 else -np.inf, level)
+    return PredictionIntervals(terms, min(low, 0), max(high, 0), least, level, shift)
 
 
 def _fit_sizes(

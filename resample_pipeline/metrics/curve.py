@@ -20,13 +20,13 @@ class RowLosses:
 
     rows: Ints
     losses: Floats  # (candidates, rows)
-    times: Floats
+    counts: Floats
 
     def at(self, rows: Ints) -> Floats:
         """The losses of some rows. One that has none takes the mean."""
         if np.array_equal(rows, self.rows):
             return self.losses
-        padded = np.column_stack([self.losses, self.losses @ self.times / self.times.sum()])
+        padded = np.column_stack([self.losses, self.losses @ self.counts / self.counts.sum()])
         return padded[:, np.where(np.isin(rows, self.rows), self.rows.searchsorted(rows), -1)]
 
 
@@ -65,22 +65,22 @@ class Curve:
 
     def _row_totals(self) -> tuple[Ints, Floats, Floats]:
         size = self.dependence.rows
-        totals, times = np.zeros((len(self._repeats[0]), size)), np.zeros(size)
-        for rows, losses, counts in self._rows:
-            times += np.bincount(rows, counts, size)
+        totals, counts = np.zeros((len(self._repeats[0]), size)), np.zeros(size)
+        for rows, losses, merged in self._rows:
+            counts += np.bincount(rows, merged, size)
             for total, candidate_losses in zip(totals, losses, strict=True):
                 total += np.bincount(rows, candidate_losses, size)
-        rows = np.flatnonzero(times)
-        return rows, totals if len(rows) == size else totals[:, rows], times[rows]
+        rows = np.flatnonzero(counts)
+        return rows, totals if len(rows) == size else totals[:, rows], counts[rows]
 
     @cached_property
     def by_row(self) -> RowLosses:
-        rows, totals, times = self._row_totals()
-        return RowLosses(rows, totals / times, times)
+        rows, totals, counts = self._row_totals()
+        return RowLosses(rows, totals / counts, counts)
 
     def row_weights(self, sampling_weights: Floats | None) -> Floats:
         """What each row of `by_row` counts for."""
-        return self.by_row.times * (1 if sampling_weights is None else sampling_weights[self.by_row.rows])
+        return self.by_row.counts * (1 if sampling_weights is None else sampling_weights[self.by_row.rows])
 
     @cached_property
     def row_dependence(self) -> Dependence:

@@ -42,10 +42,10 @@ class NoiseTerms:
     def __call__(self, predictions: Floats, features: Features) -> Floats:
         """(rows, terms). Only the log of a positive prediction goes on beyond the held-out rows, as growth does."""
         rank, least = 2 * np.interp(predictions, self.quantiles, QUANTILES) - 1, self.quantiles[0]
-        level = np.log(predictions.clip(least)) if least > 0 else predictions.clip(least, self.quantiles[-1])
+        height = np.log(predictions.clip(least)) if least > 0 else predictions.clip(least, self.quantiles[-1])
         low, middle, high = self.bounds
         x = np.nan_to_num(features.x[:, : len(middle)].clip(low, high) - middle)
-        z = np.column_stack([level, rank, rank**2, rank**3, x, np.abs(x[:, self.is_numeric])])
+        z = np.column_stack([height, rank, rank**2, rank**3, x, np.abs(x[:, self.is_numeric])])
         return np.asarray((z - self.centre) / self.scale)
 
 
@@ -56,10 +56,12 @@ class PredictionIntervals:
     high: float
     least: float  # that the target can be
     level: float
+    shift: float | None = None  # if errors are of log(target + shift)
 
     def __call__(self, predictions: Floats, features: Features) -> Floats:
         """(2, rows)"""
         assert self.terms.slopes is not None
-        sizes = np.exp(self.terms(predictions, features) @ self.terms.slopes)
-        low = np.maximum(predictions + self.low * sizes, np.minimum(self.least, predictions))
-        return np.array([low, predictions + self.high * sizes])
+        centres = predictions if self.shift is None else np.log(predictions + self.shift)
+        ends = centres + np.outer([self.low, self.high], np.exp(self.terms(centres, features) @ self.terms.slopes))
+        ends = ends if self.shift is None else np.exp(ends) - self.shift
+        return np.asarray(np.where(predictions >= self.least, ends.clip(self.least), ends))

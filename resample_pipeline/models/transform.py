@@ -34,6 +34,7 @@ class BackTransformed:
     smearing: Floats  # for each candidate, if the predictor is a path's
     groups: Ints | None  # that have an effect of their own
     smearing_of_new_groups: Floats
+    least: float  # 0, unless the target goes below it
 
     @classmethod
     def of(cls, predictor: Predictor, training: Training, transform: Transform, *, models_groups: bool) -> Self:
@@ -42,12 +43,13 @@ class BackTransformed:
             return np.asarray(np.average(ratios, axis=-1, weights=training.weights, keepdims=True))
 
         known, groups = smearing(training.features), training.features.groups
+        least = 0 if training.target.min() >= 0 else -np.inf
         if not models_groups or groups is None:
-            return cls(predictor, SHIFTS[transform], known, None, known)
+            return cls(predictor, SHIFTS[transform], known, None, known, least)
         new = smearing(replace(training.features, groups=np.full(len(groups), -1)))
-        return cls(predictor, SHIFTS[transform], known, np.unique(groups), new)
+        return cls(predictor, SHIFTS[transform], known, np.unique(groups), new, least)
 
     def __call__(self, new: Features) -> Floats:
         is_known = self.groups is not None and new.groups is not None and np.isin(new.groups, self.groups)
         factors = np.where(is_known, self.smearing, self.smearing_of_new_groups)
-        return np.asarray(np.exp(self.predictor(new)) * factors - self.shift)
+        return np.asarray(np.maximum(np.exp(self.predictor(new)) * factors - self.shift, self.least))

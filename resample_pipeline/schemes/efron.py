@@ -77,7 +77,7 @@ def _by_draw(metric: Metric, predicted: HeldOut) -> Floats:
 
 def _left_out(curve: Curve, training_fit: HeldOut) -> tuple[Floats, Floats]:
     """From here on each row counts once, however many draws lacked it."""
-    curve.by_row = by_row = replace(curve.by_row, times=np.ones(len(curve.by_row.rows)))
+    curve.by_row = by_row = replace(curve.by_row, counts=np.ones(len(curve.by_row.rows)))
     if not len(by_row.rows):  # no draw has a value
         return (unknown := np.full(len(by_row.losses), np.nan)), unknown
     pool, weights = Segments(np.array([len(by_row.rows)])), take(training_fit.weights, by_row.rows)

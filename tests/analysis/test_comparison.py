@@ -44,6 +44,11 @@ def test_a_difference_on_a_test_set_is_a_paired_t_interval(group):
     assert_allclose(ends(results.comparison[0]), expected, atol=0.05 * stats.sem(differences))
 
 
+def test_rows_are_paired_where_corrected_t_has_no_splits_to_pair():
+    results = sweep("loocv", MODELS[:2], metrics=["r2"], interval={"method": "corrected_t"})
+    assert results.comparison[0].ci_low < results.comparison[0].difference < results.comparison[0].ci_high
+
+
 def test_members_are_compared_on_their_assessments():
     results = sweep("kfold", ["polynomial", "knn"], assessment={"method": "bbc"})
     assert_allclose(column(results.comparison, "value"), [own.assessment.value for own in results.runs])

@@ -36,7 +36,8 @@ def assess(
     curves = _nested(plan, pool) if method == "nested" else []
     if curves and np.isfinite(curves[0].loss[0]):
         losses, se = np.array([(curve.loss[0], curve.se[0]) for curve in curves]).T
-        if curves[0].folds.shape[1] != lead.curve.folds.shape[1]:  # the luck of other splits must not undercut
+        # The luck of other splits than the curve's must not undercut it.
+        if plan.scheme.with_replacement or curves[0].folds.shape[1] != lead.curve.folds.shape[1]:
             losses[0] = max(losses[0], np.nanmin(lead.loss))
     elif corrected:
         notes.add("The training sets are too small for a nested assessment, so bbc stands in.", count=bool(curves))

@@ -71,7 +71,7 @@ def _losses(data: Dataset, curves: list[Curve], candidates: Iterable[int], selec
     facts = {name: values[rows] for name, values in known.items() if values is not None}
     losses = {f"point_{k}": losses for k, losses in zip(candidates, curve.by_row.losses, strict=True)}
     losses |= {f"selected_{other.metric.name}": other.by_row.at(rows)[selected] for other in curves[1:]}
-    return pd.DataFrame({"row": data.positions[rows] + 1, "times_held_out": curve.by_row.times, **facts, **losses})
+    return pd.DataFrame({"row": data.positions[rows] + 1, "times_held_out": curve.by_row.counts, **facts, **losses})
 
 
 def _predictions(held_out: HeldOut, candidates: list[Candidate]) -> pd.DataFrame:
