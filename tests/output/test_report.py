@@ -1,7 +1,6 @@
 """The report tells a reader who has nothing else the question, the data, the answer and the caveats."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -39,9 +38,8 @@ def test_the_question_covers_every_job(overrides, question):
 
 
 def test_a_model_of_logs_says_so():
-    (run,) = rp.run(*QUICK, "model=linear").runs
-    logged = replace(run, config=run.config | {"model": run.config["model"] | {"transform": "log"}})
-    assert (words.model_name(run), words.model_name(logged)) == ("linear", "linear on the log scale")
+    runs = rp.run(*QUICK, "model=linear", "model.transform=none,log").runs
+    assert list(map(words.model_name, runs)) == ["linear", "linear on the log scale"]
 
 
 def test_a_wide_table_is_split_with_its_names_repeated():
