@@ -21,7 +21,7 @@ from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.workers.host import borrowed
 
 if TYPE_CHECKING:
-    from resample_pipeline.actions.reproducing import Reproduction
+    from resample_pipeline.actions.reproducing import Original, Reproduction
 
 
 @borrowed
@@ -67,7 +67,7 @@ def reproduce(
 
     original = Original.find(_stored(run), overrides, uri, has_frame=data is not None, trust=trust)
     plans = with_objects(original.plans, _objects(run), overrides)
-    return original.judge(_finish(plans, data, out, trust=trust, force=True))
+    return original.judge(_finish(plans, data, out, trust=trust, force=True, original=original))
 
 
 def compare(*runs: Result | str | Path, uri: str | None = None) -> Results:
@@ -166,10 +166,18 @@ def load(folder: str | Path, *, trust: bool = False) -> FittedModel:
     return load_exported(folder, trust=trust).model
 
 
-def _finish(plans: list[Plan], data: object, out: str | Path | None, *, trust: bool, force: bool) -> Results:
+def _finish(
+    plans: list[Plan],
+    data: object,
+    out: str | Path | None,
+    *,
+    trust: bool,
+    force: bool,
+    original: "Original | None" = None,
+) -> Results:
     with plans[0].secrets.hiding():
         jobs = prepare(plans, data, trust=trust)
-        with Sweep(jobs, warnings.warn, _path(out), force) as sweep:
+        with Sweep(jobs, warnings.warn, _path(out), force, original) as sweep:
             results = sweep.keep(sweep.compute())
     runs = [replace(run, objects=job.objects()) for run, job in zip(results.runs, jobs, strict=True)]
     return Results.of(replace(results, runs=runs))

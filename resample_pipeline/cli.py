@@ -112,10 +112,14 @@ def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None
 @uri
 def ui(port: int | None, uri: str | None) -> None:
     """Open the MLflow UI on this folder's runs."""
+    from resample_pipeline.output.terminal import printable
     from resample_pipeline.tracking.ui import serve
 
+    def announce(links: dict[str, str]) -> None:
+        click.echo("\n".join(f"{printable(name) + ':':7} {link}" for name, link in links.items()))
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server stops too
-    serve(port, uri, lambda links: click.echo("\n".join(f"{name + ':':8}{link}" for name, link in links.items())))
+    serve(port, uri, announce)
 
 
 @commands.command()

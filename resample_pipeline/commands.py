@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,6 +19,9 @@ from resample_pipeline.output import terminal
 from resample_pipeline.results import Result, plain
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
+
+if TYPE_CHECKING:
+    from resample_pipeline.actions.reproducing import Original
 
 DONE, FAILED = 0, 1
 
@@ -83,7 +87,7 @@ def reproduce(
 
     original = Original.find(run, overrides, uri, has_frame=False, trust=trust)
     jobs = _jobs(original.plans, trust)
-    results, status = _finish(jobs, out, force=True, quiet=as_json, verbose=verbose, hints=False)
+    results, status = _finish(jobs, out, force=True, quiet=as_json, verbose=verbose, original=original)
     found = original.judge(results)
     if as_json:
         _print_json(found.to_dict())
@@ -150,10 +154,10 @@ def _jobs(plans: list[Plan], trust: bool) -> list[Job]:
 
 
 def _finish(
-    jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, verbose: bool, hints: bool = True
+    jobs: list[Job], out: Path | None, *, force: bool, quiet: bool, verbose: bool, original: "Original | None" = None
 ) -> tuple[Result, int]:
     """The results are shown before they are kept, as that takes seconds."""
-    with jobs[0].plan.secrets.hiding(), Sweep(jobs, terminal.warn, out, force) as sweep:
+    with jobs[0].plan.secrets.hiding(), Sweep(jobs, terminal.warn, out, force, original) as sweep:
         with _prints_aside(), terminal.progress_bar() as progress:
             results = sweep.compute(progress)
         if not quiet:
@@ -164,7 +168,7 @@ def _finish(
     terminal.show_reuse(results, sweep.resumed)
     if not quiet and sweep.is_saved:
         terminal.show_places(results, out)
-        if hints and sweep.tracker and results.run_id:
+        if not original and sweep.tracker and results.run_id:
             terminal.show_next_steps(results, sweep.tracker.location.option)
     return results, DONE if sweep.is_saved and not any(run.error for run in results.runs) else FAILED
 

@@ -17,9 +17,13 @@ MOST_KEYS_IN_A_LABEL = 2
 
 
 def compare_stored(names: Sequence[str | Path], uri: str | None) -> Result:
-    """A sweep stands for its jobs. A run that is named twice counts once."""
+    """A sweep stands for its jobs. A run that is named twice, or that another reuses, counts once."""
     stored = (run for name in names for run in find_results(name, uri, with_tables=True).runs)
     found = {run.run_id or str(run.folder and run.folder.resolve()): run for run in stored}
+    for key, run in list(found.items()):
+        twins = [other for other in found.values() if (other.config, other.curve) == (run.config, run.curve)]
+        if run.status == "reused" and len(twins) > 1:
+            del found[key]
     if len(found) < 2:
         raise ResampleError("compare: name two runs or more, or a sweep. `resample-pipeline list runs` shows them.")
     for run in found.values():

@@ -13,6 +13,7 @@ from resample_pipeline.errors import counted, listed
 from resample_pipeline.output.provenance import provenance, read_provenance
 from resample_pipeline.output.results import Results
 from resample_pipeline.results import Json, Result
+from resample_pipeline.tracking.keys import REPRODUCES, VERDICT
 from resample_pipeline.tracking.lookup import find_results
 
 RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", "error")
@@ -94,6 +95,12 @@ class Original:
             return found(agrees=False, verdict=f"The numbers differ.{cause}")
         verdict = f"The numbers agree {'exactly' if then == now else 'to rounding'}"
         return found(agrees=not altered, verdict=verdict + (", but the data have changed." if altered else "."))
+
+    def tags(self, fresh: Result) -> dict[str, str]:
+        """For the fresh run in MLflow."""
+        found = self.judge(fresh)
+        source = (self.results.run_id or "an untracked result") if self.results else "a saved config"
+        return {REPRODUCES: source, VERDICT: " ".join([found.verdict, *found.changes])}
 
     def _is_another_version(self, current: Json) -> bool:
         then, now = ((facts["versions"].get(PACKAGE), facts["source"]) for facts in (self.provenance, current))

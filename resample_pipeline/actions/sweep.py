@@ -18,6 +18,7 @@ from resample_pipeline.workers.host import borrowed, quiet_arithmetic
 from resample_pipeline.workers.pool import Pool, Progress, cores
 
 if TYPE_CHECKING:
+    from resample_pipeline.actions.reproducing import Original
     from resample_pipeline.output.out_folder import OutFolder
     from resample_pipeline.tracking.tracker import Tracker
 
@@ -30,6 +31,7 @@ class Sweep(ExitStack):
     warn: Callable[[str], None]
     out: Path | None = None
     force: bool = False
+    original: "Original | None" = None  # what it reproduces
     runs: list[Run] = field(default_factory=list)
     resumed: int = 0  # how many jobs carried on from an earlier attempt
     is_saved: bool = True
@@ -108,6 +110,8 @@ class Sweep(ExitStack):
     def keep(self, results: Result) -> Result:
         """Logs and writes what is not yet kept, and returns the results with their run ids."""
         last.forget(self.jobs[0].config.tracking.uri, self.out, is_tracked=bool(self.tracker))
+        if self.tracker and self.original:
+            self.tracker.verdict = self.original.tags(results)
         self._keep_jobs(at_once=True, whole=results)
         results = results.with_runs(self.runs)
         if self.tracker and self.is_saved:

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from resample_pipeline.tracking.entries import KIND
+from resample_pipeline.tracking.keys import KIND
 from resample_pipeline.tracking.location import Location, make_home, sqlite_uri
 
 ARTIFACTS = "mlruns"

@@ -10,7 +10,7 @@ from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.output.stored import read_results
 from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking import last
-from resample_pipeline.tracking.entries import ANSWER, PARENT
+from resample_pipeline.tracking.keys import ANSWER, PARENT
 from resample_pipeline.tracking.location import Location
 
 if TYPE_CHECKING:

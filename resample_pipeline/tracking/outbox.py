@@ -23,6 +23,8 @@ class Ticket:
     sweep: str | None = None  # the key of its sweep, or its own if it is one
     sweep_name: str = ""
     job_keys: list[str] = field(default_factory=list)  # of a sweep
+    is_named: bool = True  # whether the user gave the sweep's name, which then takes no number
+    origin: dict[str, str] = field(default_factory=dict)  # the tags that say what it reuses or reproduces
     run_id: str | None = None  # once its delivery has begun
     timestamp: int = field(default_factory=lambda: int(1000 * time.time()))
 
@@ -47,7 +49,10 @@ class Outbox:
 
     def put(self, results: Result, ticket: Ticket, place: int) -> Path:
         folder = self.folder / f"{place:06}"
-        write_record(results, folder, pictures=ticket.pictures)
+        if len(results.runs) == 1 and (reused := results.runs[0].folder):
+            shutil.copytree(reused, folder)
+        else:
+            write_record(results, folder, pictures=ticket.pictures)
         write_json(results, folder)
         ticket.attach(folder)
         return folder

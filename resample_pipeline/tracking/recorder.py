@@ -18,7 +18,9 @@ from resample_pipeline.output.files import write_views
 from resample_pipeline.output.provenance import read_provenance
 from resample_pipeline.output.stored import read_results
 from resample_pipeline.results import Json, Result
-from resample_pipeline.tracking.entries import KIND, PARENT, entry_of, run_name
+from resample_pipeline.tracking import view
+from resample_pipeline.tracking.entries import entry_of, run_name
+from resample_pipeline.tracking.keys import KIND, PARENT, REUSES
 from resample_pipeline.tracking.location import Location, make_home
 from resample_pipeline.tracking.outbox import Outbox, Ticket
 
@@ -33,6 +35,7 @@ class Recorder:
         """A server is tried before any work. An embedded store is slow to open, and waits for the results."""
         self.location, self.warn, self.is_down = location, warn, False
         self._open_runs: dict[str | None, MlflowRun] = {}  # those of sweeps by key, and under None a lone job's
+        self._changed_experiments: set[str] = set()
         with _before_the_work():
             if not location.database:
                 self.store  # noqa: B018
@@ -48,16 +51,16 @@ class Recorder:
 
         return Store(self.location)
 
-    def open_ahead(self, experiment: str, name: str, sweep: str | None, provenance: Json) -> None:
+    def open_ahead(self, experiment: str, job_name: str, ticket: Ticket, provenance: Json) -> None:
         """Starts the run of a sweep or a lone job on a server. Only a write shows that it may be written to."""
-        if self.location.database or sweep in self._open_runs:
+        if self.location.database or ticket.sweep in self._open_runs:
             return
         with _before_the_work():
-            if sweep:
-                self._parent(experiment, name, sweep)
+            if ticket.sweep:
+                self._parent(experiment, ticket)
             else:
-                self._open_runs[None] = self.store.start(experiment, name, {KIND: "job"})
-            self.store.log_json(self._open_runs[sweep], "provenance.json", provenance)
+                self._open_runs[None] = self.store.start(experiment, job_name, {KIND: "job"})
+            self.store.log_json(self._open_runs[ticket.sweep], "provenance.json", provenance)
 
     def take_open_job(self) -> str | None:
         """The id of the run that was opened for a lone job, which its ticket now answers for."""
@@ -77,6 +80,24 @@ class Recorder:
                 return read_results(self.store.folder(run))
         return None
 
+    def standing(self, sweep: str | None, keys: list[str]) -> dict[int, Result]:
+        """By place, the finished jobs that need no new run: a lone job's own, or the children of this sweep."""
+        parent = None
+        with suppress(ResampleError):
+            parent = self._indexed(sweep) if sweep else None
+        if sweep and not parent:
+            return {}
+        slots = [_slot(parent.info.run_id, place) if parent else _slot(key) for place, key in enumerate(keys)]
+        found = {place: stored for place, slot in enumerate(slots) if (stored := self.finished(slot))}
+        needs_new_parent = parent and parent.info.status == "FINISHED" and len(found) < len(keys)
+        return {} if needs_new_parent else found
+
+    def save_views(self) -> None:
+        """A user who may log runs, but not edit their experiment, goes without."""
+        with suppress(ResampleError):
+            for experiment in self._changed_experiments if not self.is_down else ():
+                view.save(self.store, experiment)
+
     def deliver(self, results: Result, folder: Path) -> Result:
         """`results`, which are in the outbox at `folder`, with their run id unless the store is down."""
         if not self.is_down:
@@ -90,32 +111,39 @@ class Recorder:
     def _log(self, results: Result, folder: Path) -> Result:
         ticket = Ticket.read(folder)
         caveat = IN_A_SWEEP if ticket.sweep and not ticket.job_keys else ""
-        entry = entry_of(results, read_provenance(folder), caveat)
-        run = (ticket.run_id and self.store.get(ticket.run_id)) or self._start(results, ticket, entry.tags)
+        entry = entry_of(results, read_provenance(folder), caveat, ticket.origin)
+        run = (ticket.run_id and self.store.get(ticket.run_id)) or self._start(results, ticket)
         replace(ticket, run_id=run.info.run_id).attach(folder)
         logged = results.stored(run_id=run.info.run_id, folder=folder)
         write_views(logged, folder, pictures=ticket.pictures, caveat=caveat)
         self.store.finish(run, entry, ticket.timestamp, folder)
+        self._changed_experiments.add(run.info.experiment_id)
         if ticket.key:
-            self.location.remember(ticket.key, run.info.run_id)
+            parent = run.data.tags.get(PARENT)
+            self.location.remember(_slot(parent, int(folder.name)) if parent else _slot(ticket.key), run.info.run_id)
+            if REUSES not in ticket.origin:
+                self.location.remember(ticket.key, run.info.run_id)
         if ticket.job_keys:
             self._open_runs.pop(ticket.sweep, None)
         Ticket.remove(folder)
         return logged
 
-    def _start(self, results: Result, ticket: Ticket, tags: dict[str, str]) -> "MlflowRun":
-        experiment = results.runs[0].config["name"]
-        if not ticket.sweep:
-            return self.store.start(experiment, run_name(results), tags | {KIND: "job"})
-        parent = self._parent(experiment, ticket.sweep_name, ticket.sweep)
-        if ticket.job_keys:
-            return parent
-        return self.store.start(experiment, run_name(results), tags | {KIND: "job", PARENT: parent.info.run_id})
+    def _start(self, results: Result, ticket: Ticket) -> "MlflowRun":
+        experiment, tags = results.runs[0].config["name"], {KIND: "job"}
+        if ticket.sweep:
+            parent = self._parent(experiment, ticket)
+            if ticket.job_keys:
+                return parent
+            tags[PARENT] = parent.info.run_id
+        return self.store.start(experiment, run_name(results), tags)
 
-    def _parent(self, experiment: str, name: str, sweep: str) -> "MlflowRun":
+    def _parent(self, experiment: str, ticket: Ticket) -> "MlflowRun":
         """A sweep that was cut short, or had a failure, carries on under the same parent."""
+        sweep, name = ticket.sweep, ticket.sweep_name
+        assert sweep
         if sweep not in self._open_runs:
             if not (parent := self._indexed(sweep)) or parent.info.status == "FINISHED":
+                name = name if ticket.is_named else self.store.free_name(experiment, name)
                 parent = self.store.start(experiment, name, {KIND: "sweep"})
                 self.location.remember(sweep, parent.info.run_id)
             self._open_runs[sweep] = parent
@@ -129,15 +157,26 @@ class Recorder:
         logged = 0
         for folder in outbox.waiting():
             try:
-                results, keys = read_results(folder), Ticket.read(folder).job_keys
-                jobs = zip(results.runs, keys, strict=False)
-                named = [replace(run, run_id=run.run_id or self.location.recall(key)) for run, key in jobs]
-                self._log(results.with_runs(named) if named else results, folder)
+                self._log(self._with_job_ids(read_results(folder), Ticket.read(folder)), folder)
                 logged += 1
             except Exception as error:  # whatever is wrong with an earlier result must not stop this run
                 self.warn(f"An earlier result could not be logged, and stays in {folder}: {error}")
         if logged:
             self.warn(f"Logged {counted(logged, 'result')} that an earlier run had kept on disk.")
+
+    def _with_job_ids(self, results: Result, ticket: Ticket) -> Result:
+        """A sweep that waited in the outbox does not know the runs that its jobs have got since."""
+        if not ticket.sweep or not ticket.job_keys:
+            return results
+        parent, recall = self.location.recall(ticket.sweep) or "", self.location.recall
+        ids = [recall(_slot(parent, place)) or recall(key) for place, key in enumerate(ticket.job_keys)]
+        jobs = zip(results.runs, ids, strict=True)
+        return results.with_runs([replace(run, run_id=run.run_id or run_id) for run, run_id in jobs])
+
+
+def _slot(owner: str, place: int = 0) -> str:
+    """The index's key for a job's run in one setting: under a parent's run id, or alone under the job's key."""
+    return f"{owner}-{place}"
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from typing import TypeVar
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import Json
 from resample_pipeline.tracking import embedded
-from resample_pipeline.tracking.entries import KIND, Entry
+from resample_pipeline.tracking.entries import Entry
+from resample_pipeline.tracking.keys import KIND
 from resample_pipeline.tracking.location import Location
 from resample_pipeline.workers.host import environment
 
@@ -105,7 +106,7 @@ class Store:
         for number in count(1):
             if name in self._experiments:
                 break
-            numbered = name if number == 1 else f"{name} ({number})"
+            numbered = _numbered(name, number)
             found = self.client.get_experiment_by_name(numbered) or self._new_experiment(numbered)
             if found.lifecycle_stage == "active":
                 self._experiments[name] = found.experiment_id
@@ -126,6 +127,13 @@ class Store:
             tags = tags | {"mlflow.runColor": next(self._colours)}  # left to itself, the UI often gives two runs one
             tags = {USER: DefaultRunContext().tags()[USER]} | tags  # type: ignore[no-untyped-call]
             return self.client.create_run(self._experiment(experiment), tags=tags, run_name=name)
+
+    def free_name(self, experiment: str, name: str) -> str:
+        """With a number, if a sweep of the experiment has this name."""
+        with self._calling():
+            sweeps = self.runs(f"tags.`{KIND}` = 'sweep'", [self._experiment(experiment)])
+        taken = {run.info.run_name for run in sweeps}
+        return next(free for number in count(1) if (free := _numbered(name, number)) not in taken)
 
     def log_json(self, run: Run, name: str, facts: Json) -> None:
         with self._calling():
@@ -170,9 +178,12 @@ class Store:
         with self._calling():
             return Path(self.client.download_artifacts(run.info.run_id, "", download.name))
 
-    def runs(self, condition: str = "") -> Iterator[Run]:
-        """This package's runs in every experiment, the latest first."""
-        experiments = [experiment.experiment_id for experiment in self._pages(self.client.search_experiments)]
+    def experiments(self) -> list[Experiment]:
+        return list(self._pages(self.client.search_experiments))
+
+    def runs(self, condition: str = "", experiments: list[str] | None = None) -> Iterator[Run]:
+        """This package's runs, the latest first, in the experiments with these ids or else in all."""
+        experiments = experiments or [experiment.experiment_id for experiment in self.experiments()]
         wanted = " and ".join(filter(None, [f"tags.`{KIND}` != ''", condition]))
         if experiments:
             yield from self._pages(self.client.search_runs, experiments, wanted, order_by=["start_time DESC"])
@@ -186,6 +197,10 @@ class Store:
             if not (token := page.token):
                 return
             size = PAGE
+
+
+def _numbered(name: str, number: int) -> str:
+    return name if number == 1 else f"{name} ({number})"
 
 
 @contextmanager

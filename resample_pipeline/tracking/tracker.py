@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from resample_pipeline.output.files import MOST_JOBS_WITH_PICTURES
@@ -15,7 +16,8 @@ from resample_pipeline.results import Result, Run
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.run import TASK_RESULTS
 from resample_pipeline.tracking import last
-from resample_pipeline.tracking.entries import MOST_KEY_LETTERS, sweep_name
+from resample_pipeline.tracking.entries import sweep_name
+from resample_pipeline.tracking.keys import MOST_KEY_LETTERS, REUSES
 from resample_pipeline.tracking.location import Location
 from resample_pipeline.tracking.outbox import Ticket
 from resample_pipeline.tracking.recorder import Recorder
@@ -33,26 +35,40 @@ class Tracker:
         self.jobs, self.force, self.location = jobs, force, Location.of(tracking.uri)
         self.lends_files = lends_files
         self.keys = [_key(job) for job in jobs]
-        self.sweep = _digest(self.keys) if len(jobs) > 1 else None
-        self.name = sweep_name(tracking.run_name, jobs[0].varied)
+        self.sweep = _digest([self.keys, [job.label for job in jobs]]) if len(jobs) > 1 else None
+        name = (tracking.run_name or sweep_name([job.varied for job in jobs]))[:MOST_KEY_LETTERS]
+        self.ticket = Ticket(key=None, sweep=self.sweep, sweep_name=name, is_named=bool(tracking.run_name))
         self.recorder = Recorder(self.location, warn)
         self._waiting: dict[int, tuple[Result, Path]] = {}  # the jobs in the outbox, by place
+        self.verdict: dict[str, str] = {}  # the tags of a reproduction, for its sweep or its lone job
+        self._origins: dict[int, dict[str, str]] = {}  # those of reused jobs, by place
         self._next, self._delivered_at = 0, time.monotonic()
 
     def close(self) -> None:
         self.recorder.close()
 
+    @cached_property
+    def _standing(self) -> dict[int, Result]:
+        return self.recorder.standing(self.sweep, self.keys)
+
     def reused(self, place: int) -> Run | None:
+        """A job from another sweep, or from none, has no run id yet: it is logged again in its new setting."""
         job = self.jobs[place]
-        if self.force or job.runs_user_code or not (stored := self.recorder.finished(self.keys[place])):
+        if self.force or job.runs_user_code:
             return None
-        return replace(stored.runs[0], status="reused", label=job.label, varied=job.varied, config=job.saved_config())
+        if not (stored := self._standing.get(place) or self.recorder.finished(self.keys[place])):
+            return None
+        run = replace(stored.runs[0], status="reused", label=job.label, varied=job.varied, config=job.saved_config())
+        if place in self._standing:
+            return run
+        self._origins[place] = {REUSES: str(run.run_id)}
+        return replace(run, run_id=None)
 
     def begin(self, place: int) -> Journal | None:
         """Before a job is computed. Gives its journal, if it may have one."""
         first = self.jobs[0]
-        name = self.name if self.sweep else (first.config.tracking.run_name or first.label)[:MOST_KEY_LETTERS]
-        self.recorder.open_ahead(str(first.config.name), name, self.sweep, provenance([first.saved_config()]))
+        name = (first.config.tracking.run_name or first.label)[:MOST_KEY_LETTERS]
+        self.recorder.open_ahead(str(first.config.name), name, self.ticket, provenance([first.saved_config()]))
         if self.force:
             self._drop_journal(place)
         return None if self.jobs[place].runs_user_code else Journal(self._journal_path(place), TASK_RESULTS)
@@ -70,10 +86,12 @@ class Tracker:
         Each one that is delivered gets its run id in `runs`. A lone job is kept as the `whole` result.
         """
         for place, run in enumerate(runs[self._next :], self._next):
-            if run.status != "reused":
+            if not run.run_id:
                 key = None if self.jobs[place].runs_user_code or run.error else self.keys[place]
                 pictures = len(self.jobs) <= MOST_JOBS_WITH_PICTURES
-                ticket = Ticket(key, pictures, self.sweep, self.name, run_id=self.recorder.take_open_job())
+                origin = self._origins.get(place, {} if self.sweep else self.verdict)
+                opened = self.recorder.take_open_job()
+                ticket = replace(self.ticket, key=key, pictures=pictures, origin=origin, run_id=opened)
                 result = whole if whole and not self.sweep else Result([run])
                 self._waiting[place] = result, self.recorder.outbox.put(result, ticket, place)
                 if key:
@@ -90,14 +108,15 @@ class Tracker:
     def keep_whole(self, results: Result) -> Result:
         """After its jobs, the sweep itself. It becomes `last`."""
         if self.sweep:
-            is_unchanged = all(run.status == "reused" for run in results.runs)
+            is_unchanged = all(run.status == "reused" for run in results.runs) and not self._origins
             if is_unchanged and (stored := self.recorder.finished(self.sweep)):
                 results = replace(results, run_id=stored.run_id, folder=stored.folder)
             else:
-                ticket = Ticket(key=None, pictures=True, sweep=self.sweep, sweep_name=self.name, job_keys=self.keys)
+                ticket = replace(self.ticket, job_keys=self.keys, origin=self.verdict)
                 results = self.recorder.deliver(results, self.recorder.outbox.put(results, ticket, len(self.jobs)))
         if results.run_id:
             self.location.remember(last.KEY, results.run_id)
+        self.recorder.save_views()
         return results
 
 

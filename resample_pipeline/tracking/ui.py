@@ -10,13 +10,17 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from itertools import islice
 from tempfile import TemporaryFile
+from typing import TYPE_CHECKING
 
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.tracking import view
+from resample_pipeline.tracking import last, view
 from resample_pipeline.tracking.lookup import existing_store
 
+if TYPE_CHECKING:
+    from resample_pipeline.tracking.store import Store
+
 HOST, USUAL_PORT, PATIENCE_SECONDS = "127.0.0.1", 5000, 120
-MOST_RUNS_IN_VIEW = 50
+MOST_OTHER_LINKS = 10
 # Left alone, the server starts 16 processes.
 LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
 
@@ -24,12 +28,10 @@ LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY
 def serve(port: int | None, uri: str | None, announce: Callable[[dict[str, str]], None]) -> None:
     """Announces links straight to the latest runs, and serves until interrupted. A server is only linked to."""
     store = existing_store(uri)
-    runs = list(islice(store.runs(), MOST_RUNS_IN_VIEW))
-    experiment = runs[0].info.experiment_id if runs else "0"
-    store.tag_experiment(experiment, view.TAG, view.view_of([r for r in runs if r.info.experiment_id == experiment]))
+    links = pages(store)
 
     def announce_at(address: str) -> None:
-        announce({name: address + page for name, page in view.pages(experiment).items()})
+        announce({name: address + page for name, page in links.items()})
 
     if store.location.uri.startswith("http"):
         announce_at(str(store.location).rstrip("/"))
@@ -49,6 +51,19 @@ def serve(port: int | None, uri: str | None, announce: Callable[[dict[str, str]]
             raise ResampleError(f"ui: MLflow's server stopped. It said: {store.location.scrubbed(log.read())[-500:]}")
         finally:
             server.terminate()
+
+
+def pages(store: "Store") -> dict[str, str]:
+    """The runs and curves of the last command's experiment, then the runs of others. Each gets its view afresh."""
+    last_id = store.location.recall(last.KEY) or ""
+    last_run = store.get(last_id) if last_id.isalnum() else None
+    latest = [*filter(None, [last_run]), *islice(store.runs(), view.MOST_RUNS)]
+    names = {experiment.experiment_id: experiment.name for experiment in store.experiments()}
+    first, *others = list(dict.fromkeys(run.info.experiment_id for run in latest)) or ["0"]
+    others = others[:MOST_OTHER_LINKS]
+    for experiment in names if store.location.database else [first, *others]:  # a server may have thousands
+        view.save(store, experiment)
+    return view.pages(first) | {f'Runs of "{names[other]}"': view.pages(other)["Runs"] for other in others}
 
 
 def _free_port(wanted: int | None) -> int:

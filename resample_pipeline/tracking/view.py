@@ -1,18 +1,26 @@
 """A saved view for MLflow's UI: the columns and charts that suit an experiment's runs."""
 
+import base64
 import json
 import re
+import time
+import zlib
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain, islice, product, zip_longest
 from typing import TYPE_CHECKING
+
+from resample_pipeline.tracking.keys import VERDICT, WARNINGS
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
+    from resample_pipeline.tracking.store import Store
+
 KEY = "resample"
 TAG = f"mlflow.sharedViewState.{KEY}"
-COLUMN_PIXELS = 150
-MOST_ERRORS, MOST_TERMS, MOST_CHARTS = 2, 4, 4
+COLUMN_PIXELS = 170
+MOST_RUNS, MOST_TERMS = 200, 4
+WITH_INTERVAL = ("", "_low", "_high")
 
 
 def pages(experiment_id: str) -> dict[str, str]:
@@ -21,50 +29,98 @@ def pages(experiment_id: str) -> dict[str, str]:
     return {"Runs": runs, "Curves": f"{runs}&compareRunsMode=CHART"}
 
 
-def view_of(runs: list["Run"]) -> str:
-    keys = dict.fromkeys(key for run in runs for key in run.data.metrics)
-    errors, terms = _names(keys, "selected/")[:MOST_ERRORS], _names(keys, "se/")
-    terms = sorted(terms, key="Intercept".__eq__)[:MOST_TERMS]
-    metrics = [f"{stem}/{name}" for name in errors for stem in ("best", "selected", "selected_se", "assessed")]
-    metrics += [f"{stem}/{name}" for name in terms for stem in (["se"] if errors else ["estimate", "se"])]
-    columns = ["params.`selected`", *(f"metrics.`{key}`" for key in metrics if key in keys)]
-    axes = [(_names(run.data.metrics, "curve/"), _names(run.data.metrics, "grid/")) for run in runs]
-    curves = dict.fromkeys(pair for metrics, grids in axes for pair in product(metrics, grids))
-    charts = [_chart(metric, grid, runs) for metric, grid in list(curves)[:MOST_CHARTS]]
-    view = {
+def save(store: "Store", experiment_id: str) -> None:
+    """The UI lists it under Views. An experiment with no run of this package is left alone."""
+    if runs := list(islice(store.runs(experiments=[experiment_id]), MOST_RUNS)):
+        packed = base64.b64encode(zlib.compress(json.dumps(view_of(runs)).encode())).decode()  # a tag has little room
+        saved = {"name": "Answers and curves", "createdAt": int(1000 * time.time()), "state": f"deflate;{packed}"}
+        store.tag_experiment(experiment_id, TAG, json.dumps(saved))
+
+
+def view_of(runs: list["Run"]) -> dict[str, object]:
+    """`runs` are the latest first, and so are their columns and charts."""
+    columns = _columns(runs)
+    return {
         # Sorted by date, jobs are folded under their sweeps and left off the charts. This is a tie for all runs,
         # so the latest still come first.
         "orderByKey": "params.`name`",
         "selectedColumns": columns,
         "columnOrder": columns,
         "columnWidths": dict.fromkeys(columns, COLUMN_PIXELS),
-        "runsHiddenMode": "FIRST_20_RUNS",
-        "compareRunCharts": charts,
+        "runsHiddenMode": "SHOW_ALL",
+        "compareRunCharts": _charts(runs),
         "compareRunSections": [{"uuid": KEY, "name": "Held-out error", "display": True, "columns": 1}],
         "isAccordionReordered": True,
     }
-    return json.dumps(view, separators=(",", ":"))
 
 
-def _names(keys: Iterable[str], stem: str) -> list[str]:
-    return [key.removeprefix(stem) for key in keys if key.startswith(stem)]
+def _columns(runs: list["Run"]) -> list[str]:
+    """The figures to report and their intervals, then what qualifies them."""
+    errors = _leading(_names(run, "selected") for run in runs)
+    terms = _leading(_terms(run) for run in runs)[:MOST_TERMS]
+    answers = [f"assessed{ending}/{name}" for name in errors for ending in WITH_INTERVAL]
+    for term in terms:
+        answers += [*(f"estimate{ending}/{term}" for ending in WITH_INTERVAL), f"se/{term}"]
+    details = [f"{stem}/{name}" for name in errors for stem in ("best", "selected", "selected_se")]
+    wanted = [
+        *(("metrics", key) for key in answers),
+        ("params", "selected"),
+        ("tags", WARNINGS),
+        ("tags", VERDICT),
+        *(("metrics", key) for key in details),
+    ]
+    return [f"{kind}.`{key}`" for kind, key in wanted if any(key in getattr(run.data, kind) for run in runs)]
 
 
-def _chart(metric: str, grid: str, runs: list["Run"]) -> dict[str, object]:
-    listed = " ".join(run.data.params.get(f"model.grid.{grid}", "") for run in runs)  # a long one is cut short
-    values = [float(word) for word in re.findall(r"(-?[\d.]+(?:e[+-]\d+)?)[,\]]", listed)] or [1]
-    is_wide = min(values) > 0 and max(values) / min(values) > 100
+def _terms(run: "Run") -> list[str]:
+    """The `at` points, and whatever else has a standard error."""
+    points = [key.removeprefix("at.").rpartition(".")[0] for key in run.data.params if key.startswith("at.")]
+    terms = [term for term in _names(run, "estimate") if term in points or f"se/{term}" in run.data.metrics]
+    return sorted(terms, key=lambda term: (term not in points, term == "Intercept"))
+
+
+def _leading(lists: Iterable[list[str]]) -> list[str]:
+    """Every list's first name, then every second one, and so on."""
+    return list(dict.fromkeys(filter(None, chain(*zip_longest(*lists)))))
+
+
+def _names(run: "Run", stem: str) -> list[str]:
+    return [key.removeprefix(f"{stem}/") for key in run.data.metrics if key.startswith(f"{stem}/")]
+
+
+def _charts(runs: list["Run"]) -> list[dict[str, object]]:
+    """A curve for each metric and each key that varies. Then bars, on which a job with no grid shows too."""
+    errors, charts = _leading(_names(run, "curve") for run in runs), []
+    for metric, stem in product(errors, ("grid", "grid_place")):
+        scored = [run for run in runs if f"curve/{metric}" in run.data.metrics]
+        for key in _leading(_names(run, stem) for run in scored):
+            grids = {run.data.params.get(f"model.grid.{key}") for run in scored if key in _names(run, stem)}
+            if len(grids) > 1 or not re.fullmatch(r"\[[^,]*\]", next(iter(grids)) or ""):
+                charts.append(_curve(metric, stem, key, " ".join(filter(None, grids))))
+    return charts + [_bars(metric) for metric in errors]
+
+
+def _curve(metric: str, stem: str, key: str, grids: str) -> dict[str, object]:
+    """`grids` has the key's values, as params show them. A long list is cut short."""
+    values = [float(word) for word in re.findall(r"(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)[,\]]", grids)] or [1]
+    is_wide = stem == "grid" and min(values) > 0 and max(values) / min(values) > 100
     return {
-        "uuid": f"{metric}/{grid}",
+        "uuid": f"{metric}/{stem}/{key}",
         "type": "LINE",
         "metricSectionId": KEY,
-        "displayName": f"{metric} by {grid}",
+        "displayName": f"{metric} by {key}" if stem == "grid" else f"{metric} by place in the list of {key}",
         "metricKey": f"curve/{metric}",
         "xAxisKey": "metric",
-        "selectedXAxisMetricKey": f"grid/{grid}",
+        "selectedXAxisMetricKey": f"{stem}/{key}",
         "useGlobalXaxisKey": False,
         "xAxisScaleType": "log" if is_wide else "linear",
         "scaleType": "linear",
         "lineSmoothness": 0,
+        "displayPoints": True,
         "range": {},
     }
+
+
+def _bars(metric: str) -> dict[str, object]:
+    key = f"assessed/{metric}"
+    return {"uuid": key, "type": "BAR", "metricSectionId": KEY, "displayName": f"{metric} by run", "metricKey": key}

@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 
 import resample_pipeline as rp
 from resample_pipeline.output import provenance
-from resample_pipeline.tracking.entries import safe_keys
+from resample_pipeline.tracking.keys import safe_keys
 from resample_pipeline.tracking.location import Location
 
 
@@ -42,7 +42,7 @@ def test_a_job_is_logged_with_its_curve_selection_data_and_files(project, logged
 def test_a_sweeps_jobs_are_named_by_what_differs(project, logged):
     results = rp.run("small.yaml", "model=linear,knn", "resampling.k=3,4")
     parent, *jobs = logged()
-    assert (parent.info.run_id, parent.info.run_name) == (results.run_id, "sweep over model, resampling.k")
+    assert (parent.info.run_id, parent.info.run_name) == (results.run_id, "model=linear,knn k=3,4")
     assert [job.info.run_name for job in jobs] == ["linear k=3", "linear k=4", "knn k=3", "knn k=4"]
     assert {job.data.tags["mlflow.parentRunId"] for job in jobs} == {results.run_id}
 

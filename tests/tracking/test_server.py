@@ -1,6 +1,7 @@
 """Against a real MLflow server, which `ui` starts, and in a real browser."""
 
 import base64
+import json
 import shutil
 import socket
 import subprocess
@@ -9,12 +10,14 @@ import time
 from contextlib import chdir, closing
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import permutations
 from pathlib import Path
 from threading import Thread
 from types import SimpleNamespace
 from urllib.parse import urlparse
 
 import pytest
+from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
 import resample_pipeline as rp
@@ -185,45 +188,87 @@ def test_a_taken_port_is_refused(server, cli, monkeypatch):
     assert "is taken" in cli("ui", "--port", server.port).refusal
 
 
-@pytest.mark.skipif(not BROWSER, reason="no Chromium is on PATH")
-def test_the_links_and_the_report_in_a_browser(server, tmp_path):
-    runs, outside = server.results.runs, []
+@pytest.fixture
+def browsing():
+    """A new browser's page, and the requests for other hosts that it was refused."""
+    if not BROWSER:
+        pytest.skip("no Chromium is on PATH")
+    outside = []
     expect.set_options(timeout=60_000)
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=BROWSER, args=NO_NETWORK) as browser,
     ):
-        page = browser.new_page(viewport={"width": 1900, "height": 900})
+        page = browser.new_page(viewport={"width": 2400, "height": 1500})
         page.route(
             lambda url: urlparse(url).hostname not in ("127.0.0.1", None),
             lambda route: (outside.append(route.request.url), route.abort()),
         )
+        yield page, outside
 
-        page.goto((server.home / "out" / "report.html").as_uri())
-        assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True, True]
-        assert not outside
-        page.screenshot(path=tmp_path / "report.png", full_page=True)
 
-        page.goto(server.links["Runs:"])
-        for column in ("selected", "selected/mse", "selected_se/mse", "se/horsepower"):
-            expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_visible()
-        for run in runs:
-            expect(page.get_by_role("link", name=run.label, exact=True)).to_be_visible()
-            expect(
-                page.get_by_role("gridcell").filter(has_text=str(run.selected_points[0].value)[:5]).first
-            ).to_be_visible()
-        page.screenshot(path=tmp_path / "runs.png")
+def lines_of(chart, count):
+    """Each line's x values and y values, once `count` are drawn."""
+    expect(chart.locator(".scatterlayer .trace").nth(count - 1)).to_be_attached()
+    lines = chart.evaluate("plot => plot.data.filter(line => line.x?.length).map(line => [line.x, line.y])")
+    return {(*x, *y) for x, y in lines}
 
-        page.goto("about:blank")
-        page.goto(server.links["Curves:"])
-        chart = page.locator(".js-plotly-plot").first
-        expect(chart.locator(".scatterlayer .trace").nth(1)).to_be_attached()
-        lines = chart.evaluate("plot => plot.data.filter(line => line.x?.length).map(line => [line.x, line.y])")
-        assert {(*x, *y) for x, y in lines} == {(*ALPHAS, *(point.value for point in run.curve)) for run in runs}
-        page.screenshot(path=tmp_path / "curves.png")
 
-        page.goto(server.links["Runs:"].partition("?")[0] + f"/{runs[0].run_id}/artifacts/report.html")
-        report = page.frame_locator("iframe")
-        expect(report.get_by_role("heading", level=1)).to_contain_text("Selected alpha=")
-        assert report.locator("img").first.evaluate("img => img.naturalWidth") > 0
-        page.screenshot(path=tmp_path / "artifact.png")
+def test_the_view_and_the_artifacts_of_a_remote_server_in_a_browser(folder, cli, server, browsing, monkeypatch):
+    page, _ = browsing
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address := f"http://127.0.0.1:{server.port}")
+    job = ["small.yaml", "name=proxied", "resampling.k=3"]
+    rp.run(*job, "model=linear,ridge")
+    links = dict(line.rsplit(maxsplit=1) for line in cli("ui").out.splitlines())
+    ridge, knn = rp.run(*job, "model=ridge,knn").runs
+    grid = {"max_depth": [1, 2, 4], "min_samples_leaf": [1, 20]}
+    words = [f"model.grid.{key}={values}" for key, values in grid.items()]
+    (tree,) = rp.run(*job, "model=sklearn", "model.estimator=sklearn.tree.DecisionTreeRegressor", *words).runs
+    stored = MlflowClient(address).get_run(ridge.run_id).info
+    assert (ridge.status, stored.artifact_uri.partition(":")[0]) == ("reused", "mlflow-artifacts")
+
+    page.goto(links["Curves:"])
+    for key, other in permutations(grid):
+        chart = page.locator(".js-plotly-plot").filter(has_text=f"grid/{key}")
+        values = [point.value for point in tree.curve if point.params[other] == tree.selected.params[other]]
+        assert lines_of(chart, 1) == {(*grid[key], *values)}
+
+    runs = json.dumps([ridge.run_id, knn.run_id])
+    page.goto(f'{address}/#/compare-runs?runs={runs}&experiments=["{stored.experiment_id}"]')
+    plot = page.locator(".js-plotly-plot").filter(has_text="assessed/mse")
+    assert plot.evaluate("plot => plot.data[0].dimensions.at(-1).values") == [
+        run.assessment.value for run in (ridge, knn)
+    ]
+
+    page.goto(f"{address}/#/runs/{ridge.run_id}")
+    expect(page.get_by_text("Reused from")).to_be_visible()
+    page.goto(f"{address}/#/experiments/{stored.experiment_id}/runs/{ridge.run_id}/artifacts/report.html")
+    expect(page.frame_locator("iframe").locator("body")).to_contain_text("Selected alpha=")
+
+
+def test_the_links_and_the_report_in_a_browser(server, browsing, tmp_path):
+    runs, (page, outside) = server.results.runs, browsing
+    page.goto((server.home / "out" / "report.html").as_uri())
+    assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True, True]
+    assert not outside
+    page.screenshot(path=tmp_path / "report.png", full_page=True)
+
+    page.goto(server.links["Runs:"])
+    for column in ("assessed/mse", "assessed_low/mse", "assessed_high/mse", "estimate/horsepower", "se/horsepower"):
+        expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_visible()
+    for run in runs:
+        expect(page.get_by_role("link", name=run.label, exact=True)).to_be_visible()
+        expect(page.get_by_role("gridcell").filter(has_text=str(run.assessment.value)[:5]).first).to_be_visible()
+    page.screenshot(path=tmp_path / "runs.png")
+
+    page.goto("about:blank")
+    page.goto(server.links["Curves:"])
+    chart = page.locator(".js-plotly-plot").first
+    assert lines_of(chart, 2) == {(*ALPHAS, *(point.value for point in run.curve)) for run in runs}
+    page.screenshot(path=tmp_path / "curves.png")
+
+    page.goto(server.links["Runs:"].partition("?")[0] + f"/{runs[0].run_id}/artifacts/report.html")
+    report = page.frame_locator("iframe")
+    expect(report.get_by_role("heading", level=1)).to_contain_text("Selected alpha=")
+    assert report.locator("img").first.evaluate("img => img.naturalWidth") > 0
+    page.screenshot(path=tmp_path / "artifact.png")

@@ -1,0 +1,82 @@
+"""A result's numbers as MLflow's metrics.
+
+A run's page lists them in the order of logging, and Compare opens on the first. So the figure to report leads.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from resample_pipeline.models.grids import crossed
+from resample_pipeline.output import answers
+from resample_pipeline.results import Assessment, CurvePoint, ErrorStudy, Estimate, Number, Params, Result, Run
+from resample_pipeline.tracking.keys import safe_keys
+
+MOST_TERMS = 200
+KINDS = ("statistic", "prediction", "coefficient")  # what the user named comes first
+Series = Iterator[tuple[str, Number, int]]  # key, value, step
+Step = Callable[[Params], int]
+
+
+def metrics_of(results: Result) -> list[tuple[str, float, int]]:
+    best = answers.best_assessments(results)  # only a sweep has best/, so that no job's figure can pass for it
+    rest = _errors("assessed", best) if len(results.runs) > 1 else _of_job(results.runs[0])
+    members = safe_keys(row.member for row in results.ensemble)
+    weights = [(f"weight/{members[row.member]}", row.weight, 0) for row in results.ensemble[:MOST_TERMS]]
+    series = [*_errors("best", best), *rest, *weights]
+    return [(key, float(value), step) for key, value, step in series if value is not None and math.isfinite(value)]
+
+
+def _of_job(run: Run) -> Series:
+    grid = (run.config["model"] or {}).get("grid", {})
+    step = _steps(grid)
+    metrics = safe_keys(row.metric for row in run.selected_points)
+    if run.assessment:
+        yield from _errors("assessed", answers.assessments(run))
+    yield from _errors("selected", run.selected_points)
+    yield from ((f"selected_se/{metrics[point.metric]}", point.se, 0) for point in run.selected_points)
+    yield from _estimates(run.estimates, step)
+    for point in run.curve:
+        stems = {"curve": point.value, "curve_se": point.se, "train": point.train, "truth": point.truth}
+        yield from ((f"{stem}/{metrics[point.metric]}", value, step(point.params)) for stem, value in stems.items())
+    for study in run.study:
+        if isinstance(study, ErrorStudy):
+            measures = {name: value for name, value in vars(study).items() if name != "params"}
+            yield from ((f"study/{name}", value, step(study.params)) for name, value in measures.items())
+    if not run.error:
+        yield from _axes(grid, run.selected.params if run.selected else crossed(grid)[-1], step)
+
+
+def _steps(grid: Params) -> Step:
+    """A series steps by the grid's own values where those are whole numbers, and else by place in the grid."""
+    candidates = crossed(grid)
+    varying = [key for key, values in grid.items() if len(values) > 1] or list(grid)
+    is_whole = len(varying) == 1 and all(type(value) is int and 0 <= value < 2**53 for value in grid[varying[0]])
+    places = [candidate[varying[0]] for candidate in candidates] if is_whole else range(len(candidates))
+    steps = dict(zip(map(repr, candidates), places, strict=True))
+    return lambda candidate: steps[repr(candidate)]
+
+
+def _axes(grid: Params, selected: Params, step: Step) -> Series:
+    """Each key's values, with the other keys as selected. A chart draws the steps that its axis has: one line."""
+    for key, name in safe_keys(grid).items():
+        is_numeric = all(type(value) in (int, float) for value in grid[key])
+        for place, value in enumerate(grid[key], 1):
+            at = step(selected | {key: value})
+            yield (f"grid/{name}", value, at) if is_numeric else (f"grid_place/{name}", place, at)
+
+
+def _errors(stem: str, rows: Sequence[Assessment | CurvePoint]) -> Series:
+    metrics = safe_keys(row.metric for row in rows)
+    for row in rows:
+        for ending, value in (("", row.value), ("_low", row.ci_low), ("_high", row.ci_high)):
+            yield f"{stem}{ending}/{metrics[row.metric]}", value, 0
+
+
+def _estimates(rows: list[Estimate], step: Step) -> Series:
+    rows = sorted(rows, key=lambda row: (KINDS.index(row.kind), row.term == "Intercept"))
+    terms = safe_keys(list(dict.fromkeys(row.term for row in rows))[:MOST_TERMS])
+    for row in rows:
+        if row.term in terms:
+            stems = {"estimate": row.estimate, "estimate_low": row.ci_low, "estimate_high": row.ci_high}
+            stems |= {"se": row.se, "se_model": row.se_model}
+            yield from ((f"{stem}/{terms[row.term]}", value, step(row.params)) for stem, value in stems.items())
