@@ -20,7 +20,6 @@ KEY = "resample"
 TAG = f"mlflow.sharedViewState.{KEY}"
 COLUMN_PIXELS = 170
 MOST_RUNS, MOST_TERMS = 200, 4
-WITH_INTERVAL = ("", "_low", "_high")
 
 
 def pages(experiment_id: str) -> dict[str, str]:
@@ -58,18 +57,31 @@ def _columns(runs: list["Run"]) -> list[str]:
     """The figures to report and their intervals, then what qualifies them."""
     errors = _leading(_names(run, "selected") for run in runs)
     terms = _leading(_terms(run) for run in runs)[:MOST_TERMS]
-    answers = [f"assessed{ending}/{name}" for name in errors for ending in WITH_INTERVAL]
+    answers = [key for figure in _figures(runs) for key in _with_interval(figure)]
     for term in terms:
-        answers += [*(f"estimate{ending}/{term}" for ending in WITH_INTERVAL), f"se/{term}"]
+        answers += [*_with_interval(f"estimate/{term}"), f"se/{term}"]
     details = [f"{stem}/{name}" for name in errors for stem in ("best", "selected", "selected_se")]
     wanted = [
         *(("metrics", key) for key in answers),
         ("params", "selected"),
         ("tags", WARNINGS),
         ("tags", VERDICT),
-        *(("metrics", key) for key in details),
+        *(("metrics", key) for key in details if key not in answers),
     ]
     return [f"{kind}.`{key}`" for kind, key in wanted if any(key in getattr(run.data, kind) for run in runs)]
+
+
+def _figures(runs: list["Run"]) -> list[str]:
+    """The keys of the errors to report. A job that was not assessed has only its selected candidate's."""
+
+    def figure(run: "Run", name: str) -> str:
+        return f"assessed/{name}" if name in _names(run, "assessed") else f"selected/{name}"
+
+    return _leading([figure(run, name) for name in _names(run, "selected")] for run in runs)
+
+
+def _with_interval(key: str) -> list[str]:
+    return [key, key.replace("/", "_low/"), key.replace("/", "_high/")]
 
 
 def _terms(run: "Run") -> list[str]:
@@ -97,7 +109,7 @@ def _charts(runs: list["Run"]) -> list[dict[str, object]]:
             grids = {run.data.params.get(f"model.grid.{key}") for run in scored if key in _names(run, stem)}
             if len(grids) > 1 or not re.fullmatch(r"\[[^,]*\]", next(iter(grids)) or ""):
                 charts.append(_curve(metric, stem, key, " ".join(filter(None, grids))))
-    return charts + [_bars(metric) for metric in errors]
+    return charts + [_bars(key) for key in _figures(runs)]
 
 
 def _curve(metric: str, stem: str, key: str, grids: str) -> dict[str, object]:
@@ -108,7 +120,6 @@ def _curve(metric: str, stem: str, key: str, grids: str) -> dict[str, object]:
         "uuid": f"{metric}/{stem}/{key}",
         "type": "LINE",
         "metricSectionId": KEY,
-        "displayName": f"{metric} by {key}" if stem == "grid" else f"{metric} by place in the list of {key}",
         "metricKey": f"curve/{metric}",
         "xAxisKey": "metric",
         "selectedXAxisMetricKey": f"{stem}/{key}",
@@ -121,6 +132,5 @@ def _curve(metric: str, stem: str, key: str, grids: str) -> dict[str, object]:
     }
 
 
-def _bars(metric: str) -> dict[str, object]:
-    key = f"assessed/{metric}"
-    return {"uuid": key, "type": "BAR", "metricSectionId": KEY, "displayName": f"{metric} by run", "metricKey": key}
+def _bars(key: str) -> dict[str, object]:
+    return {"uuid": key, "type": "BAR", "metricSectionId": KEY, "metricKey": key}

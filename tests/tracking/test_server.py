@@ -217,7 +217,7 @@ def lines_of(chart, count):
 def test_the_view_and_the_artifacts_of_a_remote_server_in_a_browser(folder, cli, server, browsing, monkeypatch):
     page, _ = browsing
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address := f"http://127.0.0.1:{server.port}")
-    job = ["small.yaml", "name=proxied", "resampling.k=3"]
+    job = ["small.yaml", "name=proxied", "resampling.k=3", "assessment.method=auto"]
     rp.run(*job, "model=linear,ridge")
     links = dict(line.rsplit(maxsplit=1) for line in cli("ui").out.splitlines())
     ridge, knn = rp.run(*job, "model=ridge,knn").runs
@@ -236,9 +236,8 @@ def test_the_view_and_the_artifacts_of_a_remote_server_in_a_browser(folder, cli,
     runs = json.dumps([ridge.run_id, knn.run_id])
     page.goto(f'{address}/#/compare-runs?runs={runs}&experiments=["{stored.experiment_id}"]')
     plot = page.locator(".js-plotly-plot").filter(has_text="assessed/mse")
-    assert plot.evaluate("plot => plot.data[0].dimensions.at(-1).values") == [
-        run.assessment.value for run in (ridge, knn)
-    ]
+    first_numbers = plot.evaluate("plot => plot.data[0].dimensions.at(-1).values")
+    assert first_numbers == [ridge.assessment.value, knn.assessment.value]
 
     page.goto(f"{address}/#/runs/{ridge.run_id}")
     expect(page.get_by_text("Reused from")).to_be_visible()

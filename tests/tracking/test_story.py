@@ -52,7 +52,7 @@ def test_a_reused_job_gets_one_run_in_each_setting(project, logged):
         names = [run.info.run_name for run in logged()[4:]]
         assert names == ["model=linear,knn", "linear", "knn", "linear, 5-fold"]
     assert len(children(logged, sweep)) == 2
-    assert "to report" in client().get_run(lone.run_id).data.tags["resample.answer"]
+    assert "sweep" not in client().get_run(lone.run_id).data.tags["mlflow.note.content"]
 
 
 def test_a_sweep_that_lost_a_child_is_logged_whole_under_a_name_of_its_own(project, logged):
@@ -79,13 +79,20 @@ def test_a_reproduction_names_its_source_and_its_verdict(project, cli):
 
 
 def test_the_figure_to_report_leads_and_warnings_are_on_the_run(project):
-    (run,) = rp.run("small.yaml", "model.grid.degree=[1,2]").runs
+    (run,) = rp.run("small.yaml", "model.grid.degree=[1,2]", "assessment.method=auto").runs
     data, answer = client().get_run(run.run_id).data, run.assessment
     leading = {"assessed/mse": answer.value, "assessed_low/mse": answer.ci_low, "assessed_high/mse": answer.ci_high}
     assert list(data.metrics.items())[:3] == list(leading.items())
     assert saved_view(run.run_id)["columnOrder"][:3] == [f"metrics.`{key}`" for key in leading]
     assert data.tags["resample.warnings"] == " ".join(run.warnings)
     assert "Warning: " in data.tags["mlflow.note.content"]
+
+
+def test_a_job_that_is_not_assessed_leads_with_its_selected_error(project):
+    keys = ["selected/mse", "selected_low/mse", "selected_high/mse"]
+    run_id = rp.run("small.yaml").run_id
+    assert list(client().get_run(run_id).data.metrics)[:3] == keys
+    assert saved_view(run_id)["columnOrder"][:3] == [f"metrics.`{key}`" for key in keys]
 
 
 def test_a_named_point_leads_the_table(project):
