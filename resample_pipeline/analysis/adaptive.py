@@ -85,6 +85,8 @@ class Adaptive:
         jackknife = Jackknife.of(by_row.losses, curve.row_weights(data.weights), curve.row_dependence)
         if metric.is_slow:  # its influence values are too coarse to average over repeats
             jackknife = replace(jackknife, variance=np.fmax(jackknife.variance, curve.se**2))
+        if not metric.needs_probabilities:  # a class that is always missed shows no variance, and yet has some
+            jackknife = replace(jackknife, variance=np.maximum(jackknife.variance, 0.5 / rarest**2))
         return cls(metric, jackknife, training, training_share, rarest)
 
     def relative_optimism(self, loss: Floats) -> Floats:

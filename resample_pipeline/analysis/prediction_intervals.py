@@ -63,7 +63,7 @@ def prediction_intervals(
 def _fit_sizes(
     z: Floats, log_sizes: Floats, of_prediction: Mask, folds: Ints, units: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """A ridge regression's slopes, and each row's size by a fit that lacks its unit. It is as simple as the folds allow."""
+    """The slopes of the simplest ridge regression that serves, and each row's size by a fit that lacks its unit."""
     is_fitted = rng.random(len(z)) < MOST_ROWS_FOR_SIZE / len(z)
     parts = [(z[rows], log_sizes[rows]) for rows in (is_fitted & (folds == k) for k in range(folds.max() + 1))]
     grams, moments = np.array([x.T @ x for x, _ in parts]), np.array([x.T @ y for x, y in parts])

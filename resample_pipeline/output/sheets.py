@@ -140,8 +140,8 @@ def _is_classical(run: Run) -> bool:
     data = run.config["data"]
     if run.drawing:
         asked = "model" in (run.config[section].get("covariance") for section in ("resampling", "uncertainty"))
-        return asked and not data["weights"]
-    return not (data["group"] or data["time"] or data["weights"] or run.data.copies)
+        return asked and not (data["weights"] or run.data.filled)
+    return not (data["group"] or data["time"] or data["weights"] or run.data.copies or run.data.filled)
 
 
 def _starred(row: Estimate, *, is_classical: bool) -> tuple[str, str]:

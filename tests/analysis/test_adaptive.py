@@ -52,6 +52,14 @@ def test_no_mistakes_give_wilsons_interval():
     assert_allclose(ends(point), proportion_confint(0, 96, method="wilson"), atol=1e-12)
 
 
+def test_a_class_that_is_always_missed_leaves_doubt():
+    """0 of 20 found allows a recall of about 15%, and so a balanced error down to about 0.43."""
+    frame = table(300).assign(label=np.arange(300) < 20)
+    (point,) = run(frame, "logistic", target="label", metrics=["balanced_error"], **AUTO).curve
+    assert point.value == 0.5
+    assert point.ci_low == pytest.approx(0.5 - proportion_confint(0, 20, method="wilson")[1] / 2, abs=0.02)
+
+
 def test_a_persistent_series_counts_for_fewer_units():
     rng = np.random.default_rng(0)
     scale = np.exp(np.sin(np.arange(600) / 40))
