@@ -1,9 +1,13 @@
 """A stored run's model, as an MLflow model that needs neither the run nor its data."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from sklearn.pipeline import Pipeline
 
 from resample_pipeline.actions.fitting import fit_stored
 from resample_pipeline.actions.objects import Objects
@@ -20,7 +24,11 @@ from resample_pipeline.tracking.models import log_model, save_model
 from resample_pipeline.tracking.store import Store
 
 ROW_ATTRIBUTES = {"_fit_X", "X_fit_", "X_train_", "support_vectors_", "component_indices_"}  # of scikit-learn
-HOLDS_CODE = "The model holds your own code, or objects that only pickle can save, so `predict` needs --trust."
+SECRET_VARIABLE, SHORTEST_SECRET = re.compile("TOKEN|SECRET|PASSWORD|_KEY$"), 12
+HOLDS_CODE = (
+    "The model holds your own code, or objects that only pickle can save, with any data that they keep. "
+    "`predict` will need --trust."
+)
 
 
 @dataclass(frozen=True)
@@ -71,12 +79,21 @@ def _contents(model: FittedModel) -> Pickled:
         contents = pickled(model)
     except Exception as error:
         raise ResampleError(f"export: the estimator holds something that cannot be saved: {error}.") from None
-    if secrets := {value.shown for value in contents.objects if isinstance(value, Secret)}:
+    for pipeline in (value for value in contents.objects if isinstance(value, Pipeline)):
+        pipeline.memory = None  # a folder on this machine, which only fitting uses
+    if secrets := _secrets_in(contents):
         raise ResampleError(
             f"export: the estimator holds the value of {listed(sorted(secrets))}, which would go into the model. If "
             "that is no secret, write it in the config. Otherwise let the estimator read it when it is needed."
         )
     return contents
+
+
+def _secrets_in(contents: Pickled) -> set[str]:
+    """Those that the config read, and credentials that the user's code did."""
+    credentials = {name: os.fsencode(os.environ[name]) for name in filter(SECRET_VARIABLE.search, os.environ)}
+    held = {name for name, value in credentials.items() if len(value) >= SHORTEST_SECRET and value in contents.content}
+    return held | {value.shown for value in contents.objects if isinstance(value, Secret)}
 
 
 def _rows_held(objects: list[object]) -> list[str]:

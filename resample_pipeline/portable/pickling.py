@@ -1,9 +1,7 @@
 """Pickling, for a model that holds the user's own code. It also finds out what any model is made of."""
 
 import io
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ import cloudpickle
 
 from resample_pipeline.portable.trusted import PACKAGE
 
-INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+INSTALLED = {"site-packages", "dist-packages"}
 
 
 @dataclass(frozen=True)
@@ -63,5 +61,6 @@ def _modules_of(value: object) -> Iterator[ModuleType]:
 
 def _is_local(module: ModuleType) -> bool:
     file = getattr(module, "__file__", None)
-    is_ours = module.__name__.partition(".")[0] == PACKAGE
-    return file is not None and not is_ours and not any(map(Path(file).is_relative_to, INSTALLED))
+    package = module.__name__.partition(".")[0]
+    is_everywhere = package == PACKAGE or package in sys.stdlib_module_names
+    return file is not None and not is_everywhere and INSTALLED.isdisjoint(Path(file).parts)

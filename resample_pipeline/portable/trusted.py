@@ -15,20 +15,22 @@ CLASS_MODULES = re.compile(rf"{PACKAGE}\.(data|models|analysis)\.[\w.]+")
 FUNCTION_MODULES = re.compile(rf"{PACKAGE}\.(data\.design|models\.[\w.]+|analysis\.\w+)")
 NUMPY = {f"numpy:{name}": getattr(np, name) for name in ("asarray", "ravel", "full_like", "exp", "expm1")}
 ESTIMATOR_METHODS = ("predict", "predict_proba", "decision_function", "transform")
-SKLEARN_PARTS = (*SKLEARN_MODULES, "_loss", "pipeline", "model_selection", "metrics._dist_metrics", "utils._bunch")
+SKLEARN_PARTS = (*SKLEARN_MODULES, "_loss", "pipeline", "model_selection", "utils._bunch")
 ESTIMATOR_CLASSES = re.compile(
     rf"sklearn\.({'|'.join(map(re.escape, SKLEARN_PARTS))})\.[\w.]+"
+    r"|sklearn\.metrics\._(dist_metrics|scorer)\.\w+"
     r"|xgboost\.(sklearn\.XGB\w+|core\.Booster)|lightgbm\.(sklearn\.LGBM\w+|basic\.Booster)"
     r"|catboost\.core\.CatBoost(Regressor|Classifier)|scipy\.interpolate\._bsplines\.BSpline"
 )
 ESTIMATOR_FUNCTIONS = re.compile(
     r"sklearn\.feature_selection\._(univariate_selection|mutual_info)\.\w+"
+    r"|sklearn\.metrics\._(regression|classification|ranking)\.\w+"
     r"|sklearn\.(metrics\._dist_metrics|neighbors\._(kd|ball)_tree)\.newObj"
 )
 PLAIN_TYPES = (
     "collections.OrderedDict",
     "collections.defaultdict",
-    "numpy.dtype",
+    *(f"numpy.{name}" for name in ("dtype", "number", "floating", "integer")),
     "scipy._lib.array_api_compat.numpy._aliases.asarray",  # which a spline keeps
 )
 

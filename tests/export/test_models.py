@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from support import FAMILIES, FOLDS, config, table
 
 import resample_pipeline as rp
@@ -25,6 +26,7 @@ OWN_CODE = """
 import numpy as np
 import export_sizes
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -86,8 +88,10 @@ def test_the_libraries_estimators_load_without_trust(estimator):
 
 
 def test_a_pipeline_of_raw_columns_loads_without_trust():
-    encoder = make_column_transformer((OneHotEncoder(), ["kind"]), (SimpleImputer(), ["x"]), remainder="passthrough")
-    model = {"name": "sklearn", "estimator": make_pipeline(encoder, LogisticRegression())}
+    numbers = make_column_selector(dtype_include=np.number)
+    search = GridSearchCV(LogisticRegression(), {"C": [1, 2]}, scoring="neg_log_loss", cv=2)
+    encoder = make_column_transformer((OneHotEncoder(), ["kind"]), (SimpleImputer(), numbers))
+    model = {"name": "sklearn", "estimator": make_pipeline(encoder, search)}
     check_round_trip(table(), table(seed=1), model, target="trio", features=FEATURES)
 
 
@@ -185,3 +189,16 @@ def test_a_value_from_the_environment_stays_out(cli, monkeypatch):
     cli("run", "small.yaml", *model, "tracking=off", "--out=o", "--trust")
     assert "${oc.env:KERNEL}" in cli("export", "o", "--out=model", "--trust").refusal
     assert not Path("model").exists()
+
+
+def test_a_credential_that_own_code_read_stays_out(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", token := "not-a-real-token")
+    pipeline = make_pipeline(FunctionTransformer(lambda x: x * len(token)), LinearRegression())
+    with pytest.raises(rp.ResampleError, match="the value of SHOP_TOKEN,"):
+        export(table(), {"name": "sklearn", "estimator": pipeline})
+
+
+def test_a_pipelines_cache_stays_out(folder):
+    pipeline = make_pipeline(SimpleImputer(), LinearRegression(), memory=str(folder / "cache"))
+    export(table(), {"name": "sklearn", "estimator": pipeline})
+    assert rp.load("model").estimator.memory is None
