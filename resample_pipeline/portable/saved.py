@@ -62,23 +62,33 @@ def read_saved(folder: Path, *, trust: bool) -> Saved:
                 f"{subject} holds its author's own code, which loading it would run. If you trust it, add --trust "
                 "(trust=True in Python)."
             )
+        estimators = _estimators(folder, content.get("estimators"), subject)
         with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
-            model = Builder(arrays, _estimators(folder, content.get("estimators")))(content["model"])
+            model = Builder(arrays, estimators)(content["model"])
         if not isinstance(model, FittedModel):
             raise ValueError(f"{TREE} describes something else")
         return Saved(model, str(content["source"]))
     except ResampleError:
         raise
-    except ImportError as error:
-        raise ResampleError(f"{subject} needs {error.name}. Install its requirements.txt.") from None
     except Exception as error:
-        raise ResampleError(f"{subject} cannot be read: {str(error)[:300].rstrip('.')}. Export it again.") from None
+        raise ResampleError(f"{subject} cannot be read: {_cause(error)}. Export it again.") from None
 
 
-def _estimators(folder: Path, file: str | None) -> list[object]:
-    if file == CODE:
-        return cast(list[object], pickle.loads((folder / CODE).read_bytes()))
-    return _from_skops((folder / ESTIMATORS).read_bytes()) if file else []
+def _estimators(folder: Path, file: str | None, subject: str) -> list[object]:
+    if not file:
+        return []
+    content = (folder / (CODE if file == CODE else ESTIMATORS)).read_bytes()
+    try:
+        return cast(list[object], pickle.loads(content)) if file == CODE else _from_skops(content)
+    except Exception as error:
+        raise ResampleError(
+            f"{subject} has estimators that cannot be loaded: {_cause(error)}. They may need the versions that saved "
+            "them, which its requirements.txt lists."
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    return str(error)[:300].rstrip(".")
 
 
 def _from_skops(content: bytes) -> list[object]:
