@@ -93,10 +93,8 @@ class Recorder:
         return {} if needs_new_parent else found
 
     def save_views(self) -> None:
-        """A user who may log runs, but not edit their experiment, goes without."""
-        with suppress(ResampleError):
-            for experiment in self._changed_experiments if not self.is_down else ():
-                view.save(self.store, experiment)
+        for experiment in self._changed_experiments if not self.is_down else ():
+            view.save(self.store, experiment)
 
     def deliver(self, results: Result, folder: Path) -> Result:
         """`results`, which are in the outbox at `folder`, with their run id unless the store is down."""

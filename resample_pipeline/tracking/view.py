@@ -6,9 +6,11 @@ import re
 import time
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain, islice, product, zip_longest
 from typing import TYPE_CHECKING
 
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.tracking.keys import VERDICT, WARNINGS
 
 if TYPE_CHECKING:
@@ -29,11 +31,16 @@ def pages(experiment_id: str) -> dict[str, str]:
 
 
 def save(store: "Store", experiment_id: str) -> None:
-    """The UI lists it under Views. An experiment with no run of this package is left alone."""
-    if runs := list(islice(store.runs(experiments=[experiment_id]), MOST_RUNS)):
-        packed = base64.b64encode(zlib.compress(json.dumps(view_of(runs)).encode())).decode()  # a tag has little room
-        saved = {"name": "Answers and curves", "createdAt": int(1000 * time.time()), "state": f"deflate;{packed}"}
-        store.tag_experiment(experiment_id, TAG, json.dumps(saved))
+    """The UI lists it under Views. A user who may not edit the experiment goes without."""
+    with suppress(ResampleError):
+        if runs := list(islice(store.runs(experiments=[experiment_id]), MOST_RUNS)):
+            store.tag_experiment(experiment_id, TAG, _packed(view_of(runs)))
+
+
+def _packed(view: dict[str, object]) -> str:
+    """As the UI saves a view of its own, compressed to fit in a tag."""
+    state = base64.b64encode(zlib.compress(json.dumps(view).encode())).decode()
+    return json.dumps({"name": "Answers and curves", "createdAt": int(1000 * time.time()), "state": f"deflate;{state}"})
 
 
 def view_of(runs: list["Run"]) -> dict[str, object]:

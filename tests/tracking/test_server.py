@@ -136,6 +136,13 @@ def test_no_permission_to_write_is_refused_before_the_work(folder, cli, relay, m
     assert_no_secret([message], folder)
 
 
+def test_no_permission_to_save_a_view_costs_only_the_view(folder, cli, relay, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
+    relay.forbidden = "set-experiment-tag"
+    done = cli("run", "small.yaml", "name=no view")
+    assert (done.status, "403" in done.err, cli("ui").status) == (0, False, 0)
+
+
 def test_a_lone_job_is_one_run_on_a_server(folder, relay, logged, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
     first, again = (rp.run("small.yaml", "name=lone") for _ in range(2))
