@@ -86,7 +86,9 @@ class Adaptive:
         if metric.is_slow:  # its influence values are too coarse to average over repeats
             jackknife = replace(jackknife, variance=np.fmax(jackknife.variance, curve.se**2))
         if not metric.needs_probabilities:  # a class that is always missed shows no variance, and yet has some
-            jackknife = replace(jackknife, variance=np.maximum(jackknife.variance, 0.5 / rarest**2))
+            is_low = jackknife.variance < (floor := 0.5 / rarest**2)
+            variance, df = np.where(is_low, [[floor], [np.inf]], [jackknife.variance, jackknife.df])
+            jackknife = replace(jackknife, variance=variance, df=df)
         return cls(metric, jackknife, training, training_share, rarest)
 
     def relative_optimism(self, loss: Floats) -> Floats:
