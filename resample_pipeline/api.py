@@ -122,7 +122,8 @@ def fit(
     """
     from resample_pipeline.actions.fitting import fit_stored
 
-    return fit_stored(run, overrides, warnings.warn, data=data, uri=uri, trust=trust, objects=_objects(run)).model
+    fitting = fit_stored(run, overrides, warnings.warn, data=data, uri=uri, trust=trust, objects=_objects(run))
+    return fitting.model.with_latest_lags()
 
 
 @borrowed
@@ -144,7 +145,7 @@ def export(
     from resample_pipeline.actions.exporting import export_stored
 
     return export_stored(
-        _stored(run),
+        run,
         Path(out).expanduser(),
         overrides,
         warnings.warn,

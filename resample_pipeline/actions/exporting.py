@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,11 +14,12 @@ from resample_pipeline.actions.objects import Objects
 from resample_pipeline.config.secrets import Secret
 from resample_pipeline.data.lags import History
 from resample_pipeline.errors import ResampleError, listed
-from resample_pipeline.models.fitted import FittedModel, FittedPart
+from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.models.knn import Search, TiedNeighbours
 from resample_pipeline.output.model_folder import place_model
 from resample_pipeline.portable.pickling import Pickled, pickled
 from resample_pipeline.portable.saved import CODE, WITHIN, Saved
+from resample_pipeline.results import Result
 from resample_pipeline.tracking.lookup import existing_store
 from resample_pipeline.tracking.models import log_model, save_model
 from resample_pipeline.tracking.store import Store
@@ -38,7 +39,7 @@ class Exported:
 
 
 def export_stored(
-    name: str | Path,
+    name: Result | str | Path,
     folder: Path,
     overrides: Sequence[str],
     warn: Callable[[str], None],
@@ -50,10 +51,10 @@ def export_stored(
     objects: Sequence[Objects] = (),
 ) -> Exported:
     fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects)
-    model = replace(fitting.model, parts=tuple(map(_with_latest_lags, fitting.model.parts)))
+    model = fitting.model.with_latest_lags()
     contents = _contents(model)
     tracked = _tracked(fitting.results.run_id, uri, warn, is_needed=register is not None)
-    saved = Saved(model, fitting.source.removeprefix(f"{name}: "))  # a folder's path stays on this machine
+    saved = Saved(model, fitting.source.removeprefix(f"{fitting.results.folder}: "))  # a path stays on this machine
     with TemporaryDirectory() as parent:
         save_model(saved, contents.packages, draft := Path(parent, "model"))
         place_model(draft, folder)
@@ -65,11 +66,6 @@ def export_stored(
             return Exported(saved.source, log_model(*tracked, draft, register) if tracked else None)
         except ResampleError as error:
             raise ResampleError(f"{error} The model is whole in {folder}.") from None
-
-
-def _with_latest_lags(part: FittedPart) -> FittedPart:
-    histories = {name: history.latest() for name, history in part.reader.histories.items()}
-    return replace(part, reader=replace(part.reader, histories=histories))
 
 
 def _contents(model: FittedModel) -> Pickled:

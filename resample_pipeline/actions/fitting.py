@@ -43,7 +43,7 @@ def fit_stored(
 ) -> Fitting:
     """`data` is the run's own frame, if it was made from one."""
     if others := [text for text in overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
-        raise ResampleError(f'predict: "{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
+        raise ResampleError(f'"{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
     results, notes = name if isinstance(name, Result) else find_results(name, uri, with_tables=True), Notes()
     members = _members(results)
     jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust, objects)
@@ -74,10 +74,10 @@ def _members(results: Result) -> dict[int, list[Params | None]]:
         return {labels.index(weight.member): [weight.params] for weight in results.ensemble}
     if len(labels) > 1 and not results.best:
         jobs = listed(f"{run.run_id[:8]} ({run.label})" if run.run_id else run.label for run in results.runs)
-        raise ResampleError(f"predict: this sweep has no best job. Name one by its run id or its folder: {jobs}.")
+        raise ResampleError(f"This sweep has no best job. Name one by its run id or its folder: {jobs}.")
     run = results.runs[place := labels.index(results.best.member) if len(labels) > 1 and results.best else 0]
     if run.error or not run.config["model"]:
-        raise ResampleError(f"predict: this run {'failed' if run.error else 'has no target'}, so it has no model.")
+        raise ResampleError(f"This run {'failed' if run.error else 'has no target'}, so it has no model.")
     return {place: [run.selected.params if run.selected else None]}
 
 
@@ -89,7 +89,7 @@ def _recorded_jobs(
     plans = saved_plans(saved, overrides, has_frame=data is not None, trust=trust)
     plans = with_objects(plans, objects, overrides)
     if len(plans) != len(results.runs):
-        raise ResampleError("predict: these overrides change the number of jobs. Name one job of the sweep.")
+        raise ResampleError("These overrides change the number of jobs. Name one job of the sweep.")
     recorded = [ReadOptions.model_validate(run.config["data"]["read"]) for run in results.runs]
     # A metric may be the user's own code, and has no say in a prediction.
     plans = [replace(plan, config=plan.config.model_copy(update={"metrics": None})) for plan in plans]
@@ -100,7 +100,7 @@ def _recorded_jobs(
     for place, job in zip(places, jobs, strict=True):
         if job.problem.table.sha256 != results.runs[place].data.sha256:
             raise ResampleError(
-                f"predict: the content of {job.problem.table.name} is not what the run was made from. Give those "
+                f"The content of {job.problem.table.name} is not what the run was made from. Give those "
                 "data, with data.path=FILE or, for a run made from a frame, data=."
             )
     return jobs, plans[places[0]].config.data.read
@@ -110,6 +110,4 @@ def _candidate(candidates: list[Params], params: Params | None) -> int:
     if len(candidates) == 1 or params in candidates:
         return candidates.index(params) if params in candidates else 0
     key, value = next(iter(candidates[-1].items()))
-    raise ResampleError(
-        f"predict: the run selected no candidate of this grid. Name one, as in model.grid.{key}={value}."
-    )
+    raise ResampleError(f"The run selected no candidate of this grid. Name one, as in model.grid.{key}={value}.")

@@ -58,7 +58,7 @@ class AnyEstimator(Family):
     def _pipeline(self) -> Pipeline:
         last = _instance(self.estimator, "model.estimator")
         steps = [_instance(step, "model.steps") for step in self.steps]
-        if not hasattr(last, "predict"):
+        if not hasattr(last if isinstance(last, Pipeline) else type(last), "predict"):  # some have it only once fitted
             kind = type(last).__name__
             raise ResampleError(f"model.estimator: {kind} cannot predict. Transformers go in model.steps.")
         if odd := [step for step in steps if not hasattr(step, "transform")]:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -113,6 +113,14 @@ class FittedModel:
             return self._of_classes(predictions)
         low, high = self.intervals(predictions, results[0][1]) if self.intervals else np.full((2, len(table)), np.nan)
         return {"prediction": predictions, "prediction_low": low, "prediction_high": high}
+
+    def with_latest_lags(self) -> "FittedModel":
+        """Without the earlier values of its series, which only predictions of the past need."""
+        parts = []
+        for part in self.parts:
+            histories = {name: history.latest() for name, history in part.reader.histories.items()}
+            parts.append(replace(part, reader=replace(part.reader, histories=histories)))
+        return replace(self, parts=tuple(parts))
 
     def predict_columns(
         self, columns: Columns, rows: int, groups: Ints | None = None, notes: Notes | None = None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.files import write_whole
-from resample_pipeline.output.out_folder import _is_plain_file, _line
+from resample_pipeline.output.out_folder import is_plain_file, manifest_line
 
 MANIFEST = ".model.sha256"  # the files that an export wrote, as `sha256sum` lists them
 LAST = "MLmodel"  # there is none while the files are a mixture
@@ -31,9 +31,9 @@ def _exchange(draft: Path, folder: Path) -> None:
         )
     for name in fresh:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    listed = "".join(_line(draft, name) for name in fresh)
+    listed = "".join(manifest_line(draft, name) for name in fresh)
     # Should the exchange be cut short, the files of both are known.
-    write_whole(folder / MANIFEST, listed + "".join(_line(folder, name) for name in earlier))
+    write_whole(folder / MANIFEST, listed + "".join(manifest_line(folder, name) for name in earlier))
     for name in sorted(earlier, key=LAST.__ne__):
         (folder / name).unlink()
     for name in sorted(fresh, key=LAST.__eq__):
@@ -47,4 +47,4 @@ def _earlier(folder: Path) -> list[str]:
         return []
     lines = set((folder / MANIFEST).read_text(encoding="utf-8", errors="replace").splitlines(keepends=True))
     names = {line.rstrip("\n").partition("  ")[2] for line in lines}
-    return [name for name in names if _is_plain_file(folder, name) and _line(folder, name) in lines]
+    return [name for name in names if is_plain_file(folder, name) and manifest_line(folder, name) in lines]

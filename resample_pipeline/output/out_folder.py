@@ -43,9 +43,9 @@ class OutFolder:
             fresh = [path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()]
             earlier = self._earlier()
             self._check_free(fresh, earlier)
-            listed = "".join(_line(draft, name) for name in sorted(fresh))
+            listed = "".join(manifest_line(draft, name) for name in sorted(fresh))
             # Should the exchange be cut short, the files of both are known.
-            write_whole(self.path / MANIFEST, listed + "".join(_line(self.path, name) for name in earlier))
+            write_whole(self.path / MANIFEST, listed + "".join(manifest_line(self.path, name) for name in earlier))
             self._exchange(earlier, fresh, draft)
             write_whole(self.path / MANIFEST, listed)
 
@@ -76,12 +76,12 @@ class OutFolder:
         return [name for name in names if not self._is_input(self.path / name)]
 
 
-def _line(folder: Path, name: str) -> str:
+def manifest_line(folder: Path, name: str) -> str:
     with (folder / name).open("rb") as file:
         return f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n"
 
 
-def _is_plain_file(folder: Path, name: str) -> bool:
+def is_plain_file(folder: Path, name: str) -> bool:
     """Within the folder, and reached through no link."""
     path = folder.resolve() / name
     return path.is_file() and path.resolve() == path and path.is_relative_to(folder.resolve())
@@ -90,7 +90,7 @@ def _is_plain_file(folder: Path, name: str) -> bool:
 def _by_manifest(folder: Path) -> list[str]:
     lines = set((folder / MANIFEST).read_text(encoding="utf-8", errors="replace").splitlines(keepends=True))
     names = {line.rstrip("\n").partition("  ")[2] for line in lines}
-    return [name for name in names if _is_plain_file(folder, name) and _line(folder, name) in lines]
+    return [name for name in names if is_plain_file(folder, name) and manifest_line(folder, name) in lines]
 
 
 def _by_time(folder: Path) -> list[str]:
@@ -103,7 +103,7 @@ def _by_time(folder: Path) -> list[str]:
 
 
 def _written_together(folder: Path, names: set[str]) -> list[str]:
-    times = {name: (folder / name).stat().st_mtime for name in names if _is_plain_file(folder, name)}
+    times = {name: (folder / name).stat().st_mtime for name in names if is_plain_file(folder, name)}
     if FIRST not in times or LAST not in times:
         return []
     start, end = times[FIRST] - COPYING_SECONDS, times[LAST] + COPYING_SECONDS

@@ -19,6 +19,7 @@ ARTIFACTS = "mlruns"
 IN_A_PROJECT = re.compile(rf"(?:file:|/).*/{ARTIFACTS}(?:/(?P<id>\d+))?")
 EXPERIMENTS = """SELECT experiment_id, artifact_location FROM experiments WHERE experiment_id IN
     (SELECT experiment_id FROM runs JOIN tags USING (run_uuid) WHERE key = ?)"""
+MODEL_PATHS = (("logged_models", "artifact_location"), ("model_versions", "storage_location"))
 
 
 def artifact_root(database: Path) -> str:
@@ -57,6 +58,9 @@ def follow_move(database: Path) -> None:
             runs = connection.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", [experiment]).fetchall()
             moved = [((now / run / "artifacts").as_uri(), run) for (run,) in runs if (now / run).is_dir()]
             connection.executemany("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", moved)
+            for table, column in MODEL_PATHS if (now / "models").is_dir() else ():
+                mended = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
+                connection.execute(mended, [f"{recorded}/models/", f"{now.as_uri()}/models/"])
             if moved or not (found["id"] or before.exists()):
                 connection.execute(
                     "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [now.as_uri(), experiment]
