@@ -85,6 +85,15 @@ def test_a_model_is_logged_and_registered(project):
     check_logged(f"sqlite:///{project.as_posix()}/mlflow.db")
 
 
+def test_a_registered_model_follows_its_project(project, cli, monkeypatch, tmp_path_factory):
+    cli("run", "small.yaml")
+    cli("export", "last", "--out=model", "--register=cars")
+    monkeypatch.chdir(shutil.copytree(project, tmp_path_factory.mktemp("moved") / "project"))
+    cli("list", "runs")
+    client = mlflow.MlflowClient(f"sqlite:///{Path.cwd().as_posix()}/mlflow.db")
+    assert client.get_model_version_download_uri("cars", "1").startswith(Path.cwd().as_uri())
+
+
 def test_a_model_reaches_a_server_with_proxied_artifacts(folder, tmp_path, blank_store):
     store = f"--backend-store-uri=sqlite:///{Path(shutil.copy(blank_store, tmp_path)).as_posix()}"
     with serving("server", store, f"--artifacts-destination={(tmp_path / 'kept').as_uri()}") as url:
