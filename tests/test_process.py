@@ -87,7 +87,7 @@ def test_so_it_does_in_reproduce_and_predict(start, launch):
     out, _ = launch("reproduce", "out", "--trust", "--json", "--out", "again").communicate()
     assert json.loads(out)["reproduction"]["agrees"]
     out, err = launch("predict", "out", "rows.csv", "--trust").communicate()
-    assert pd.read_csv(io.StringIO(out)).shape == (60, 4)
+    assert pd.read_csv(io.StringIO(out)).shape == (60, 6)
     assert "from C" in err
 
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.portable.needs import carry_package, input_columns, requirements
 from resample_pipeline.portable.saved import FORMAT, WITHIN, Saved
-from resample_pipeline.tracking.store import Store, _silent_loggers
+from resample_pipeline.tracking.store import Store, silent_loggers
 from resample_pipeline.workers.host import environment
 
 with environment({"MLFLOW_DISABLE_TELEMETRY": "true"}):  # read at import
@@ -27,7 +27,7 @@ SAVING = {"MLFLOW_UV_AUTO_DETECT": "false", "MLFLOW_LOG_UV_FILES": "false", "MLF
 
 def save_model(saved: Saved, packages: Iterable[str], folder: Path) -> None:
     """`packages` are those that its estimators come from."""
-    with TemporaryDirectory() as name, environment(SAVING), _silent_loggers():
+    with TemporaryDirectory() as name, environment(SAVING), silent_loggers():
         saved.write(data := Path(name, WITHIN.name))
         carry_package(carried := Path(name, model_loader.CARRIED))
         loader = shutil.copyfile(model_loader.__file__, Path(name, f"{LOADER}.py"))
@@ -57,7 +57,7 @@ def _signature(model: FittedModel) -> ModelSignature:
 def log_model(store: Store, run_id: str, folder: Path, register: str | None) -> str:
     """Its URI: that of its version, if it is registered."""
     client = store.client
-    with store._calling():
+    with store.calling():
         logged = client.create_logged_model(client.get_run(run_id).info.experiment_id, "model", run_id)
         client.log_model_artifacts(logged.model_id, str(folder))
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])

@@ -58,7 +58,7 @@ class Store:
     def __init__(self, location: Location) -> None:
         self.location, self._experiments = location, dict[str, str]()
         self._colours = islice(cycle(COLOURS), Random().randrange(len(COLOURS)), None)
-        with self._calling(FIRST_CONTACT):
+        with self.calling(FIRST_CONTACT):
             if location.database:
                 embedded.make_if_missing(location, self._create)
             self._refuse_to_migrate()
@@ -85,14 +85,14 @@ class Store:
             )
 
     def _create(self, uri: str) -> None:
-        with self._calling(UNPOOLED):
+        with self.calling(UNPOOLED):
             mlflow.MlflowClient(uri).get_experiment("0")
 
     @contextmanager
-    def _calling(self, limits: dict[str, str] = PATIENT) -> Iterator[None]:
+    def calling(self, limits: dict[str, str] = PATIENT) -> Iterator[None]:
         """MLflow takes its settings from the environment, so they are set for the call alone."""
         callers_error = sys.exception()
-        with _one_call, environment(limits | QUIET), _silent_loggers():
+        with _one_call, environment(limits | QUIET), silent_loggers():
             try:
                 yield
             except ResampleError:
@@ -123,26 +123,26 @@ class Store:
         return self.client.get_experiment(made)
 
     def start(self, experiment: str, name: str, tags: dict[str, str]) -> Run:
-        with self._calling():
+        with self.calling():
             tags = tags | {"mlflow.runColor": next(self._colours)}  # left to itself, the UI often gives two runs one
             tags = {USER: DefaultRunContext().tags()[USER]} | tags  # type: ignore[no-untyped-call]
             return self.client.create_run(self._experiment(experiment), tags=tags, run_name=name)
 
     def free_name(self, experiment: str, name: str) -> str:
         """With a number, if a sweep of the experiment has this name."""
-        with self._calling():
+        with self.calling():
             sweeps = self.runs(f"tags.`{KIND}` = 'sweep'", [self._experiment(experiment)])
         taken = {run.info.run_name for run in sweeps}
         return next(free for number in count(1) if (free := _numbered(name, number)) not in taken)
 
     def log_json(self, run: Run, name: str, facts: Json) -> None:
-        with self._calling():
+        with self.calling():
             self.client.log_dict(run.info.run_id, facts, name)
 
     def finish(self, run: Run, entry: Entry, timestamp: int, folder: Path) -> None:
         """It is safe to repeat. The run's status is set last, so that a finished run is a whole one."""
         run_id = run.info.run_id
-        with self._calling():
+        with self.calling():
             metrics = [Metric(key, value, timestamp, step) for key, value, step in entry.metrics]
             params = [Param(key, value) for key, value in entry.params.items() if key not in run.data.params]
             tags = [RunTag(key, value) for key, value in entry.tags.items() if run.data.tags.get(key) != value]
@@ -152,16 +152,16 @@ class Store:
             self.client.set_terminated(run_id, entry.status)
 
     def mark(self, run_id: str, status: str) -> None:
-        with self._calling():
+        with self.calling():
             self.client.set_terminated(run_id, status)
 
     def tag_experiment(self, experiment_id: str, key: str, value: str) -> None:
-        with self._calling():
+        with self.calling():
             self.client.set_experiment_tag(experiment_id, key, value)
 
     def get(self, run_id: str) -> Run | None:
         """None for a run that has been deleted."""
-        with self._calling():
+        with self.calling():
             try:
                 run = self.client.get_run(run_id)
             except MlflowException as error:
@@ -175,7 +175,7 @@ class Store:
         if local := embedded.local_folder(run.info.artifact_uri):
             return local
         _downloads.append(download := TemporaryDirectory())
-        with self._calling():
+        with self.calling():
             return Path(self.client.download_artifacts(run.info.run_id, "", download.name))
 
     def experiments(self) -> list[Experiment]:
@@ -191,7 +191,7 @@ class Store:
     def _pages(self, search: Callable[..., PagedList[Item]], *arguments: object, **options: object) -> Iterator[Item]:
         token, size = None, 50
         while True:
-            with self._calling():
+            with self.calling():
                 page = search(*arguments, max_results=size, page_token=token, **options)
             yield from page
             if not (token := page.token):
@@ -204,7 +204,7 @@ def _numbered(name: str, number: int) -> str:
 
 
 @contextmanager
-def _silent_loggers() -> Iterator[None]:
+def silent_loggers() -> Iterator[None]:
     levels = {logger: logger.level for logger in map(logging.getLogger, ("mlflow", "alembic", "urllib3"))}
     for logger in levels:
         logger.setLevel(logging.CRITICAL)
