@@ -149,7 +149,8 @@ def sampled(table, n, config, seed):
     results = rp.run(QUIET | {"data": data, "seeds": [seed], "uncertainty": "none"} | config, data=frame)
     with warnings.catch_warnings(action="ignore"):  # of levels that the sample lacks
         (run,), new = results.runs, rp.predict(results, whole.drop(columns="y"), data=frame)
-    return reported(run, TRUTHS[run.assessments[-1].metric](whole["y"], new))
+    new = new.dropna(subset="prediction")  # a run that dropped incomplete rows says nothing of them
+    return reported(run, TRUTHS[run.assessments[-1].metric](whole["y"][new.index], new))
 
 
 def normals(count):

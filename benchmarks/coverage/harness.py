@@ -33,6 +33,8 @@ def main(scenarios, description=None):
     seeds = range(options.first_seed, options.first_seed + options.datasets)
     for name, trial in scenarios() if callable(scenarios) else scenarios:
         if not options.words or any(word.lower() in name.lower() for word in options.words):
-            truths, ours, methods, usual = zip(*Parallel(options.workers)(map(delayed(trial), seeds)), strict=True)
+            truths, ours, methods, usual = zip(
+                *Parallel(options.workers, "multiprocessing")(map(delayed(trial), seeds)), strict=True
+            )
             method, truths = max(methods, key=methods.count), np.array(truths)
             print(f"| {name} | {method} {summary(truths, ours)}{summary(truths, usual)}|", flush=True)

@@ -59,6 +59,7 @@ class Dataset:
     def with_weights(self, weights: Floats) -> Self:
         return replace(self, weights=weights)
 
+    @cached_property
     def missing_counts(self) -> dict[str, int]:
         """Of the features that lack any value."""
         return {
@@ -79,9 +80,9 @@ class Dataset:
             if isinstance(column := self.columns[name], pd.Categorical)
         }
 
-    @cached_property
+    @property
     def has_missing(self) -> bool:
-        return any(has_missing(self.columns[name]) for name in self.design.columns)
+        return bool(self.missing_counts)
 
 
 def has_missing(column: Floats | pd.Categorical) -> bool:

@@ -105,8 +105,10 @@ def target_twins(data: Dataset, names: list[str]) -> list[str]:
     def is_twin(column: Floats | pd.Categorical) -> bool:
         """Among the pairs that it has values for."""
         values = column.codes if isinstance(column, pd.Categorical) else column
-        known = ~(pd.isna(column[first]) | pd.isna(column[second]))
-        moves, steps = np.sign(values[first] - values[second])[known], all_steps[known]
+        one, other = values[first], values[second]
+        moves = np.sign(one - other)
+        known = np.minimum(one, other) >= 0 if isinstance(column, pd.Categorical) else ~np.isnan(moves)
+        moves, steps = moves[known], all_steps[known]
         if (differing := np.count_nonzero(steps)) < LEAST_PAIRS:
             return False
         if data.classes and np.mean((moves == 0) != (steps == 0)) <= MOST_DISCORDANT:

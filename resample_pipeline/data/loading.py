@@ -64,7 +64,7 @@ def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
     if labels is None and roles.target:
         names = [name for name in (*roles.design.columns, *roles.target.columns()) if name in table.columns]
         if len(names) > 1:
-            labels = find_stacked(names, lambda name: pd.Series(roles.read(table, name, roles.feature_kind(name))))
+            labels = find_stacked(names, lambda name: roles.read(table, name, roles.feature_kind(name)))
     labels = None if labels is None else in_order_seen(labels[rows])
     return labels if labels is not None and labels.max() + 1 < len(labels) else None
 

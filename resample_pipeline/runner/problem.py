@@ -32,7 +32,7 @@ class Problem:
             positive=data.classes[data.positive] if data.classes else None,
             groups=None if data.groups is None else int(data.groups.max()) + 1,
             copies=self.copies,
-            filled=sum(data.missing_counts().values()),
+            filled=sum(data.missing_counts.values()),
         )
 
     @property

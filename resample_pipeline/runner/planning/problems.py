@@ -104,7 +104,7 @@ def notes_on(problem: Problem, scheme: Scheme) -> list[str]:
             f"{problem.copies:,} of {len(data):,} rows are exact copies of others, far beyond chance. Each counts as "
             "one unit with its copies. If they are real, set data.copies=keep."
         )
-    if filled := data.missing_counts():
+    if filled := data.missing_counts:
         values = counted(sum(filled.values()), "missing value")
         marked = ", and marked by an indicator where they are not rare" if data.design.indicates_missing else ""
         columns = listed(f"{name} ({filled[name]:,})" for name in sorted(filled, key=lambda name: -filled[name]))
