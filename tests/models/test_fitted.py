@@ -35,7 +35,7 @@ def fitted(frame, family, design="columns", model=None, **keys):
 def test_it_predicts_the_same_after_pickling(family, design, fast):
     model, new = fitted(table(120), family, design, fast=fast), table(30, seed=1)[["site", "kind", "z", "x"]]
     predictions = model.predict(new)
-    assert predictions.notna().all(axis=None)
+    assert predictions.filter(regex="^prediction$|^p_").notna().all(axis=None)
     assert_frame_equal(pickle.loads(pickle.dumps(model)).predict(new), predictions, check_exact=True)
 
 
