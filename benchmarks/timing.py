@@ -25,9 +25,11 @@ class Workload:
     peer: Callable[[], Any]  # returns the numbers that `answer` reads from our result
     answer: Callable[[Any], Any] = lambda results: results.curve["value"]
     tolerance: float = 1e-6  # wider where the two sides draw their own resamples
+    new: pd.DataFrame | None = None  # rows to predict, after the run
 
     def ours(self):
-        return rp.run(QUIET | self.config, data=self.frame)
+        results = rp.run(QUIET | self.config, data=self.frame)
+        return results if self.new is None else rp.predict(results, self.new, data=self.frame)
 
 
 def best_time(work, budget=3.0, most=15):

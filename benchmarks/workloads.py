@@ -9,9 +9,10 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 from arch.bootstrap import CircularBlockBootstrap, IIDBootstrap, StationaryBootstrap
+from mapie.regression import CrossConformalRegressor
 from scipy import stats
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, RidgeCV
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, PredefinedSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -214,6 +215,21 @@ def any_estimator():
     return Workload("SVR, 6 values of C, 10-fold, n = 2,000", "GridSearchCV", 0.9, frame, config, peer)
 
 
+def prediction_intervals():
+    frame, x, y = table(10_000, 20)
+    config = {"data": {"target": "y"}, "model": {"name": "ridge", "params": {"alpha": 1}}}
+
+    def peer():
+        fitted = CrossConformalRegressor(Ridge(), confidence_level=0.95, cv=10).fit_conformalize(x[:5000], y[:5000])
+        return np.diff(fitted.predict_interval(x[5000:])[1][..., 0]).mean()
+
+    def width(predicted):
+        return (predicted["prediction_high"] - predicted["prediction_low"]).mean()
+
+    name, new = "Ridge 10-fold, n = 5,000, and intervals for 5,000 new rows", frame[5000:]
+    return Workload(name, "MAPIE's CV+", 20, frame[:5000], config, peer, width, 0.05, new)
+
+
 def _correlation(x, y, axis=-1):
     x, y = x - x.mean(axis, keepdims=True), y - y.mean(axis, keepdims=True)
     return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
@@ -279,7 +295,7 @@ def dependent_draws():
 
 def workloads():
     singles = (auto_loocv, large_loocv, auto_repeated, small_bootstrap, large_bootstrap, logistic_bootstrap)
-    for make in (*singles, knn, ridge, lasso, boosting, any_estimator):
+    for make in (*singles, knn, ridge, lasso, boosting, any_estimator, prediction_intervals):
         yield make()
     yield from column_statistics()
     yield from dependent_draws()
