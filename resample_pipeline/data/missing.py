@@ -1,6 +1,7 @@
 """Which rows a missing value costs, and when it is filled in instead."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -77,9 +78,10 @@ def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
     missing: dict[str, Mask] = {}
     for (table, roles), columns in zip(uses, names, strict=True):
         for name in columns:
-            if has_missing(column := roles.read(table, name, roles.role_kind(name))):
+            column = roles.read(table, name, kind := roles.role_kind(name))
+            if name in roles.lags or table.remember((name, kind, "lacks values"), partial(has_missing, column)):
                 missing[name] = np.asarray(pd.isna(column)) | missing.get(name, False)
-    return missing
+    return {name: rows for name, rows in missing.items() if rows.any()}
 
 
 def _in_any(missing: dict[str, Mask], rows: int) -> Mask:
