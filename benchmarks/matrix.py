@@ -182,13 +182,13 @@ def saved(rows, variant):
 
 def is_too_long(job, splits, most):
     """Judged by one refit, for the families whose splits share no work. A forest's is scaled up from fewer rows."""
-    model, name, rows = job.model, job.model.family.name, len(job.data)
-    if name not in ("knn", "tree", "forest", "boosting") or (job.leaves_one_row_out and model.shortcuts[0]):
+    model, name, rows = job.inference.model, job.procedure.family.name, len(data := job.problem.data)
+    if name not in ("knn", "tree", "forest", "boosting") or (model.leave_one_out and model.shortcuts[0]):
         return False
-    held_out = 1 if job.drawing else len(next(job.scheme.splits(job.data, 0)).held_out[0])
+    held_out = len(next(job.validation.scheme.splits(data, 0)).held_out[0]) if job.validation else 1
     used, start = min(rows, 2000) if name == "forest" else rows, time.perf_counter()
-    model = job.model_of(job.data.take(slice(used)))
-    model.refit(model.whole, model.strands[0], model.features.take(slice(held_out)), {})
+    model = job.procedure.model(data.take(slice(used)))
+    model.refit(model.whole, model.paths[0], model.features.take(slice(held_out)), {})
     return (time.perf_counter() - start) * rows / used * (splits + 1) / 2 > most
 
 
@@ -199,7 +199,7 @@ def cell(family, scheme, variant, rows, options):
     if is_too_long(job, total, options.most):
         return "–"
     theirs, scaled = script_time(
-        lambda splits: script(family, scheme, variant, frame, features, job.family.grid, splits), total
+        lambda splits: script(family, scheme, variant, frame, features, job.procedure.family.grid, splits), total
     )
     ours = best_time(lambda: rp.run(QUIET | config, data=frame), budget=0.5)[0]
     print(f"{family} {scheme} {variant} {rows}: script {theirs:.3g} s, ours {ours:.3g} s", file=sys.stderr)
@@ -208,7 +208,7 @@ def cell(family, scheme, variant, rows, options):
         (path, start_up), file = saved(rows, variant), Path(FOLDER.name, "job.yaml")
         file.write_text(json.dumps(QUIET | config | {"data": config["data"] | {"path": str(path)}}))
         ratios.append((theirs + start_up) / timed([*COMMAND, "run", file])[0])
-    return "~" * scaled + " / ".join(f"{own:.1f}" if own < 9.95 else f"{float(f'{own:.2g}'):,.0f}" for own in ratios)
+    return "~" * scaled + " / ".join(f"{x:.1f}" if x < 9.95 else f"{float(f'{x:.2g}'):,.0f}" for x in ratios)
 
 
 def main():

@@ -9,7 +9,7 @@ from timeit import timeit
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.read_options import ReadOptions
 from resample_pipeline.data.table import Table
 
 BLOCK_ROWS = 20_000
