@@ -1,6 +1,6 @@
 """Every family under every scheme, with default intervals and assessment, beside the obvious script.
 
-    uv run python benchmarks/matrix.py [--rows N ...] [--most SECONDS] [--no-command] [WORD ...]
+    uv run python benchmarks/matrix.py [WORD ...] [--rows N ...] [--most SECONDS] [--no-command]
 
 The script is GridSearchCV on the same grid and as many splits, on all cores, or for the bootstrap a joblib loop of
 refits. Where it is slow it runs only its first splits, and its time is scaled up (marked ~). A cell is skipped (–)
@@ -198,10 +198,11 @@ def cell(family, scheme, variant, rows, options):
     (job,) = prepare(compose(QUIET | config), frame)
     if is_too_long(job, total, options.most):
         return "–"
+    Parallel(-1)(delayed(clone)(LINE) for _ in range(100))  # the peer does not pay for starting its workers
     theirs, scaled = script_time(
         lambda splits: script(family, scheme, variant, frame, features, job.procedure.family.grid, splits), total
     )
-    ours = best_time(lambda: rp.run(QUIET | config, data=frame), budget=0.5)[0]
+    ours = best_time(lambda: rp.run(QUIET | config, data=frame), budget=3, most=5)[0]  # nor do we, where it shows
     print(f"{family} {scheme} {variant} {rows}: script {theirs:.3g} s, ours {ours:.3g} s", file=sys.stderr)
     ratios = [theirs / ours]
     if options.command:
@@ -219,7 +220,6 @@ def main():
     parser.add_argument("--command", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    Parallel(-1)(delayed(clone)(LINE) for _ in range(100))  # starts the workers, which both sides then use
 
     def ratio(family, scheme, variant, rows):
         is_wanted = set(options.words) <= {family, scheme, variant} and (variant != "wide" or rows <= 1000)
