@@ -6,7 +6,7 @@ from pathlib import Path
 
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.files import write_whole
-from resample_pipeline.output.out_folder import is_plain_file, manifest_line
+from resample_pipeline.output.out_folder import manifest_line, unchanged_files
 
 MANIFEST = ".model.sha256"  # the files that an export wrote, as `sha256sum` lists them
 LAST = "MLmodel"  # there is none while the files are a mixture
@@ -23,7 +23,7 @@ def place_model(draft: Path, folder: Path) -> None:
 
 def _exchange(draft: Path, folder: Path) -> None:
     fresh = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
-    earlier = _earlier(folder)
+    earlier = unchanged_files(folder, MANIFEST) if (folder / MANIFEST).exists() else []
     if taken := [name for name in fresh if name not in earlier and os.path.lexists(folder / name)]:
         raise ResampleError(
             f"--out: {folder / taken[0]} is not as an earlier export wrote it, and would be overwritten. Move it, or "
@@ -39,12 +39,3 @@ def _exchange(draft: Path, folder: Path) -> None:
     for name in sorted(fresh, key=LAST.__eq__):
         shutil.copyfile(draft / name, folder / name)
     write_whole(folder / MANIFEST, listed)
-
-
-def _earlier(folder: Path) -> list[str]:
-    """The files that an earlier export wrote, and that nobody has changed since."""
-    if not (folder / MANIFEST).exists():
-        return []
-    lines = set((folder / MANIFEST).read_text(encoding="utf-8", errors="replace").splitlines(keepends=True))
-    names = {line.rstrip("\n").partition("  ")[2] for line in lines}
-    return [name for name in names if is_plain_file(folder, name) and manifest_line(folder, name) in lines]

@@ -72,7 +72,7 @@ class OutFolder:
 
     def _earlier(self) -> list[str]:
         """The files that an earlier result wrote, and that nobody has changed since."""
-        names = _by_manifest(self.path) if (self.path / MANIFEST).exists() else _by_time(self.path)
+        names = unchanged_files(self.path, MANIFEST) if (self.path / MANIFEST).exists() else _by_time(self.path)
         return [name for name in names if not self._is_input(self.path / name)]
 
 
@@ -87,8 +87,9 @@ def is_plain_file(folder: Path, name: str) -> bool:
     return path.is_file() and path.resolve() == path and path.is_relative_to(folder.resolve())
 
 
-def _by_manifest(folder: Path) -> list[str]:
-    lines = set((folder / MANIFEST).read_text(encoding="utf-8", errors="replace").splitlines(keepends=True))
+def unchanged_files(folder: Path, manifest: str) -> list[str]:
+    """Those that a manifest lists, and that nobody has changed since."""
+    lines = set((folder / manifest).read_text(encoding="utf-8", errors="replace").splitlines(keepends=True))
     names = {line.rstrip("\n").partition("  ")[2] for line in lines}
     return [name for name in names if is_plain_file(folder, name) and manifest_line(folder, name) in lines]
 
