@@ -79,9 +79,10 @@ def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
     for (table, roles), columns in zip(uses, names, strict=True):
         for name in columns:
             column = roles.read(table, name, kind := roles.role_kind(name))
-            if name in roles.lags or table.remember((name, kind, "lacks values"), partial(has_missing, column)):
+            key = (name, kind, roles.lags.get(name), roles.settings.time, roles.settings.group, "lacks values")
+            if table.remember(key, partial(has_missing, column)):
                 missing[name] = np.asarray(pd.isna(column)) | missing.get(name, False)
-    return {name: rows for name, rows in missing.items() if rows.any()}
+    return missing
 
 
 def _in_any(missing: dict[str, Mask], rows: int) -> Mask:
