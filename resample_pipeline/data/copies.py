@@ -43,7 +43,8 @@ def _find(
     ):
         return None
     hashes = [_hashed(read(name), place) for place, name in enumerate(names)]
-    labels, counts = (labels := pd.factorize(sum(hashes[1:], hashes[0]))[0]), np.bincount(labels)
+    labels = pd.factorize(sum(hashes[1:], hashes[0]))[0]
+    counts = np.bincount(labels)
     if len(counts) < LEAST_DISTINCT or np.count_nonzero(counts > 1) < LEAST_REPEATED:
         return None
     in_heap = counts[labels] > HEAP * np.median(counts[counts > 1])

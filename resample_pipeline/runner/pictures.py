@@ -88,11 +88,11 @@ def _banded_curves(job: Job, procedure: Procedure, candidates: list[int]) -> pd.
     ((name, steps),) = _steps(job.problem).items()
     points: dict[str, Point] = {str(k): {name: step} for k, step in enumerate(steps.tolist())}
     plan = replace(job.inference, model=procedure.model(job.problem.data), points=points, statistics={})
-    estimands, drawn, parts = Estimands(plan, candidates), {}, []
-    if plan.scheme:
-        # A band for a model that is refitted draw by draw should cost little beside the job itself.
-        draws = max(2, plan.scheme.draws // 10) if estimands.holds_gil else min(plan.scheme.draws, BAND_DRAWS)
-        drawn = sampler_of(estimands, plan.scheme).draw(draws, plan.seeds[:1], Pool(job.config.execution.workers))
+    assert plan.scheme
+    estimands, parts = Estimands(plan, candidates), []
+    # A band for a model that is refitted draw by draw should cost little beside the job itself.
+    draws = max(2, plan.scheme.draws // 10) if estimands.holds_gil else min(plan.scheme.draws, BAND_DRAWS)
+    drawn = sampler_of(estimands, plan.scheme).draw(draws, plan.seeds[:1], Pool(job.config.execution.workers))
     for candidate, values in estimands.estimates().items():
         part = pd.DataFrame(
             {"point": candidate, "x": steps, "fit": values[-STEPS:], **_truth(job.problem, {name: steps})}
