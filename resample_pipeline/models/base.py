@@ -178,6 +178,22 @@ class Family(Settings):
         params = {key: value for key, value in self.hyperparameters() if key not in grid} | self.params
         return self.model_copy(update={"grid": grid, "params": params})
 
+    def candidates(self, seed: int) -> list[Candidate]:
+        """What is tried, by the hyperparameters that are not fixed. Elsewhere a candidate is known by its place."""
+        return crossed(self.grid)
+
+    def shared_hyperparameter(self) -> str | None:
+        """The one whose values a path serves at once."""
+        return self.flexibility if self.shares_grid else None
+
+    def paths(self, candidates: list[Candidate]) -> list[list[int]]:
+        """The places of the candidates that share their work."""
+        shared, paths = self.shared_hyperparameter(), dict[str, list[int]]()
+        for place, candidate in enumerate(candidates):
+            others = repr({key: value for key, value in candidate.items() if key != shared})
+            paths.setdefault(others, []).append(place)
+        return list(paths.values())
+
     def terms(self, whole: Training, candidate: Candidate) -> list[str]:
         """The names of its coefficients, if it has any."""
         return ["Intercept", *whole.features.names] if self.is_linear else []
@@ -186,7 +202,7 @@ class Family(Settings):
         raise NotImplementedError
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
-        """One fit for candidates that differ in nothing but their flexibility."""
+        """One fit for candidates that differ in nothing but the shared hyperparameter."""
         return None
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:

@@ -14,7 +14,7 @@ from resample_pipeline.data.design import Design, Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.fitted import Fits
-from resample_pipeline.models.grids import Candidate, crossed
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.transform import BackTransformed, transformed
 from resample_pipeline.notes import Notes
 from resample_pipeline.splits import Splits
@@ -50,7 +50,7 @@ class Model:
         self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level, raw=raw)
         self._fitted_target = transformed(data, family.transform).target
         self.family = family.resolved(self.whole)
-        self.candidates = [self.family.params | candidate for candidate in crossed(self.family.grid)]
+        self.candidates = [self.family.params | candidate for candidate in self.family.candidates(seed)]
 
     @cached_property
     def whole(self) -> Training:
@@ -88,11 +88,7 @@ class Model:
 
     @cached_property
     def paths(self) -> list[list[int]]:
-        paths: dict[str | int, list[int]] = {}
-        for place, candidate in enumerate(self.candidates):
-            others = repr({key: candidate[key] for key in self.family.grid if key != self.family.flexibility})
-            paths.setdefault(others if self.fast and self.family.shares_grid else place, []).append(place)
-        return list(paths.values())
+        return self.family.paths(self.candidates) if self.fast else [[place] for place in range(len(self.candidates))]
 
     def path_of(self, candidate: int) -> int:
         return next(path for path, candidates in enumerate(self.paths) if candidate in candidates)

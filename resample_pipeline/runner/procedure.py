@@ -13,7 +13,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.fitted import FittedModel, FittedPart
-from resample_pipeline.models.grids import Candidate, crossed
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.cross_validation import cross_validate
@@ -34,7 +34,7 @@ class Procedure:
     @cached_property
     def candidates(self) -> list[Candidate]:
         """As results have them, with any object in words. Elsewhere a candidate is known by its place here."""
-        return list(describe(crossed(self.family.grid)))
+        return list(describe(self.family.candidates(self.seed)))
 
     @cached_property
     def simplest_first(self) -> Ints:

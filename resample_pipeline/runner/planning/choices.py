@@ -1,6 +1,5 @@
 """What `auto` means. Each choice follows from sizes and from what members declare, never from a clock."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, islice
@@ -77,9 +76,7 @@ def affordable_refits(model: Model, dependence: Dependence) -> int:
     has_rare_levels = any((n[n > 0] < RARE_LEVEL).any() for n in totals)
     relearns = data.has_missing or data.design.learns or family.transform != "none" or has_rare_levels
     refits = Refits.ONE_BY_ONE if relearns and family.refits is not Refits.PLAINLY else family.refits
-    paths = math.prod(
-        len(values) for key, values in family.grid.items() if key != family.flexibility or not family.shares_grid
-    )
+    paths = len(family.paths(model.candidates))
     outputs = max(len(data.classes) - 1, 1) if family.has_likelihood and family.uses_features else 1
     size = family.width(columns) * outputs * paths + len(model.candidates)
     return next((fits for fits, largest in LARGEST_SIZES[refits].items() if size <= largest), 0)
