@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, SupportsFloat, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.models.grids import crossed, distinct
 from resample_pipeline.saving import saved_tree
 
 FORMAT = 1
@@ -232,6 +234,17 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.label}: {self.status}>"
+
+    @cached_property
+    def candidates(self) -> list[Params]:
+        """All that were tried, in order."""
+        grid = (self.config["model"] or {}).get("grid", {})
+        return distinct(point.params for point in self.curve) or crossed(grid)
+
+    @cached_property
+    def tried(self) -> dict[str, list[Json]]:
+        """Each hyperparameter's values among the candidates."""
+        return {key: distinct(params[key] for params in self.candidates) for key in self.candidates[0]}
 
     @property
     def selected_points(self) -> list[CurvePoint]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from resample_pipeline.config.compose import Plan
+from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS
 
 Objects = Mapping[str, Any]  # one job's sections that hold them
 
@@ -19,7 +20,7 @@ def with_objects(plans: list[Plan], objects: Sequence[Objects], overrides: Seque
         update = {name: section for name, section in sections.items() if name not in changed}
         model = plan.config.model
         if "model" in changed and model and sections and sections["model"].name == model.name:
-            code = {key: value for key, value in sections["model"] if key not in ("grid", "params")}
+            code = {key: value for key, value in sections["model"] if key not in (*HYPERPARAMETER_SECTIONS, "trials")}
             update["model"] = model.model_copy(update=code)
         restored.append(replace(plan, config=plan.config.model_copy(update=update)))
     return restored

@@ -41,7 +41,7 @@ def refuse_hydra_key(dotted: str) -> None:
 
 def is_whole(key: Key) -> bool:
     """Whether a mapping replaces the one in place. Others merge into it, key by key."""
-    return len(key) > 2 or key == ("model", "grid") or (len(key) == 2 and key[0] == "at")
+    return len(key) > 2 or key in (("model", "grid"), ("model", "space")) or (len(key) == 2 and key[0] == "at")
 
 
 def is_choice(key: Key) -> bool:

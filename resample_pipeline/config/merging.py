@@ -6,6 +6,7 @@ from resample_pipeline.config.keys import SOURCES, Key, RawConfig, is_choice, se
 from resample_pipeline.config.options import DEFAULT, OBJECTS, Assignments, Option
 from resample_pipeline.config.schema import REGISTRIES, section_class
 from resample_pipeline.config.sweeps import Taken, claim, section_keys
+from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS
 
 # Ways to say one thing. A later layer's way removes an earlier layer's.
 RIVALS: dict[Key, tuple[str, ...]] = {
@@ -65,9 +66,9 @@ def _given(assignments: Assignments) -> Assignments:
 def _remove_rivals(config: RawConfig, assignments: Assignments) -> None:
     for key, value in _given(assignments).items():
         rivals = [(*key[:-1], name) for name in RIVALS.get(key, ())]
-        if key[:2] in (("model", "grid"), ("model", "params")):
+        if key[:2] in [("model", section) for section in HYPERPARAMETER_SECTIONS]:
             names = key[2:] or (value if isinstance(value, dict) else ())
-            rivals = [("model", "params" if key[1] == "grid" else "grid", name) for name in names]
+            rivals = [("model", other, name) for other in HYPERPARAMETER_SECTIONS if other != key[1] for name in names]
         _update(config, dict.fromkeys(rivals, DEFAULT))
 
 
@@ -93,7 +94,7 @@ def completed(config: RawConfig) -> RawConfig:
         config = config | {"resampling": {"name": _default_scheme(config), **scheme}}
     if "_target_" in model:
         _, name, key = OBJECTS["model"]
-        ours = {field: model[field] for field in ("name", "grid", "params") if field in model}
+        ours = {field: model[field] for field in ("name", "trials", *HYPERPARAMETER_SECTIONS) if field in model}
         arguments = {field: value for field, value in model.items() if field not in ours}
         config = config | {"model": ours | {"name": name, key: arguments}}
     return {key: value for key, value in config.items() if value != {}}

@@ -13,7 +13,8 @@ from resample_pipeline.saving import mapped
 
 # Several values for one of these are that list, and no sweep.
 LIST_KEYS = re.compile(
-    r"seeds|metrics|data\.(features|exclude|categorical|complete|read\.gaps)|model\.(steps|grid\..+)|plots(\.show)?"
+    r"seeds|metrics|data\.(features|exclude|categorical|complete|read\.gaps)|model\.(steps|(grid|space)\..+)"
+    r"|plots(\.show)?"
 )
 # These hold text, however much it looks like a number: 1.10, 1e3, inf.
 TEXT_KEYS = re.compile(
@@ -69,6 +70,8 @@ def _values(key: str, typed: str) -> list[object]:
         return _as_typed(choice[1] if (choice := re.fullmatch(r"choice\((.*)\)", typed)) else typed)
     if "=" not in typed and isinstance(values := spelled_out(typed), list):
         return values
+    if key == "model.space":  # Hydra would call a distribution, as a function of its own
+        typed = re.sub(r"(?<=:)\s*(\w+\([^()]*\))", r'"\1"', typed)
     return _by_hydra(typed)
 
 

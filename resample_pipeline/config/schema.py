@@ -24,6 +24,7 @@ DrawInterval = Literal["t", "expanded", "percentile", "basic", "normal", "bca", 
 Plot = Literal[
     "auto",
     "curve",
+    "search",
     "splits",
     "classes",
     "forecast",

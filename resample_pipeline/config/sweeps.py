@@ -9,7 +9,7 @@ from resample_pipeline.config.library import SCHEMA_KEYS
 from resample_pipeline.config.options import DEFAULT, Option
 from resample_pipeline.config.schema import REGISTRIES, section_class
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Family
+from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS, Family
 from resample_pipeline.models.grids import spelled_out
 from resample_pipeline.settings import Settings
 from resample_pipeline.usercode import describe
@@ -116,7 +116,7 @@ def section_keys(config: RawConfig, name: str) -> Iterator[Key]:
     """With a model's hyperparameters."""
     for key in section_at(config, (name,)):
         yield (name, key)
-        if name == "model" and key in ("grid", "params"):
+        if name == "model" and key in HYPERPARAMETER_SECTIONS:
             yield from ((name, key, inner) for inner in section_at(config, (name, key)))
 
 

@@ -16,7 +16,7 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Training
+from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS, Estimator, Family, Piped, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.libraries import library_of, parts_of, unfitted
@@ -31,7 +31,7 @@ class AnyParameters(Settings):
 
 
 def check_parameters(family: Family, known: Collection[str]) -> None:
-    for section in ("grid", "params"):
+    for section in HYPERPARAMETER_SECTIONS:
         for key in getattr(family, section):
             if key not in known:
                 raise ResampleError(f'model.{section}: the estimator has no parameter "{key}". {suggest(key, known)}')
@@ -105,7 +105,7 @@ class AnyEstimator(Family):
             for alias, name in library_of(part).parameters(part).items()
         }
         check_parameters(self, known)
-        for key, values in ({key: [value] for key, value in self.params.items()} | self.grid).items():
+        for key, values in self.settings().items():
             library, name = known[key]
             if any(library.reaches_out(name, value) for value in values):
                 raise ResampleError(f'model: "{key}" reaches outside the data. Set it on an estimator of your own.')
@@ -114,8 +114,8 @@ class AnyEstimator(Family):
         return hasattr(self._first(), "predict_proba")
 
     def _first(self) -> Pipeline:
-        """At the grid's first candidate."""
-        return self._configured(self.params | {key: values[0] for key, values in self.grid.items()}, 0)
+        """At each hyperparameter's first value."""
+        return self._configured({key: values[0] for key, values in self.settings().items()}, 0)
 
     def _configured(self, candidate: Candidate, seed: int) -> Pipeline:
         pipeline = self._pipeline()

@@ -4,17 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import reduce
+from itertools import combinations
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
-from pydantic import ValidationError, model_validator
+from pydantic import PrivateAttr, ValidationError, model_validator
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.grids import Candidate, Values, crossed, distinct
+from resample_pipeline.models.grids import MOST_CANDIDATES, Candidate, Values, check_size, crossed, distinct
+from resample_pipeline.models.search import DEFAULT_TRIALS, Dimension, TrialCount, draw_trials, landmarks
 from resample_pipeline.notes import Notes
 from resample_pipeline.settings import Settings, explain
 from resample_pipeline.splits import Splits
@@ -28,6 +30,7 @@ Redrawn = Callable[[Target], Floats]
 Estimator = Any  # whatever has scikit-learn's interface
 Transform = Literal["none", "log", "log1p"]
 Made = TypeVar("Made")
+HYPERPARAMETER_SECTIONS = ("grid", "space", "params")
 
 
 class Refits(Enum):
@@ -102,6 +105,7 @@ class Family(Settings):
     least_flexibility: ClassVar[float] = -np.inf  # the value below which there is nothing to try
     larger_is_flexible: ClassVar[bool] = True
     levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that the grid's end is no news
+    default_space: ClassVar[dict[str, Dimension]] = {}  # what `trials` alone searches
     task: ClassVar[TaskType | None] = None
     prediction_limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of a number
     # What it reads, and gives.
@@ -119,14 +123,21 @@ class Family(Settings):
 
     name: str
     grid: dict[str, Values] = {}
+    space: dict[str, Dimension] = {}
+    trials: TrialCount | None = None
     params: dict[str, Code] = {}
     transform: Transform = "none"  # the scale of the target on which it is fitted
+    _drawn: list[Candidate] = PrivateAttr([])  # the trials, once it is resolved
 
     @model_validator(mode="after")
     def _check_hyperparameters(self) -> Self:
-        crossed(self.grid)
-        if both := self.grid.keys() & self.params.keys():
-            raise ValueError(f'"{min(both)}" is in both grid and params. Keep one.')
+        check_size(self.grid)
+        for one, other in combinations(HYPERPARAMETER_SECTIONS, 2):
+            if both := getattr(self, one).keys() & getattr(self, other).keys():
+                raise ValueError(f'"{min(both)}" is in both {one} and {other}. Keep one.')
+        for key, dimension in self.space.items():
+            for value in landmarks(dimension):
+                self._hyperparameter("space", key, value)
         for key, values in self.grid.items():
             self.grid[key] = distinct(self._hyperparameter("grid", key, value) for value in values)
         self.params.update({key: self._hyperparameter("params", key, value) for key, value in self.params.items()})
@@ -142,8 +153,13 @@ class Family(Settings):
     def has_hyperparameter(cls, key: str) -> bool:
         return key in cls.hyperparameters.model_fields or cls.hyperparameters.model_config.get("extra") == "allow"
 
+    def settings(self) -> dict[str, list[Code]]:
+        """Each hyperparameter that is set, with its values: of a distribution, the ends."""
+        searched = {key: landmarks(dimension) for key, dimension in self.space.items()}
+        return {key: [value] for key, value in self.params.items()} | searched | self.grid
+
     def holds_user_code(self) -> bool:
-        values = [*self.params.values(), *(value for values in self.grid.values() for value in values)]
+        values = [value for values in self.settings().values() for value in values]
         return any(callable(value) or hasattr(value, "get_params") for value in values)
 
     def needed_task(self) -> TaskType | None:
@@ -167,20 +183,42 @@ class Family(Settings):
         """The default grid of its flexibility."""
         return []
 
+    def default_grid(self, whole: Training) -> dict[str, list[Code]]:
+        """Beside a search, only its flexibility is kept."""
+        return {self.flexibility: list(self.default_values(whole))} if self.flexibility else {}
+
     def check(self, data: Dataset) -> None:
         """Refuses data that the family cannot fit."""
 
     def resolved(self, whole: Training) -> Self:
-        """The family with its grid and every fixed setting filled in."""
+        """The family with its grid, its trials and every fixed setting filled in."""
+        given, space = self.settings(), self.space
+        if self.trials and not space:
+            space = {key: dimension for key, dimension in self.default_space.items() if key not in given}
+            whole.notes.add(f"model.trials does nothing, as {self.name} has no model.space to search.", count=not space)
         grid = self.grid
-        if not grid and self.flexibility and self.flexibility not in self.params:
-            grid = {self.flexibility: list(self.default_values(whole))}
-        params = {key: value for key, value in self.hyperparameters() if key not in grid} | self.params
-        return self.model_copy(update={"grid": grid, "params": params})
+        if not grid and self.flexibility not in given | space:
+            defaults = {key: values for key, values in self.default_grid(whole).items() if key not in given}
+            grid = {key: values for key, values in defaults.items() if key == self.flexibility or not space}
+        params = {key: value for key, value in self.hyperparameters() if key not in grid | space} | self.params
+        trials = (self.trials or DEFAULT_TRIALS) if space else None
+        family = self.model_copy(update={"grid": grid, "space": space, "trials": trials, "params": params})
+        if trials and not self._drawn:
+            family._drawn = family._draw(trials, whole.seed)
+        return family
 
-    def candidates(self, seed: int) -> list[Candidate]:
+    def _draw(self, count: int, seed: int) -> list[Candidate]:
+        if count * (each := len(crossed(self.grid))) > MOST_CANDIDATES:
+            raise ResampleError(
+                f"model.trials: {count:,} trials of {each:,} candidates each are past the limit of "
+                f"{MOST_CANDIDATES:,}. Use fewer, or a shorter model.grid."
+            )
+        trials = draw_trials(self.space, count, seed)
+        return [{key: self._hyperparameter("space", key, value) for key, value in trial.items()} for trial in trials]
+
+    def candidates(self) -> list[Candidate]:
         """What is tried, by the hyperparameters that are not fixed. Elsewhere a candidate is known by its place."""
-        return crossed(self.grid)
+        return [trial | point for trial in self._drawn or [{}] for point in crossed(self.grid)]
 
     def shared_hyperparameter(self) -> str | None:
         """The one whose values a path serves at once."""
@@ -227,7 +265,8 @@ class Family(Settings):
 
     def cells(self, splits: Splits, columns: int) -> Ints:
         """Roughly the numbers that the shortcut holds for each split."""
-        width, candidates = self.width(columns), len(self.grid.get(self.flexibility or "", [0]))
+        width, key = self.width(columns), self.flexibility or ""
+        candidates = len(self._drawn if key in self.space else self.grid.get(key, [0]))
         if splits.leave_one_out:
             return np.broadcast_to(width + 2 * candidates, len(splits))
         rows = np.maximum(splits.held_out.sizes, splits.listed.new_sizes)

@@ -52,16 +52,19 @@ def as_values(given: object) -> list[object]:
     return distinct(value.item() if isinstance(value, np.generic) else value for value in values)
 
 
-def distinct(values: Iterable[object]) -> list[object]:
+def distinct(values: Iterable[Given]) -> list[Given]:
     return list({repr(value): value for value in values}.values())
 
 
 Values = Annotated[list[Code], BeforeValidator(as_values)]
 
 
-def crossed(grid: dict[str, list[Code]]) -> list[Candidate]:
+def check_size(grid: dict[str, list[Code]]) -> None:
     if (count := math.prod(map(len, grid.values()))) > MOST_CANDIDATES:
         raise ValueError(f"the grid has {count:,} candidates or more, past the limit of {MOST_CANDIDATES:,}.")
+
+
+def crossed(grid: dict[str, list[Code]]) -> list[Candidate]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 

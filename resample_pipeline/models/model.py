@@ -50,7 +50,7 @@ class Model:
         self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level, raw=raw)
         self._fitted_target = transformed(data, family.transform).target
         self.family = family.resolved(self.whole)
-        self.candidates = [self.family.params | candidate for candidate in self.family.candidates(seed)]
+        self.candidates = [self.family.params | candidate for candidate in self.family.candidates()]
 
     @cached_property
     def whole(self) -> Training:

@@ -65,8 +65,7 @@ class Unpenalised(Family):
         return Powers.size(reference, candidate.get(self.flexibility or "", 1))
 
     def width(self, columns: int) -> int:
-        key = self.flexibility or ""
-        return 2 + columns * int(max(self.grid.get(key, [self.params.get(key, 1)])))
+        return 2 + columns * int(max(self.settings().get(self.flexibility or "", [1])))
 
     def rotated(self, training: Training, candidates: list[Candidate]) -> tuple[Rotated, list[int]]:
         """One basis for nested candidates, and the number of its columns that each uses: 0 if it has too many."""

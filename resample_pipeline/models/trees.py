@@ -42,7 +42,7 @@ class Grown(Family):
         raise NotImplementedError
 
     def resolved(self, whole: Training) -> Self:
-        if clash := {self.size_parameter, *self.fixed} & {*self.grid, *self.params}:
+        if clash := {self.size_parameter, *self.fixed} & {*self.settings()}:
             raise ResampleError(
                 f'model: {self.name} sets "{min(clash)}" itself. Its size is model.grid.{self.flexibility}.'
             )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.output import answers, words
+from resample_pipeline.output import answers, trials, words
 from resample_pipeline.results import Result, Run
 
 MOST_FEATURES, MOST_VALUES = 20, 12
@@ -120,6 +120,6 @@ def _target(run: Run) -> str | None:
 
 
 def _model(run: Run) -> str:
-    grid = (run.config["model"] or {}).get("grid", {})
-    tuned = [key for key, values in grid.items() if len(values) > 1]
-    return words.model_name(run) + (f" (over {listed(tuned)})" if tuned else "")
+    tuned = [key for key, values in run.tried.items() if len(values) > 1]
+    search = f", in {counted(len(trials.best_points(run)), 'trial')}" if run.curve and trials.searched(run) else ""
+    return words.model_name(run) + (f" (over {listed(tuned)}{search})" if tuned else "")

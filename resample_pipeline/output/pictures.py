@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from resample_pipeline.output import sheets, words
+from resample_pipeline.output import sheets, trials, words
 from resample_pipeline.results import ErrorStudy, Result, Run
 
 MOST_CLASSES, MOST_TABLE_CELLS = 20, 600
@@ -18,7 +18,7 @@ class Kind:
 
 
 def grid_key(run: Run) -> str:
-    """The grid key with the most values, or nothing for a single candidate."""
+    """The grid key with the most values, or nothing if none has two."""
     grid = run.config["model"]["grid"]
     key = max(grid, key=lambda key: len(grid[key]), default="")
     return key if key and len(grid[key]) > 1 else ""
@@ -46,7 +46,15 @@ def _has_small_table(run: Run) -> bool:
 ERROR, DRAWS = "a held-out error, as from resampling=kfold", "draws, as from uncertainty=bootstrap"
 STUDY, ONE_FEATURE = "a study of a held-out error (data.simulate and study.datasets)", "a model of one numeric feature"
 KINDS = {
-    "curve": Kind("Held-out error", ERROR, lambda run, _: run.curve),
+    "curve": Kind(
+        "Held-out error",
+        ERROR,
+        lambda run, _: run.curve,
+        lambda results: len(results.runs) > 1 or not trials.searched(results.runs[0]),
+    ),
+    "search": Kind(
+        "Error against each hyperparameter", "model.space", lambda run, _: run.curve and trials.searched(run)
+    ),
     "decomposition": Kind(
         "What the true error is made of",
         f"{STUDY}, over a grid of one key",

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 
-from resample_pipeline.errors import listed
-from resample_pipeline.output import words
+from resample_pipeline.errors import counted, listed
+from resample_pipeline.output import trials, words
 from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
-from resample_pipeline.results import ErrorStudy, Estimate, Json, Run, TermStudy
+from resample_pipeline.results import CurvePoint, ErrorStudy, Estimate, Json, Run, TermStudy
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
 STUDY_HEADINGS = {
@@ -54,6 +55,19 @@ def _thinned(count: int, most: int) -> set[int]:
     return {round(k * (count - 1) / max(most - 1, 1)) for k in range(most)}
 
 
+def _shown(run: Run, points: list[CurvePoint], most: int, marked: set[int]) -> tuple[list[int], str]:
+    """The places of a curve's rows, and which they are in words: a spread of a grid, or the best trials of a search."""
+    if not trials.searched(run):
+        shown = sorted(_thinned(len(points), most) | marked)
+        return shown, f"{len(shown)} of {len(points)} candidates." if len(shown) < len(points) else ""
+    best = sorted(trials.best_points(run), key=partial(trials.loss, run))
+    places = marked | {points.index(point) for point in best[:most]}
+    count = f"The {most} best of {len(best):,} trials" if most < len(best) else counted(len(best), "trial")
+    others = [key for key in words.varying(run, best[0].params) if key not in trials.searched(run)]
+    which = f"{count}, each at its best {listed(others)}." if others else f"{count}."
+    return sorted(places, key=lambda k: trials.loss(run, points[k])), which
+
+
 def _grid_value(value: Json) -> str:
     is_plain = isinstance(value, float) and 1e-9 < abs(value) < 1e12
     return f"{Decimal(f'{value:.4g}'):,f}" if is_plain else str(value)
@@ -64,7 +78,7 @@ def curve(run: Run, most_candidates: int) -> Sheet:
     metrics, like = [point.metric for point in run.selected_points], run.selected_points[0].value
     points, picks = run.curve[:: len(metrics)], run.selected.by_rule
     marks = [[word for rule, word in RULES.items() if point.params == picks[rule]] for point in points]
-    shown = sorted(_thinned(len(points), most_candidates) | {k for k, mark in enumerate(marks) if mark})
+    shown, which = _shown(run, points, most_candidates, {k for k, mark in enumerate(marks) if mark})
     rows = [points[k] for k in shown]
     grid = {f"{key} ": [_grid_value(row.params[key]) for row in rows] for key in words.varying(run, rows[0].params)}
     others, digits = range(1, len(metrics)), 7 if run.splitting and run.splitting.is_exhaustive else 4
@@ -78,9 +92,7 @@ def curve(run: Run, most_candidates: int) -> Sheet:
         "chosen": [words.share(row.chosen) for row in rows],
         "": [", ".join(marks[k]) if len(points) > 1 else "" for k in shown],
     }
-    caption = interval_methods(rows)
-    if len(rows) < len(points):
-        caption += f" {len(rows)} of {len(points)} candidates."
+    caption = f"{interval_methods(rows)} {which}"
     strong = [k for k, row in enumerate(rows) if row.params == run.selected.params and len(points) > 1]
     return Sheet("Held-out error", grid | columns, strong, caption.strip())
 

@@ -66,7 +66,7 @@ def direction(greater_is_better: bool | None) -> str:
 
 def varying(run: Run, params: Params) -> Params:
     """The hyperparameters that tell a candidate from the job's others."""
-    return {key: value for key, value in params.items() if len(run.config["model"]["grid"][key]) > 1}
+    return {key: value for key, value in params.items() if len(run.tried[key]) > 1}
 
 
 def candidate(run: Run, params: Params) -> str:

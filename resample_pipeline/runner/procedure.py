@@ -34,7 +34,7 @@ class Procedure:
     @cached_property
     def candidates(self) -> list[Candidate]:
         """As results have them, with any object in words. Elsewhere a candidate is known by its place here."""
-        return list(describe(self.family.candidates(self.seed)))
+        return list(describe(self.family.candidates()))
 
     @cached_property
     def simplest_first(self) -> Ints:

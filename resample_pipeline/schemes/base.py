@@ -32,6 +32,7 @@ class Purpose(IntEnum):
     ASSESSMENT = 4
     SIMULATION = 5
     STUDY = 6
+    SEARCH = 7
 
 
 def stream(seed: int, purpose: Purpose, index: int = 0) -> np.random.Generator:

@@ -5,9 +5,10 @@ A run's page lists them in the order of logging, and Compare opens on the first.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 from resample_pipeline.models.grids import crossed
-from resample_pipeline.output import answers
+from resample_pipeline.output import answers, trials
 from resample_pipeline.results import Assessment, CurvePoint, ErrorStudy, Estimate, Number, Params, Result, Run
 from resample_pipeline.tracking.keys import safe_keys
 
@@ -27,7 +28,8 @@ def metrics_of(results: Result) -> list[tuple[str, float, int]]:
 
 
 def _of_job(run: Run) -> Series:
-    grid = (run.config["model"] or {}).get("grid", {})
+    """Of a search, the curves are those of the selected trial."""
+    grid = {key: values for key, values in run.tried.items() if key not in trials.searched(run)}
     step = _steps(grid)
     metrics = safe_keys(row.metric for row in run.selected_points)
     if run.assessment:
@@ -35,15 +37,29 @@ def _of_job(run: Run) -> Series:
     yield from _errors("selected", run.selected_points)
     yield from ((f"selected_se/{metrics[point.metric]}", point.se, 0) for point in run.selected_points)
     yield from _estimates(run.estimates, step)
-    for point in run.curve:
+    for point in (point for point in run.curve if trials.in_selected_trial(run, point.params)):
         stems = {"curve": point.value, "curve_se": point.se, "train": point.train, "truth": point.truth}
         yield from ((f"{stem}/{metrics[point.metric]}", value, step(point.params)) for stem, value in stems.items())
     for study in run.study:
-        if isinstance(study, ErrorStudy):
+        if isinstance(study, ErrorStudy) and trials.in_selected_trial(run, study.params):
             measures = {name: value for name, value in vars(study).items() if name != "params"}
             yield from ((f"study/{name}", value, step(study.params)) for name, value in measures.items())
     if not run.error:
-        yield from _axes(grid, run.selected.params if run.selected else crossed(grid)[-1], step)
+        yield from _axes(grid, run.selected.params if run.selected else run.candidates[-1], step)
+    if run.curve and trials.searched(run):
+        yield from _trials(run, metrics[run.curve[0].metric])
+
+
+def _trials(run: Run, metric: str) -> Series:
+    """A step for each trial: its best value, the best so far, and its hyperparameters."""
+    points, names = trials.best_points(run), safe_keys(trials.searched(run))
+    leaders = accumulate(points, lambda *pair: min(pair, key=lambda point: trials.loss(run, point)))
+    for step, (point, leader) in enumerate(zip(points, leaders, strict=True), 1):
+        yield f"trial/{metric}", point.value, step
+        yield f"best_so_far/{metric}", leader.value, step
+        for key, name in names.items():
+            if type(point.params[key]) in (int, float):
+                yield f"space/{name}", point.params[key], step
 
 
 def _steps(grid: Params) -> Step:
@@ -53,7 +69,7 @@ def _steps(grid: Params) -> Step:
     is_whole = len(varying) == 1 and all(type(value) is int and 0 <= value < 2**53 for value in grid[varying[0]])
     places = [candidate[varying[0]] for candidate in candidates] if is_whole else range(len(candidates))
     steps = dict(zip(map(repr, candidates), places, strict=True))
-    return lambda candidate: steps[repr(candidate)]
+    return lambda candidate: steps[repr({key: candidate[key] for key in grid})]
 
 
 def _axes(grid: Params, selected: Params, step: Step) -> Series:

@@ -9,13 +9,14 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from resample_pipeline.output import pictures
-from resample_pipeline.output.plots import curves, estimates, fits, fonts, held_out, overviews, studies
+from resample_pipeline.output.plots import curves, estimates, fits, fonts, held_out, overviews, search, studies
 from resample_pipeline.output.plots.style import STYLE
 from resample_pipeline.results import Result, Run
 
 # Each takes the jobs that it applies to, and returns None if their tables turn out to be empty.
 PLOTS: dict[str, Callable[[Result, list[Run]], Figure | None]] = {
     "curve": curves.curve,
+    "search": search.search,
     "decomposition": studies.decomposition,
     "study": studies.study,
     "boundary": fits.boundary,

@@ -139,12 +139,20 @@ def _paths(run: Run, most: int) -> dict[str, list[CurvePoint]]:
     """The candidates along the main grid key, for each value of the other keys. The selected one's path is kept."""
     key = grid_key(run)
 
+    def place(point: CurvePoint) -> float:
+        return float(point.params[key]) if _are_numbers([point.params.get(key)]) else 0
+
     def rest(point: CurvePoint) -> str:
         return words.candidate(run, {other: value for other, value in point.params.items() if other != key})
 
-    paths = grouped(_points(run), rest)
+    paths = grouped(sorted(_points(run), key=place), rest)
     kept = list(dict.fromkeys([rest(run.selected_points[0]), *paths]))[:most]
     return {name: points for name, points in paths.items() if name in kept}
+
+
+def selected_path(run: Run) -> list[CurvePoint]:
+    (points,) = _paths(run, 1).values()
+    return points
 
 
 def _omitted_paths(results: Result, run: Run) -> list[str]:
@@ -158,7 +166,6 @@ def _line(axes: Axes, run: Run, tint: str, name: str, company: int, *, is_sweep:
     key, lines = grid_key(run), _paths(run, 1 if is_sweep else MOST_LINES)
     is_alone = company == len(lines) == 1
     for k, (rest, points) in enumerate(lines.items()):
-        points = sorted(points, key=lambda point: point.params[key] if type(point.params[key]) in (int, float) else 0)
         x = along([point.params[key] for point in points])
         shade = tint if is_sweep else colour(k)
         title = f"{name} {rest}".strip() or "held out"

@@ -7,7 +7,6 @@ from matplotlib.ticker import MaxNLocator
 
 from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats
-from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
 from resample_pipeline.output.plots.layout import (
     colours,
@@ -81,7 +80,7 @@ def _truth(axes: Axes, run: Run, row: Estimate, tint: str) -> None:
         axes.axvline(row.truth, color=INK, lw=1.4, ls=DOTTED, label="truth")
     if "datasets" in run.tables and not run.curve:
         table = run.tables["datasets"]()
-        candidate = crossed((run.config["model"] or {}).get("grid", {})).index(row.params)
+        candidate = run.candidates.index(row.params)
         values = table["estimate"][(table["point"] == candidate) & (table["term"].astype(str) == row.term)].dropna()
         name = f"estimates from {len(values):,} data sets"
         axes.stairs(*_density(values.to_numpy()), color=tint, lw=1.4, label=name)

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
 from resample_pipeline.output.plots.layout import (
     MOST_PANELS,
@@ -126,7 +125,7 @@ def boundary(results: Result, every: list[Run]) -> Figure | None:
 
 
 def _params(run: Run, table: pd.DataFrame) -> Params:
-    return crossed(run.config["model"]["grid"])[int(table["point"].iloc[0])]
+    return run.candidates[int(table["point"].iloc[0])]
 
 
 def _is_selected(run: Run, table: pd.DataFrame) -> bool:

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import words
 from resample_pipeline.output.pictures import grid_key
 from resample_pipeline.output.plots.curves import along, grid_axis
@@ -54,7 +53,7 @@ def study(results: Result, every: list[Run]) -> Figure:
         best = int(np.nan_to_num(truths, nan=np.inf).argmin())
         table = run.tables["datasets"]().query(f"point == {best}")
         misses.append((table["estimate"] - table["truth"]).dropna())
-        params = words.candidate(run, crossed(run.config["model"]["grid"])[best])
+        params = words.candidate(run, run.candidates[best])
         names.append(wrapped(f"{run.label if len(results.runs) > 1 else run.scheme} {params}"))
     figure, (axes,) = panels(1, height=1.5 + 0.55 * len(runs))
     boxes = {"facecolor": "#C5DAEA", "edgecolor": COLOURS[0]}

@@ -7,7 +7,7 @@ from resample_pipeline.config.schema import Config, NoDraws
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.models import FAMILIES
-from resample_pipeline.models.base import Family
+from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS, Family
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner import memory
 from resample_pipeline.runner.job import Job
@@ -51,8 +51,8 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
         given = [load_trusted(metric, "metrics", trust=trust) for metric in config.metrics or []]
         metrics = choose_metrics(given, data, model.family, scheme, seed)
         procedure = Procedure(model.family, metrics[0], config.select, seed, config.execution.fast)
-        grid = {"grid": model.family.grid, "params": model.family.params}
-        filled["model"] = (config.model or family).model_copy(update=grid)  # it names the user's code, as it was given
+        tuning = {key: getattr(model.family, key) for key in (*HYPERPARAMETER_SECTIONS, "trials")}
+        filled["model"] = (config.model or family).model_copy(update=tuning)  # it names the user's code as it was given
         filled["metrics"] = config.metrics or [metric.name for metric in metrics]
         if family.uses_features and not (data.design.terms or config.data.formula or request.statistics):
             notes.append(NO_FEATURE.format(target=data.target_name))
