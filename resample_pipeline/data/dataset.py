@@ -32,8 +32,9 @@ class Dataset:
     weights: Floats | None = None  # with mean 1
     weight_scale: float = 1.0  # what they are multiplied by to be as given
     folds: Ints | None = None
-    roles: dict[str, str] = field(default_factory=dict)  # the names of the group and time columns
+    roles: dict[str, str] = field(default_factory=dict)  # the names of the group, time and strata columns
     latest_lag: Lag | None = None  # of the target, among the features
+    strata: Ints | None = None  # coded as groups are. No group is in two
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -47,6 +48,7 @@ class Dataset:
             target=self.target[rows] if self.has_target else self.target,
             groups=in_order_seen(self.groups[rows]) if self.groups is not None and recode else take(self.groups, rows),
             copies=None if self.copies is None else in_order_seen(self.copies[rows]),
+            strata=None if self.strata is None else in_order_seen(self.strata[rows]),
             times=None if self.times is None else ranks(self.times[rows]),
             folds=None if self.folds is None else ranks(self.folds[rows]),
             weights=take(self.weights, rows),

@@ -8,7 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.data.dataset import Target, in_order_seen, ranks
+from resample_pipeline.data.dataset import Target, in_order_seen, ranks, take
+from resample_pipeline.data.strata import Strata
 from resample_pipeline.errors import counted
 from resample_pipeline.splits import Segments, Sets, Splits
 
@@ -31,6 +32,7 @@ class Dependence:
     groups: Ints | None = None
     times: Ints | None = None
     name: str = "row"  # of a unit, as the user knows it
+    row_strata: Ints | None = None
 
     @property
     def labels(self) -> Ints | None:
@@ -49,6 +51,10 @@ class Dependence:
             return Sets(bounds[:-1], bounds[:-1], bounds[1:])
         return Sets.by_label(self.labels)
 
+    @cached_property
+    def strata(self) -> Strata | None:
+        return None if self.row_strata is None else Strata.of(self.row_strata[self.members.firsts])
+
     def __str__(self) -> str:
         return counted(self.count, self.unit)
 
@@ -58,9 +64,8 @@ class Dependence:
 
     def of_rows(self, rows: Ints) -> Self:
         groups = None if self.groups is None else in_order_seen(self.groups[rows])
-        return replace(
-            self, rows=len(rows), groups=groups, times=None if self.times is None else ranks(self.times[rows])
-        )
+        times = None if self.times is None else ranks(self.times[rows])
+        return replace(self, rows=len(rows), groups=groups, times=times, row_strata=take(self.row_strata, rows))
 
     def units_among(self, rows: Ints) -> int:
         return len(rows if self.labels is None else np.unique(self.labels[rows]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import compress, product
 from typing import Literal, Self, cast
@@ -50,6 +50,8 @@ class Design:
 
     terms: tuple[tuple[Expression, ...], ...]
     indicates_missing: bool = False  # whether a feature with missing values also gets a column that marks them
+    offsets: tuple[Expression, ...] = ()  # parts of the linear predictor whose coefficient is 1
+    absorbed: tuple[str, ...] = ()  # columns of levels that stay codes, and are never made into dummies
 
     @classmethod
     def of_columns(cls, names: list[str]) -> Self:
@@ -60,8 +62,23 @@ class Design:
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
 
     @cached_property
-    def columns(self) -> list[str]:
+    def features(self) -> list[str]:
+        """The columns that its terms read."""
         return list(dict.fromkeys(name for factor in self.factors for name in factor.columns()))
+
+    @cached_property
+    def offset_columns(self) -> list[str]:
+        return [name for offset in self.offsets for name in offset.columns()]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.features, *self.offset_columns, *self.absorbed]))
+
+    def absorbing(self, names: list[str]) -> Self:
+        """With these columns absorbed, in place of any terms that are just them."""
+        gone = [[Variable(name)] for name in names]
+        terms = tuple(term for term in self.terms if [factor.root for factor in term] not in gone)
+        return replace(self, terms=terms, absorbed=tuple(dict.fromkeys([*self.absorbed, *names])))
 
     @cached_property
     def is_plain(self) -> bool:
@@ -80,16 +97,32 @@ class Features:
     numeric: Mask  # false for the columns that stand for levels
     groups: Ints | None = None
     raw: pd.DataFrame | None = None  # the columns as they came, for a pipeline that encodes them itself
+    offset: Floats | None = None
+    absorbed: dict[str, Ints] = field(default_factory=dict)  # places among the encoder's levels, or −1 for none
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, rows: Rows) -> "Features":
-        groups, raw = (
-            None if self.groups is None else self.groups[rows],
-            None if self.raw is None else self.raw.iloc[rows],
+        return replace(
+            self,
+            x=self.x[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            raw=None if self.raw is None else self.raw.iloc[rows],
+            offset=None if self.offset is None else self.offset[rows],
+            absorbed={name: codes[rows] for name, codes in self.absorbed.items()},
         )
-        return Features(self.x[rows], self.names, self.numeric, groups, raw)
+
+    def is_finite(self) -> Mask:
+        """For each row."""
+        return np.asarray(np.isfinite(self.x).all(axis=1) & np.isfinite(self.plus_offset(np.zeros(1))))
+
+    def plus_offset(self, values: Floats) -> Floats:
+        """Of values whose last axis is these rows."""
+        return values if self.offset is None else values + self.offset
+
+    def less_offset(self, values: Floats) -> Floats:
+        return values if self.offset is None else values - self.offset
 
 
 class Encoder:
@@ -158,7 +191,16 @@ class Encoder:
             numeric.append(False)
             vectors.append(pd.isna(columns[name]))
         x = np.array(vectors, dtype=float).reshape(len(vectors), rows).T
-        return Features(x, tuple(names), np.array(numeric, dtype=bool), groups, self._raw(columns))
+        offsets = [column_values(offset, columns.__getitem__) for offset in self.design.offsets]
+        return Features(
+            x,
+            tuple(names),
+            np.array(numeric, dtype=bool),
+            groups,
+            self._raw(columns),
+            offset=np.sum(offsets, axis=0) if offsets else None,
+            absorbed={name: self._codes(name, cast(pd.Categorical, columns[name])) for name in self.design.absorbed},
+        )
 
     def _raw(self, columns: Columns) -> pd.DataFrame | None:
         if self.raw == "filled":
@@ -215,6 +257,15 @@ class Encoder:
         """Each row's place among the training levels, or −1."""
         places = {level: place for place, level in enumerate(self.levels[name])}
         return np.take([*(places.get(level, -1) for level in column.categories.tolist()), -1], np.asarray(column.codes))
+
+
+def column_values(expression: Expression, read: Callable[[str], Values]) -> Values:
+    """Of an expression that learns nothing, as a target or an offset. `read` gives a column by its name."""
+
+    def resolve(node: Variable | Call) -> Values:
+        return read(node.name) if isinstance(node, Variable) else expression.evaluate(resolve, node.arguments[0])
+
+    return cast(Values, expression.evaluate(resolve))
 
 
 def _is_often_missing(column: Floats | pd.Categorical) -> bool:

@@ -5,6 +5,8 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,13 +53,32 @@ OPERATORS: dict[str, Callable[..., Value]] = {
 }
 COMPARISONS = {"Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt, "GtE": operator.ge}
 COMPARISONS |= {"Eq": operator.eq, "NotEq": operator.ne}
-ELEMENTWISE = FUNCTIONS | OPERATORS | COMPARISONS
+
+
+def _and(*parts: Value) -> Value:
+    """0 if any part is, even where another is NaN."""
+    product = reduce(np.multiply, (np.sign(np.abs(part)) for part in parts))
+    return np.where(reduce(np.logical_or, (part == 0 for part in parts)), 0.0, product)
+
+
+def _not(part: Value) -> Value:
+    return 1 - np.sign(np.abs(part))
+
+
+def _or(*parts: Value) -> Value:
+    return _not(_and(*map(_not, parts)))
+
+
+LOGIC: dict[str, Callable[..., Value]] = {"And": _and, "Or": _or, "Not": _not}
+ELEMENTWISE = FUNCTIONS | OPERATORS | COMPARISONS | LOGIC
+SPELLINGS = {"^": "**", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not ", "%in%": " in "}
 
 TOKEN = re.compile(
     r"""`(?P<quoted>[^`]+)`
     | "[^"]*" | '[^']*' | \d[\d_.]*(?:[eE][+-]?\d+)?
+    | (?:and|or|not|in)\b(?=\s*[\w"'`(\[!])
     | (?P<name>(?>[^\W\d][\w.]*))(?!\s*(?:\(|=[^=]))
-    | [\w.]+ | \^""",
+    | [\w.]+ | \^ | &&? | \|\|? | !(?!=) | %in%""",
     re.VERBOSE,
 )
 
@@ -125,16 +146,30 @@ def parse(text: str, key: str, signatures: Signatures, find: Callable[[str, str]
     if len(text) > MOST_CHARACTERS:
         raise ResampleError(f"{key}: {len(text):,} characters is past the limit of {MOST_CHARACTERS:,}.")
     reader = _Reader(Expression(key, text, 0.0), dict.fromkeys(FUNCTIONS, ("x",)) | dict(signatures), find)
-    source = TOKEN.sub(reader.hide, " ".join(text.splitlines()).strip())
+    source = TOKEN.sub(reader.hide, " ".join(text.splitlines())).strip()
     try:
         tree = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         read = reader.reveal(source[: getattr(error, "offset", None) or None])
-        raise reader.refuse(f'the text after "{read}" is not arithmetic. Check brackets and operators.') from None
+        hint = "Equality is written ==." if re.search(r"(?<![=<>!])=$", read) else "Check brackets and operators."
+        raise reader.refuse(f'the text after "{read}" is not arithmetic. {hint}') from None
     try:
         return Expression(key, text, reader.node(tree, 0))
     except RecursionError:
         raise reader.refuse(f"operations nest deeper than the limit of {MOST_DEPTH}.") from None
+
+
+def _compared(tree: ast.Compare) -> tuple[str, list[ast.expr]]:
+    """The function and its arguments. A chain is an `and` of its links, and `x in [a, b]` an `or` of equalities."""
+    match tree.ops, tree.comparators:
+        case [ast.In()], [ast.List(elts=[_, *_] as choices) | ast.Tuple(elts=[_, *_] as choices)]:
+            return "Or", [ast.Compare(tree.left, [ast.Eq()], [choice]) for choice in choices]
+        case [ast.NotIn()], choices:
+            return "Not", [ast.Compare(tree.left, [ast.In()], choices)]
+        case [relation], [right]:
+            return type(relation).__name__, [tree.left, right]
+    links = zip(tree.ops, pairwise([tree.left, *tree.comparators]), strict=True)
+    return "And", [ast.Compare(left, [relation], [right]) for relation, (left, right) in links]
 
 
 class _Reader:
@@ -148,7 +183,7 @@ class _Reader:
         if token["quoted"] or token["name"]:
             self.names[alias := f"_{len(self.names)}_"] = token[0]
             return alias
-        return "**" if token[0] == "^" else token[0]
+        return SPELLINGS.get(token[0], token[0])
 
     def reveal(self, source: str) -> str:
         return re.sub(r"_\d+_", lambda alias: self.names.get(alias[0], alias[0]), source).replace("**", "^")
@@ -167,8 +202,10 @@ class _Reader:
                 function, arguments = type(sign).__name__, [operand]
             case ast.BinOp(left=left, op=sign, right=right):
                 function, arguments = type(sign).__name__, [left, right]
-            case ast.Compare(left=left, ops=[relation], comparators=[right]):
-                function, arguments = type(relation).__name__, [left, right]
+            case ast.BoolOp(op=connective, values=arguments):
+                function = type(connective).__name__
+            case ast.Compare():
+                function, arguments = _compared(tree)
             case ast.Call(func=called):
                 function = self.reveal(ast.unparse(called))
                 arguments = self.arguments(function, tree)
@@ -176,7 +213,7 @@ class _Reader:
                 function, arguments = "", []
         inner = tuple(self.node(argument, depth + 1) for argument in arguments)
         if function not in ELEMENTWISE and function not in self.signatures:
-            raise self.refuse(f"{type(getattr(tree, 'op', tree)).__name__} is not part of plain arithmetic.")
+            raise self.refuse(f'"{self.reveal(ast.unparse(tree))}" is not part of plain arithmetic.')
         return Call(function, inner, self.reveal(ast.unparse(tree)))
 
     def arguments(self, function: str, call: ast.Call) -> list[ast.expr]:

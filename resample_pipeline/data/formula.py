@@ -13,7 +13,7 @@ from resample_pipeline.errors import ResampleError
 
 KEY = "data.formula"
 OF_A_TARGET = dict.fromkeys(["I", "C", "factor"], ("x",)) | {"lag": ("x", "k")}
-SIGNATURES = OF_A_TARGET | dict.fromkeys(LEARNERS, ("x",)) | {"poly": ("x", "degree"), "ns": ("x", "df")}
+SIGNATURES = OF_A_TARGET | dict.fromkeys([*LEARNERS, "offset"], ("x",)) | {"poly": ("x", "degree"), "ns": ("x", "df")}
 MOST_COLUMNS_A_FACTOR = 100
 MOST_TERMS = 10_000
 
@@ -45,7 +45,10 @@ def parse_formula(text: str, find: Callable[[str, str], str], others: Callable[[
     terms = [tuple(factors[place] for place in term) for term in _expanded(aliased, reader.refuse)]
     if () not in terms:
         raise reader.refuse('has no intercept, and every model fits one. Remove the "- 1" or "0 +".')
-    design = Design(tuple(term for term in terms if term))
+    offsets = [term for term in terms if any(factor.calls("offset") for factor in term)]
+    if any(len(term) > 1 for term in offsets):
+        raise reader.refuse("crosses an offset with a term. Add it alone, as in y ~ x + offset(log(n)).")
+    design = Design(tuple(term for term in terms if term and term not in offsets), offsets=sum(offsets, ()))
     if sum(math.prod(map(factor_width, term)) for term in design.terms) > MOST_TERMS:
         raise reader.refuse(f"makes columns past the limit of {MOST_TERMS:,}.")
     as_levels = [factor.columns()[0] for factor in [target, *design.factors] if _is_as_levels(factor)]
@@ -143,6 +146,9 @@ def _check(factor: Expression) -> None:
         raise factor.refuse("no column is named. Write arithmetic inside I(), as in I(2 * x).")
     if factor.calls("C", "factor"):
         raise factor.refuse("C takes one column and stands alone, as in C(origin).")
+    for call in factor.calls("offset"):
+        if call is not factor.root or factor.calls(*LEARNERS):
+            raise factor.refuse("offset stands alone, and takes plain arithmetic, as in offset(log(n)).")
     for call in factor.calls("poly", "ns"):
         if call.arguments[1] not in range(1, MOST_COLUMNS_A_FACTOR + 1) or call is not factor.root:
             raise factor.refuse(

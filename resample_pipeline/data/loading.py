@@ -1,6 +1,5 @@
 """From a table and its roles to a data set: a typed target, groups, times and weights."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
@@ -10,13 +9,16 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints, Rows
 from resample_pipeline.data.copies import find_copies, find_stacked
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
-from resample_pipeline.data.expressions import Call, Expression, Variable
+from resample_pipeline.data.design import column_values
+from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.levels import with_reference
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table, Values
 from resample_pipeline.errors import ResampleError, counted, listed, suggest
 
 MOST_CLASSES = 1000
+target_values = column_values
 
 
 def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | None) -> Dataset:
@@ -28,34 +30,47 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
 
     def feature(name: str) -> Values:
         column = roles.read(table, name, roles.feature_kind(name))
-        if isinstance(column, pd.Categorical) and len(positions) < len(table):
-            return column[positions].remove_unused_categories()
-        return column[rows]
+        if not isinstance(column, pd.Categorical):
+            return column[rows]
+        if len(positions) < len(table):
+            column = column[positions].remove_unused_categories()
+        if name in settings.reference:
+            column = with_reference(column, settings.reference[name], f"data.reference.{name}")
+        return column
+
+    for offset in roles.design.offsets:
+        _check_offset(offset, column_values(offset, feature), positions)
+    strata = in_order_seen(table.levels(settings.strata).codes[rows]) if settings.strata else None
+    groups = in_order_seen(table.levels(settings.group).codes[rows]) if settings.group else None
+    if groups is not None and strata is not None:  # surveys number each stratum's groups from 1
+        groups = in_order_seen(strata * len(positions) + groups)
 
     weights = _weights(settings.weights, table.values(settings.weights)[rows]) if settings.weights else None
     data = Dataset(
         positions=positions,
         columns={name: feature(name) for name in [*roles.design.columns, *roles.extras]},
         design=roles.design,
-        groups=in_order_seen(table.levels(settings.group).codes[rows]) if settings.group else None,
+        groups=groups,
+        strata=strata,
         times=ranks(table.times(settings.time)[rows]) if settings.time else None,
         copies=_copies(table, roles, rows) if roles.joins_copies else None,
         weights=None if weights is None else weights / weights.mean(),
         weight_scale=1.0 if weights is None else float(weights.mean()),
         folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
-        roles={role: name for role in ("group", "time") if (name := getattr(settings, role))},
+        roles={role: name for role in ("group", "time", "strata") if (name := getattr(settings, role))},
         latest_lag=roles.latest_lag(),
     )
     if not roles.target:
         return data
     target = _typed_target(
-        roles.target, target_values(roles.target, feature), roles, settings.task or model_task, positions
+        roles.target, column_values(roles.target, feature), roles, settings.task or model_task, positions
     )
     if not isinstance(target, pd.Categorical):
         return replace(data, target=target, target_name=roles.target.text)
     classes = tuple(target.categories)
     data = replace(data, target=target.codes.astype(np.intp), target_name=roles.target.text)
-    return replace(data, classes=classes, positive=_positive(settings.positive, classes))
+    is_second = len(classes) == 2 and roles.target.text in settings.reference and settings.positive is None
+    return replace(data, classes=classes, positive=1 if is_second else _positive(settings.positive, classes))
 
 
 def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
@@ -69,13 +84,14 @@ def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
     return labels if labels is not None and labels.max() + 1 < len(labels) else None
 
 
-def target_values(target: Expression, read: Callable[[str], Values]) -> Values:
-    """`read` gives a column by its name."""
-
-    def resolve(node: Variable | Call) -> Values:
-        return read(node.name) if isinstance(node, Variable) else target.evaluate(resolve, node.arguments[0])
-
-    return cast(Values, target.evaluate(resolve))
+def _check_offset(offset: Expression, values: Values, positions: Ints) -> None:
+    if isinstance(values, pd.Categorical):
+        raise offset.refuse("the values are levels, and an offset is a number.")
+    if not (is_finite := np.isfinite(values)).all():
+        raise offset.refuse(
+            f"data row {positions[is_finite.argmin()] + 1} gives no finite offset. An exposure must be above 0: "
+            "leave other rows out with data.where."
+        )
 
 
 def _typed_target(target: Expression, values: Values, roles: Roles, task: TaskType | None, positions: Ints) -> Values:

@@ -16,7 +16,7 @@ from resample_pipeline.errors import ResampleError, counted, listed
 # The shares of rows that `auto` may drop: for an error, past which it fills, and for standard errors.
 MOST_DROPPED, MOST_DROPPED_FOR_INFERENCE = 0.05, 0.5
 
-Uses = list[tuple[Table, Roles]]  # one table, as each of a sweep's jobs reads it
+Uses = list[tuple[Table, Roles]]  # one table, as each of a sweep's jobs reads it. They share data.where
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,16 @@ class Complete:
     rows: Ints
     costly: list[str]  # the columns that cost rows
     notes: list[str]
+    dropped: int = 0  # of the rows that data.where keeps
 
 
 def automatic_treatment(uses: Uses, *, for_inference: bool) -> Missing:
     """What `data.missing: auto` means for these jobs. Filling keeps the population, but would bias a coefficient."""
-    table = uses[0][0]
+    table, kept = uses[0][0], uses[0][1].kept(uses[0][0])
     optional = _missing(uses, [[*roles.design.columns, *roles.extras] for _, roles in uses])
     if not optional:
         return "drop"
-    eligible = ~_in_any(_missing(uses, [roles.essential_columns() for _, roles in uses]), len(table))
+    eligible = kept & ~_in_any(_missing(uses, [roles.essential_columns() for _, roles in uses]), len(table))
     lost = eligible & _in_any(optional, len(table))
     if lost.sum() <= (MOST_DROPPED_FOR_INFERENCE if for_inference else MOST_DROPPED) * eligible.sum():
         return "drop"
@@ -47,21 +48,33 @@ def automatic_treatment(uses: Uses, *, for_inference: bool) -> Missing:
 
 def complete_rows(uses: Uses) -> Complete:
     """The rows with a value in every column that one of the jobs needs."""
-    table = uses[0][0]
+    table, roles = uses[0]
+    kept, notes = roles.kept(table), _on_subset(table, roles)
     for use in uses:
         if use[1].settings.missing == "error":
             _refuse_missing(*use)
     missing = _missing(uses, [roles.complete_columns() for _, roles in uses])
     if not missing:
-        return Complete(np.arange(len(table)), [], [])
-    rows = np.flatnonzero(~_in_any(missing, len(table)))
+        return Complete(np.flatnonzero(kept), [], notes)
+    rows = np.flatnonzero(kept & ~_in_any(missing, len(table)))
     if len(rows) < 2:
         raise ResampleError(
             f"data: {table.name} has {counted(len(rows), 'complete row')}; values are missing in {_blame(missing)}. "
             "Leave such features out with data.exclude, or set data.missing=indicate."
         )
-    dropped = f"Dropped {len(table) - len(rows):,} of {len(table):,} rows for missing values in {_blame(missing)}."
-    return Complete(rows, list(missing), [dropped])
+    dropped = int(kept.sum()) - len(rows)
+    notes.append(f"Dropped {dropped:,} of {kept.sum():,} rows for missing values in {_blame(missing)}.")
+    return Complete(rows, list(missing), notes, dropped)
+
+
+def _on_subset(table: Table, roles: Roles) -> list[str]:
+    """Refuses a condition that keeps too little, and notes the rows for which it is open."""
+    if not roles.subset:
+        return []
+    if (count := int(roles.kept(table).sum())) < 2:
+        raise roles.subset.condition.refuse(f"{count} of {len(table):,} rows are kept, and resampling needs 2.")
+    unknown = int(np.isnan(roles.subset.truth(table)).sum())
+    return [f"Left out {counted(unknown, 'row')} where a missing value leaves data.where open."] if unknown else []
 
 
 def _refuse_missing(table: Table, roles: Roles) -> None:
@@ -80,8 +93,9 @@ def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
         for name in columns:
             column = roles.read(table, name, kind := roles.role_kind(name))
             key = (name, kind, roles.lags.get(name), roles.settings.time, roles.settings.group, "lacks values")
-            if table.remember(key, partial(has_missing, column)):
-                missing[name] = np.asarray(pd.isna(column)) | missing.get(name, False)
+            lacks_any = table.remember(key, partial(has_missing, column))
+            if lacks_any and (rows := np.asarray(pd.isna(column)) & roles.kept(table)).any():
+                missing[name] = rows | missing.get(name, False)
     return missing
 
 

@@ -3,13 +3,17 @@
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
+import numpy as np
+
+from resample_pipeline.arrays import Mask
 from resample_pipeline.data.copies import find_copies
 from resample_pipeline.data.design import Design
-from resample_pipeline.data.expressions import Expression, Variable
+from resample_pipeline.data.expressions import Call, Expression, Variable
 from resample_pipeline.data.formula import parse_formula
 from resample_pipeline.data.identifiers import names_rows
 from resample_pipeline.data.lags import Lag, calendars_of
 from resample_pipeline.data.settings import DataSettings, Missing
+from resample_pipeline.data.subset import Subset
 from resample_pipeline.data.table import Kind, Table, Values
 from resample_pipeline.errors import ResampleError, listed
 
@@ -27,6 +31,11 @@ class Roles:
     lags: dict[str, Lag]  # the names in use that stand for lags
     unnamed: list[str]  # the columns that default features were taken from: the user gave them no role
     extras: tuple[str, ...] = ()  # columns that statistics and `at` points read
+    subset: Subset | None = None
+
+    def kept(self, table: Table) -> Mask:
+        """The rows that data.where keeps."""
+        return self.subset.truth(table) == 1 if self.subset else np.ones(len(table), dtype=bool)
 
     def also_reading(self, names: list[str]) -> "Roles":
         return replace(self, extras=tuple(dict.fromkeys(names)))
@@ -40,7 +49,7 @@ class Roles:
         """As the column is read for its role, which may be another way than as a feature."""
         if name == self.settings.time:
             return "times"
-        return "levels" if name in (self.settings.group, self.folds) else self.feature_kind(name)
+        return "levels" if name in (self.settings.group, self.settings.strata, self.folds) else self.feature_kind(name)
 
     def read(self, table: Table, name: str, kind: Kind) -> Values:
         """A column of the table, or one that the design derives from it."""
@@ -52,6 +61,7 @@ class Roles:
     def source_columns(self) -> list[str]:
         """The table's own columns that are in use."""
         used = [*self.complete_columns(), *self.design.columns]
+        used += self.subset.condition.columns() if self.subset else []
         return list(dict.fromkeys(self.lags[name].column if name in self.lags else name for name in used))
 
     def latest_lag(self) -> Lag | None:
@@ -74,7 +84,8 @@ class Roles:
         settings = self.settings
         return [
             *(self.target.columns() if self.target else []),
-            *filter(None, [settings.group, settings.time, settings.weights, self.folds]),
+            *filter(None, [settings.group, settings.time, settings.weights, settings.strata, self.folds]),
+            *self.design.offset_columns,
             *settings.complete,
             *self.lags,  # a mean in place of the last value would spoil the fit
         ]
@@ -89,7 +100,7 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     """`folds` names the column of fold labels, if the scheme has one."""
     single = {
         key: table.find(name, f"data.{key}")
-        for key in ("target", "group", "time", "weights")
+        for key in ("target", "group", "time", "weights", "strata", "exposure")
         if (name := getattr(settings, key))
     }
     lists = {
@@ -97,7 +108,8 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         for key in ("features", "exclude", "categorical", "complete")
         if (names := getattr(settings, key)) is not None
     }
-    settings = settings.model_copy(update={**single, **lists})
+    reference = {table.find(name, "data.reference"): level for name, level in settings.reference.items()}
+    settings = settings.model_copy(update={**single, **lists, "reference": reference})
     folds = folds and table.find(folds, "resampling.column")
     taken = {*single.values(), *settings.exclude, folds}
     levels, notes, unnamed = {*settings.categorical}, list[str](), list[str]()
@@ -118,6 +130,10 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         settings = settings.model_copy(update={"features": design.columns})
     elif settings.features:
         raise ResampleError("data.target: name the column that data.features should predict.")
+    if name := settings.exposure:
+        exposure = Expression("data.exposure", name, Call("log", (Variable(name),), name))
+        design = replace(design, offsets=(*design.offsets, exposure))
+    levels.update(_standing_alone([*reference], design, target))
     used = [*(target.columns() if target else []), *design.columns]
     lags = {name: lag for name in [*used, *settings.complete] if (lag := Lag.named(name, table))}
     if target and (both := set(target.columns()) & set(design.columns) - set(lags)):
@@ -129,7 +145,14 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         if name not in lags and (twins := _alike_levels(table, name)):
             notes.append(f'"{name}" has the levels "{twins[0]}" and "{twins[1]}". If they are one, spell them alike.')
     unnamed = [name for name in unnamed if not target or name not in target.columns()]
-    return Roles(settings, target, design, frozenset(levels), folds, notes, lags, unnamed)
+    subset = Subset.parse(settings.where, table) if settings.where else None
+    return Roles(settings, target, design, frozenset(levels), folds, notes, lags, unnamed, subset=subset)
+
+
+def _standing_alone(names: list[str], design: Design, target: Expression | None) -> list[str]:
+    """Those that are the target or a factor as they are."""
+    roots = [factor.root for factor in (*design.factors, target) if factor]
+    return [name for name in names if Variable(name) in roots]
 
 
 def _find(table: Table, name: str, key: str) -> str:

@@ -31,6 +31,10 @@ class DataSettings(Settings):
     group: Name | None = None
     time: Name | None = None
     weights: Name | None = None
+    strata: Name | None = None
+    exposure: Name | None = None
+    where: str | None = None
+    reference: dict[Name, Name] = {}
     missing: Missing = "auto"
     copies: Literal["auto", "keep"] = "auto"
     complete: Names = []  # further columns in which a missing value drops the row
@@ -72,6 +76,8 @@ class DataSettings(Settings):
             )
         if self.formula and (self.target or self.features):
             raise ValueError("formula stands in place of target and features. Remove it, or those two.")
+        if self.where and self.simulate:
+            raise ValueError("where would keep rows that the simulation's truth is not of. Simulate only those.")
         return self
 
     @property

@@ -12,7 +12,7 @@ from pydantic import PrivateAttr, ValidationError, model_validator
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.design import Design, Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import MOST_CANDIDATES, Candidate, Values, check_size, crossed, distinct
@@ -112,6 +112,8 @@ class Family(Settings):
     uses_features: ClassVar[bool] = True
     every_level: ClassVar[bool] = True  # whether levels keep the column of their reference
     models_groups: ClassVar[bool] = False  # whether a known group gets an effect of its own
+    takes_offset: ClassVar[bool] = False
+    takes_exposure: ClassVar[bool] = False  # whether its mean can be a rate times data.exposure
     decides: ClassVar[bool] = False  # whether it may predict another class than the likeliest
     is_linear: ClassVar[bool] = False  # whether coefficients can be read off its predictions
     has_likelihood: ClassVar[bool] = False  # whether it is a Regression, whose coefficients have a covariance
@@ -189,6 +191,18 @@ class Family(Settings):
 
     def check(self, data: Dataset) -> None:
         """Refuses data that the family cannot fit."""
+
+    def design(self, data: Dataset) -> Design:
+        """The data's design, as the family fits it. Refuses the parts that it cannot."""
+        if not self.uses_features:
+            return Design(())
+        for offset in data.design.offsets:
+            if not (self.takes_exposure if offset.key == "data.exposure" else self.takes_offset):
+                raise ResampleError(
+                    f'{offset.key}: {self.name} cannot take "{offset.text}" as an offset. Use model=poisson, or make '
+                    "it a feature."
+                )
+        return data.design
 
     def resolved(self, whole: Training) -> Self:
         """The family with its grid, its trials and every fixed setting filled in."""

@@ -1,6 +1,7 @@
 """A regression family's fit to all rows at one candidate, and what follows from any other coefficients."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -38,18 +39,22 @@ class Coefficients:
         self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
         if isinstance(likelihood, Classes) and likelihood.outputs > 1:
             self.terms = [f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms]
-        self.at = [basis(point.x)[:, : self.z.shape[1]] for point in at]
+        self.at = [self.in_basis(point) for point in at]
         self.residual_df = len(whole) - self.z.shape[1]
         if self.residual_df < 1:
             raise UnfitError(
                 "there are no more rows than columns, so nothing measures the noise; model=ridge can fit them"
             )
-        self.newton, self.targets = Newton(self.z, likelihood), likelihood.encode(whole.target)
+        self.newton, self.targets = family.newton(self.z, whole), likelihood.encode(whole.target)
         self.theta, self.mixed = family.estimate(rotated, self.z.shape[1], whole)
         if self.mixed:  # on decorrelated rows the fit is ordinary least squares
-            table = self.mixed.decorrelated(np.column_stack([self.z, whole.target]))
+            table = self.mixed.decorrelated(np.column_stack([self.z, whole.features.less_offset(whole.target)]))
             self.newton, self.targets = Newton(table[:, :-1], likelihood), table[None, :, -1]
         self.influence = Influence(self.newton, whole.weights, dependence)
+
+    def in_basis(self, point: Features) -> Features:
+        """Its rows as z, with the offset that goes with them."""
+        return replace(point, x=self.rotated.basis(point.x)[:, : self.z.shape[1]])
 
     @cached_property
     def _spread(self) -> float:
@@ -119,7 +124,7 @@ class Coefficients:
         noise = rng.standard_normal((draws, len(self.z)))
         if self.mixed:
             noise += rng.normal(0, np.sqrt(self.mixed.ratio), (draws, len(self.mixed.sizes)))[:, self.mixed.codes]
-        return self.z @ self.theta + self.sigma * noise
+        return self.whole.features.plus_offset(self.z @ self.theta) + self.sigma * noise
 
     def values(self, solution: Solution, counts: Array | None = None) -> Floats:
         """(resamples, quantities), with NaN where a resample cannot estimate one."""
@@ -128,8 +133,8 @@ class Coefficients:
         values[:, : len(self.terms)] = np.where(
             solution.misses(self.to_terms), np.nan, snapped(solution.theta @ self.to_terms.T, sizes)
         )
-        for k, z in enumerate(self.at, len(self.terms)):
-            mean, gradient, _ = self._predict(z, solution.theta, counts, solution.null_space is not None)
+        for k, point in enumerate(self.at, len(self.terms)):
+            mean, gradient, _ = self._predict(point, solution.theta, counts, solution.null_space is not None)
             values[:, k] = (
                 mean if gradient is None else np.where(solution.misses(gradient[:, None])[:, 0], np.nan, mean)
             )
@@ -142,10 +147,10 @@ class Coefficients:
         targets = self.targets if target is None else self.likelihood.encode(target)
         dfbeta = self.influence.dfbeta(targets, self.newton.means(theta), counts, removed)
         parts = [self.to_terms @ dfbeta.mT]  # units stay on the fastest axis
-        for z in self.at:
-            mean, gradient, each = self._predict(z, theta, None if keeps_rows else counts, True)
+        for point in self.at:
+            mean, gradient, each = self._predict(point, theta, None if keeps_rows else counts, True)
             parts.append(np.asarray(gradient)[:, None] @ dfbeta.mT)
-            if len(z) > 1 and not keeps_rows:  # the unit also leaves the rows that are averaged over
+            if len(point) > 1 and not keeps_rows:  # the unit also leaves the rows that are averaged over
                 shares = self.dependence.sum(self.weights)
                 left = (counts @ shares)[:, None] - removed * shares
                 parts[-1][:, 0] += self.dependence.sum((mean[:, None] - each) * self.weights) / left
@@ -154,7 +159,7 @@ class Coefficients:
     @cached_property
     def lone(self) -> Mask:
         """The quantities that rest on a single unit, so that units' spread says nothing of theirs."""
-        gradients = [self._predict(z, self.theta[None], None, True)[1] for z in self.at]
+        gradients = [self._predict(point, self.theta[None], None, True)[1] for point in self.at]
         lone = self.influence.lone_directions(self.means)
         rows = np.vstack([self.to_terms, *gradients])  # type: ignore[list-item]
         return (
@@ -162,13 +167,14 @@ class Coefficients:
         )
 
     def _predict(
-        self, z: Floats, theta: Floats, counts: Array | None, slopes: bool
+        self, point: Features, theta: Floats, counts: Array | None, slopes: bool
     ) -> tuple[Floats, Floats | None, Floats]:
-        """The mean prediction over the rows z, its gradient in θ if asked for, and each row's prediction."""
+        """The mean prediction over a point's rows, its gradient in θ if asked for, and each row's prediction."""
+        z = point.x
         weights = self.weights if counts is None else self.dependence.spread(counts) * self.weights
         weights = weights / weights.sum(axis=-1, keepdims=True) if len(z) > 1 else np.ones(1)
         predictor = (theta.reshape(-1, z.shape[1]) @ z.T).reshape(len(theta), -1, len(z))
-        means = self.likelihood.mean(predictor)
+        means = self.likelihood.mean(point.plus_offset(predictor))
         each = self.likelihood.response(means, self.whole.positive)
         gradient = None
         if slopes:

@@ -21,7 +21,7 @@ from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.models.transform import BackTransformed
 from resample_pipeline.notes import Notes
 
-UNDEFINED = "{count} row(s) get no prediction, as a term of the formula is not a finite number there."
+UNDEFINED = "{count} row(s) get no prediction, as a term or the offset is not a finite number there."
 NEW_LEVEL = "{count} value(s) of {names} are levels that the training rows lack, and take the average effect."
 
 
@@ -58,7 +58,7 @@ class FittedPart:
         """(candidates, rows), and then classes, with NaN for a row that gets no prediction; and the rows' features."""
         columns, usable = self.reader.features(table, notes)
         features = self.encoded(columns, len(table), self.reader.groups(table, notes), notes)
-        undefined = usable & ~np.isfinite(features.x).all(axis=1)
+        undefined = usable & ~features.is_finite()
         notes.add(UNDEFINED, count=undefined.sum())
         predictions = np.full((len(self.fits.candidates), len(table), *self.fits.class_axis), np.nan)
         if len(rows := np.flatnonzero(usable & ~undefined)):

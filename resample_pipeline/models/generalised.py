@@ -47,7 +47,7 @@ class WarmStart:
         return OneOut(self.newton, self.theta, self.targets, self.weights)
 
     def predictors(self, splits: Splits) -> Floats:
-        """(outputs, held-out rows)"""
+        """(outputs, held-out rows), less any offset."""
         outputs = len(self.targets)
         if splits.is_everything:
             return self.theta.reshape(outputs, -1) @ self.newton.columns
@@ -65,7 +65,7 @@ class WarmStart:
         counts, newton = splits.training_counts(), self.newton
         used: Rows = slice(None)
         if 4 * splits.training_sizes.max() < splits.rows:  # short windows
-            newton = Newton(newton.z[used := np.flatnonzero(counts.any(axis=0))], newton.likelihood)
+            newton = newton.take(used := np.flatnonzero(counts.any(axis=0)))
         solution = newton.solve(self.targets[:, used], counts[:, used] * self.weights[used], self.theta)
         theta = solution.theta.reshape(len(splits), len(self.targets), -1)
         theta[solution.troubled() | (splits.training_sizes < self.size)] = np.nan
@@ -101,8 +101,8 @@ class Generalised(Regression):
         return robust if is_sound else rotated
 
     def _is_certain(self, z: Floats, solution: Solution, training: Training) -> Mask:
-        likelihood = self.likelihood(training)
-        residuals = likelihood.encode(training.target) - Newton(z, likelihood).means(solution.theta)[0]
+        newton = self.newton(z, training)
+        residuals = newton.likelihood.encode(training.target) - newton.means(solution.theta)[0]
         return np.asarray(np.abs(residuals).max(axis=0) < CERTAIN)
 
     def _theta(self, rotated: Rotated, rank: int, training: Training) -> Floats:
@@ -111,9 +111,8 @@ class Generalised(Regression):
         if solution.troubled()[0]:
             for name in separating_terms(rotated.basis, rank, solution):
                 training.notes.add(SEPARATION, name)
-            likelihood = self.likelihood(training)
-            newton = Newton(rotated.z[:, :rank], likelihood, FAINT_PENALTY)
-            solution = newton.fit(likelihood.encode(training.target), training.weights, solution.last_firm)
+            newton = self.newton(rotated.z[:, :rank], training, FAINT_PENALTY)
+            solution = newton.fit(newton.likelihood.encode(training.target), training.weights, solution.last_firm)
         return solution.theta.reshape(-1, rank)
 
     def refit(self, rotated: Rotated, training: Training) -> Floats:
@@ -139,12 +138,14 @@ class Generalised(Regression):
         for candidate, rank in enumerate(ranks):
             if rank and not (fit := self.maximum(rotated, rank, whole)).troubled()[0]:
                 size = self.size(whole.reference, candidates[candidate])
-                starts[candidate] = WarmStart(Newton(rotated.z[:, :rank], likelihood), fit.theta[0], whole, size)
+                starts[candidate] = WarmStart(self.newton(rotated.z[:, :rank], whole), fit.theta[0], whole, size)
 
         def predict(splits: Splits) -> Floats:
             predictors = np.full((len(candidates), likelihood.outputs, len(splits.held_out.flat)), np.nan)
             for candidate, start in starts.items():
                 predictors[candidate] = start.predictors(splits)
+            if whole.features.offset is not None:
+                predictors += whole.features.offset[splits.held_out.flat]
             return likelihood.predictions(likelihood.mean(predictors))
 
         return predict
@@ -165,12 +166,17 @@ class Logistic(Generalised):
     def default_values(self, whole: Training) -> list[int]:
         return [1]
 
+    def check(self, data: Dataset) -> None:
+        if data.design.offsets and len(data.classes) > 2:
+            raise data.design.offsets[0].refuse(f"an offset needs two classes, and there are {len(data.classes)}.")
+
     def likelihood(self, training: Training) -> Normal:
         return class_likelihood(training)
 
 
 class Poisson(Generalised):
     prediction_limits = (0, np.inf)
+    takes_exposure = True
     task = "regression"
 
     name: str = "poisson"

@@ -32,7 +32,7 @@ class Linear(Regression):
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         sizes = [self.size(whole.reference, candidate) for candidate in candidates]
-        return NestedLeastSquares(*self.rotated(whole, candidates), sizes, whole.weights)
+        return NestedLeastSquares(*self.rotated(whole, candidates), sizes, whole)
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         rotated, ranks = self.rotated(whole, candidates)
@@ -67,7 +67,8 @@ class NestedLeastSquares:
     For other splits, one Cholesky factor of the training rows' Gram matrix serves every model.
     """
 
-    def __init__(self, rotated: Rotated, ranks: list[int], sizes: list[int], weights: Floats | None) -> None:
+    def __init__(self, rotated: Rotated, ranks: list[int], sizes: list[int], whole: Training) -> None:
+        weights, self.offset = whole.weights, whole.features.offset
         self.rotated, self.prefixes, self.sizes, self.weights = rotated, _prefixes(ranks), np.array(sizes), weights
         self.total = len(rotated.z) if weights is None else weights.sum()
         self.fits = self.prefixes * rotated.scores
@@ -80,6 +81,10 @@ class NestedLeastSquares:
         return SplitGrams(self.rotated.table, self.weights)
 
     def __call__(self, splits: Splits) -> Floats:
+        predictions = self._less_offset(splits)
+        return predictions if self.offset is None else predictions + self.offset[splits.held_out.flat]
+
+    def _less_offset(self, splits: Splits) -> Floats:
         if splits.is_everything:
             return self.fits @ self.rotated.z.T
         if splits.leave_one_out:

@@ -38,7 +38,8 @@ class Mixed(Regression):
             raise ResampleError(f"data.weights: {self.name} cannot take weights. Use model=linear, which can.")
 
     def estimator(self, z: Floats, training: Training) -> RandomIntercept:
-        return RandomIntercept().fit(z, training.target, np.asarray(training.features.groups))
+        features = training.features
+        return RandomIntercept().fit(z, features.less_offset(training.target), np.asarray(features.groups))
 
     def solve(self, z: Floats, training: Training) -> Floats:
         return np.atleast_2d(self.estimator(z, training).theta)
@@ -61,7 +62,8 @@ class Mixed(Regression):
 
 def _predict(basis: Basis, theta: Floats, groups: Ints, effects: Floats, new: Features) -> Floats:
     """A group that was fitted gets its effect, and any other gets none."""
+    fixed = new.plus_offset(basis(new.x) @ theta)
     if new.groups is None:
-        return basis(new.x) @ theta
+        return fixed
     places = np.searchsorted(groups, new.groups).clip(max=len(groups) - 1)
-    return np.asarray(basis(new.x) @ theta + np.where(groups[places] == new.groups, effects[places], 0))
+    return np.asarray(fixed + np.where(groups[places] == new.groups, effects[places], 0))

@@ -10,7 +10,7 @@ import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset, Target, take
-from resample_pipeline.data.design import Design, Encoder, Features, Raw
+from resample_pipeline.data.design import Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.fitted import Fits
@@ -42,7 +42,7 @@ class Model:
     """
 
     def __init__(self, family: Family, data: Dataset, seed: int, *, fast: bool, leave_one_out: bool = False) -> None:
-        self.data = data if family.uses_features else replace(data, design=Design(()))
+        self.data = data if (design := family.design(data)) is data.design else replace(data, design=design)
         self.seed, self.fast, self.leave_one_out = seed, fast, leave_one_out
         raw: Raw = None
         if family.reads_raw_columns():

@@ -26,7 +26,7 @@ class Rotated:
     """Training rows in their orthogonal basis."""
 
     basis: Basis
-    table: Floats  # the basis's columns, then the target less `centre`
+    table: Floats  # the basis's columns, then the target less any offset and `centre`
     centre: float
     scores: Floats  # least squares of the table's last column on the others, or on any of the first few
     variance: float  # of the target
@@ -50,8 +50,9 @@ class LinearPredictor:
     theta: Floats  # (outputs, rank), after an axis of candidates if it is a path's
 
     def __call__(self, new: Features) -> Floats:
-        predictor = self.theta.reshape(-1, self.basis.rank()) @ self.basis(new.x).T
-        return self.likelihood.predictions(self.likelihood.mean(predictor.reshape(*self.theta.shape[:-1], len(new))))
+        predictor: Floats = self.theta.reshape(-1, self.basis.rank()) @ self.basis(new.x).T
+        predictor = new.plus_offset(predictor.reshape(*self.theta.shape[:-1], len(new)))
+        return self.likelihood.predictions(self.likelihood.mean(predictor))
 
 
 class Unpenalised(Family):
@@ -81,8 +82,9 @@ class Unpenalised(Family):
         basis, table = Basis.learn(self.expansion(training.reference, candidate), training.features.x, training.weights)
         for name in basis.dropped():
             training.notes.add(ALIASED, name)
-        centre = np.average(training.target, weights=training.weights)
-        np.subtract(training.target, centre, out=table[-1])
+        target = training.features.less_offset(training.target)
+        centre = float(np.average(target, weights=training.weights))
+        np.subtract(target, centre, out=table[-1])
         weights = training.weights
         scores = table @ table[-1] / len(training) if weights is None else table @ (weights * table[-1]) / weights.sum()
         return Rotated(basis, table.T, centre, scores[:-1], float(scores[-1]))
@@ -92,6 +94,7 @@ class Regression(Unpenalised):
     """A family whose fit is a vector of coefficients with a covariance."""
 
     has_likelihood = True
+    takes_offset = True
     shares_grid = True
     holds_gil = False
     is_batched: ClassVar[bool] = True  # whether it is plain maximum likelihood, which blocks of draws can share
@@ -99,12 +102,19 @@ class Regression(Unpenalised):
     def likelihood(self, training: Training) -> Normal:
         return Normal()
 
+    def newton(self, z: Floats, training: Training, penalty: float = 0) -> Newton:
+        return Newton(z, self.likelihood(training), penalty, training.features.offset)
+
     def terms(self, whole: Training, candidate: Candidate) -> list[str]:
         return self.expansion(whole.reference, candidate).names
 
     def solve(self, z: Floats, training: Training) -> Floats:
         """The plain refit's coefficients: (outputs, rank)."""
-        return self.likelihood(training).refit(z, training.target, training.weights)
+        likelihood, features = self.likelihood(training), training.features
+        if features.offset is None or likelihood.is_quadratic:
+            return likelihood.refit(z, features.less_offset(training.target), training.weights)
+        # scikit-learn's estimators take no offset.
+        return self.newton(z, training).fit(likelihood.encode(training.target), training.weights).theta
 
     def refit(self, rotated: Rotated, training: Training) -> Floats:
         return self.solve(rotated.z, training)
@@ -131,11 +141,11 @@ class Regression(Unpenalised):
 
     def maximum(self, rotated: Rotated, rank: int, training: Training) -> Solution:
         if rank not in rotated.maxima:
-            likelihood, z, start = self.likelihood(training), rotated.z[:, :rank], None
-            targets, near = likelihood.encode(training.target), rotated.near
+            newton, start = self.newton(rotated.z[:, :rank], training), None
+            targets, near = newton.likelihood.encode(training.target), rotated.near
             if near is not None:
-                start = Newton(z[near], likelihood).fit(targets[:, near], take(training.weights, near)).theta
-            rotated.maxima[rank] = Newton(z, likelihood).fit(targets, training.weights, start)
+                start = newton.take(near).fit(targets[:, near], take(training.weights, near)).theta
+            rotated.maxima[rank] = newton.fit(targets, training.weights, start)
         return rotated.maxima[rank]
 
 

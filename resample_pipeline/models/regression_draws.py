@@ -21,7 +21,7 @@ from resample_pipeline.models.numerics.algebra import (
     whiten,
 )
 from resample_pipeline.models.numerics.basis import Rotation
-from resample_pipeline.models.numerics.newton import Newton, Solution
+from resample_pipeline.models.numerics.newton import Solution
 from resample_pipeline.models.redraws import Refit, drawn_training
 from resample_pipeline.models.regression import TOO_WIDE, Regression
 from resample_pipeline.notes import Notes
@@ -128,7 +128,8 @@ class RegressionRedraws:
             parts = [self._plain(candidate, training, slice(None), None) for training in trainings]
             return Refit(*map(np.concatenate, zip(*parts, strict=True)))
         if fit.likelihood.is_quadratic:
-            theta = ((targets - self.rotated.centre) * fit.weights) @ fit.z / fit.weights.sum()
+            centred = fit.whole.features.less_offset(targets) - self.rotated.centre
+            theta = (centred * fit.weights) @ fit.z / fit.weights.sum()
             theta[:, 0] += self.rotated.centre / fit.z[0, 0]
             solution = Solution(theta)
         else:
@@ -147,7 +148,7 @@ class RegressionRedraws:
         solution, has_outliers = None, self.rotated.near is not None
         if not fit.likelihood.is_quadratic:
             targets, start = fit.likelihood.encode(training.target), fit.theta if has_outliers else None
-            solution = Newton(z, fit.likelihood).fit(targets, training.weights, start)
+            solution = self.family.newton(z, training).fit(targets, training.weights, start)
         if not solution or not (solution.troubled()[0] or has_outliers):  # or an estimator would find no maximum
             try:
                 theta = self.family.solve(z @ seen.matrix, training) @ seen.matrix.T

@@ -44,6 +44,8 @@ class Spline(Linear):
         """Only leave-one-row-out shares its knots. Any other split is solved on its own splines, with no rotation."""
         if leave_one_out:
             return super().shortcut(whole, candidates, leave_one_out=True)
+        if whole.features.offset is not None:
+            return None
         (candidate,) = candidates
 
         def predict(splits: Splits) -> Floats:

@@ -62,7 +62,7 @@ def test_the_names_of_terms():
         ("x + z", "one target"),
         ("y ~ log(y)", "predict itself"),
         ("y ~ log(g)", "mixes numbers with text"),
-        ("y ~ offset(x)", "not an allowed function"),
+        ("y ~ strata(x)", "not an allowed function"),
         ("y ~ poly(x, 1000)", "from 1 to 100"),
     ],
 )

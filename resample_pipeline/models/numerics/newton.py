@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resample_pipeline.arrays import Array, Floats, Mask
+from resample_pipeline.arrays import Array, Floats, Ints, Mask
 from resample_pipeline.models.numerics import algebra
 from resample_pipeline.models.numerics.likelihoods import Normal
 
@@ -41,15 +41,21 @@ class Newton:
     direction. So separation, like an absent level, shows as a null space, and the other directions converge.
     """
 
-    def __init__(self, z: Floats, likelihood: Normal, penalty: float = 0) -> None:
+    def __init__(self, z: Floats, likelihood: Normal, penalty: float = 0, offset: Floats | None = None) -> None:
         # A ridge on the spread of the classes' coefficients round their mean, so that none is special.
         centring = np.eye(likelihood.outputs) - 1 / (likelihood.outputs + 1)
         self.penalty = penalty * np.kron(centring, np.eye(z.shape[1])) if penalty else None
-        self.z, self.likelihood = z, likelihood
+        self.z, self.likelihood, self.offset = z, likelihood, offset
         self.columns, self.grams = z.T, algebra.WeightedGrams(z)
+
+    def take(self, rows: Ints | Mask) -> "Newton":
+        """On some of its rows, with no penalty."""
+        return Newton(self.z[rows], self.likelihood, offset=None if self.offset is None else self.offset[rows])
 
     def means(self, theta: Floats) -> Floats:
         predictor = theta.reshape(-1, len(self.columns)) @ self.columns
+        if self.offset is not None:
+            predictor += self.offset
         return self.likelihood.mean(predictor.reshape(len(theta), self.likelihood.outputs, len(self.z)))
 
     def hessians(self, means: Floats, weights: Array) -> Floats:
@@ -68,7 +74,8 @@ class Newton:
         """One fit, by default from a start that knows nothing of the features."""
         if start is None:
             start = np.zeros((self.likelihood.outputs, len(self.columns)))
-            start[:, 0] = self.likelihood.start(targets, weights) / self.z[0, 0]
+            shift = 0 if self.offset is None else np.logaddexp.reduce(self.offset) - np.log(len(self.z))
+            start[:, 0] = (self.likelihood.start(targets, weights) - shift) / self.z[0, 0]
         return self.solve(targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel())
 
     def solve(self, targets: Floats, weights: Floats, start: Floats) -> Solution:

@@ -27,14 +27,15 @@ class OneOut:
         self.longest = np.einsum("rp,rp->r", z, z).max()
 
     def predictors(self, rows: Ints) -> Floats:
-        """Each row's linear predictor by the fit without it. NaN where the expansion cannot vouch for that."""
+        """Each row's linear predictor, less any offset, by the fit without it. NaN where the expansion cannot vouch."""
         return np.concatenate([self._predictors(rows[block]) for block in slices(len(rows), self.third_order.shape[1])])
 
     def _predictors(self, rows: Ints) -> Floats:
         z, size = self.newton.z[rows], len(self.theta)
+        offset = 0 if self.newton.offset is None else self.newton.offset[rows]
         change = last = np.zeros(z.shape)
         for _ in range(STEPS):
-            means = self.newton.likelihood.mean(np.vecdot(z, self.theta + change)[None])[0]
+            means = self.newton.likelihood.mean(np.vecdot(z, self.theta + change)[None] + offset)[0]
             quadratic = np.einsum("rpq,rq->rp", (change @ self.third_order).reshape(-1, size, size), change)
             row_scores = z * (self.weights[rows] * (self.targets[rows] - means))[:, None]
             change, last = (self.score - row_scores - quadratic / 2) @ self.inverse, change

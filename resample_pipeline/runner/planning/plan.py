@@ -36,6 +36,8 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     check_totals(request, problems.complete)
     config = config.model_copy(update={"assessment": config.assessment.resolved()})
     family = config.model and config.model.with_user_code(trust=trust)
+    if config.data.exposure and not family:
+        family = FAMILIES["poisson"].model_validate({})
     problem, scheme = problems.of(request, config, checks.agreed_task(config, family))
     data, seed = problem.data, config.seeds[0]
     notes = [*problem.table.notes, *problem.roles.notes, *problems.complete.notes, *notes_on(problem, scheme)]
@@ -54,7 +56,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
         tuning = {key: getattr(model.family, key) for key in (*HYPERPARAMETER_SECTIONS, "trials")}
         filled["model"] = (config.model or family).model_copy(update=tuning)  # it names the user's code as it was given
         filled["metrics"] = config.metrics or [metric.name for metric in metrics]
-        if family.uses_features and not (data.design.terms or config.data.formula or request.statistics):
+        if family.uses_features and not (data.design.columns or config.data.formula or request.statistics):
             notes.append(NO_FEATURE.format(target=data.target_name))
     filled["resampling"] = _for_model(scheme, data, family)
     filled["uncertainty"] = _for_model(_uncertainty(config, data), data, family)

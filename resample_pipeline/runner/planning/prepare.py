@@ -28,7 +28,8 @@ def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> 
     for place, plan in enumerate(plans):
         request = _request(plan, sources, trust)
         table = request.table.sha256 if request.test_from else id(request.table)
-        siblings.setdefault((table, plan.config.data.missing == "auto" and plan.config.has_draws), {})[place] = request
+        for_inference = plan.config.data.missing == "auto" and plan.config.has_draws
+        siblings.setdefault((table, request.roles.subset, for_inference), {})[place] = request
     jobs = {}
     for requests in map(_with_treatment, siblings.values()):
         problems = Problems(complete_rows([(request.table, request.roles) for request in requests.values()]))

@@ -59,7 +59,7 @@ class Problems:
                 all_rows = replace(data, weights=data.weights / scale, weight_scale=data.weight_scale * scale)
             data = all_rows.take(others)
         scheme = config.resampling.resolved(data)
-        return Problem(table, roles, data, scheme.dependence(data), all_rows, test_rows, len(table) - len(rows)), scheme
+        return Problem(table, roles, data, scheme.dependence(data), all_rows, test_rows, self.complete.dropped), scheme
 
 
 def _refuse_undeclared_series(table: Table, roles: Roles, data: Dataset) -> None:

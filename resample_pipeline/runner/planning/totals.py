@@ -17,6 +17,7 @@ def check_totals(request: Request, complete: Complete) -> None:
         if isinstance(statistic, Expression) and statistic.calls("sum"):
             columns = statistic.columns()
             is_lost = ~np.any([pd.isna(roles.read(table, name, roles.role_kind(name))) for name in columns], axis=0)
+            is_lost &= roles.kept(table)
             is_lost[complete.rows] = False
             if is_lost.any():
                 raise statistic.refuse(
