@@ -112,7 +112,7 @@ def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None
 @uri
 def ui(port: int | None, uri: str | None) -> None:
     """Open the MLflow UI on this folder's runs."""
-    from resample_pipeline.output.terminal import printable
+    from resample_pipeline.output.words import printable
     from resample_pipeline.tracking.ui import serve
 
     def announce(links: dict[str, str]) -> None:
@@ -144,10 +144,11 @@ def reproduce(**given: Any) -> int:
 @commands.command()
 @click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
 @as_json
+@out
 @uri
 @verbose
 def compare(**given: Any) -> int:
-    """Compare stored runs, paired on their held-out rows.
+    """Compare stored runs: their errors, paired on the held-out rows, and their estimates.
 
     A RUN is a run id or its start, `last`, or an --out folder. A sweep stands for its jobs.
     """

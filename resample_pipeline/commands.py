@@ -16,6 +16,7 @@ from resample_pipeline.config.catalogue import SUFFIXES, Catalogue
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.errors import ResampleError, counted, suggest
 from resample_pipeline.output import terminal
+from resample_pipeline.output.words import printable
 from resample_pipeline.results import Result, plain
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
@@ -75,7 +76,7 @@ def show(arguments: Arguments, as_json: bool) -> int:
         _print_json({"jobs": [{"label": job.label, "config": job.saved_config()} for job in jobs]})
         return DONE
     tree = saved_tree([job.saved_config() for job in jobs], [job.varied for job in jobs])
-    labels = "".join(f"#   {terminal.printable(job.label)}\n" for job in jobs)
+    labels = "".join(f"#   {printable(job.label)}\n" for job in jobs)
     click.echo(f"# {counted(len(jobs), 'job')}:\n{labels}{to_yaml(tree)}", nl=False)
     return DONE
 
@@ -99,8 +100,8 @@ def reproduce(
     return status if found.agrees else FAILED
 
 
-def compare(runs: Sequence[str], as_json: bool, uri: str | None, verbose: bool) -> int:
-    from resample_pipeline.actions.comparing import compare_stored
+def compare(runs: Sequence[str], as_json: bool, out: Path | None, uri: str | None, verbose: bool) -> int:
+    from resample_pipeline.actions.comparing import compare_stored, write_comparison
 
     results = compare_stored(runs, uri)
     if as_json:
@@ -108,6 +109,9 @@ def compare(runs: Sequence[str], as_json: bool, uri: str | None, verbose: bool) 
     else:
         terminal.show(results, verbose=verbose)
     terminal.show_warnings(results)
+    if out:
+        write_comparison(results, out)
+        terminal.show_places(results, out)
     return DONE
 
 
@@ -145,7 +149,7 @@ def export(run: str, overrides: Sequence[str], out: Path, register: str | None, 
 
 
 def _shown(cell: object) -> object:
-    return terminal.printable(cell) if isinstance(cell, str) else cell
+    return printable(cell) if isinstance(cell, str) else cell
 
 
 def _jobs(plans: list[Plan], trust: bool) -> list[Job]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from resample_pipeline.actions.recorded import differing_keys
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.output.out_folder import OutFolder
 from resample_pipeline.results import Result, Run
 from resample_pipeline.tracking.entries import flattened
 from resample_pipeline.tracking.lookup import find_results
@@ -34,6 +35,20 @@ def compare_stored(names: Sequence[str | Path], uri: str | None) -> Result:
     runs = _told_apart(runs, [run.run_id[:8] if run.run_id else key for key, run in found.items()])
     with quiet_arithmetic():
         return Result(runs, None, *compare(runs))
+
+
+def write_comparison(results: Result, out: Path) -> None:
+    """As the folder of a sweep of these runs. Their own files stay as they are."""
+    sources = [run.folder.resolve() for run in results.runs if run.folder]
+    is_a_source = (out / "result.json").exists() and any(path.is_relative_to(out.resolve()) for path in sources)
+    if is_a_source or any(map(out.resolve().is_relative_to, sources)):
+        raise ResampleError(f"--out: {out} belongs to a run that is compared. Choose another folder.")
+    folder = OutFolder(out, [])
+    folder.check([(run.label, run.config) for run in results.runs])
+    try:
+        folder.write(results)
+    except OSError as error:
+        raise ResampleError(f"--out: {error}.") from None
 
 
 def _settings(run: Run, namesakes: list[Run]) -> str:

@@ -13,6 +13,8 @@ import pandas as pd
 from resample_pipeline.config.documents import to_yaml
 from resample_pipeline.data.words import Cells
 from resample_pipeline.output import answers
+from resample_pipeline.output.paper import labels, latex, markup
+from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.pictures import wanted
 from resample_pipeline.output.provenance import provenance, read_provenance
 from resample_pipeline.results import Result, plain
@@ -25,6 +27,7 @@ LONG_TABLES = {
     **{name: f"{name}.parquet" for name in ("predictions", "test_predictions", "draws")},
     **{name: f"details/{name}.parquet" for name in ("losses", "splits", "scatter", "fit", "boundary")},
 }
+PAPER_TABLES = {"table.tex": latex.as_latex, "table.html": markup.as_html, "table.md": markup.as_markdown}
 PICTURE_TABLES = ("splits", "scatter", "fit", "boundary")
 MOST_JOBS_WITH_PICTURES = 6
 FORMULA = re.compile(
@@ -86,6 +89,9 @@ def write_views(results: Result, folder: Path, *, pictures: bool, caveat: str) -
     for name in SWEEP_TABLES:
         if rows := getattr(results, name):
             write_csv(pd.DataFrame(plain(rows)), folder / f"{name}.csv")
+    if table := table_of(labels.numbered(results).runs):
+        for name, written in PAPER_TABLES.items():
+            (folder / name).write_text(written(table), encoding="utf-8")
     if pictures and not all((folder / f"{name}.png").exists() for name in wanted(results)):
         from resample_pipeline.output.plots import save_pictures
 

@@ -5,6 +5,7 @@ from html import escape
 from typing import cast
 
 from resample_pipeline.output import answers, plots, sheets, sweep_sheets, words
+from resample_pipeline.output.paper import labels
 from resample_pipeline.output.plots.style import Picture
 from resample_pipeline.output.sheets import Sheet
 from resample_pipeline.results import Result
@@ -14,6 +15,7 @@ STRONG = ' style="font-weight:600"'
 
 def as_html(results: Result) -> str:
     """The answer, the tables, the leading picture and the warnings. It borrows the notebook's own styles."""
+    figure, results = plots.leading(results), labels.as_shown(results)
     headline, *rest = map(escape, answers.of_result(results))
     parts = [
         "<br>".join([f"<p><strong>{headline}</strong>", *rest]) + "</p>",
@@ -21,7 +23,7 @@ def as_html(results: Result) -> str:
     ]
     for run in sweep_sheets.detailed(results):
         parts += [f"<p>{escape(words.scope(run))}</p>", *map(_table, sheets.of_run(run))]
-    if figure := plots.leading(results):
+    if figure:
         picture = b64encode(cast(Picture, figure)._repr_png_()).decode()
         parts.append(f'<img alt="The result as a picture" src="data:image/png;base64,{picture}">')
     parts += [f"<p>Warning: {escape(sentence)}</p>" for sentence in words.warnings(results)]

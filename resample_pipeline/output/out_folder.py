@@ -11,7 +11,15 @@ from typing import get_args
 
 from resample_pipeline.config.schema import Plot
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.output.files import LONG_TABLES, RUN_TABLES, SWEEP_TABLES, job_folder, write_out, write_whole
+from resample_pipeline.output.files import (
+    LONG_TABLES,
+    PAPER_TABLES,
+    RUN_TABLES,
+    SWEEP_TABLES,
+    job_folder,
+    write_out,
+    write_whole,
+)
 from resample_pipeline.output.stored import read_results
 from resample_pipeline.results import Json, Result
 
@@ -133,4 +141,12 @@ def _names(config: Json) -> set[str]:
     }
     tables = {name: f"{name}.csv" for name in (*RUN_TABLES, *SWEEP_TABLES)} | LONG_TABLES
     files = {file for name, file in tables.items() if applies.get(name, True)}
-    return {FIRST, LAST, "config.yaml", "report.html", *files, *(f"{name}.png" for name in get_args(Plot))}
+    return {
+        FIRST,
+        LAST,
+        "config.yaml",
+        "report.html",
+        *PAPER_TABLES,
+        *files,
+        *(f"{name}.png" for name in get_args(Plot)),
+    }

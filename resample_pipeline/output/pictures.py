@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from resample_pipeline.output import sheets, trials, words
+from resample_pipeline.output.paper.labels import compares_specifications
 from resample_pipeline.results import ErrorStudy, Result, Run
 
 MOST_CLASSES, MOST_TABLE_CELLS = 20, 600
@@ -36,10 +37,15 @@ def _has_coefficients(run: Run) -> bool:
     return bool(run.drawing and words.slopes(run))
 
 
+def _fits_are_comparable(results: Result) -> bool:
+    """Of several formulas, a picture of the few that have one feature would stand for nothing."""
+    return not compares_specifications(results) or all("fit" in run.tables for run in results.runs)
+
+
 def _has_small_table(run: Run) -> bool:
     if not run.fits:
         return False
-    sheet = sheets.regression_table(run)
+    sheet = sheets.regression_table([run])
     return len(sheet.rows) * len(sheet.columns) <= MOST_TABLE_CELLS
 
 
@@ -66,7 +72,10 @@ KINDS = {
         lambda run, _: _is_studied(run) and "datasets" in run.tables,
     ),
     "boundary": Kind(
-        "Decision boundaries", "two classes and two numeric features", lambda run, _: "boundary" in run.tables
+        "Decision boundaries",
+        "two classes and two numeric features",
+        lambda run, _: "boundary" in run.tables,
+        lambda results: not compares_specifications(results),
     ),
     "comparison": Kind(
         "Each member against the best",
@@ -96,7 +105,7 @@ KINDS = {
     "coefficients": Kind(
         "Coefficients", f"a model with coefficients, and {DRAWS}", lambda run, _: _has_coefficients(run)
     ),
-    "fit": Kind("The fit over the data", ONE_FEATURE, lambda run, _: "fit" in run.tables),
+    "fit": Kind("The fit over the data", ONE_FEATURE, lambda run, _: "fit" in run.tables, _fits_are_comparable),
     "fan": Kind(
         "The fits to single draws",
         f"{ONE_FEATURE}, and {DRAWS}",

@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, Template
 
 from resample_pipeline.output import answers, background, pictures, sheets, sweep_sheets, words
+from resample_pipeline.output.paper import labels
 from resample_pipeline.output.sheets import Sheet
 from resample_pipeline.results import Json, Result
 
@@ -72,6 +73,7 @@ def _template() -> Template:
 
 def render(results: Result, folder: Path, config: str, provenance: Json, caveat: str) -> str:
     """The pictures are those already in `folder`. `caveat` is as in `answers.of_result`."""
+    results = labels.as_shown(results)
     # A regression table that was not asked for as a picture is left to the page's own tables.
     names = [name for name in pictures.wanted(results) if name != "table" or name in pictures.asked(results)]
     paths = {pictures.KINDS[name].title: folder / f"{name}.png" for name in names}

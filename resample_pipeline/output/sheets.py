@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
+from typing import Literal
 
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output import trials, words
+from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
 from resample_pipeline.results import CurvePoint, ErrorStudy, Estimate, Json, Run, TermStudy
 
-STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
 STUDY_HEADINGS = {
     "true_error": "true error",
     "bias2": "bias²",
@@ -31,10 +32,17 @@ class Sheet:
     columns: dict[str, list[str]]
     strong: list[int] = field(default_factory=list)  # rows to stress
     caption: str = ""
+    breaks: list[int] = field(default_factory=list)  # rows that start a section
+    is_centred: bool = False
     text = ("", "member", "selected", "job", "candidate", "term")  # the columns that are not numbers
 
     def __post_init__(self) -> None:
         self.columns = {name: cells for name, cells in self.columns.items() if set(cells) - {"–", ""}}
+
+    def alignment(self, name: str) -> Literal["left", "center", "right"]:
+        if name in self.text:
+            return "left"
+        return "center" if self.is_centred else "right"
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
@@ -44,7 +52,7 @@ class Sheet:
 def of_run(run: Run, most_candidates: int = MOST_ROWS) -> list[Sheet]:
     sheets = [curve(run, most_candidates)] if run.curve else []
     if run.drawing:
-        sheets += [regression_table(run), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
+        sheets += [regression_table([run]), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
     shown = _thinned(len(run.study), most_candidates)
     rows = [row for k, row in enumerate(run.study) if k in shown or not run.curve]
     return [*sheets, study([(run, row) for row in rows])] if rows else sheets
@@ -130,41 +138,19 @@ def estimates(run: Run) -> Sheet:
     return Sheet(title, columns, caption=caption if methods else "")
 
 
-def regression_table(run: Run) -> Sheet:
-    """A column for each candidate, with each coefficient above the run's own SE."""
-    rows = [row for row in run.estimates if row.kind == "coefficient"]
-    terms = list(dict.fromkeys(row.term for row in reversed(rows)))[::-1]
-    is_classical = _is_classical(run)
-    columns = {"term": [*(cell for term in terms for cell in (term, "")), "R²", "residual SE"]}
-    for fit in run.fits:
-        starred = {row.term: _starred(row, is_classical=is_classical) for row in rows if row.params == fit.params}
-        cells = [cell for term in terms for cell in starred.get(term, ("", ""))]
-        columns[candidate(run, fit.params) or "fit"] = [*cells, figure(fit.r2, 3), figure(fit.sigma, 3)]
-    errors = "Classical SEs" if is_classical else f"SEs by {run.drawing}"
-    caption = f"{errors} in brackets. * p<0.05, ** p<0.01, *** p<0.001."
-    if not is_classical and not run.drawing:
-        caption = "Classical SEs do not hold for these rows. For SEs, set uncertainty=bootstrap."
-    return Sheet("Regression table", columns, caption=caption)
-
-
-def _is_classical(run: Run) -> bool:
-    """Whether the run's SEs are the classical ones, or it has none and its rows are independent and equal."""
-    data = run.config["data"]
-    if run.drawing:
-        asked = "model" in (run.config[section].get("covariance") for section in ("resampling", "uncertainty"))
-        return asked and not (data["weights"] or run.data.filled)
-    return not (data["group"] or data["time"] or data["weights"] or run.data.copies or run.data.filled)
-
-
-def _starred(row: Estimate, *, is_classical: bool) -> tuple[str, str]:
-    def short(value: float | None) -> str:
-        if value is None:
-            return "–"
-        return f"{value:,.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
-
-    se, p = (row.se_model, row.p_model) if is_classical else (row.se, row.p_value)
-    stars = next((stars for limit, stars in STARS if p is not None and p < limit), "")
-    return short(row.estimate) + stars, f"({short(se)})"
+def regression_table(runs: list[Run]) -> Sheet:
+    """The table for a paper. Some job must have coefficients."""
+    table = table_of(runs)
+    assert table
+    lines: list[list[str]] = []
+    breaks = []
+    for panel in table.panels:
+        breaks.append(len(lines))
+        lines += [[panel.title, *[""] * len(table.headings)]] if panel.title else []
+        lines += [[row.name, *map(str, row.cells)] for row in panel.rows]
+    names = ["term", *map(str, table.headings)]
+    columns = dict(zip(names, map(list, zip(*lines, strict=True)), strict=True))
+    return Sheet("Regression table", columns, caption=table.note, breaks=breaks, is_centred=True)
 
 
 def study(pairs: list[tuple[Run, ErrorStudy | TermStudy]]) -> Sheet:

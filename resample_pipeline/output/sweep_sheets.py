@@ -1,14 +1,18 @@
 """The tables that set a sweep's jobs side by side."""
 
 from resample_pipeline.output import answers, words
-from resample_pipeline.output.sheets import MOST_ROWS, Sheet, estimate_columns, study
+from resample_pipeline.output.paper import labels
+from resample_pipeline.output.sheets import MOST_ROWS, Sheet, estimate_columns, regression_table, study
 from resample_pipeline.output.words import figures, level, span
 from resample_pipeline.results import ErrorStudy, Member, Result, Run, TermStudy
 
 
 def of_sweep(results: Result) -> list[Sheet]:
+    """Of results with `labels.as_shown`."""
     sheets = [comparison(results)] if results.comparison else []
-    if len(drawn := [run for run in results.runs if run.drawing]) > 1:
+    if labels.compares_specifications(results):
+        sheets.append(regression_table(results.runs))
+    elif len(drawn := [run for run in results.runs if run.drawing]) > 1:
         sheets.append(side_by_side(drawn))
     studied = [(run, row) for run in results.runs for row in run.study if len(results.runs) > 1]
     studied = [(run, row) for run, row in studied if not run.selected or row.params == run.selected.params]

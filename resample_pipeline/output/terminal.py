@@ -1,6 +1,5 @@
 """Results on standard output; warnings, progress and hints on standard error."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,16 +13,13 @@ from rich.text import Text
 
 from resample_pipeline.errors import counted
 from resample_pipeline.output import answers, pictures, sheets, sweep_sheets, words
+from resample_pipeline.output.paper import labels
 from resample_pipeline.output.sheets import Sheet
+from resample_pipeline.output.words import printable
 from resample_pipeline.results import Result
 
 MOST_CANDIDATES = 12
 PATIENCE_SECONDS = 1.0
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-
-
-def printable(text: str) -> str:
-    return CONTROL.sub(" ", text)
 
 
 def _text(cell: str, style: str = "") -> Text:
@@ -43,9 +39,11 @@ def warn(sentence: str) -> None:
 def show_sheet(sheet: Sheet) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="bold", padding=(0, 0, 0, 1))
     for name in sheet.columns:
-        table.add_column(_text(name.strip()), justify="left" if name in sheet.text else "right", no_wrap=True)
+        table.add_column(_text(name.strip()), justify=sheet.alignment(name), no_wrap=True)
     for k, row in enumerate(sheet.rows):
-        table.add_row(*map(_text, row), style="bold green" if k in sheet.strong else None)
+        table.add_row(
+            *map(_text, row), style="bold green" if k in sheet.strong else None, end_section=k + 1 in sheet.breaks
+        )
     say("")
     Console(width=10_000).print(table)  # a number is never cut to fit the window
     if sheet.caption:
@@ -54,6 +52,7 @@ def show_sheet(sheet: Sheet) -> None:
 
 def show(results: Result, *, verbose: bool) -> None:
     """The answer, a sweep's comparison and its winner's tables. `verbose` adds every job's, and thins grids less."""
+    results = labels.as_shown(results)
     for k, line in enumerate(answers.of_result(results)):
         say(line, "" if k else "bold")
     for sheet in sweep_sheets.of_sweep(results):
@@ -69,7 +68,7 @@ def show(results: Result, *, verbose: bool) -> None:
 
 
 def show_warnings(results: Result) -> None:
-    for sentence in words.warnings(results) + pictures.undrawn(results):
+    for sentence in words.warnings(labels.as_shown(results)) + pictures.undrawn(results):
         warn(sentence)
     for run in results.runs:
         if run.error:

@@ -8,7 +8,6 @@ from pytest import approx  # noqa: PT013
 from support import by_term, config, run, table, warned
 
 import resample_pipeline as rp
-from resample_pipeline.output.sheets import regression_table
 
 AUTO = {"interval": {"method": "auto"}}
 DRAWS = {"name": "bootstrap", "draws": 60}
@@ -144,16 +143,6 @@ def test_the_mean_of_one_group_has_no_standard_error(kind):
     )
     assert terms["of_treated"].se is None
     assert terms["of_all"].se > 0
-
-
-def test_a_regression_table_has_the_runs_own_standard_errors():
-    model = {"name": "polynomial", "grid": {"degree": [1, 2]}}
-    result = run(table(), model, "pseudo_bayes", features=["x"], group="site")
-    sheet, intercept = regression_table(result), result.estimates[0]
-    assert sheet.columns["degree=1"][sheet.columns["term"].index("Intercept") + 1] == f"({intercept.se:.2f})"
-    assert "cr3" in sheet.caption
-    undrawn = regression_table(run(table(), model, "loocv", features=["x"], group="site"))
-    assert "*" not in "".join(cell for row in undrawn.rows for cell in row)
 
 
 def test_under_weights_a_sum_is_the_populations_total_and_no_classical_se_is_shown():

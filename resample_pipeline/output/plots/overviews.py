@@ -1,6 +1,7 @@
 """Pictures of a comparison, of the splits, and of a regression table."""
 
 from math import ceil
+from textwrap import fill
 
 import numpy as np
 from matplotlib.colors import ListedColormap
@@ -53,17 +54,21 @@ def splits(results: Result, every: list[Run]) -> Figure:
 
 
 def table(results: Result, runs: list[Run]) -> Figure:
-    sheet = sheets.regression_table(runs[0])
+    sheet = sheets.regression_table(runs)
     lines = [tuple(sheet.columns), *sheet.rows]
     widths = [0.085 * max(len(short(cell)) for cell in cells) + 0.3 for cells in zip(*lines, strict=True)]
-    figure = Picture(figsize=(max(sum(widths), 4.6) + 0.3, 0.22 * len(lines) + 0.7), layout="constrained")
+    width = max(sum(widths), 4.6)
+    caption = fill(sheet.caption, int(width / 0.07))
+    height = len(lines) + caption.count("\n") + 1
+    figure = Picture(figsize=(width + 0.3, 0.22 * height + 0.5), layout="constrained")
     axes = figure.subplots()
-    axes.set(xlim=(0, sum(widths)), ylim=(len(lines) + 0.8, -0.7))
+    axes.set(xlim=(0, sum(widths)), ylim=(height, -0.7))
     axes.set_axis_off()
     for y, cells in enumerate(lines):
         for k, cell in enumerate(cells):
             x, align = (sum(widths[:k]) + widths[k] / 2, "center") if k else (0, "left")
-            axes.text(x, y, short(cell), ha=align, va="center", color=GREY if cell.startswith("(") else INK)
-    axes.hlines([-0.6, 0.5, len(lines) - 2.5, len(lines) - 0.4], 0, sum(widths), color=INK, lw=[1, 0.6, 0.6, 1])
-    axes.text(0, len(lines) + 0.4, sheet.caption, va="center", size=8, color=GREY)
+            axes.text(x, y, short(cell), ha=align, va="center", color=GREY if y and not cells[0] else INK)
+    axes.hlines([-0.6, len(lines) - 0.4], 0, sum(widths), color=INK, lw=1)
+    axes.hlines([row + 0.5 for row in sheet.breaks], 0, sum(widths), color=INK, lw=0.6)
+    axes.text(0, len(lines), caption, va="top", size=8, color=GREY)
     return figure
