@@ -20,7 +20,8 @@ from resample_pipeline.schemes import SCHEMES
 
 REGRESSIONS = ["linear", "polynomial", "spline", "poisson", "logistic", "mixed"]
 GROWN = [name for name in FAMILIES if name.startswith(("tree", "forest", "boosting", "sklearn"))]
-SHARE_SPLITS = ["polynomial", "spline", "poisson", "ridge", "lasso", "knn", "logistic"]
+SHARE_SPLITS = ["polynomial", "spline", "poisson", "ridge", "lasso", "knn", "logistic", "lasso-classes"]
+BY_DESCENT = ("lasso", "elastic_net")  # whose plain fit stops short of the minimum
 NO_WEIGHTS = ("mixed", "lda", "qda")
 
 
@@ -51,7 +52,7 @@ def situated(family, situation, rows=48):
 
 
 def assert_same(fast, plain, family):
-    close = {"rtol": 1e-3, "atol": 1e-4} if family == "lasso" else {"rtol": 1e-6, "atol": 1e-6}
+    close = {"rtol": 1e-3, "atol": 1e-4} if family in BY_DESCENT else {"rtol": 1e-6, "atol": 1e-6}
     assert fast.curve or fast.estimates
     if fast.curve:
         assert_allclose(predictions(fast), predictions(plain), **close)
@@ -148,7 +149,7 @@ def test_three_classes(family):
 @pytest.mark.parametrize("scheme", ["kfold", "loocv"])
 @pytest.mark.parametrize("weights", [None, "w"])
 @pytest.mark.parametrize("columns", [13, 30])
-@pytest.mark.parametrize("family", ["ridge", "lasso", "knn"])
+@pytest.mark.parametrize("family", ["ridge", "lasso", "elastic_net", "knn", "ridge-classes", "lasso-classes"])
 def test_wide_data(family, columns, weights, scheme):
     extra = {f"v{k}": values for k, values in enumerate(np.random.default_rng(1).normal(size=(columns, 15)))}
     check(table(15).assign(**extra), family, SPLITS[scheme][0], features=list(extra), weights=weights)
@@ -274,10 +275,12 @@ def sabotage(monkeypatch, owner, method):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_fault_in_splits_fails_the_contract(family, monkeypatch):
     member = REGISTERED[FAMILIES[family][1]["name"]]
+    member = getattr(member, "classifier", member) if family.endswith("-classes") else member
     if family == "mixed":
         slope = RandomIntercept._solve
         monkeypatch.setattr(RandomIntercept, "_solve", lambda self, log_ratio: slope(self, log_ratio) + 0.1)
-    for method in {"sklearn": ["fit"], "mixed": []}.get(family, ["path", "shortcut"]):
+    methods = {"sklearn": ["fit"], "mixed": [], "ridge-classes": ["shortcut"], "lasso-classes": ["shortcut"]}
+    for method in methods.get(family, ["path", "shortcut"]):
         sabotage(monkeypatch, member, method)
     with pytest.raises(AssertionError, match="Not equal to tolerance"):
         test_split_schemes(family, "kfold")

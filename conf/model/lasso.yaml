@@ -1,2 +1,2 @@
-# The lasso on standardised features; grid: alpha
+# The lasso on standardised features, for numbers or classes; grid: alpha
 name: lasso

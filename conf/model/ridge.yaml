@@ -1,2 +1,2 @@
-# Ridge regression on standardised features; grid: alpha
+# Ridge regression on standardised features, for numbers or classes; grid: alpha
 name: ridge

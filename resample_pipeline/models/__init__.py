@@ -16,6 +16,7 @@ BUILT_IN = {
     "poisson": "models.generalised:Poisson",
     "ridge": "models.ridge:Ridge",
     "lasso": "models.lasso:Lasso",
+    "elastic_net": "models.lasso:ElasticNet",
     "knn": "models.knn:Knn",
     "lda": "models.discriminant:Lda",
     "qda": "models.discriminant:Qda",

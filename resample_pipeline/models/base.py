@@ -107,6 +107,7 @@ class Family(Settings):
     levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that the grid's end is no news
     default_space: ClassVar[dict[str, Dimension]] = {}  # what `trials` alone searches
     task: ClassVar[TaskType | None] = None
+    keeps_numbers: ClassVar[bool] = False  # whether 0 and 1 stay numbers beside a metric or a model for numbers
     prediction_limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of a number
     # What it reads, and gives.
     uses_features: ClassVar[bool] = True

@@ -14,6 +14,7 @@ from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Redrawn, Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
+from resample_pipeline.models.probes import Probes
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.drawing import Draws
 
@@ -49,9 +50,9 @@ class AnyRedraws:
 
     def __init__(self, model: Model, candidates: list[int], dependence: Dependence, at: list[Features]) -> None:
         self.model, self.dependence, self.candidates = model, dependence, candidates
-        features, self.is_linear = model.features, model.family.is_linear
-        self.terms = ["Intercept", *features.names] if self.is_linear else []
-        probes = np.eye(len(features.names) + 1)[: len(self.terms), 1:]
+        features, self.probes = model.features, Probes(model.whole) if model.family.is_linear else None
+        self.terms = model.terms() if self.probes else []
+        probes = self.probes.rows() if self.probes else features.x[:0]
         self.new = replace(features, x=np.vstack([probes, *(point.x for point in at)]), groups=None)
         if features.raw is not None and at:
             self.new = replace(self.new, raw=pd.concat([point.raw for point in at], ignore_index=True))
@@ -82,7 +83,7 @@ class AnyRedraws:
         ]
         columns = np.min(varying, axis=0) == 1
         rare = columns & (np.count_nonzero(dependence.sum(x.T), axis=1) == 1)
-        terms = np.append(False, columns)[: len(self.terms)]
+        terms = self.probes.terms_of(columns) if self.probes else columns[:0]
         return np.append(terms, [rare[levels].any() for levels in self.levels_set])
 
     @cached_property
@@ -117,9 +118,8 @@ class AnyRedraws:
         """(candidates, quantities) from one refit. A constant column has no coefficient."""
         values = self._read(self.model.refit(training, self.candidates, self.new, unfit), counts)
         x = training.features.x
-        if self.is_linear:
-            zeros = np.flatnonzero(~values[:, 1 : len(self.terms)].any(axis=0))
-            values[:, 1 + zeros[np.ptp(x[:, zeros], axis=0) == 0]] = np.nan
+        if self.probes:
+            values[:, np.flatnonzero(self.probes.terms_of((x == x[0]).all(axis=0)))] = np.nan
         for place, levels in enumerate(self.levels_set, len(self.terms)):
             if not x[:, levels].any(axis=0).all():
                 values[:, place] = np.nan
@@ -129,7 +129,7 @@ class AnyRedraws:
         """(..., quantities) from predictions (..., new rows). `counts` weigh the rows that a point averages over."""
         whole = self.model.whole
         terms, *at, _ = np.split(predictions[..., whole.positive] if whole.classes else predictions, self.bounds, -1)
-        terms = np.concatenate([terms[..., :1], terms[..., 1:] - terms[..., :1]], axis=-1)
+        terms = self.probes.coefficients(predictions) if self.probes else terms
         if any(part.shape[-1] > 1 for part in at):
             shares = counts * weights_or_ones(whole.weights, len(whole))
             shares /= shares.sum(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Ridge regression: ‖y − Xβ‖² + α‖β‖² on standardised features."""
+"""Ridge regression: for numbers, ‖y − Xβ‖² + α‖β‖² on standardised features."""
 
 import numpy as np
 
@@ -6,12 +6,15 @@ from resample_pipeline.arrays import Floats, weights_or_ones
 from resample_pipeline.models.base import Estimator, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate, round_steps
 from resample_pipeline.models.numerics.algebra import trusted
-from resample_pipeline.models.penalised import Penalised, alphas_of
+from resample_pipeline.models.penalised import Penalised
+from resample_pipeline.models.penalised_logistic import LogisticRidge
+from resample_pipeline.models.penalty import alphas_of
 from resample_pipeline.splits import Splits
 
 
 class Ridge(Penalised):
     refits = Refits.DOWNDATED
+    classifier = LogisticRidge
 
     name: str = "ridge"
 
@@ -19,20 +22,20 @@ class Ridge(Penalised):
         """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
         return round_steps(min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4)
 
-    def estimator(self, alpha: float) -> Estimator:
+    def estimator(self, candidate: Candidate, total: float) -> Estimator:
         from sklearn.linear_model import Ridge
 
-        return Ridge(alpha, solver="svd")
+        return Ridge(candidate["alpha"], solver="svd")
 
-    def from_grams(self, grams: Floats, totals: Floats, alphas: Floats) -> Floats:
+    def from_grams(self, grams: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
         """One eigendecomposition serves every α."""
         values, vectors = np.linalg.eigh(grams[:, :-1, :-1])
         scores = grams[:, -1:, :-1] @ vectors
-        return np.asarray(scores / (_cleaned(values)[:, None] + alphas[:, None]) @ vectors.mT)
+        return np.asarray(scores / (_cleaned(values)[:, None] + alphas_of(candidates)[:, None]) @ vectors.mT)
 
-    def from_rows(self, x: Floats, y: Floats, total: float, alphas: Floats) -> Floats:
+    def from_rows(self, x: Floats, y: Floats, total: float, candidates: list[Candidate]) -> Floats:
         values, vectors = np.linalg.eigh(x @ x.T)
-        return np.asarray(y @ vectors / (_cleaned(values) + alphas[:, None]) @ vectors.T @ x)
+        return np.asarray(y @ vectors / (_cleaned(values) + alphas_of(candidates)[:, None]) @ vectors.T @ x)
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """Leaving out one row, the residual is e / (1 − h), with fits and leverages from one decomposition."""

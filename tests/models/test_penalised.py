@@ -1,14 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.linear_model import Lasso, Ridge, RidgeCV
+from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
 from support import column, predictions, refits, run, table, warned
 
 from resample_pipeline.models.lasso import Lasso as OurLasso
 
-ESTIMATORS = {"ridge": Ridge, "lasso": lambda alpha: Lasso(alpha, tol=1e-12, max_iter=10**5)}
+EXACT = {"tol": 1e-12, "max_iter": 10**5}
+ESTIMATORS = {"ridge": Ridge, "lasso": partial(Lasso, **EXACT), "elastic_net": partial(ElasticNet, **EXACT)}
 FEATURES = ["x", "z", "kind"]
 
 
@@ -101,7 +104,7 @@ def test_a_wide_lasso_meets_the_conditions_for_its_minimum(correlation):
     x = rng.normal(size=(40, 300)) * np.sqrt(1 - correlation) + rng.normal(size=(40, 1)) * np.sqrt(correlation)
     x -= x.mean(axis=0)
     y = x[:, 0] + (noise := rng.normal(size=40)) - noise.mean()
-    path = OurLasso().from_rows(x, y, 40, alphas)
+    path = OurLasso().from_rows(x, y, 40, [{"alpha": alpha} for alpha in alphas])
     pulls = (y - path @ x.T) @ x / 40 / alphas[:, None]
     assert np.abs(pulls).max() < 1 + 1e-4
     assert_allclose(pulls[path != 0], np.sign(path[path != 0]), atol=1e-4)

@@ -17,6 +17,7 @@ from resample_pipeline.runner.planning.checks import check_ensemble
 from resample_pipeline.runner.planning.plan import plan_job
 from resample_pipeline.runner.planning.problems import Problems, Request
 from resample_pipeline.runner.planning.sources import Sources, Stacked
+from resample_pipeline.runner.planning.tasks import with_numbers_kept
 from resample_pipeline.usercode import is_users, load_trusted
 
 
@@ -33,7 +34,7 @@ def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> 
     jobs = {}
     for requests in map(_with_treatment, siblings.values()):
         problems = Problems(complete_rows([(request.table, request.roles) for request in requests.values()]))
-        for place, request in requests.items():
+        for place, request in with_numbers_kept(requests, trust=trust).items():
             try:
                 jobs[place] = plan_job(request, problems, is_frame=frame is not None, trust=trust)
             except MemoryError:
