@@ -5,23 +5,11 @@ from pathlib import Path
 
 from resample_pipeline.config.catalogue import Catalogue, summary
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.metrics import METRICS
+from resample_pipeline.metrics import MEANINGS, METRICS
 from resample_pipeline.models import FAMILIES
 from resample_pipeline.registry import Registry
 from resample_pipeline.schemes import SCHEMES
 
-METRIC_SUMMARIES = {
-    "mse": "Mean squared error; the default for numbers",
-    "rmse": "Its square root",
-    "mae": "Mean absolute error",
-    "r2": "1 − MSE / variance of the held-out targets",
-    "poisson_deviance": "Mean Poisson deviance, for counts",
-    "error_rate": "Share of rows misclassified; the default for classes",
-    "balanced_error": "Mean of the classes' error rates",
-    "log_loss": "Mean of −log(probability of the true class)",
-    "brier": "Mean squared error of the probabilities",
-    "auc": "Share of pairs from two classes that are ranked rightly",
-}
 GROUPS = ("experiment", "data", "model", "resampling", "metrics", "tracking", "execution")
 REGISTRIES: dict[str, Registry[object]] = {"model": FAMILIES, "resampling": SCHEMES, "metrics": METRICS}
 ALIASES = {
@@ -54,7 +42,7 @@ def listing(group: str | None, config_dir: Path | None, uri: str | None = None) 
 def _entries(group: str, catalogue: Catalogue) -> dict[str, str]:
     """Each name with its summary. Of all members, only those that other packages add are imported."""
     files = {name: summary(path) for name, path in catalogue.entries(group).items()}
-    entries = METRIC_SUMMARIES if group == "metrics" else files
+    entries = {name: text[0].upper() + text[1:] for name, text in MEANINGS.items()} if group == "metrics" else files
     added = REGISTRIES[group].added() if group in REGISTRIES else {}
     return entries | {name: _docstring(REGISTRIES[group], name) for name in added if name not in entries}
 

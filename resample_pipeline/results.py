@@ -51,6 +51,7 @@ class CurvePoint:
     se, ci_low, ci_high, interval: its standard error, its interval, and that interval's method.
     fold_mean, train, truth: the mean over folds, the value on the training rows, and the true one if simulated.
     chosen: the share of resampled selections that pick this candidate.
+    decision_threshold: the chance from which it calls a row positive, if one is set or tuned.
     """
 
     params: Params
@@ -64,6 +65,7 @@ class CurvePoint:
     train: Number
     truth: Number = None
     chosen: Number = None
+    decision_threshold: Number = None
 
 
 @dataclass(slots=True)
@@ -77,11 +79,15 @@ class Replicate:
 
 @dataclass(frozen=True)
 class Selected:
-    """The `params` of the candidate that `rule` (min or one_se) picked. `by_rule` has each rule's pick."""
+    """The `params` of the candidate that `rule` (min or one_se) picked. `by_rule` has each rule's pick.
+
+    threshold: the chance from which it calls a row positive, if one is set or tuned.
+    """
 
     params: Params
     rule: str
     by_rule: dict[str, Params]
+    threshold: Number = None
 
 
 @dataclass(frozen=True)

@@ -75,19 +75,18 @@ class Adaptive:
     jackknife: Jackknife
     training: Floats  # the error on the training rows. NaN where the model that was scored is the one in question
     training_share: float  # of all rows, in the mean split
-    rarest: float = np.inf  # rows of the rarest class, where the metric weighs the classes alike
+    rarest: Floats | float = np.inf  # the rows that the metric rests on, such as the positive ones for recall
 
     @classmethod
     def of(cls, curve: Curve, data: Dataset, training: Floats, training_share: float) -> "Adaptive":
-        metric, by_row, rarest = curve.metric, curve.by_row, np.inf
-        if metric.weighs_classes and len(by_row.rows):
-            rarest = np.unique(data.target[by_row.rows], return_counts=True)[1].min()
+        metric, by_row = curve.metric, curve.by_row
+        rarest = np.rint(curve.basis * len(by_row.rows)).clip(1)
         jackknife = Jackknife.of(by_row.losses, curve.row_weights(data.weights), curve.row_dependence)
         if metric.is_slow:  # its influence values are too coarse to average over repeats
             jackknife = replace(jackknife, variance=np.fmax(jackknife.variance, curve.se**2))
         if not metric.needs_probabilities:  # a class that is always missed shows no variance, and yet has some
             is_low = jackknife.variance < (floor := 0.5 / rarest**2)
-            variance, df = np.where(is_low, [[floor], [np.inf]], [jackknife.variance, jackknife.df])
+            variance, df = np.where(is_low, floor, jackknife.variance), np.where(is_low, np.inf, jackknife.df)
             jackknife = replace(jackknife, variance=variance, df=df)
         return cls(metric, jackknife, training, training_share, rarest)
 
@@ -109,7 +108,9 @@ class Adaptive:
         """(2, candidates), as reported."""
         jackknife, (least, most) = self.jackknife, self.metric.limits
         variance = np.where(least_se**2 > jackknife.variance, least_se**2, jackknife.variance) + self.refitting(loss)
-        half_width = SIGNS * student(level, np.minimum(jackknife.df, max(self.rarest - 1, 1))) * np.sqrt(variance)
+        half_width = (
+            SIGNS * student(level, np.minimum(jackknife.df, np.maximum(self.rarest - 1, 1))) * np.sqrt(variance)
+        )
         centres = np.array([self.with_all_rows(loss), loss])
         if np.isinf(least):
             ends = centres + half_width

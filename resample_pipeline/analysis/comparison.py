@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,11 @@ import pandas as pd
 from resample_pipeline.analysis.adaptive import Adaptive, Jackknife
 from resample_pipeline.analysis.error_intervals import corrected_error, student
 from resample_pipeline.analysis.selection import bias_corrected, select
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dependence import BY_UNIT, Dependence
 from resample_pipeline.metrics import METRICS
 from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.decision import Costs, DecisionSettings
 from resample_pipeline.metrics.regression import squared_error
 from resample_pipeline.results import Assessment, Best, CurvePoint, Member, Run, number
 from resample_pipeline.schemes.base import Purpose, stream
@@ -35,10 +36,14 @@ class Competitor:
         ]
         return {assessment.metric: assessment for assessment in self.run.assessments or unassessed}
 
+    @cached_property
+    def decision(self) -> DecisionSettings:
+        return DecisionSettings.model_validate(self.run.config.get("decision", {}))
+
     def metric_named(self, name: str) -> Metric:
         """Of a user's function only the scale is known, which is all that is needed."""
         if name in METRICS:
-            return METRICS[name].for_classes(len(self.run.data.classes))
+            return (self.decision.costs or Costs()).priced(METRICS[name].for_classes(len(self.run.data.classes)))
         return Metric(name, squared_error, is_score=self.assessments[name].greater_is_better, limits=(-np.inf, np.inf))
 
     @property
@@ -112,7 +117,7 @@ class PairedComparison:
     def __init__(self, competitors: list[Competitor]) -> None:
         self.competitors, first = competitors, competitors[0]
         self.metric = first.metric
-        self.place = int(self.assessed(self.metric).argmin())
+        self.place = int(self.metric.shortfall(self.assessed(self.metric)).argmin())
         self.winner, rows = competitors[self.place], np.arange(len(first.table))
         self.dependence = dependence_of(first.table, first.run).of_rows(rows)
         self.weights = (first.table["times_held_out"] * first.table.get("weight", 1)).to_numpy(float)
@@ -139,7 +144,8 @@ class PairedComparison:
         values = metric.report(estimates)
         differences, span = values - values[:, [place]], np.ptp(metric.report(metric.limits))
         ends = np.clip([differences.min(axis=0) - half_widths, differences.max(axis=0) + half_widths], -span, span)
-        figures = np.transpose([values[0], differences[0], *ends, _shares(assessed - assessed[place], se, df)])
+        shares = _shares(metric.shortfall(assessed) - metric.shortfall(assessed[place]), se, df)
+        figures = np.transpose([values[0], differences[0], *ends, shares])
         return [Member(one.run.label, *map(number, row)) for one, row in zip(self.competitors, figures, strict=True)]
 
     def _selected_candidates(self, by_row: Floats) -> tuple[Floats, Adaptive]:
@@ -170,11 +176,14 @@ class PairedComparison:
             if all(name in one.assessments and one.column(name) in one.table for one in self.competitors)
         ]
         curves = np.array([self.assessed(metric) for metric in metrics])
-        choose = partial(select, se=np.zeros(count), simplest_first=np.arange(count), rule="min")
+
+        def choose(losses: Floats) -> Ints:
+            return select(self.metric.shortfall(losses), np.zeros(count), np.arange(count), "min")
+
         rng = stream(run.config["seeds"][0], Purpose.ASSESSMENT)
         corrected = bias_corrected(list(map(self.by_row, metrics)), curves, self.weights, self.dependence, choose, rng)
         losses = corrected.losses if corrected else np.full(len(metrics), np.nan)
-        losses[0] = np.maximum(losses[0], curves[0, self.place])  # the draws' noise must not undercut it
+        losses[0] = self.metric.worse(losses[0], curves[0, self.place])  # the draws' noise must not undercut it
         shifted = [
             _shifted(self.winner.assessments[metric.name], metric, loss)
             for metric, loss in zip(metrics, losses, strict=True)

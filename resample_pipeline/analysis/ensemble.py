@@ -42,7 +42,7 @@ def with_ensemble(results: Result) -> Result:
         run, curve = results.runs[0], enumerate(competitors[0].points)
         every = [Component(label(p.params), run, k, p.params, p.value) for k, p in curve if p.value is not None]
     metric, run = competitors[0].metric, every[0].run
-    leader = min(every, key=lambda part: metric.sign * part.value)
+    leader = min(every, key=lambda part: float(metric.shortfall(metric.loss_of(part.value))))
     table = run.tables["predictions"]().sort_values("fold", kind="stable")
     columns = (part.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + part.candidate] for part in every)
     predictions, wisdom = np.array(list(columns)), run.config["ensemble"]["wisdom"]
@@ -83,8 +83,10 @@ def _paired(
     metric, rows, pool = competitor.metric, np.arange(len(table)), Segments(np.array([len(table)]))
     data = Dataset(rows, {}, Design(()), target, weights=shares)
     if competitor.run.data.classes:
-        data, both = replace(data, target=target.astype(np.intp), classes=("", "")), np.stack([1 - both, both], axis=-1)
-    losses = metric.losses(HeldOut(data, rows, both, pool, Segments(np.unique(table["fold"], return_counts=True)[1])))
+        data = replace(data, target=target.astype(np.intp), classes=("", ""), positive=1)
+        both = np.stack([1 - both, both], axis=-1)
+    held_out = HeldOut(data, rows, both, pool, Segments(np.unique(table["fold"], return_counts=True)[1]))
+    losses = metric.losses(held_out.at(competitor.decision.fixed_threshold))
     means, differences = pool.mean(losses, shares), losses[:1] - losses[1:]
     se = dependence.standard_errors(differences, means[:1] - means[1:], rows, shares, pool)[0, 0]
     difference = metric.report(means[0, 0]) - metric.report(means[1, 0])

@@ -48,7 +48,7 @@ def wald(
     n = np.full(len(loss), dependence.units_among(rows))
     if is_weighted or not dependence.is_independent:
         n = np.where((se > 1e-7) & (variance > 0), variance / np.square(se), n)
-    return metric.clip(wilson(loss, n, z))
+    return np.sort(metric.clip(metric.report(wilson(loss, n, z))), axis=0)
 
 
 def corrected_error(values: Floats, test_to_train: float, distinct: int) -> tuple[Floats, int]:

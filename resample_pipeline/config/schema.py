@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, fi
 from resample_pipeline.analysis.selection import Rule
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.metrics.decision import DecisionSettings
 from resample_pipeline.models import FAMILIES
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.grids import as_values
@@ -117,6 +118,7 @@ class Config(Settings):
     uncertainty: SerializeAsAny[DrawScheme | NoDraws] = NoDraws()
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], BeforeValidator(as_values)] = [0]
     metrics: Annotated[list[Code], BeforeValidator(as_values)] | None = None
+    decision: DecisionSettings = DecisionSettings()
     select: Rule = "min"
     assessment: AssessmentSettings = AssessmentSettings()
     interval: IntervalSettings = IntervalSettings()

@@ -35,6 +35,7 @@ class Dataset:
     roles: dict[str, str] = field(default_factory=dict)  # the names of the group, time and strata columns
     latest_lag: Lag | None = None  # of the target, among the features
     strata: Ints | None = None  # coded as groups are. No group is in two
+    names_positive: bool = False  # whether the user chose that class
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -53,6 +54,11 @@ class Dataset:
             folds=None if self.folds is None else ranks(self.folds[rows]),
             weights=take(self.weights, rows),
         )
+
+    @property
+    def positives(self) -> list[int]:
+        """The classes that a metric such as recall is of: the positive one or, of many, all unless one is named."""
+        return [self.positive] if len(self.classes) == 2 or self.names_positive else list(range(len(self.classes)))
 
     @property
     def has_target(self) -> bool:

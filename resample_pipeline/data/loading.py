@@ -70,7 +70,8 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
     classes = tuple(target.categories)
     data = replace(data, target=target.codes.astype(np.intp), target_name=roles.target.text)
     is_second = len(classes) == 2 and roles.target.text in settings.reference and settings.positive is None
-    return replace(data, classes=classes, positive=1 if is_second else _positive(settings.positive, classes))
+    positive = 1 if is_second else _positive(settings.positive, classes)
+    return replace(data, classes=classes, positive=positive, names_positive=is_second or settings.positive is not None)
 
 
 def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
@@ -124,10 +125,14 @@ def _typed_target(target: Expression, values: Values, roles: Roles, task: TaskTy
     return values
 
 
+def affirmative_class(classes: tuple[str, ...]) -> int | None:
+    affirmative = ("yes", "true", "1") if set(classes) <= {"-1", "0", "1"} else ("yes", "true")
+    return next((k for k, label in enumerate(classes) if label.casefold() in affirmative), None)
+
+
 def _positive(name: str | None, classes: tuple[str, ...]) -> int:
     if name is None:
-        affirmative = ("yes", "true", "1") if set(classes) <= {"-1", "0", "1"} else ("yes", "true")
-        return next((k for k, label in enumerate(classes) if label.casefold() in affirmative), len(classes) - 1)
+        return len(classes) - 1 if (affirmative := affirmative_class(classes)) is None else affirmative
     matches = [k for k, label in enumerate(classes) if label == name] or [
         k for k, label in enumerate(classes) if label.casefold() == name.casefold()
     ]

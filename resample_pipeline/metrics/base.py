@@ -24,16 +24,19 @@ class Metric:
     _: KW_ONLY
     limits: tuple[float, float] = (0, np.inf)  # of the loss
     two_class_limits: tuple[float, float] | None = None  # where those are narrower
+    ideal: float | None = None  # the best loss, where that is not the least
     is_mean: bool = True  # whether a row's loss is its own, whatever the pool
     is_score: bool = False  # reported as 1 − loss
     is_root: bool = False  # reported as √loss
     is_share: bool = False  # of rows, so that it is binomial
     is_squared_error: bool = False
-    weighs_classes: bool = False  # alike, so that the rarest decides how sure it is
+    rests_on: Callable[[HeldOut], Floats] | None = None  # the share of rows that decides how sure it is, if not all
     is_slow: bool = False  # too slow to call on thousands of resamples
     needs_probabilities: bool = False
     needs_pairs: bool = False  # of rows of two classes, in one fold
     needs_counts: bool = False
+    needs_positive: bool = False  # whether it matters which class that is
+    needs_costs: bool = False  # as the keywords false_negative and false_positive
     undefined: str = "It is not a finite number."  # why it may have no value
     remark: Callable[[HeldOut, Notes], None] | None = None  # notes what a user should know of these predictions
 
@@ -52,9 +55,10 @@ class Metric:
             return np.asarray(np.sqrt(np.maximum(loss, 0)))
         return np.asarray(1 - loss) if self.is_score else loss
 
-    def loss_of(self, reported: Floats) -> Floats:
+    def loss_of(self, reported: ArrayLike) -> Floats:
+        reported = np.asarray(reported)
         if self.is_root:
-            return np.square(reported)
+            return np.asarray(np.square(reported))
         return 1 - reported if self.is_score else reported
 
     def report_spread(self, loss: Floats, spread: Floats) -> Floats:
@@ -64,7 +68,9 @@ class Metric:
     def clip(self, reported: ArrayLike) -> Floats:
         return np.asarray(np.clip(reported, *sorted(self.report(self.limits))))
 
-    @property
-    def sign(self) -> int:
-        """1 where a smaller reported value is better, and −1 where a larger one is."""
-        return -1 if self.is_score else 1
+    def shortfall(self, loss: ArrayLike) -> Floats:
+        """What a selection makes least."""
+        return np.asarray(loss) if self.ideal is None else np.asarray(np.abs(np.subtract(loss, self.ideal)))
+
+    def worse(self, loss: float, other: float) -> float:
+        return other if self.shortfall(other) > self.shortfall(loss) else loss

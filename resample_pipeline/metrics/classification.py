@@ -1,4 +1,4 @@
-"""Metrics of classes."""
+"""Metrics of classes that count mistakes, or the chances given to the truth."""
 
 from functools import reduce
 
@@ -47,37 +47,13 @@ def brier(held_out: HeldOut) -> Floats:
     return np.asarray(np.einsum("prc,prc->pr", probabilities, probabilities) - 2 * held_out.likelihoods + 1)
 
 
-def misordered_pairs(held_out: HeldOut) -> Floats:
-    """1 − AUC with DeLong's influence values, over pairs that one fit scored. Many classes: each against the rest."""
-    classes = len(held_out.data.classes)
-    each = np.array([_misordered(held_out, label) for label in (range(classes) if classes > 2 else [1])])
-    return np.asarray(np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0))
+def mistake_costs(held_out: HeldOut, false_negative: float = 1, false_positive: float = 1) -> Floats:
+    is_positive = held_out.target == held_out.data.positive
+    return np.asarray(mistakes(held_out) * np.where(is_positive, false_negative, false_positive))
 
 
-def _misordered(held_out: HeldOut, label: int) -> Floats:
-    in_class, folds = held_out.target == label, held_out.folds
-    weights = np.ones(len(in_class)) if held_out.weights is None else held_out.weights
-    rivals = np.where(
-        in_class, folds.spread(folds.sum(weights * ~in_class)), folds.spread(folds.sum(weights * in_class))
-    )
-    lost = np.full(held_out.predictions.shape[:2], np.nan)
-    for candidate in np.flatnonzero(np.isfinite(held_out.likelihoods.sum(axis=1))):
-        # One sort ranks every fit's rows. Scores that agree to 12 digits tie.
-        keys = np.rint(held_out.predictions[candidate, :, label] * 2.0**40).astype(np.int64) + (folds.owners << 41)
-        distinct, place = np.unique(keys, return_inverse=True)
-        first, below = distinct.searchsorted(np.arange(len(folds)) << 41)[folds.owners], []
-        for side in (in_class, ~in_class):
-            tied = np.bincount(place, weights * side)
-            before = tied.cumsum() - tied
-            below.append((before + tied / 2)[place] - before[first])
-        lost[candidate] = np.where(in_class, rivals - below[1], below[0])
-    pairs = held_out.pooled(rivals)
-    share = held_out.pooled(lost) / pairs
-    if held_out.data.groups is None:  # a pair is in two rows' counts, so a row's departure counts twice
-        return np.asarray(share + 2 * (lost - share * rivals) / pairs)
-    # A group may be all of its fit's rows, so the fit's own departure counts only once.
-    in_fit = folds.spread(np.nan_to_num(folds.sum(lost * weights) / folds.sum(rivals * weights))) * rivals
-    return np.asarray(share + (2 * (lost - in_fit) + in_fit - share * rivals) / pairs)
+def rarest_class(held_out: HeldOut) -> Floats:
+    return np.asarray(np.unique(held_out.target, return_counts=True)[1].min() / len(held_out.rows))
 
 
 def _note_clipping(held_out: HeldOut, notes: Notes) -> None:
@@ -85,20 +61,10 @@ def _note_clipping(held_out: HeldOut, notes: Notes) -> None:
 
 
 ERROR_RATE = Metric("error_rate", mistakes, "classification", limits=(0, 1), is_share=True)
+ACCURACY = Metric("accuracy", mistakes, "classification", limits=(0, 1), is_share=True, is_score=True)
 BALANCED_ERROR = Metric(
-    "balanced_error", balanced_mistakes, "classification", limits=(0, 1), is_mean=False, weighs_classes=True
+    "balanced_error", balanced_mistakes, "classification", limits=(0, 1), is_mean=False, rests_on=rarest_class
 )
 LOG_LOSS = Metric("log_loss", log_loss, "classification", needs_probabilities=True, remark=_note_clipping)
 BRIER = Metric("brier", brier, "classification", limits=(0, 2), two_class_limits=(0, 1), needs_probabilities=True)
-AUC = Metric(
-    "auc",
-    misordered_pairs,
-    "classification",
-    limits=(0, 1),
-    is_mean=False,
-    is_score=True,
-    weighs_classes=True,
-    needs_probabilities=True,
-    needs_pairs=True,
-    undefined="AUC needs two classes in one held-out set.",
-)
+COST = Metric("cost", mistake_costs, "classification", needs_positive=True, needs_costs=True)

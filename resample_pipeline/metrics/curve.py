@@ -37,6 +37,7 @@ class Curve:
     metric: Metric
     dependence: Dependence
     keeps_rows: bool = True
+    basis: Floats | float = np.inf  # the share of rows that the metric rests on, if not all
     _repeats: list[Floats] = field(default_factory=list)
     _errors: list[Floats] = field(default_factory=list)
     _folds: list[Floats] = field(default_factory=list)
@@ -45,6 +46,8 @@ class Curve:
     def add(self, held_out: HeldOut, notes: Notes | None = None) -> None:
         if notes is not None and self.metric.remark:
             self.metric.remark(held_out, notes)
+        if self.metric.rests_on and self.keeps_rows and not self._repeats:
+            self.basis = self.metric.rests_on(held_out)
         losses, weights = self.metric.losses(held_out), held_out.weights
         self._repeats.append(means := held_out.pools.mean(losses, weights))
         self._errors.append(self.dependence.standard_errors(losses, means, held_out.rows, weights, held_out.pools))

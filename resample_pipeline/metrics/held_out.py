@@ -52,6 +52,20 @@ class HeldOut:
         vars(part).update(target=self.target, weights=self.weights)
         return part
 
+    def at(self, thresholds: Floats | float | None) -> "HeldOut":
+        """With the classes decided at `thresholds` (candidates, 1 or rows), if there are any."""
+        if thresholds is None:
+            return self
+        return replace(self, predictions=decided(self.predictions, self.data.positive, thresholds))
+
+    def among(self, is_kept: Mask) -> "HeldOut":
+        """Some of the rows, in the pools and folds that still have any."""
+        sizes = (runs.sum(1 * is_kept) for runs in (self.pools, self.folds))
+        pools, folds = (Segments(kept[kept > 0]) for kept in sizes)
+        return replace(
+            self, rows=self.rows[is_kept], predictions=self.predictions[:, is_kept], pools=pools, folds=folds
+        )
+
     def by_fold(self) -> "HeldOut":
         return replace(self, pools=self.folds, wants_influence=False)
 
@@ -61,8 +75,15 @@ class HeldOut:
         return HeldOut(self.data, self.rows[:size], self.predictions[:, :size], Segments(self.pools.sizes[:1]), folds)
 
 
+def decided(predictions: Floats, positive: int, thresholds: Floats | float) -> Floats:
+    """The chances of two classes, and then the code of the one predicted: the positive from its threshold on."""
+    chances = predictions[..., positive]
+    codes = np.where(chances >= thresholds - CLASS_TIE, positive, 1.0 - positive)
+    return np.concatenate([predictions[..., :2], np.where(np.isnan(chances), np.nan, codes)[..., None]], axis=-1)
+
+
 def predicted_classes(predictions: Floats, classes: int) -> list[Mask]:
-    """For each class, where it is predicted: by the model's own decision, or else as the likeliest. Some may tie."""
+    """For each class, where it is predicted: by a last column of decisions, or as the likeliest. Some may tie."""
     by_class = np.moveaxis(predictions, -1, 0)
     if len(by_class) > classes:
         return [by_class[-1] == code for code in range(classes)]

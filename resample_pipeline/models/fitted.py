@@ -15,7 +15,7 @@ from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.new_rows import RowReader
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.metrics.held_out import predicted_classes
+from resample_pipeline.metrics.held_out import decided, predicted_classes
 from resample_pipeline.models.base import Piped, Predictor, UnfitError
 from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.models.transform import BackTransformed
@@ -85,6 +85,8 @@ class FittedModel:
     gives_probabilities: bool
     blend: Callable[[list[Floats]], Floats] | None = None  # of an ensemble's parts' predictions
     intervals: PredictionIntervals | None = None
+    threshold: float | None = None  # the chance of the positive class from which that is predicted
+    positive: int = -1
 
     @property
     def estimator(self) -> object | None:
@@ -130,6 +132,8 @@ class FittedModel:
         return part.fits(part.encoded(columns, rows, groups, notes or Notes()))
 
     def _of_classes(self, predictions: Floats) -> dict[str, Floats | pd.Categorical]:
+        if self.threshold is not None:
+            predictions = decided(predictions, self.positive, self.threshold)
         codes = np.argmax(predicted_classes(predictions, len(self.classes)), axis=0)
         codes[np.isnan(predictions[:, 0])] = -1
         labels = cast(pd.Categorical, pd.Categorical.from_codes(codes, pd.Index(self.classes)))

@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.output.words import candidate, direction, figure, lead_estimates, level, seed_range, size, span
+from resample_pipeline.output.words import (
+    candidate,
+    direction,
+    figure,
+    is_tuned,
+    lead_estimates,
+    level,
+    seed_range,
+    size,
+    span,
+)
 from resample_pipeline.results import Assessment, Member, Result, Run
 
 ASSESSMENTS = {
@@ -52,21 +62,33 @@ def of_job(run: Run, *, is_final: bool) -> list[str]:
     if run.assessment:
         subject = "The {} to report" if is_final else "Taken alone, its {}"
         how = ASSESSMENTS.get(run.assessment.method, "")
+        if run.assessment.method == "bbc" and len(run.candidates) == 1:
+            how = ", with each row decided at a threshold tuned on other rows"
     else:
         subject, how = "The held-out {}", ", which the selection flatters" if _selection(run) else ""
     first, *rest = (f"{subject.format(row.metric)} is {_with_interval(run, row)}" for row in assessments(run))
-    return [f"{_selection(run)}{first}{how}.", *(f"{line}." for line in rest), *_over_seeds(run)]
+    return [f"{_selection(run)}{first}{how}.", *(f"{line}." for line in rest), *_decision(run), *_over_seeds(run)]
 
 
 def _selection(run: Run) -> str:
-    if not run.selected or not (name := candidate(run, run.selected.params)):
+    if not run.selected:
         return ""
-    return f"Selected {name}{' as the simplest within one SE of the best' if run.selected.rule == 'one_se' else ''}. "
+    name = candidate(run, run.selected.params)
+    rule = " as the simplest within one SE of the best" if name and run.selected.rule == "one_se" else ""
+    parts = list(filter(None, [name + rule, f"a threshold of {run.selected.threshold:.4g}" if is_tuned(run) else ""]))
+    return f"Selected {', with '.join(parts)}. " if parts else ""
+
+
+def _decision(run: Run) -> list[str]:
+    if not run.selected or run.selected.threshold is None:
+        return []
+    why = ", as the costs imply" if run.config["decision"]["threshold"] is None else ""
+    return [f"A row is predicted as {run.data.positive} from a probability of {run.selected.threshold:.4g}{why}."]
 
 
 def _with_interval(run: Run, row: Assessment) -> str:
     interval = f"{level(run)} interval {span(row.ci_low, row.ci_high, row.value)}; " if row.ci_low is not None else ""
-    return f"{figure(row.value)} ({interval}{direction(row.greater_is_better)} is better)"
+    return f"{figure(row.value)} ({interval}{direction(row.metric, row.greater_is_better)} is better)"
 
 
 def _over_seeds(run: Run) -> list[str]:
@@ -90,7 +112,7 @@ def _of_sweep(results: Result) -> list[str]:
         first, *rest = (f"{row.metric} to report is {_with_interval(run, row)}." for row in best_assessments(results))
         best = f"Best{' member' if results.ensemble else ''}: {run.label}. {_selection(run)}"
         headline = f"{best}Allowing for that choice, the {first} {_rivals(results, run)}"
-        return [headline, *(f"The {line}" for line in rest), *_over_seeds(run)]
+        return [headline, *(f"The {line}" for line in rest), *_decision(run), *_over_seeds(run)]
     first, *rest = [*_each_job(results), *_each_estimate(results)] or [f"{counted(len(results.runs), 'job')}."]
     if results.comparison:
         first += " The jobs differ in their data, splits or metric, so none is paired."
@@ -103,7 +125,8 @@ def _each_job(results: Result) -> Iterator[str]:
     scores = [(run, row) for run in results.runs for row in assessments(run)]
     for metric, lead in {row.metric: row for _, row in scores}.items():
         values = (f"{run.label} {figure(row.value, like=lead.value)}" for run, row in scores if row.metric == metric)
-        yield f"The {metric} to report for each job ({direction(lead.greater_is_better)} is better): {listed(values)}."
+        way = direction(metric, lead.greater_is_better)
+        yield f"The {metric} to report for each job ({way} is better): {listed(values)}."
 
 
 def _each_estimate(results: Result) -> Iterator[str]:

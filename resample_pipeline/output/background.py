@@ -3,22 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from resample_pipeline.errors import counted, listed
+from resample_pipeline.metrics import MEANINGS
 from resample_pipeline.output import answers, trials, words
 from resample_pipeline.results import Result, Run
 
 MOST_FEATURES, MOST_VALUES = 20, 12
-METRICS = {
-    "mse": "the mean squared error, in the target's units squared",
-    "rmse": "the root of the mean squared error, in the target's units",
-    "mae": "the mean absolute error, in the target's units",
-    "r2": "the share of the target's variance that is explained, where 1 is perfect",
-    "poisson_deviance": "the mean deviance of the counts from their predictions, where 0 is perfect",
-    "error_rate": "the share of rows put in the wrong class",
-    "balanced_error": "the mean over the classes of the share of their rows put in the wrong class",
-    "log_loss": "the mean of −log of the chance given to the true class, where 0 is perfect",
-    "brier": "the mean squared error of the predicted chances",
-    "auc": "the chance that a positive row is ranked above a negative one, where 0.5 is guessing",
-}
 
 
 def question(results: Result) -> str:
@@ -67,7 +56,7 @@ def facts(results: Result) -> dict[str, str]:
         "Error on": each(lambda run: run.question),
         "Standard errors": each(lambda run: run.drawing),
         "Study": each(_study),
-        "Measures": " ".join(f"{metric} is {METRICS[metric]}." for metric in metrics if metric in METRICS),
+        "Measures": " ".join(f"{metric} is {MEANINGS[metric]}." for metric in metrics if metric in MEANINGS),
     }
     return {name: fact for name, fact in found.items() if fact}
 

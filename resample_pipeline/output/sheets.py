@@ -95,6 +95,7 @@ def curve(run: Run, most_candidates: int) -> Sheet:
         "SE": figures([row.se for row in rows], 3, like),
         f"{level(run)} interval": [span(row.ci_low, row.ci_high, like) for row in rows],
         **{metrics[j]: figures([run.curve[k * len(metrics) + j].value for k in shown]) for j in others},
+        "threshold": [f"{row.decision_threshold:.4g}" if words.is_tuned(run) else "" for row in rows],
         "training": figures([row.train for row in rows], like=like),
         "truth": figures([row.truth for row in rows], like=like),
         "chosen": [words.share(row.chosen) for row in rows],

@@ -52,7 +52,8 @@ def comparison(results: Result) -> Sheet:
         "weight": [f"{weights[row.member]:.3f}" if row.member in weights else "–" for row in rows],
     }
     strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]
-    caption = " ".join(f"{words.direction(way).capitalize()} {metric} is better." for metric, way in better.items())
+    ways = {metric: words.direction(metric, is_greater) for metric, is_greater in better.items()}
+    caption = " ".join(f"For {metric}, {way} is better." for metric, way in ways.items())
     if results.best:
         caption += " Each value is for its job taken alone. Intervals are paired, and widened for the number of pairs."
     if results.best and len({run.pairing for run in runs.values()}) > 1:

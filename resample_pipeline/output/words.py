@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from resample_pipeline.errors import counted, listed
+from resample_pipeline.metrics import METRICS
 from resample_pipeline.models.grids import label
 from resample_pipeline.results import CurvePoint, Estimate, Number, Params, Result, Run
 
@@ -66,8 +67,21 @@ def seed_range(run: Run) -> str:
     return "" if math.isclose(min(means), max(means)) else " to ".join(figures(ends, like=point.value))
 
 
-def direction(greater_is_better: bool | None) -> str:
+def direction(metric: str, greater_is_better: bool | None) -> str:
+    if metric in METRICS and (ideal := METRICS[metric].ideal) is not None:
+        return f"closer to {ideal:g}"
     return "higher" if greater_is_better else "lower"
+
+
+def measure(run: Run) -> str:
+    """The metric that selects, and which way is better."""
+    metric = run.curve[0].metric
+    return f"{metric} ({direction(metric, run.greater_is_better)} is better)"
+
+
+def is_tuned(run: Run) -> bool:
+    """Whether its threshold is."""
+    return bool(run.config.get("decision", {}).get("threshold") == "tune")
 
 
 def varying(run: Run, params: Params) -> Params:
@@ -131,7 +145,7 @@ def setting(run: Run) -> str:
     features = data["features"] or []
     named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
-    is_meant = summary.positive and (len(summary.classes) == 2 or run.config["at"])
+    is_meant = summary.positive and (data["positive"] or run.config["at"])
     positive = f"positive class {summary.positive}" if is_meant else ""
     return " · ".join(filter(None, [sample(run), formula, positive, model_name(run), run.scheme]))
 

@@ -1,6 +1,6 @@
 """A model through a split scheme: held-out predictions, and the errors made of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -9,14 +9,17 @@ import numpy as np
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
+from resample_pipeline.metrics.decision import Decision
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.model import Model, Predictions
 from resample_pipeline.notes import Notes
-from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 from resample_pipeline.splits import Splits
 from resample_pipeline.workers.pool import Pool, Task
 
 TRAINING_SHARE = 0.05  # of the work, for the progress bar
+TUNING_PARTS = 10
+AS_THE_MODEL_DECIDES = Decision()
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,15 @@ class Errors:
     loss: Floats
     se: Floats
     training: Floats
+    cross_fitted: Curve  # the curve, but with any threshold tuned on other rows than those that it decides
 
     @property
     def metric(self) -> Metric:
         return self.curve.metric
+
+    @property
+    def cross_fitted_loss(self) -> Floats:
+        return self.loss if self.cross_fitted is self.curve else self.loss + self.cross_fitted.loss - self.curve.loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +58,7 @@ class CrossValidation:
     training_sizes: Ints
     first_splits: Splits  # those of the first chunk
     first: HeldOut
+    thresholds: Floats | None  # (candidates, 1), at which classes were decided. Tuning sees the first chunk
     unfit: dict[int, str]  # why a candidate has no value
     notes: Notes
 
@@ -57,6 +66,9 @@ class CrossValidation:
     def lead(self) -> Errors:
         """By the metric that selects."""
         return self.errors[0]
+
+    def threshold(self, candidate: int) -> float | None:
+        return None if self.thresholds is None else float(self.thresholds[candidate, 0])
 
     @property
     def training_share(self) -> float:
@@ -71,11 +83,14 @@ def cross_validate(
     metrics: list[Metric],
     pool: Pool,
     *,
+    decision: Decision = AS_THE_MODEL_DECIDES,
     with_training_error: bool = True,
 ) -> CrossValidation:
     data, estimator = model.data, scheme.estimator_of_error(metrics, seeds[0])
     dependence, notes, unfit = scheme.dependence(data), Notes(), dict[int, str]()
     curves = [Curve(metric, dependence) for metric in metrics]
+    is_tuned = [bool(decision.tuned_by) and not metric.needs_probabilities for metric in metrics]
+    cross_fitted = {place: Curve(metrics[place], dependence) for place in np.flatnonzero(is_tuned).tolist()}
     only_squares = with_training_error and all(metric.is_squared_error for metric in metrics)
     training_mse = model.training_mse() if only_squares and not estimator.needs_training_fit else None
     needs_fit = estimator.needs_training_fit or (with_training_error and training_mse is None)
@@ -93,9 +108,17 @@ def cross_validate(
         if chunk.splits.is_everything:
             training_fit = HeldOut.of(data, chunk.splits, predicted.values)
             continue
-        splits, held_out = estimator.held_out(chunk.splits, HeldOut.of(data, chunk.splits, predicted.values))
+        scored = HeldOut.of(data, chunk.splits, predicted.values)
+        splits, held_out = estimator.held_out(chunk.splits, scored)
         if not sizes:
-            first = splits, held_out
+            thresholds = decision.thresholds(held_out)
+            first = splits, held_out.at(thresholds), thresholds
+            training_fit = training_fit and training_fit.at(thresholds)
+            tuned_elsewhere = _cross_fitted(decision, held_out, scheme, seeds[0]) if cross_fitted else None
+        for curve in cross_fitted.values():
+            curve.add(held_out.at(tuned_elsewhere and tuned_elsewhere(held_out.rows)))
+        estimator.add(chunk.splits, scored, thresholds)
+        held_out = held_out.at(thresholds)
         repeat_seeds += [chunk.seed] * splits.repeats
         sizes.append((splits.held_out.sizes, splits.training_sizes))
         unfit = predicted.unfit | unfit
@@ -103,13 +126,23 @@ def cross_validate(
             curve.add(held_out, notes)
 
     errors, is_fitted = [], ~np.isin(np.arange(len(model.candidates)), list(unfit))
-    for curve in curves:
+    for place, curve in enumerate(curves):
         loss, se = estimator.error(curve, training_fit)
         training = curve.metric.overall(training_fit) if training_fit else training_mse
         loss, se = np.where(is_fitted & np.isfinite(loss), [loss, se], np.nan)
-        errors.append(Errors(curve, loss, se, loss * np.nan if training is None else training))
+        training = loss * np.nan if training is None else training
+        errors.append(Errors(curve, loss, se, training, cross_fitted.get(place, curve)))
     held_out_sizes, training_sizes = sizes[0] if len(sizes) == 1 else np.concatenate(sizes, axis=1)
     return CrossValidation(errors, repeat_seeds, held_out_sizes, training_sizes, *first, unfit, notes)
+
+
+def _cross_fitted(decision: Decision, held_out: HeldOut, scheme: SplitScheme, seed: int) -> Callable[[Ints], Floats]:
+    """Gives rows the thresholds (candidates, rows) that other units would choose: earlier ones, for a forecast."""
+    bundles = scheme.dependence(held_out.data).bundles(TUNING_PARTS, stream(seed, Purpose.ASSESSMENT, 1))
+    parts, count = bundles.spread(np.arange(bundles.count)), bundles.count
+    uses = np.tri(count, k=-1) if scheme.forecasts(held_out.data) else 1 - np.eye(count)
+    by_part = decision.tuned(held_out, parts[held_out.rows], uses)
+    return lambda rows: by_part[:, parts[rows]]
 
 
 def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str) -> Iterator[tuple[Chunk, Predictions]]:

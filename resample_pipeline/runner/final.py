@@ -30,6 +30,11 @@ class Contribution:
     run: Run
     candidates: list[int]
 
+    @property
+    def threshold(self) -> float | None:
+        assert self.job.procedure
+        return self.run.selected.threshold if self.run.selected else self.job.procedure.decision.threshold
+
     def fit(self, notes: Notes) -> FittedModel:
         assert self.job.procedure
         return self.job.procedure.fit(self.job.problem, self.job.problem.all_rows, self.candidates, notes)
@@ -50,7 +55,8 @@ class Contribution:
 @quiet_arithmetic()
 def final_model(contributions: list[Contribution], blend: Ensemble | None, notes: Notes) -> FittedModel:
     models = [contribution.fit(notes) for contribution in contributions]
-    model = replace(models[0], parts=tuple(part for one in models for part in one.parts), blend=blend)
+    parts = tuple(part for one in models for part in one.parts)
+    model = replace(models[0], parts=parts, blend=blend, threshold=contributions[0].threshold)
     if model.classes or any(part.fits.unfit for part in model.parts):
         return model
     if not (intervals := _intervals(model, contributions)):

@@ -96,6 +96,15 @@ class Job:
         seeds = config.seeds if test or config.resampling.is_random(data) else len(config.seeds)
         facts = (table.sha256, data.target_name, data.classes, data.roles, config.data.weights, config.resampling)
         copies = ("copies",) if self.problem.copies else ()
-        text = repr(((*facts, *copies), seeds, test, self.validation.procedure.metric.name))
+        costs = [config.decision.costs] if config.decision.costs else []
+        is_one_sided = any(metric.needs_positive for metric in self.validation.metrics)
+        text = repr(
+            (
+                (*facts, *copies, *costs, *(data.positives if is_one_sided else [])),
+                seeds,
+                test,
+                self.validation.procedure.metric.name,
+            )
+        )
         rows = data.positions if len(data) < len(table) else np.empty(0)
         return hashlib.sha256(text.encode() + rows.tobytes()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""How a model comes of some rows: try each candidate, select one, and refit it. This is what a job assesses."""
+"""How a model comes of some rows: try each candidate, select one with its threshold, and refit it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from resample_pipeline.analysis.selection import Rule, select
-from resample_pipeline.arrays import Ints
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.new_rows import RowReader
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.decision import Decision
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.fitted import FittedModel, FittedPart
 from resample_pipeline.models.grids import Candidate
@@ -23,13 +24,22 @@ from resample_pipeline.usercode import describe
 from resample_pipeline.workers.pool import Pool
 
 
+@dataclass(frozen=True)
+class Choice:
+    candidate: int
+    threshold: float | None
+
+
 @dataclass(frozen=True, eq=False)
 class Procedure:
+    """This is what a job assesses."""
+
     family: Family  # with its grid filled in, and the user's own code loaded
     metric: Metric  # by which it selects
     rule: Rule
     seed: int
     fast: bool
+    decision: Decision
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -42,22 +52,34 @@ class Procedure:
         values = np.array([candidate.get(self.family.flexibility or "", 0) for candidate in self.candidates])
         return np.argsort(values if self.family.larger_is_flexible else -values, kind="stable")
 
+    @property
+    def selects(self) -> bool:
+        """Whether held-out rows have a say in the model."""
+        return len(self.candidates) > 1 or self.decision.tuned_by is not None
+
+    def choose(self, losses: Floats, se: Floats, rule: Rule) -> Ints:
+        """The candidate for each row of `losses` (..., candidates)."""
+        return select(self.metric.shortfall(losses), se, self.simplest_first, rule)
+
     def model(self, data: Dataset, *, leave_one_out: bool = False) -> Model:
         return Model(self.family, data, self.seed, fast=self.fast, leave_one_out=leave_one_out)
 
-    def select(self, training: Dataset, scheme: SplitScheme, seed: int, *, leave_one_out: bool) -> int | None:
-        """The candidate that `scheme` picks within some training rows. None if they are too few."""
+    def select(self, training: Dataset, scheme: SplitScheme, seed: int, *, leave_one_out: bool) -> Choice | None:
+        """What `scheme` picks within some training rows. None if they are too few."""
         try:
             model, inner = self.model(training, leave_one_out=leave_one_out), scheme.inner(training).resolved(training)
-            errors = cross_validate(model, inner, [seed], [self.metric], Pool(), with_training_error=False).lead
+            measured = cross_validate(
+                model, inner, [seed], [self.metric], Pool(), decision=self.decision, with_training_error=False
+            )
         except ResampleError:
             return None
-        candidate = int(select(errors.loss, errors.se, self.simplest_first, self.rule))
-        return candidate if np.isfinite(errors.loss[candidate]) else None
+        candidate = int(self.choose(measured.lead.loss, measured.lead.se, self.rule))
+        return Choice(candidate, measured.threshold(candidate)) if np.isfinite(measured.lead.loss[candidate]) else None
 
     def fit(self, problem: Problem, data: Dataset, candidates: list[int], notes: Notes | None = None) -> FittedModel:
         """To `data`, which are some or all of the problem's rows."""
         model, family = self.model(data), self.family
         reader = RowReader.of(problem.table, problem.roles, model.data, with_groups=family.models_groups)
         fits = model.fit(replace(model.whole, notes=notes or Notes()), candidates)
-        return FittedModel((FittedPart(reader, model.encoder, fits),), data.classes, family.gives_probabilities())
+        parts = (FittedPart(reader, model.encoder, fits),)
+        return FittedModel(parts, data.classes, family.gives_probabilities(), positive=data.positive)

@@ -68,7 +68,10 @@ def _compute(job: Job, pool: Pool, notes: Notes) -> Run:
 def _with_truth(run: Run, job: Job, candidates: list[int]) -> Run:
     if job.validation:
         errors = TrueErrors.of(job.validation)
-        truths = np.transpose([metric.report(errors.loss(metric)) for metric in job.validation.metrics]).ravel()
+        metrics, thresholds = job.validation.metrics, None
+        if job.validation.procedure.decision.has_threshold:
+            thresholds = np.array([[point.decision_threshold] for point in run.curve[:: len(metrics)]])
+        truths = np.transpose([metric.report(errors.loss(metric, thresholds)) for metric in metrics]).ravel()
         run = replace(
             run, curve=[replace(row, truth=number(truth)) for row, truth in zip(run.curve, truths, strict=True)]
         )

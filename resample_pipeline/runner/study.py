@@ -64,13 +64,13 @@ def with_study(run: Run, job: Job, pool: Pool, notes: Notes) -> Run:
 
 
 def _for_each_dataset(job: Job) -> Config:
-    """The config as it was asked for, but with the job's own grid and first metric, and nothing to assess."""
+    """The config as it was asked for, but with the job's own grid and metrics, and nothing to assess."""
     config = job.config
     same = {
         "study": StudySettings(),
         "data": config.data.model_copy(update={"sha256": None}),
         "model": job.procedure and job.procedure.family,
-        "metrics": config.metrics and config.metrics[:1],
+        "metrics": config.metrics,
         "assessment": config.assessment if config.assessment.method == "test" else AssessmentSettings(method="none"),
     }
     return job.plan.config.model_copy(update=same)
@@ -93,11 +93,13 @@ def _run_datasets(config: Config, truths: Truths | None, numbers: range) -> Batc
 
 
 def _add_errors(plan: Validation, number: int, batch: Batch) -> None:
-    measured, truth = cross_validate(plan.model, plan.scheme, plan.seeds, plan.metrics, Pool()), TrueErrors.of(plan)
+    decision, truth = plan.procedure.decision, TrueErrors.of(plan)
+    measured = cross_validate(plan.model, plan.scheme, plan.seeds, plan.metrics[:1], Pool(), decision=decision)
     metric, loss, population = plan.procedure.metric, measured.lead.loss, truth.population
     se, ends = metric.report_spread(loss, measured.lead.se), intervals_of(plan, measured, Pool())[0].ends
-    noise = np.repeat(population.loss(metric, population.knowable()[None]), len(loss))
-    columns = [metric.report(loss), se, *ends, *metric.report([truth.loss(metric), measured.lead.training, noise])]
+    noise = np.repeat(population.least_loss(metric, decision), len(loss))
+    true_loss = truth.loss(metric, measured.thresholds)
+    columns = [metric.report(loss), se, *ends, *metric.report([true_loss, measured.lead.training, noise])]
     batch.records += [(number, k, metric.name, *row) for k, row in enumerate(np.transpose(columns).tolist())]
     if metric.is_squared_error and not metric.is_root:
         misses = truth.predictions - population.knowable()

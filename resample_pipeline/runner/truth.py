@@ -14,6 +14,7 @@ from resample_pipeline.data.loading import load
 from resample_pipeline.data.simulation import Simulation, World
 from resample_pipeline.data.table import Table
 from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.decision import Decision
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.results import Number, number
 from resample_pipeline.runner.curves.validation import Validation
@@ -58,6 +59,14 @@ class Population:
     def size(self) -> int:
         return len(self.data) // 2
 
+    def least_loss(self, metric: Metric, decision: Decision) -> Floats:
+        """That of the best possible predictions."""
+        best = self._twice(self.knowable()[None])
+        return metric.overall(best.at(decision.thresholds(best)))
+
+    def _twice(self, predictions: Floats) -> HeldOut:
+        return HeldOut.of_one_fit(self.data, np.arange(len(self.data)), np.hstack([predictions] * 2))
+
     def knowable(self) -> Floats:
         """The best possible prediction for each row."""
         if not self.data.classes:
@@ -65,9 +74,9 @@ class Population:
         chances = np.asarray(self.data.weights).reshape(2, -1).T
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
-    def loss(self, metric: Metric, predictions: Floats) -> Floats:
+    def loss(self, metric: Metric, predictions: Floats, thresholds: Floats | None) -> Floats:
         """Of `predictions` (candidates, size), and then classes."""
-        return metric.overall(HeldOut.of_one_fit(self.data, np.arange(len(self.data)), np.hstack([predictions] * 2)))
+        return metric.overall(self._twice(predictions).at(thresholds))
 
 
 @lru_cache(maxsize=2)
@@ -105,8 +114,8 @@ class TrueErrors:
         fitted = procedure.fit(problem, problem.data, list(range(len(procedure.candidates))))
         return cls(population, fitted.predict_columns(half.columns, len(half), half.groups))
 
-    def loss(self, metric: Metric) -> Floats:
-        return self.population.loss(metric, self.predictions)
+    def loss(self, metric: Metric, thresholds: Floats | None) -> Floats:
+        return self.population.loss(metric, self.predictions, thresholds)
 
 
 def true_values(job: Job, candidates: list[int]) -> dict[tuple[str, str], Number]:

@@ -103,6 +103,9 @@ class ErrorEstimator:
         """From what `to_predict` asked for, the splits and their held-out rows alone."""
         return splits, predicted
 
+    def add(self, splits: Splits, predicted: HeldOut, thresholds: Floats | None) -> None:
+        """Keeps what else it needs of those predictions, whose classes are decided at `thresholds`."""
+
     def error(self, curve: Curve, training_fit: HeldOut | None) -> tuple[Floats, Floats]:
         """Each candidate's loss, and its standard error."""
         return curve.loss, curve.se

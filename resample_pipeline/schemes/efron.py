@@ -53,12 +53,15 @@ class Optimism(ErrorEstimator):
         return replace(splits, held_out=every_row)
 
     def held_out(self, splits: Splits, predicted: HeldOut) -> tuple[Splits, HeldOut]:
-        data, drawn, counts = predicted.data, splits.listed, splits.training_counts()
+        counts = splits.training_counts()
+        splits = replace(splits, held_out=absent(counts))
+        return splits, HeldOut.of(predicted.data, splits, predicted.predictions[:, counts.ravel() == 0])
+
+    def add(self, splits: Splits, predicted: HeldOut, thresholds: Floats | None) -> None:
+        data, drawn, predicted = predicted.data, splits.listed, predicted.at(thresholds)
         places = drawn.segments.owners * len(data) + drawn.flat
         in_bag = HeldOut(data, drawn.flat, predicted.predictions.take(places, axis=1), drawn.segments, drawn.segments)
         self.optimism.append({m.name: _by_draw(m, predicted) - _by_draw(m, in_bag) for m in self.metrics})
-        splits = replace(splits, held_out=absent(counts))
-        return splits, HeldOut.of(data, splits, predicted.predictions[:, counts.ravel() == 0])
 
     def error(self, curve: Curve, training_fit: HeldOut | None) -> tuple[Floats, Floats]:
         assert training_fit

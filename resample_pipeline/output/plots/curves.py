@@ -55,7 +55,7 @@ def curve(results: Result, runs: list[Run]) -> Figure:
     """A line for each job with a grid. With more jobs than a legend can name, a labelled row for each."""
     metric = (answers.winner(results) or runs[0]).curve[0].metric
     runs = [run for run in runs if run.curve[0].metric == metric]
-    label = f"held-out {short(metric)} ({words.direction(runs[0].greater_is_better)} is better)"
+    label = f"held-out {short(words.measure(runs[0]))}"
     by_panel = grouped(runs, lambda run: (panel_of(run), grid_key(run)))
     is_crowded = len({series_of(run, results) for run in runs}) > MOST_LINES or len(by_panel) > MOST_PANELS
     if is_crowded or not any(map(grid_key, runs)):

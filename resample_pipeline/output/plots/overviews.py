@@ -25,7 +25,7 @@ def comparison(results: Result, runs: list[Run]) -> Figure:
     values, lows, highs = (column(rows, name) for name in ("difference", "ci_low", "ci_high"))
     figure, axes = intervals.rows(names, values, lows, highs, row_colours(results, names), np.zeros(1))
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
-    metric = f"{short(runs[0].curve[0].metric)} ({words.direction(runs[0].greater_is_better)} is better)"
+    metric = short(words.measure(runs[0]))
     axes.set_xlabel(f"difference in {metric}\nfrom the best member, with its paired interval")
     if len(rows) < len(paired):
         note(figure, f"The {len(rows)} closest of {len(paired):,} members")

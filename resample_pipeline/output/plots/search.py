@@ -27,7 +27,7 @@ def search(results: Result, runs: list[Run]) -> Figure:
             band = f"its {words.level(run)} interval"
             panel.axhspan(selected.ci_low, selected.ci_high, color=GREY, alpha=0.13, lw=0, label=band)
         if panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            panel.set_ylabel(f"held-out {short(selected.metric)} ({words.direction(run.greater_is_better)} is better)")
+            panel.set_ylabel(f"held-out {short(words.measure(run))}")
     _frame(axes[0], points, selected)
     name = run.label if len(results.runs) > 1 else words.model_name(run)
     note(figure, f"{len(points):,} trials of {short(name)}, by {run.scheme}")

@@ -12,13 +12,13 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
-from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.metrics.held_out import HeldOut, decided
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, number
 from resample_pipeline.runner.curves.intervals import Intervals
 from resample_pipeline.runner.curves.validation import Validation
-from resample_pipeline.runner.procedure import Procedure
+from resample_pipeline.runner.procedure import Choice, Procedure
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.splits import Splits
 from resample_pipeline.workers.pool import Pool, Task
@@ -31,14 +31,14 @@ def assess(
 ) -> list[Assessment]:
     """By each metric. The selection is by the first."""
     method, lead, se = plan.assessment, intervals[0].errors, np.zeros(len(intervals))
-    if len(plan.procedure.candidates) == 1:
+    if not plan.procedure.selects:
         return [_assessment("none", one.errors.metric, one.errors.loss[0], one.ends[:, 0]) for one in intervals]
     curves = _nested(plan, pool) if method == "nested" else []
     if curves and np.isfinite(curves[0].loss[0]):
         losses, se = np.array([(curve.loss[0], curve.se[0]) for curve in curves]).T
         # The luck of other splits than the curve's must not undercut it.
         if plan.scheme.with_replacement or curves[0].folds.shape[1] != lead.curve.folds.shape[1]:
-            losses[0] = max(losses[0], np.nanmin(lead.loss))
+            losses[0] = lead.metric.worse(losses[0], lead.loss[int(plan.procedure.choose(lead.loss, lead.se, "min"))])
     elif corrected:
         notes.add("The training sets are too small for a nested assessment, so bbc stands in.", count=bool(curves))
         method, losses = "bbc", corrected.losses
@@ -80,21 +80,22 @@ def _nested(plan: Validation, pool: Pool) -> list[Curve]:
 def _select_and_predict(
     procedure: Procedure, scheme: SplitScheme, model: Model, leave_one_out: bool, split: Splits, seed: int
 ) -> Floats:
-    candidate = procedure.select(model.data.take(split.training(0)), scheme, seed, leave_one_out=leave_one_out)
-    if candidate is None:
-        return np.full((len(split.held_out.flat), *model.class_axis), np.nan)
-    path = model.path_of(candidate)
-    return np.asarray(model.predict(split, path, seed).values[model.paths[path].index(candidate)])
+    predictions, threshold = np.full((len(split.held_out.flat), *model.class_axis), np.nan), np.nan
+    if choice := procedure.select(model.data.take(split.training(0)), scheme, seed, leave_one_out=leave_one_out):
+        path, threshold = model.path_of(choice.candidate), choice.threshold or 0
+        predictions = model.predict(split, path, seed).values[model.paths[path].index(choice.candidate)]
+    return decided(predictions, model.data.positive, threshold) if procedure.decision.has_threshold else predictions
 
 
 def assess_on_test_set(
-    plan: Validation, rows: Ints, selected: int, notes: Notes
+    plan: Validation, rows: Ints, choice: Choice, notes: Notes
 ) -> tuple[list[Assessment], list[Curve], HeldOut]:
     """The selected candidate, fitted to the other rows and scored once on these."""
-    data, level = plan.problem.all_rows, plan.interval.level
+    data, level, selected = plan.problem.all_rows, plan.interval.level, choice.candidate
     training = data.take(_training_rows(data, plan.scheme, rows), recode=False)
     fitted, test = plan.procedure.fit(plan.problem, training, [selected], notes), data.take(rows, recode=False)
     held_out = HeldOut.of_one_fit(data, rows, fitted.predict_columns(test.columns, len(test), test.groups, notes))
+    held_out = held_out.at(choice.threshold)
     assessments, curves = [], [Curve(metric, plan.scheme.dependence(data)) for metric in plan.metrics]
     for curve in curves:
         curve.add(held_out)

@@ -83,5 +83,5 @@ def _nested(plan: Validation, folds: SplitScheme, measured: CrossValidation, poo
             inner.held_out(model.data, next(predictions)),
         )
         for interval in intervals:
-            interval.add(outside, inside)
+            interval.add(outside.at(measured.thresholds), inside.at(measured.thresholds))
     return intervals

@@ -33,7 +33,8 @@ def on_curve(plan: Validation, measured: CrossValidation, selected: int, best: i
         unit = plan.problem.dependence.unit
         notes.say(f"One held-out {unit} gives no standard error. Hold out more, or use resampling=kfold.")
     _on_edge(plan.procedure, best, notes)
-    if plan.procedure.family.uses_features:
+    _on_one_class(plan, measured.first, selected, notes)
+    if plan.procedure.family.uses_features and plan.procedure.metric.ideal is None:
         _on_baseline(plan, measured, measured.lead.loss[selected], notes)
         _on_last_value(plan, measured.first, measured.lead.loss[selected], notes)
 
@@ -52,19 +53,29 @@ def _on_edge(procedure: Procedure, best: int, notes: Notes) -> None:
             )
 
 
+def _on_one_class(plan: Validation, held_out: HeldOut, selected: int, notes: Notes) -> None:
+    if not plan.procedure.decision.has_threshold or not plan.procedure.family.uses_features:
+        return
+    if len(codes := np.unique(held_out.predictions[selected, :, -1])) == 1 and np.isfinite(codes[0]):
+        notes.say(
+            f"At its threshold, the model predicts {held_out.data.classes[int(codes[0])]} for every held-out row."
+        )
+
+
 def _on_baseline(plan: Validation, measured: CrossValidation, loss: float, notes: Notes) -> None:
     """Where every row is scored, the baseline's fit to them all is the harder test, and is tried first.
 
     It also stands in under leave-one-row-out, which moves the baseline against the very row that it leaves out.
     """
-    metric, data = plan.procedure.metric, plan.problem.data
+    metric, decision, data = plan.procedure.metric, plan.procedure.decision, plan.problem.data
     model = Model(Baseline(), data, plan.procedure.seed, fast=True)
     fitted = model.family.fit(model.whole, {})(model.features)
-    baseline = metric.overall(HeldOut.of_one_fit(data, np.arange(len(data)), fitted[None]))[0]
+    constant = HeldOut.of_one_fit(data, np.arange(len(data)), fitted[None])
+    baseline = metric.overall(constant.at(decision.thresholds(constant)))[0]
     scores_all = plan.scheme.with_replacement or measured.first.pools.sizes[0] == len(data)
     if not plan.model.leave_one_out and not (scores_all and loss < baseline):
         baseline = cross_validate(
-            model, plan.scheme, plan.seeds, [metric], Pool(), with_training_error=False
+            model, plan.scheme, plan.seeds, [metric], Pool(), decision=decision, with_training_error=False
         ).lead.loss[0]
     if loss >= baseline - 1e-9 * abs(baseline):
         notes.say(

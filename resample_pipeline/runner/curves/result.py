@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from resample_pipeline.analysis.selection import Corrected, Rule, bias_corrected, select
+from resample_pipeline.analysis.selection import Corrected, Rule, bias_corrected
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Run, Selected, Splitting, number
@@ -15,6 +15,7 @@ from resample_pipeline.runner.curves import diagnostics, remarks, tables
 from resample_pipeline.runner.curves.assessment import assess, assess_on_test_set
 from resample_pipeline.runner.curves.intervals import Intervals, intervals_of
 from resample_pipeline.runner.curves.validation import Validation
+from resample_pipeline.runner.procedure import Choice
 from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.workers.pool import Pool
 
@@ -22,23 +23,25 @@ from resample_pipeline.workers.pool import Pool
 def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Run, int]:
     """Also gives the selected candidate."""
     problem, procedure, scheme = plan.problem, plan.procedure, plan.scheme
-    measured = cross_validate(plan.model, scheme, plan.seeds, plan.metrics, pool)
-    lead, candidates, order = measured.lead, procedure.candidates, procedure.simplest_first
+    measured = cross_validate(plan.model, scheme, plan.seeds, plan.metrics, pool, decision=procedure.decision)
+    lead, candidates = measured.lead, procedure.candidates
     _refuse_empty(plan, measured)
-    by_rule = {rule: int(select(lead.loss, lead.se, order, rule)) for rule in get_args(Rule)}
+    by_rule = {rule: int(procedure.choose(lead.loss, lead.se, rule)) for rule in get_args(Rule)}
     selected = by_rule[procedure.rule]
+    choice = Choice(selected, measured.threshold(selected))
     notes.merge(measured.notes)
     remarks.on_curve(plan, measured, selected, by_rule["min"], notes)
 
     intervals, assessments = intervals_of(plan, measured, pool), list[Assessment]()
-    corrected = _bias_corrected(plan, measured) if len(candidates) > 1 and plan.assessment != "none" else None
+    corrected = _bias_corrected(plan, measured) if procedure.selects and plan.assessment != "none" else None
     long_tables = tables.of_curve(plan, measured, selected) | diagnostics.of_candidate(plan, measured.first, selected)
     if problem.test_rows is not None:
-        assessments, curves, test = assess_on_test_set(plan, problem.test_rows, selected, notes)
+        assessments, curves, test = assess_on_test_set(plan, problem.test_rows, choice, notes)
         long_tables |= tables.of_test_set(curves, test, selected, candidates[selected])
     elif plan.assessment != "none":
         assessments = assess(plan, intervals, selected, corrected, pool, notes)
 
+    picks = {rule: candidates[candidate] for rule, candidate in by_rule.items()}
     run = replace(
         run,
         question=scheme.question(problem.data),
@@ -52,7 +55,7 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
         greater_is_better=lead.metric.is_score,
         curve=_curve_rows(plan, measured, intervals, corrected),
         replicates=_replicates(plan, measured),
-        selected=Selected(candidates[selected], procedure.rule, {rule: candidates[k] for rule, k in by_rule.items()}),
+        selected=Selected(candidates[selected], procedure.rule, picks, choice.threshold),
         assessment=assessments[0] if assessments else None,
         assessments=assessments,
         tables=long_tables,
@@ -61,15 +64,17 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
 
 
 def _bias_corrected(plan: Validation, measured: CrossValidation) -> Corrected | None:
+    """Draws select as the job did, by its curve, and are scored where a threshold was not tuned."""
     procedure, lead = plan.procedure, measured.lead
-    return bias_corrected(
-        [errors.curve.by_row.at(lead.curve.by_row.rows) for errors in measured.errors],
-        np.array([errors.loss for errors in measured.errors]),
+    corrected = bias_corrected(
+        [lead.curve.by_row.losses, *(each.cross_fitted.by_row.at(lead.curve.by_row.rows) for each in measured.errors)],
+        np.array([lead.loss, *(errors.cross_fitted_loss for errors in measured.errors)]),
         lead.curve.row_weights(plan.problem.data.weights),
         lead.curve.row_dependence,
-        partial(select, se=lead.se, simplest_first=procedure.simplest_first, rule=procedure.rule),
+        partial(procedure.choose, se=lead.se, rule=procedure.rule),
         stream(procedure.seed, Purpose.ASSESSMENT),
     )
+    return corrected and replace(corrected, losses=corrected.losses[1:])
 
 
 def _refuse_empty(plan: Validation, measured: CrossValidation) -> None:
@@ -91,11 +96,12 @@ def _curve_rows(
         figures.append(np.transpose([*shown, metric.report(errors.training)]).tolist())
     rows = []
     for candidate, params in enumerate(plan.procedure.candidates):
-        chosen = float(corrected.chosen[candidate]) if corrected else None
+        chosen = float(corrected.chosen[candidate]) if corrected and len(corrected.chosen) > 1 else None
         for metric, interval, by_candidate in zip(plan.metrics, intervals, figures, strict=True):
             value, se, low, high, fold_mean, train = map(number, by_candidate[candidate])
             method = None if low is None else interval.methods[candidate]
-            rows.append(CurvePoint(params, metric.name, value, se, low, high, method, fold_mean, train, chosen=chosen))
+            point = partial(CurvePoint, chosen=chosen, decision_threshold=measured.threshold(candidate))
+            rows.append(point(params, metric.name, value, se, low, high, method, fold_mean, train))
     return rows
 
 

@@ -11,6 +11,7 @@ from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.metrics import METRICS
 from resample_pipeline.metrics.base import Metric
+from resample_pipeline.metrics.decision import Costs, DecisionSettings
 from resample_pipeline.metrics.user_function import metric_of
 from resample_pipeline.models.base import Family, Refits
 from resample_pipeline.models.model import Model
@@ -32,20 +33,27 @@ LARGEST_SIZES = {
 }
 
 
-def choose_metrics(given: list[object], data: Dataset, family: Family, scheme: Scheme, seed: int) -> list[Metric]:
-    metrics, taken = [], set[str]()
-    for name in given or _default_metrics(data, family, scheme, seed):
+def choose_metrics(
+    given: list[object], data: Dataset, family: Family, scheme: Scheme, seed: int, decision: DecisionSettings
+) -> list[Metric]:
+    metrics, taken, costs = [], set[str](), decision.costs or Costs()
+    for name in given or _of_decision(decision) or _default_metrics(data, family, scheme, seed):
         if callable(name):  # a user's function never takes the name of another metric
             metric = metric_of(name, data)
             names = ("own_" * k + metric.name for k in count())
             metrics.append(replace(metric, name=next(free for free in names if free not in {*METRICS, *taken})))
             taken.add(metrics[-1].name)
         elif isinstance(name, str) and name in METRICS:
-            metrics.append(replace(METRICS[name].for_classes(len(data.classes)), name=name))
+            metrics.append(replace(costs.priced(METRICS[name].for_classes(len(data.classes))), name=name))
         else:
-            hint = "It is 1 − error_rate." if name == "accuracy" else suggest(name, METRICS)
-            raise ResampleError(f'metrics: there is no "{name}". {hint}')
+            raise ResampleError(f'metrics: there is no "{name}". {suggest(name, METRICS)}')
     return metrics
+
+
+def _of_decision(decision: DecisionSettings) -> list[str]:
+    if decision.costs:
+        return ["cost", "recall", "precision"]
+    return ["balanced_error", "error_rate"] if decision.threshold == "tune" else []
 
 
 def _default_metrics(data: Dataset, family: Family, scheme: Scheme, seed: int) -> list[str]:
@@ -83,11 +91,11 @@ def affordable_refits(model: Model, dependence: Dependence) -> int:
 
 
 def assessment(
-    asked: str, model: Model, scheme: SplitScheme, dependence: Dependence, seeds: list[int]
+    asked: str, model: Model, scheme: SplitScheme, dependence: Dependence, seeds: list[int], *, selects: bool
 ) -> tuple[str, OuterLoop]:
-    """The method, with its outer loop if it is nested. With one candidate, bbc is the curve's own value."""
-    refits = affordable_refits(model, dependence) if asked == "auto" and len(model.candidates) > 1 else 0
-    if not refits and (asked != "nested" or len(model.candidates) == 1):
+    """The method, with its outer loop if it is nested. With nothing to select, bbc is the curve's own value."""
+    refits = affordable_refits(model, dependence) if asked == "auto" and selects else 0
+    if not refits and (asked != "nested" or not selects):
         return ("bbc" if asked in ("auto", "nested") else asked), []
     first = next(scheme.splits(model.data, seeds[0]))
     outer_loop = _outer_loop(model.data, scheme, dependence, first, seeds)

@@ -23,7 +23,9 @@ def plan_validation(
         _check_metric(metric, model, scheme)
     _check_size(model, scheme.repeat_count() * len(config.seeds))
     interval = _interval(config, problem, scheme)
-    assessment = choices.assessment(config.assessment.method, model, scheme, problem.dependence, config.seeds)
+    assessment = choices.assessment(
+        config.assessment.method, model, scheme, problem.dependence, config.seeds, selects=procedure.selects
+    )
     return Validation(problem, procedure, model, scheme, config.seeds, metrics, interval, *assessment)
 
 

@@ -14,6 +14,7 @@ from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
+from resample_pipeline.runner.planning.decisions import plan_decision
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
 from resample_pipeline.runner.planning.totals import check_totals
@@ -51,8 +52,9 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
         family = family or FAMILIES["logistic" if data.classes else "linear"].model_validate({})
         model = _model(family, problem, scheme, config)
         given = [load_trusted(metric, "metrics", trust=trust) for metric in config.metrics or []]
-        metrics = choose_metrics(given, data, model.family, scheme, seed)
-        procedure = Procedure(model.family, metrics[0], config.select, seed, config.execution.fast)
+        metrics = choose_metrics(given, data, model.family, scheme, seed, config.decision)
+        decision = plan_decision(config, data, model.family, metrics)
+        procedure = Procedure(model.family, metrics[0], config.select, seed, config.execution.fast, decision)
         tuning = {key: getattr(model.family, key) for key in (*HYPERPARAMETER_SECTIONS, "trials")}
         filled["model"] = (config.model or family).model_copy(update=tuning)  # it names the user's code as it was given
         filled["metrics"] = config.metrics or [metric.name for metric in metrics]
@@ -81,7 +83,7 @@ def _data_settings(problem: Problem, costly: list[str], *, is_frame: bool) -> Da
     filled["complete"] = [*roles.settings.complete, *(name for name in costly if name not in roles.complete_columns())]
     if roles.target:
         filled["task"] = "classification" if data.classes else "regression"
-        filled["positive"] = data.classes[data.positive] if data.classes else None
+        filled["positive"] = data.classes[data.positive] if len(data.positives) == 1 else None
     return roles.settings.model_copy(update=filled)
 
 
