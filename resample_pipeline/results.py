@@ -31,6 +31,8 @@ class DataSummary:
     groups: int | None = None
     copies: int = 0  # rows that count as one unit with an earlier row
     filled: int = 0  # missing values of the features
+    strata: int | None = None
+    absorbed: dict[str, int] = field(default_factory=dict)  # the columns of data.absorb, with their numbers of levels
 
 
 @dataclass(frozen=True)
@@ -104,9 +106,18 @@ class Assessment:
 
 @dataclass(frozen=True)
 class Fit:
+    """A regression on all rows: its R², and the standard deviation `sigma` of its noise.
+
+    r2_within: the share explained of what absorbed effects leave. `r2` counts those effects as part of the model.
+    group_sd, icc: of a mixed model, the standard deviation of the groups' intercepts, and their share of the variance.
+    """
+
     params: Params
     r2: Number
     sigma: Number
+    r2_within: Number = None
+    group_sd: Number = None
+    icc: Number = None
 
 
 @dataclass(frozen=True)

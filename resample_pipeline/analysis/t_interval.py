@@ -8,6 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 from resample_pipeline.analysis.quantities import SHARE, Range
 from resample_pipeline.arrays import Floats, Ints, snapped
+from resample_pipeline.data.strata import Strata
 
 LEAST_COSINES = 3
 FARTHEST = 50  # on the log scale, short of overflow
@@ -43,6 +44,14 @@ class TInterval:
         is_binomial = limits == SHARE and np.isclose(variance * (units - 1), estimate * (1 - estimate), atol=0)
         noise = (np.square(squares / squares.sum()).sum() - 1 / units) / 2 if variance > 0 and not is_binomial else 0
         return cls(estimate, variance, 1 / max(1 / df, noise), limits, units)
+
+    @classmethod
+    def in_strata(cls, estimate: float, dfbeta: Floats, limits: Range, strata: Strata) -> "TInterval":
+        """The same within each stratum. Its n changes are only n − 1 free ones, and count for that much more noise."""
+        units, squares = len(dfbeta), np.square(strata.deviations(dfbeta))
+        total = squares.sum()
+        noise = strata.inflation @ (np.square(squares / total) - 1 / units**2) / 2 if total > 0 else 0
+        return cls(estimate, total * (1 - 1 / units) ** 2, 1 / max(1 / strata.df, noise), limits, units)
 
     def interval(self, level: float, null: float, *, on_link: bool = False) -> tuple[float, float, float]:
         """The two ends, and the p-value.

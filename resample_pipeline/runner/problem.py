@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
@@ -32,6 +34,8 @@ class Problem:
             positive=data.classes[data.positive] if data.classes else None,
             groups=None if data.groups is None else int(data.groups.max()) + 1,
             copies=self.copies,
+            strata=None if data.strata is None else int(data.strata.max()) + 1,
+            absorbed={name: len(pd.unique(data.columns[name])) for name in data.design.absorbed},
             filled=sum(data.missing_counts.values()),
         )
 

@@ -52,11 +52,11 @@ class Scheme(Settings):
     def dependence(self, data: Dataset) -> Dependence:
         if self.unit == "row" or (data.groups is None and data.times is None):
             if data.copies is not None:
-                return Copies(len(data), data.copies, name="set of copies")
-            return Independent(len(data))
+                return Copies(len(data), data.copies, name="set of copies", row_strata=data.strata)
+            return Independent(len(data), row_strata=data.strata)
         if data.times is not None and (data.groups is None or self.puts_time_first()):
             return Serial(len(data), data.groups, data.times, data.roles["time"])
-        return Grouped(len(data), data.groups, data.times, data.roles["group"])
+        return Grouped(len(data), data.groups, data.times, data.roles["group"], data.strata)
 
     def puts_time_first(self) -> bool:
         """Whether its units are times where rows have groups too."""

@@ -5,9 +5,10 @@ from typing import Annotated, ClassVar, Literal, Protocol, Self
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Array, Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import Scheme
 from resample_pipeline.schemes.drawing import Draws
 from resample_pipeline.settings import DrawCount
@@ -19,6 +20,9 @@ class DrawScheme(Scheme):
     intervals: ClassVar[tuple[str, ...]] = ("t", "expanded", "percentile", "basic", "normal")
 
     draws: DrawCount = 2000
+
+    def default_interval(self, dependence: Dependence) -> str:
+        return "t"
 
     def keeps_rows(self) -> bool:
         """Whether it draws around a fit, so that only the fit varies."""
@@ -36,12 +40,23 @@ class DrawScheme(Scheme):
         return None
 
     def unit_strata(self, data: Dataset, dependence: Dependence) -> Ints | None:
-        """Each unit's stratum, from 0, if draws stay within strata."""
+        """Each unit's stratum, from 0, if draws stay within the target's classes."""
         return None
 
     def for_model(self, data: Dataset, *, knows_its_variance: bool) -> Self:
         """With the defaults that depend on the model filled in."""
         return self
+
+    def check_design(self, data: Dataset, dependence: Dependence) -> None:
+        """Refuses units whose spread cannot give a standard error."""
+        if dependence.is_grouped and dependence.count == 2:
+            raise ResampleError(
+                f'{dependence.key}: "{dependence.name}" has two groups in all, too few for a standard error. If they '
+                "are numbered within strata, as in survey files, set data.strata. To compare the two, make "
+                "that column a feature."
+            )
+        if dependence.is_ordered and data.strata is not None:
+            raise ResampleError(f"data.strata: {self.name} takes times as its units here, and those are in no stratum.")
 
     def method(self) -> str:
         """Its name in a refusal."""
@@ -60,7 +75,7 @@ class FittedMean(Protocol):
 class DataDraws(DrawScheme):
     """It draws data, to which the model is fitted again: units or, if it `keeps_rows`, their targets."""
 
-    intervals: ClassVar[tuple[str, ...]] = (*DrawScheme.intervals, "bca", "studentized", "symmetric")
+    intervals: ClassVar[tuple[str, ...]] = (*DrawScheme.intervals, "bca", "studentized", "symmetric", "wild")
 
     def draw(self, data: Dataset, dependence: Dependence, draws: int, rng: np.random.Generator) -> Draws:
         raise NotImplementedError
@@ -72,6 +87,18 @@ class DataDraws(DrawScheme):
     def weights_rows(self) -> bool:
         """Whether a draw gives units fractional weights."""
         return False
+
+    def with_whole_rows(self) -> Self:
+        """A scheme that does not, if there is one that gives the same variance."""
+        return self
+
+    def scales_residuals(self) -> bool:
+        """Whether its targets are the fit plus each unit's residuals times one of its `multipliers`."""
+        return False
+
+    def multipliers(self, dependence: Dependence, draws: int, rng: np.random.Generator) -> Array:
+        """(draws, units)"""
+        raise NotImplementedError
 
     def block_length(self) -> float:
         return 1

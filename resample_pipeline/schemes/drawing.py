@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Ints, weighted_sums
+from resample_pipeline.data.strata import Strata
 from resample_pipeline.splits import Sets
 
 FEW_UNITS, MOST_COUNT, UNDECIDED = 100, 24, 2**16 - 1
@@ -34,9 +35,9 @@ class Draws:
         return bool(self.counts.dtype.kind != "f")
 
     def picks(self, k: int) -> Ints:
-        """Draw k's units, in order. Under fractional weights, every unit once."""
+        """Draw k's units, in order. Under fractional weights, each that has any, once."""
         units = np.arange(self.counts.shape[1])
-        return np.repeat(units, self.counts[k]) if self.is_whole else units
+        return np.repeat(units, self.counts[k]) if self.is_whole else np.flatnonzero(self.counts[k])
 
     def totals(self, values: Floats) -> Floats:
         """(draws, any) from the units' values (any, units)."""
@@ -99,6 +100,26 @@ def independent(units: int, draws: int, strata: Ints | None, rng: np.random.Gene
     return Draws(counts)
 
 
+def within_strata(strata: Strata, draws: int, rng: np.random.Generator, *, rescaled: bool) -> Draws:
+    """Picking all n of a stratum's units would give (n − 1) / n of the variance, so n − 1 are picked.
+
+    Rao and Wu (1988) rescale those by n / (n − 1). Whole rows are kept by one more pick instead, which repeats the
+    first with chance n / (2 (n − 1)): that gives a total the same variance.
+    """
+    members, units = strata.members, len(strata.labels)
+    places = members.segments.owners
+    offsets = (rng.random((draws, units)) * members.sizes[places]).astype(np.intp)
+    picks = members.flat[members.starts[places] + offsets]
+    if rescaled:
+        picks = np.delete(picks, members.stops - 1, axis=1)
+    else:
+        repeats = rng.random((draws, len(members))) < strata.inflation[members.firsts] / 2
+        picks[:, members.stops - 1] = np.where(repeats, picks[:, members.starts], picks[:, members.stops - 1])
+    picks += units * np.arange(draws)[:, None]
+    counts = np.bincount(picks.ravel(), minlength=draws * units).reshape(draws, units)
+    return Draws(counts * strata.inflation if rescaled else counts.astype(np.uint8))
+
+
 def _multinomial(units: int, draws: int, rng: np.random.Generator) -> Array:
     """Exact multinomial counts, at a fifth of the cost of picking and tallying.
 
@@ -134,6 +155,13 @@ def dirichlet(units: int, draws: int, rng: np.random.Generator) -> Draws:
     """Rubin's Bayesian bootstrap, with weights of mean 1."""
     weights = rng.standard_exponential((draws, units), dtype=np.float32) + np.float32(1e-20)
     return Draws(weights / weights.mean(axis=1, keepdims=True))
+
+
+def wild(units: int, draws: int, rng: np.random.Generator, *, six_points: bool) -> Array:
+    """(draws, units) of mean 0 and variance 1: signs or, as few units have too few patterns of those, Webb's six."""
+    if six_points:
+        return rng.choice(np.outer([-1, 1], np.sqrt([0.5, 1, 1.5])).ravel(), (draws, units))
+    return 2 * rng.integers(2, size=(draws, units), dtype=np.int8) - 1
 
 
 def blocks(units: int, draws: int, length: float, rng: np.random.Generator, *, stationary: bool) -> Runs:

@@ -9,7 +9,8 @@ from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.schemes.base import Margins, SplitScheme, refuse_repeats_in_time, shuffled, strata
+from resample_pipeline.schemes.base import Margins, SplitScheme, refuse_repeats_in_time, strata
+from resample_pipeline.schemes.dealing import dealing_order
 from resample_pipeline.settings import Repeats
 from resample_pipeline.splits import Sets, Splits
 
@@ -56,12 +57,12 @@ class KFold(SplitScheme):
     def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
         if dependence.is_ordered:
             return self._blocks(dependence)
-        if dependence.is_grouped:
+        if dependence.is_grouped and not dependence.strata:
             return self._balanced(dependence, strata(data, self.stratify), repeats, rng)
-        # Dealing rows in turn from a list ordered by stratum gives each fold its share of each.
-        dealt = np.concatenate([np.arange(fold, len(data), self.k) for fold in range(self.k)])
-        order = shuffled(len(data), repeats, strata(data, self.stratify), rng)[:, dealt]
-        return dependence.hold_out(Sets.consecutive(order, np.tile(self._sizes(len(data)), repeats)), repeats)
+        # Dealing units in turn from a list ordered by stratum gives each fold its share of each.
+        dealt = np.concatenate([np.arange(fold, dependence.count, self.k) for fold in range(self.k)])
+        order = dealing_order(data, dependence, self.stratify, repeats, rng)[:, dealt]
+        return dependence.hold_out(Sets.consecutive(order, np.tile(self._sizes(dependence.count), repeats)), repeats)
 
     def _sizes(self, count: int) -> Ints:
         return np.asarray(count // self.k + (np.arange(self.k) < count % self.k))

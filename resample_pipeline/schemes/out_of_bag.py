@@ -55,6 +55,8 @@ class OutOfBag(SplitScheme):
             if dependence.is_ordered:
                 length = min(self.length or 1, units / 2)
                 counts[full] = drawing.blocks(units, len(full), length, rng, stationary=True).counts
+            elif dependence.strata:
+                counts[full] = drawing.within_strata(dependence.strata, len(full), rng, rescaled=False).counts
             else:
                 counts[full] = drawing.independent(units, len(full), None, rng).counts
         drawn = Sets.consecutive(np.repeat(np.tile(np.arange(units), repeats), counts.ravel()), [units] * repeats)

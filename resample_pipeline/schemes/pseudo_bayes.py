@@ -17,6 +17,7 @@ class PseudoBayes(CoefficientDraws):
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
         dependence = self.dependence(data)
+        self.check_design(data, dependence)
         if self.covariance not in ("auto", "model", *dependence.sandwiches):
             needed = next(kind for kind in BY_UNIT.values() if self.covariance in kind.sandwiches)
             cause = f"needs {needed.key}, and unit left at auto"
@@ -34,7 +35,8 @@ class PseudoBayes(CoefficientDraws):
         if self.covariance != "auto":
             return self
         dependence = self.dependence(data)
-        is_classical = knows_its_variance and dependence.is_independent and data.weights is None
+        is_simple_sample = dependence.is_independent and data.weights is None and not dependence.strata
+        is_classical = knows_its_variance and is_simple_sample
         return self.model_copy(update={"covariance": "model" if is_classical else dependence.sandwiches[0]})
 
     def describe(self, data: Dataset) -> str:

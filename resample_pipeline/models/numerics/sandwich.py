@@ -7,6 +7,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Ints, weights_or_ones
 from resample_pipeline.data.dependence import Dependence, newey_west
+from resample_pipeline.data.strata import Strata
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.newton import Newton
 
@@ -98,12 +99,16 @@ class Influence:
     def covariance(self, kind: str, targets: Floats, means: Floats, lags: int | None) -> Floats:
         """A sandwich covariance of θ, for the fit to all rows."""
         rows, units = len(self.z), self.dependence.count
-        ones = np.ones((1, units))
+        ones, strata = np.ones((1, units)), self.dependence.strata
         if kind in ("hc3", "cr3"):
             dfbeta = self.dfbeta(targets, means, ones, ones)[0]
+            if strata:
+                return _within(strata, dfbeta * (units - 1) / units)
             return np.asarray(dfbeta.T @ dfbeta * (1 if kind == "hc3" else (units - 1) / units))
         whitener = self.whitener(means, ones)[0]
         plain = self.scores(means - targets)[0] @ whitener.T @ whitener
+        if strata:  # the survey's linearisation, which has one correction
+            return _within(strata, plain)
         if kind == "hac":
             return newey_west(plain.T, lags, outer=True)
         if kind == "hc2":  # half of the leverage correction that hc3 makes
@@ -112,3 +117,8 @@ class Influence:
         residual_df = max(rows - self.z.shape[1], 1)
         stata = units / (units - 1) * ((rows - 1) / residual_df if self.likelihood.is_quadratic else 1)
         return np.asarray(plain.T @ plain * {"hc0": 1, "hc1": rows / residual_df, "cr1": stata}[kind])
+
+
+def _within(strata: Strata, changes: Floats) -> Floats:
+    deviations = strata.deviations(changes.T)
+    return deviations @ deviations.T

@@ -1,6 +1,7 @@
 """One request to one job, with every default filled in and every choice made."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from resample_pipeline.config.schema import Config, NoDraws
@@ -15,6 +16,7 @@ from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
 from resample_pipeline.runner.planning.decisions import plan_decision
+from resample_pipeline.runner.planning.designs import needs_whole_rows, notes_on_design
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
 from resample_pipeline.runner.planning.totals import check_totals
@@ -22,7 +24,7 @@ from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import Scheme, SplitScheme
 from resample_pipeline.schemes.bootstrap import Bootstrap
-from resample_pipeline.schemes.draw_base import DrawScheme
+from resample_pipeline.schemes.draw_base import DataDraws, DrawScheme
 from resample_pipeline.usercode import load_trusted
 
 NO_FEATURE = (
@@ -60,9 +62,10 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
         filled["metrics"] = config.metrics or [metric.name for metric in metrics]
         if family.uses_features and not (data.design.columns or config.data.formula or request.statistics):
             notes.append(NO_FEATURE.format(target=data.target_name))
-    filled["resampling"] = _for_model(scheme, data, family)
-    filled["uncertainty"] = _for_model(_uncertainty(config, data), data, family)
+    filled["resampling"] = _for_model(scheme, data, family, request)
+    filled["uncertainty"] = _for_model(_uncertainty(config, data), data, family, request)
     config = config.model_copy(update=filled)
+    notes += notes_on_design(problem, model, config.drawing)
 
     footprint = memory.of_job(problem, model, config.drawing)
     if model and procedure and isinstance(scheme, SplitScheme):
@@ -90,8 +93,7 @@ def _data_settings(problem: Problem, costly: list[str], *, is_frame: bool) -> Da
 def _model(family: Family, problem: Problem, scheme: Scheme, config: Config) -> Model:
     data = problem.data
     family.check(data)
-    if family.uses_features:
-        memory.check_design(data)
+    memory.check_design(replace(data, design=family.design(data)))
     is_one_row_out = isinstance(scheme, SplitScheme) and scheme.is_exhaustive and problem.dependence.count == len(data)
     model = Model(family, data, config.seeds[0], fast=config.execution.fast, leave_one_out=is_one_row_out)
     checks.check_features(model)
@@ -108,7 +110,9 @@ def _uncertainty(config: Config, data: Dataset) -> Scheme | NoDraws:
     return scheme.model_copy(update={"unit": unit}).resolved(data)
 
 
-def _for_model(scheme: Scheme | NoDraws, data: Dataset, family: Family | None) -> Scheme | NoDraws:
+def _for_model(scheme: Scheme | NoDraws, data: Dataset, family: Family | None, request: Request) -> Scheme | NoDraws:
+    if isinstance(scheme, DataDraws) and needs_whole_rows(data, family, request.statistics):
+        scheme = scheme.with_whole_rows()
     if family and isinstance(scheme, DrawScheme):
         return scheme.for_model(data, knows_its_variance=family.knows_its_variance(data))
     return scheme

@@ -1,0 +1,38 @@
+"""What a sample's design means for a job: its strata, and its absorbed effects."""
+
+import numpy as np
+
+from resample_pipeline.analysis.quantities import Statistic
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.expressions import Expression
+from resample_pipeline.errors import ResampleError, counted
+from resample_pipeline.models.base import Family
+from resample_pipeline.models.model import Model
+from resample_pipeline.runner.problem import Problem
+from resample_pipeline.schemes.draw_base import DrawScheme
+
+
+def takes_weights(family: Family, data: Dataset) -> bool:
+    try:
+        family.check(data.with_weights(np.ones(len(data))))
+    except ResampleError:
+        return False
+    return True
+
+
+def needs_whole_rows(data: Dataset, family: Family | None, statistics: dict[str, Statistic]) -> bool:
+    """Whether draws within strata must not weight their rows: a user's function gets rows alone."""
+    has_function = not all(isinstance(statistic, Expression) for statistic in statistics.values())
+    return data.strata is not None and (has_function or (family is not None and not takes_weights(family, data)))
+
+
+def notes_on_design(problem: Problem, model: Model | None, drawing: DrawScheme | None) -> list[str]:
+    data, notes = problem.data, []
+    dependence = drawing and drawing.dependence(data)
+    if dependence and dependence.strata and (count := dependence.strata.collapsed):
+        how = "They are taken as one stratum" if count > 1 else "It joins the smallest other stratum"
+        notes.append(
+            f'"{data.roles["strata"]}" has {counted(count, "value")} with a single {dependence.unit}, which shows no '
+            f"spread. {how}, and that may overstate the standard errors."
+        )
+    return notes
