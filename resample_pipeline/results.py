@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, SupportsFloat, TypeAlias
+from typing import Any, Literal, Self, SupportsFloat, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ FORMAT = 1
 Json: TypeAlias = Any  # a saved config or result, or a part of one
 Params = dict[str, Json]  # a candidate's hyperparameters
 Number = float | None
+Kind = Literal["statistic", "effect", "prediction", "coefficient", "ratio"]
+KINDS: tuple[Kind, ...] = get_args(Kind)  # in the order of their interest to the user
 
 
 @dataclass(frozen=True)
@@ -122,17 +124,18 @@ class Fit:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A coefficient, prediction or statistic of the candidate with `params`: a row of `Results.estimates`.
+    """A coefficient, effect or other quantity of the candidate with `params`: a row of `Results.estimates`.
 
     term, estimate, truth: its name, its value on all rows, and its true value if the data are simulated.
     se, bias, ci_low, ci_high, p_value: from the usable `draws`, by the method named in `interval`.
     se_model, p_model: the classical ones, by the model's own formula.
     se_error, null: the Monte Carlo error of `se`, and what the p-values test against where that is not 0.
+    observed: under a permutation test, the data's own value of the test statistic whose `draws` give `p_value`.
     """
 
     params: Params
     term: str
-    kind: Literal["coefficient", "prediction", "statistic"]
+    kind: Kind
     estimate: Number
     se: Number = None
     se_model: Number = None
@@ -146,6 +149,7 @@ class Estimate:
     se_error: Number = None
     truth: Number = None
     null: Number = None
+    observed: Number = None
 
 
 @dataclass(frozen=True)

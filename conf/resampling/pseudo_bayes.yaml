@@ -1,2 +1,2 @@
-# Standard errors by drawing coefficients; keys: draws, covariance, lags
+# Standard errors by drawing coefficients; keys: draws, covariance, lags, adjust
 name: pseudo_bayes

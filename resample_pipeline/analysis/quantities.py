@@ -1,9 +1,8 @@
-"""Everything that gets a standard error at one candidate: coefficients, `at` points, then statistics."""
+"""Everything that gets a standard error at one candidate: coefficients, effects, `at` points, ratios, statistics."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,18 +10,16 @@ import pandas as pd
 from resample_pipeline.analysis.scales import Scale
 from resample_pipeline.analysis.statistics import FITTED, SUMMARIES, Sample, Summariser, has_jackknife, outer_functions
 from resample_pipeline.arrays import Floats, Mask, snapped
-from resample_pipeline.data.expressions import COMPARISONS, Call, Expression, Node, Variable
+from resample_pipeline.data.expressions import COMPARISONS, JUMPS, LOGIC, Call, Expression, Node, Variable
+from resample_pipeline.results import Kind
 from resample_pipeline.schemes.drawing import Draws
 
 Statistic = Expression | Callable[[pd.DataFrame], float]
-Kind = Literal["coefficient", "prediction", "statistic"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 Range = tuple[float, float]
 ANY, POSITIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
-JUMPS = {"Mod", *COMPARISONS}
 RANGES = {
     "cor": (-1.0, 1.0),
-    **dict.fromkeys(["expit", *COMPARISONS], SHARE),
+    **dict.fromkeys(["expit", *COMPARISONS, *LOGIC], SHARE),
     **dict.fromkeys(["var", "sd", "exp", "sqrt", "abs"], POSITIVE),
 }
 
@@ -39,24 +36,39 @@ def find_term(name: str, terms: list[str]) -> int | None:
 class Quantities:
     rows: Sample
     terms: list[str]
+    effects: list[str]  # their terms
     at: list[str]
-    statistics: dict[str, Statistic]
+    named: dict[str, Statistic]  # the user's statistics
     prediction_range: Range
+    has_ratios: bool = False  # whether each slope's exponential is reported too
+
+    @cached_property
+    def statistics(self) -> dict[str, Statistic]:
+        """All that is computed from the fit's own values or from the rows."""
+        slopes = [term for term in self.terms if self.has_ratios and not term.endswith("Intercept")]
+        ratios = {f"exp({term})": Expression("effects", term, Call("exp", (Call("coef", (term,)),))) for term in slopes}
+        return {name: ratio for name, ratio in ratios.items() if name not in self.named} | self.named
+
+    @property
+    def fitted_count(self) -> int:
+        return len(self.terms) + len(self.effects) + len(self.at)
 
     @property
     def names(self) -> list[str]:
-        return [*self.terms, *self.at, *self.statistics]
+        return [*self.terms, *(f"effect({term})" for term in self.effects), *self.at, *self.statistics]
 
     @property
     def kinds(self) -> list[Kind]:
-        return [kind for kind, names in zip(KINDS, (self.terms, self.at, self.statistics), strict=True) for _ in names]
+        fitted: dict[Kind, list[str]] = {"coefficient": self.terms, "effect": self.effects, "prediction": self.at}
+        kinds = [kind for kind, names in fitted.items() for _ in names]
+        return kinds + ["statistic" if name in self.named else "ratio" for name in self.statistics]
 
     @cached_property
     def scales(self) -> list[Scale]:
         """`evaluate` gives each quantity's inner value. A coefficient's or a function's is opaque, like text."""
         points = [Scale(Call("at", (name,))) for name in self.at]
         statistics = [Scale.of(s.root) if isinstance(s, Expression) else Scale("") for s in self.statistics.values()]
-        return [Scale("")] * len(self.terms) + points + statistics
+        return [Scale("")] * (len(self.terms) + len(self.effects)) + points + statistics
 
     def reported(self, values: Floats) -> Floats:
         """Values (..., quantities) from `evaluate`, on the scale that the user wrote."""
@@ -81,11 +93,16 @@ class Quantities:
         return False
 
     def place(self, call: Call) -> int | None:
-        name = str(call.arguments[0])
-        return len(self.terms) + self.at.index(name) if call.function == "at" else find_term(name, self.terms)
+        """Among the fitted values. None where this candidate lacks the term."""
+        start = 0
+        for function, names in {"coef": self.terms, "effect": self.effects, "at": self.at}.items():
+            if function == call.function and (place := find_term(str(call.arguments[0]), names)) is not None:
+                return start + place
+            start += len(names)
+        return None
 
     def evaluate(self, fitted: Floats, draws: Draws, removed: Floats | None = None) -> Floats:
-        """Appends the expressions to `fitted` (draws, 1, terms and points). A user's function is left as NaN.
+        """Appends the expressions to `fitted` (draws, 1, fitted values). A user's function is left as NaN.
 
         With `removed`, the middle axis is of units: each value with that much of one unit taken out.
         """
@@ -105,14 +122,18 @@ class Quantities:
                 values[..., k] = np.where(np.isfinite(value), value, np.nan)
         return values
 
+    def of_rows(self, draws: Draws) -> Floats:
+        """(draws, statistics), where there is no fit."""
+        return self.evaluate(np.empty((len(draws), 1, 0)), draws)[:, 0]
+
     @cached_property
     def reads_rows(self) -> Mask:
         """Which quantities sum up columns, and so have no classical standard error."""
         statistics = [not isinstance(s, Expression) or bool(s.calls(*SUMMARIES)) for s in self.statistics.values()]
-        return np.array([False] * (len(self.terms) + len(self.at)) + statistics, dtype=bool)
+        return np.array([False] * self.fitted_count + statistics, dtype=bool)
 
     def reading(self, fitted: Mask) -> Mask:
-        """Extends a mask of terms and points to the statistics that read any of them."""
+        """Extends a mask of the fitted values to the statistics that read any of them."""
         calls = [s.calls(*FITTED) if isinstance(s, Expression) else [] for s in self.statistics.values()]
         statistics = [any(fitted[k] for k in map(self.place, named) if k is not None) for named in calls]
         return np.array([*fitted, *statistics], dtype=bool)
@@ -120,12 +141,12 @@ class Quantities:
     @cached_property
     def made_of_coefficients(self) -> Mask:
         """The terms, and the statistics of the fit: the difference of two points may be a coefficient too."""
-        made = self.reading(np.ones(len(self.terms) + len(self.at), dtype=bool))
+        made = self.reading(np.ones(self.fitted_count, dtype=bool))
         return made & np.not_equal(self.kinds, "prediction")
 
     @cached_property
     def made_of_predictions(self) -> Mask:
-        return self.reading(np.equal(self.kinds, "prediction")[: len(self.terms) + len(self.at)]) & ~self.reads_rows
+        return self.reading(np.equal(self.kinds, "prediction")[: self.fitted_count]) & ~self.reads_rows
 
     @cached_property
     def width(self) -> int:
@@ -154,7 +175,7 @@ class Quantities:
                 return self.prediction_range
             case Call("mean" | "median" | "quantile" | "min" | "max", (argument, *_)):
                 return self._range(argument)
-            case Call("sum", (argument,)) if self._range(argument)[0] >= 0:
+            case Call("sum", (argument, *_)) if self._range(argument)[0] >= 0:
                 return POSITIVE
             case Call("Add" | "Sub" | "Mult" | "Div" as function, (left, right)):
                 (low, high), other = self._range(left), self._range(right)

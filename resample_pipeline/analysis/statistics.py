@@ -1,12 +1,13 @@
 """The `statistics` expressions, evaluated for a whole block of draws at once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from resample_pipeline.arrays import Array, Floats, snapped, weights_or_ones
+from resample_pipeline.arrays import Array, Floats, Mask, snapped, weights_or_ones
+from resample_pipeline.data.conditions import Conditions
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.expressions import (
@@ -24,12 +25,13 @@ from resample_pipeline.schemes.drawing import Draws
 MOMENTS = {"mean": ("x",), "sum": ("x",), "var": ("x",), "sd": ("x",), "cov": ("x", "y"), "cor": ("x", "y")}
 ORDERS = {"median": ("x",), "quantile": ("x", "q"), "min": ("x",), "max": ("x",)}
 SUMMARIES = MOMENTS | ORDERS
-FITTED = {"coef": ("term",), "at": ("name",)}
-Prepared = tuple[Array, Floats]  # what a summary makes of its columns, before any draw
+CONDITION = "[where]"  # a summary's optional last argument
+FITTED = {"coef": ("term",), "at": ("name",), "effect": ("term",)}
+Prepared = tuple[Array, ...]  # what a summary makes of its columns, before any draw
 
 
-def parse_statistic(text: str, key: str, find: Callable[[str, str], str]) -> Expression:
-    expression = parse_summaries(text, key, find, FITTED)
+def parse_statistic(text: str, key: str, conditions: Conditions) -> Expression:
+    expression = parse_summaries(text, key, conditions, FITTED)
     if bare := _bare_columns(expression.root):
         raise expression.refuse(
             f'"{bare[0]}" is a whole column. Sum it up, as in mean({bare[0]}), or write coef("{bare[0]}").'
@@ -39,8 +41,12 @@ def parse_statistic(text: str, key: str, find: Callable[[str, str], str]) -> Exp
     return expression
 
 
-def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: Signatures | None = None) -> Expression:
-    expression = parse(text, key, {**SUMMARIES, **(more or {})}, find)
+def parse_summaries(text: str, key: str, conditions: Conditions, more: Signatures | None = None) -> Expression:
+    signatures = {function: (*arguments, CONDITION) for function, arguments in SUMMARIES.items()}
+    expression = parse(text, key, {**signatures, **(more or {})}, conditions.find)
+    expression = replace(expression, root=_with_typed_conditions(expression, expression.root, conditions))
+    for name in expression.columns():  # true and false stand only in conditions
+        conditions.table.find(name, key)
     for call in expression.calls(*FITTED):
         if not isinstance(call.arguments[0], str):
             raise expression.refuse(f'{call.function} takes a name in quotes, as in {call.function}("x").')
@@ -53,6 +59,19 @@ def parse_summaries(text: str, key: str, find: Callable[[str, str], str], more: 
     return expression
 
 
+def _with_typed_conditions(whole: Expression, node: Node, conditions: Conditions) -> Node:
+    if not isinstance(node, Call):
+        return node
+    arguments = [_with_typed_conditions(whole, argument, conditions) for argument in node.arguments]
+    if node.function in SUMMARIES and _condition(node) is not None:
+        arguments[-1] = conditions.typed(whole, arguments[-1])
+    return replace(node, arguments=tuple(arguments))
+
+
+def _condition(call: Call) -> Node | None:
+    return call.arguments[-1] if len(call.arguments) > len(SUMMARIES[call.function]) else None
+
+
 def _outside_summaries(node: Node) -> list[Node]:
     parts = node.arguments if isinstance(node, Call) and node.function not in SUMMARIES else ()
     return [node, *(inner for part in parts for inner in _outside_summaries(part))]
@@ -60,6 +79,10 @@ def _outside_summaries(node: Node) -> list[Node]:
 
 def _bare_columns(node: Node) -> list[str]:
     return [part.name for part in _outside_summaries(node) if isinstance(part, Variable)]
+
+
+def outer_summaries(node: Node) -> list[Call]:
+    return [part for part in _outside_summaries(node) if isinstance(part, Call) and part.function in SUMMARIES]
 
 
 def outer_functions(node: Node) -> set[str]:
@@ -99,30 +122,38 @@ class Summariser:
 
     rows: Sample
     draws: Draws
-    fitted: Callable[[Call], Floats]
+    fitted: Callable[[Call], Floats] | None = None
     removed: Floats | None = None
 
     def __call__(self, expression: Expression, node: Node | None = None) -> Value:
         def resolve(part: Variable | Call) -> Value:
             if isinstance(part, Variable):
                 return self.rows.data.columns[part.name]
-            if part.function in FITTED:
+            if self.fitted and part.function in FITTED:
                 return self.fitted(part)
             return (self._moment if part.function in MOMENTS else self._order)(expression, part)
 
         return expression.evaluate(resolve, node)
 
     def _stored(self, expression: Expression, call: Call, make: Callable[..., Prepared]) -> Prepared:
-        """What `make` makes of a call's arguments, kept if no draw changes them."""
+        """What `make` makes of the rows that count and of a call's arguments, kept if no draw changes them."""
         if call in self.rows.store:
             return self.rows.store[call]
-        arguments = [self(expression, node) for node in call.arguments]
+        arguments = [self(expression, node) for node in call.arguments[: len(SUMMARIES[call.function])]]
         if not all(isinstance(argument, np.ndarray | float) for argument in arguments):
             raise expression.refuse(f'"{call.text}" needs numbers. For the share of a level, write mean(x == "level").')
-        made = make(*arguments)
+        chosen = self._chosen(expression, call)
+        made = make(
+            chosen, *(np.where(chosen, argument, 0) if np.ndim(argument) else argument for argument in arguments)
+        )
         if all(map(_is_fixed, call.arguments)):
             self.rows.store[call] = made
         return made
+
+    def _chosen(self, expression: Expression, call: Call) -> Mask:
+        """The rows that meet a call's condition. One True if it has none."""
+        condition = _condition(call)
+        return np.atleast_1d(True if condition is None else self(expression, condition) == 1)
 
     def _totals(self, sums: Floats) -> Floats:
         """(k, draws, 1 or units) from unit sums, which are (k, units) or (k, draws, units)."""
@@ -130,18 +161,19 @@ class Summariser:
         return np.asarray(totals if self.removed is None else totals - self.removed * sums[:, None])
 
     def _moment(self, expression: Expression, call: Call) -> Value:
-        def unit_sums(x: Floats, y: Floats | None = None) -> Prepared:
+        def unit_sums(chosen: Mask, x: Floats, y: Floats | None = None) -> Prepared:
             # Squares are taken about the centre, where they keep their digits.
-            x = x if call.function in ("mean", "sum") else x - x.mean(axis=-1, keepdims=True)
-            y = x if y is None else y - y.mean(axis=-1, keepdims=True)
+            x = x if call.function in ("mean", "sum") else _centred(x, chosen)
+            y = x if y is None else _centred(y, chosen)
             parts = {"mean": [x], "sum": [x], "cor": [x, y, x * y, x * x, y * y]}.get(call.function, [x, y, x * y])
-            parts = [part * self.rows.weights for part in [np.ones(1), *parts]]
-            rows = [] if call.function in ("mean", "sum", "cor") else [np.ones(1)]
+            parts = [part * self.rows.weights for part in [chosen * 1.0, *parts]]
+            rows = [] if call.function in ("mean", "sum", "cor") else [chosen]
             bulk = np.abs(parts[1 if len(parts) == 2 else 3]).sum(axis=-1, keepdims=True)
             return self.rows.dependence.sum(np.array(np.broadcast_arrays(*parts, *rows))), bulk
 
         sums, bulk = self._stored(expression, call, unit_sums)
         mass, *totals = self._totals(sums)
+        mass = snapped(mass, sums[0].sum(axis=-1, keepdims=True))
         if call.function in ("mean", "sum"):
             total = snapped(totals[0], bulk)
             if call.function == "mean":
@@ -160,28 +192,38 @@ class Summariser:
     def _order(self, expression: Expression, call: Call) -> Value:
         """R's default quantile, which interpolates between order statistics, read from running counts."""
 
-        def in_order(x: Floats, *_: float) -> Prepared:
-            order = np.atleast_2d(x).argsort()
-            return order, np.take_along_axis(np.atleast_2d(x), order, 1)
+        def in_order(chosen: Mask, x: Floats, *_: float) -> Prepared:
+            x, chosen = np.broadcast_arrays(np.atleast_2d(x), chosen)
+            order = x.argsort()
+            if len(order) == 1 and chosen.any():
+                order = order[:, chosen[0, order[0]]]
+            return order, np.take_along_axis(x, order, 1), np.take_along_axis(chosen, order, 1)
 
-        order, values = self._stored(expression, call, in_order)
+        order, values, chosen = self._stored(expression, call, in_order)
         counts = self.rows.dependence.spread(self.draws.counts)
-        if self.rows.data.weights is not None:
-            counts = counts * self.rows.weights
-            counts *= np.divide(*self._totals(self.rows.sizes))
         counts = counts.take(order[0], axis=1) if len(order) == 1 else np.take_along_axis(counts, order, 1)
+        counts = counts if chosen.all() else counts * chosen
+        if self.rows.data.weights is not None:  # scaled to stand for as many rows as there are
+            weighted = counts * self.rows.weights[order]
+            counts = weighted * (counts.sum(axis=1, keepdims=True) / weighted.sum(axis=1, keepdims=True))
         running = counts.cumsum(axis=1, dtype=float if counts.dtype.kind == "f" else np.int32)
 
         def past(limits: Floats | float) -> Floats:
             """The first value whose running count is past its limit; NaN if any value is, as those sort last."""
             limits = np.minimum(limits, running[:, -1:] * (1 - 1e-12)).astype(running.dtype)
-            return np.take_along_axis(values, (running > limits).argmax(axis=1)[:, None], 1) + 0 * values[:, -1:]
+            value = np.take_along_axis(values, (running > limits).argmax(axis=1)[:, None], 1)
+            return np.where(running[:, -1:] > 0, value + 0 * values[:, -1:], np.nan)
 
         if call.function in ("min", "max"):
             return past(0 if call.function == "min" else running[:, -1:])
         place = (running[:, -1:] - 1) * (0.5 if call.function == "median" else call.arguments[1])
         low, high = past(np.floor(place) + 0.5), past(np.floor(place) + 1.5)
         return low + (high - low) * (place % 1)
+
+
+def _centred(x: Floats, chosen: Mask) -> Floats:
+    """About the mean of the chosen rows. The others hold 0, and keep it."""
+    return np.asarray((x - x.mean(axis=-1, keepdims=True) / chosen.mean(axis=-1, keepdims=True).clip(1e-300)) * chosen)
 
 
 def _variance(square: Floats, mean: Floats) -> Floats:

@@ -19,7 +19,7 @@ LIST_KEYS = re.compile(
 # These hold text, however much it looks like a number: 1.10, 1e3, inf.
 TEXT_KEYS = re.compile(
     r"name|data\.(path|target|features|exclude|categorical|formula|positive|group|time|weights|read\.(sheet|gaps))"
-    r"|assessment\.path|resampling\.column|statistics\..+|tracking\.tags\..+"
+    r"|assessment\.path|resampling\.(column|within)|statistics\..+|tracking\.tags\..+"
 )
 # And in these even a comma is part of the text.
 LITERAL_KEYS = re.compile(r"data\.read\.(separator|decimal|date_format)|tracking\.(uri|run_name)|execution\.address")

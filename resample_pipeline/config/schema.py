@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
+from resample_pipeline.analysis.at_points import Entry
 from resample_pipeline.analysis.selection import Rule
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.errors import ResampleError, suggest
@@ -33,6 +34,8 @@ Plot = Literal[
     "fan",
     "draws",
     "coefficients",
+    "effects",
+    "predictions",
     "table",
     "boundary",
     "decomposition",
@@ -123,7 +126,8 @@ class Config(Settings):
     assessment: AssessmentSettings = AssessmentSettings()
     interval: IntervalSettings = IntervalSettings()
     statistics: dict[Name, Code] = {}
-    at: dict[Name, dict[Name, bool | float | str]] = {}
+    effects: bool = False
+    at: dict[Name, Entry] = {}
     study: StudySettings = StudySettings()
     ensemble: EnsembleSettings = EnsembleSettings()
     plots: PlotSettings = PlotSettings()
@@ -153,7 +157,11 @@ class Config(Settings):
     def has_draws(self) -> bool:
         """Whether standard errors are asked for."""
         is_split = isinstance(self.resampling, SplitScheme)
-        return not is_split or isinstance(self.uncertainty, DrawScheme) or bool(self.at or self.statistics)
+        return not is_split or isinstance(self.uncertainty, DrawScheme) or self.names_quantities
+
+    @property
+    def names_quantities(self) -> bool:
+        return bool(self.effects or self.at or self.statistics)
 
     @classmethod
     def of(cls, tree: dict[str, Any]) -> Self:

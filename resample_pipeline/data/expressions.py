@@ -32,7 +32,7 @@ class Call:
 
 Value: TypeAlias = Any  # a number, text, or a column of either: NumPy finds out which of them go together
 Node = float | str | Variable | Call
-Signatures = Mapping[str, tuple[str, ...]]
+Signatures = Mapping[str, tuple[str, ...]]  # a last argument in square brackets may be left out
 
 
 def expit(value: Value) -> Value:
@@ -71,6 +71,7 @@ def _or(*parts: Value) -> Value:
 
 LOGIC: dict[str, Callable[..., Value]] = {"And": _and, "Or": _or, "Not": _not}
 ELEMENTWISE = FUNCTIONS | OPERATORS | COMPARISONS | LOGIC
+JUMPS = {"Mod", *COMPARISONS, *LOGIC}  # the functions that are not continuous
 SPELLINGS = {"^": "**", "&": " and ", "&&": " and ", "|": " or ", "||": " or ", "!": " not ", "%in%": " in "}
 
 TOKEN = re.compile(
@@ -221,7 +222,8 @@ class _Reader:
             raise self.refuse(f'"{function}" is not an allowed function. {suggest(function, self.signatures)}')
         wanted = self.signatures[function]
         named = {keyword.arg: keyword.value for keyword in call.keywords}
-        rest = wanted[len(call.args) :]
+        given = [name.strip("[]") for name in wanted if not name.startswith("[") or name.strip("[]") in named]
+        rest = given[len(call.args) :]
         if len(call.args) > len(wanted) or set(named) != set(rest):
             raise self.refuse(f"{function} is called as {function}({', '.join(wanted)}).")
         return [*call.args, *(named[name] for name in rest)]

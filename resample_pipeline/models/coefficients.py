@@ -1,7 +1,6 @@
 """A regression family's fit to all rows at one candidate, and what follows from any other coefficients."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +8,9 @@ import numpy as np
 from resample_pipeline.arrays import Array, Floats, Mask, snapped, weights_or_ones
 from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.dependence import Dependence, long_window
-from resample_pipeline.data.design import Features
+from resample_pipeline.models.averages import Average, Encode
 from resample_pipeline.models.base import Training, UnfitError
+from resample_pipeline.models.basis_averages import BasisAverages
 from resample_pipeline.models.numerics.likelihoods import Classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.sandwich import ALONE, Influence
@@ -19,7 +19,7 @@ from resample_pipeline.models.regression import Regression, Rotated
 
 class Coefficients:
     """θ lives in the orthogonal basis z, where draws keep their digits. Its quantities are the raw terms'
-    coefficients, then the mean prediction at each `at` point."""
+    coefficients, then its averages: effects, and predictions at `at` points."""
 
     def __init__(
         self,
@@ -28,7 +28,8 @@ class Coefficients:
         rotated: Rotated,
         size: int,
         dependence: Dependence,
-        at: list[Features],
+        averages: list[Average],
+        encode: Encode,
         classes: tuple[str, ...],
     ) -> None:
         self.rotated, basis = rotated, rotated.basis
@@ -39,7 +40,7 @@ class Coefficients:
         self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
         if isinstance(likelihood, Classes) and likelihood.outputs > 1:
             self.terms = [f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms]
-        self.at = [self.in_basis(point) for point in at]
+        self.averages = BasisAverages(averages, encode, basis, self.z, whole, likelihood, dependence)
         self.residual_df = len(whole) - self.z.shape[1]
         if self.residual_df < 1:
             raise UnfitError(
@@ -51,10 +52,6 @@ class Coefficients:
             table = self.mixed.decorrelated(np.column_stack([self.z, whole.features.less_offset(whole.target)]))
             self.newton, self.targets = Newton(table[:, :-1], likelihood), table[None, :, -1]
         self.influence = Influence(self.newton, whole.weights, dependence)
-
-    def in_basis(self, point: Features) -> Features:
-        """Its rows as z, with the offset that goes with them."""
-        return replace(point, x=self.rotated.basis(point.x)[:, : self.z.shape[1]])
 
     @cached_property
     def _spread(self) -> float:
@@ -128,56 +125,28 @@ class Coefficients:
 
     def values(self, solution: Solution, counts: Array | None = None) -> Floats:
         """(resamples, quantities), with NaN where a resample cannot estimate one."""
-        values = np.empty((len(solution.theta), len(self.terms) + len(self.at)))
         sizes = self._spread * np.linalg.norm(self.to_terms, axis=1)
-        values[:, : len(self.terms)] = np.where(
-            solution.misses(self.to_terms), np.nan, snapped(solution.theta @ self.to_terms.T, sizes)
-        )
-        for k, point in enumerate(self.at, len(self.terms)):
-            mean, gradient, _ = self._predict(point, solution.theta, counts, solution.null_space is not None)
-            values[:, k] = (
-                mean if gradient is None else np.where(solution.misses(gradient[:, None])[:, 0], np.nan, mean)
-            )
-        return values
+        terms = np.where(solution.misses(self.to_terms), np.nan, snapped(solution.theta @ self.to_terms.T, sizes))
+        return np.hstack([terms, self.averages.values(solution, counts)]) if self.averages else terms
 
     def dfbeta(
         self, theta: Floats, counts: Floats, removed: Floats, target: Target | None, *, keeps_rows: bool
     ) -> Floats:
         """(resamples, units, quantities): each one's change when `removed` of a unit's count goes, per count."""
         targets = self.targets if target is None else self.likelihood.encode(target)
-        dfbeta = self.influence.dfbeta(targets, self.newton.means(theta), counts, removed)
-        parts = [self.to_terms @ dfbeta.mT]  # units stay on the fastest axis
-        for point in self.at:
-            mean, gradient, each = self._predict(point, theta, None if keeps_rows else counts, True)
-            parts.append(np.asarray(gradient)[:, None] @ dfbeta.mT)
-            if len(point) > 1 and not keeps_rows:  # the unit also leaves the rows that are averaged over
-                shares = self.dependence.sum(self.weights)
-                left = (counts @ shares)[:, None] - removed * shares
-                parts[-1][:, 0] += self.dependence.sum((mean[:, None] - each) * self.weights) / left
-        return (np.concatenate(parts, axis=1) if self.at else parts[0]).mT
+        dfbeta = self.influence.dfbeta(targets, self.newton.means(theta), counts, removed).mT  # units are fastest
+        if not self.averages:
+            return (self.to_terms @ dfbeta).mT
+        averages = self.averages.gradients(theta, None if keeps_rows else counts) @ dfbeta
+        if not keeps_rows:  # the unit also leaves the rows that are averaged over
+            averages += self.averages.row_changes(theta, counts, removed)
+        return np.concatenate([self.to_terms @ dfbeta, averages], axis=1).mT
 
     @cached_property
     def lone(self) -> Mask:
         """The quantities that rest on a single unit, so that units' spread says nothing of theirs."""
-        gradients = [self._predict(point, self.theta[None], None, True)[1] for point in self.at]
         lone = self.influence.lone_directions(self.means)
-        rows = np.vstack([self.to_terms, *gradients])  # type: ignore[list-item]
-        return (
-            Solution(self.theta[None], lone.T[None]).misses(rows)[0] if len(lone) else np.zeros(len(rows), dtype=bool)
-        )
-
-    def _predict(
-        self, point: Features, theta: Floats, counts: Array | None, slopes: bool
-    ) -> tuple[Floats, Floats | None, Floats]:
-        """The mean prediction over a point's rows, its gradient in θ if asked for, and each row's prediction."""
-        z = point.x
-        weights = self.weights if counts is None else self.dependence.spread(counts) * self.weights
-        weights = weights / weights.sum(axis=-1, keepdims=True) if len(z) > 1 else np.ones(1)
-        predictor = (theta.reshape(-1, z.shape[1]) @ z.T).reshape(len(theta), -1, len(z))
-        means = self.likelihood.mean(point.plus_offset(predictor))
-        each = self.likelihood.response(means, self.whole.positive)
-        gradient = None
-        if slopes:
-            weighted = self.likelihood.response_slopes(means, self.whole.positive) * weights[..., None, :]
-            gradient = (weighted.reshape(-1, len(z)) @ z).reshape(len(theta), -1)
-        return np.vecdot(each, weights), gradient, each
+        if not len(lone):
+            return np.zeros(len(self.terms) + len(self.averages), dtype=bool)
+        rows = np.vstack([self.to_terms, self.averages.gradients(self.theta[None])[0]])
+        return Solution(self.theta[None], lone.T[None]).misses(rows).ravel()

@@ -1,20 +1,21 @@
-"""A model refitted to bootstrap draws: its coefficients and its predictions at `at` points."""
+"""A model refitted to bootstrap draws: its coefficients, its effects and its predictions at `at` points."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices, weights_or_ones
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
 from resample_pipeline.data.dataset import Target, take
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Features
+from resample_pipeline.models.averages import Average
 from resample_pipeline.models.base import Redrawn, Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.probes import Probes
+from resample_pipeline.models.stacked_averages import StackedAverages
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.drawing import Draws
 
@@ -23,7 +24,7 @@ from resample_pipeline.schemes.drawing import Draws
 class Refit:
     """One candidate on a block of draws."""
 
-    values: Floats  # (draws, terms and then `at` points), NaN where a draw gives none
+    values: Floats  # (draws, terms and then averages), NaN where a draw gives none
     theta: Floats = field(default_factory=lambda: np.empty(0))  # (draws, coefficients in the basis), of a regression
 
     def put(self, draws: slice, values: Floats, theta: Floats) -> None:
@@ -48,24 +49,24 @@ def drawn_training(model: Model, dependence: Dependence, draws: Draws, k: int, s
 class AnyRedraws:
     """Any family, refitted draw by draw. A linear one's coefficients are read off its predictions."""
 
-    def __init__(self, model: Model, candidates: list[int], dependence: Dependence, at: list[Features]) -> None:
+    def __init__(self, model: Model, candidates: list[int], dependence: Dependence, averages: list[Average]) -> None:
         self.model, self.dependence, self.candidates = model, dependence, candidates
-        features, self.probes = model.features, Probes(model.whole) if model.family.is_linear else None
+        self.probes = Probes(model.whole) if model.family.is_linear else None
         self.terms = model.terms() if self.probes else []
-        probes = self.probes.rows() if self.probes else features.x[:0]
-        self.new = replace(features, x=np.vstack([probes, *(point.x for point in at)]), groups=None)
-        if features.raw is not None and at:
-            self.new = replace(self.new, raw=pd.concat([point.raw for point in at], ignore_index=True))
-        # The levels that each point sets. A draw that lacks one cannot predict there.
-        self.levels_set = [~features.numeric & (point.x == 1).all(axis=0) for point in at]
-        self.bounds = np.cumsum([len(probes), *map(len, at)])
+        self.averages = StackedAverages(averages, model)
+        self.levels_set = self.averages.levels_set()
+        self.new = self._rows_to_predict(self.averages)
         self.unfit: dict[int, str] = {}
         self.fits: dict[int, Coefficients] = {}
 
+    def _rows_to_predict(self, averages: StackedAverages) -> Features:
+        rows = averages.features
+        return replace(rows, x=np.vstack([self.probes.rows(), rows.x])) if self.probes else rows
+
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
-        """For each candidate that can be fitted to all rows, its terms, and their values and the `at` points'."""
+        """For each candidate that can be fitted to all rows, its terms, and their values and the averages'."""
         values = (
-            self._values(self.model.whole, np.ones(1), self.unfit)
+            self._values(self.model.whole, np.ones(1), self.averages, self.unfit)
             if len(self.new)
             else np.empty((len(self.candidates), 0))
         )
@@ -90,7 +91,7 @@ class AnyRedraws:
     def _redrawn(self) -> Redrawn | None:
         model = self.model
         with suppress(UnfitError):
-            if model.fast and not model.data.has_missing:
+            if model.fast and not (model.data.has_missing or self.averages.drifts):
                 return model.family.redrawn(model.whole, model.settings(self.candidates), self.new)
         return None
 
@@ -99,24 +100,26 @@ class AnyRedraws:
         return self._redrawn is not None
 
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
-        values = np.full((len(self.candidates), len(draws), len(self.terms) + len(self.bounds) - 1), np.nan)
+        values = np.full((len(self.candidates), len(draws), len(self.terms) + len(self.averages)), np.nan)
         if self._redrawn and values.size:
             size = len(self.candidates) * max(self.model.whole.classes, 1) * (len(self.new) + self.new.x.shape[1] ** 2)
             for block in slices(len(draws), size, 4 * BLOCK_CELLS):
                 counts = self.dependence.spread(draws.counts[block])
-                values[:, block] = self._read(self._redrawn(counts), counts)
+                values[:, block] = self._read(self._redrawn(counts), counts, self.averages)
         for k in np.flatnonzero(np.isnan(values).any(axis=(0, 2))).tolist():
             _, training = drawn_training(self.model, self.dependence, draws, k, seed)
-            values[:, k] = self._values(training, self.dependence.spread(draws.counts[k]), {})
+            averages = self.averages.in_draw(draws.counts[k : k + 1])
+            values[:, k] = self._values(training, self.dependence.spread(draws.counts[k]), averages, {})
         return {
             candidate: Refit(quantities)
             for candidate, quantities in zip(self.candidates, values, strict=True)
             if candidate not in self.unfit
         }
 
-    def _values(self, training: Training, counts: Target, unfit: dict[int, str]) -> Floats:
+    def _values(self, training: Training, counts: Target, averages: StackedAverages, unfit: dict[int, str]) -> Floats:
         """(candidates, quantities) from one refit. A constant column has no coefficient."""
-        values = self._read(self.model.refit(training, self.candidates, self.new, unfit), counts)
+        new = self.new if averages is self.averages else self._rows_to_predict(averages)
+        values = self._read(self.model.refit(training, self.candidates, new, unfit), counts, averages)
         x = training.features.x
         if self.probes:
             values[:, np.flatnonzero(self.probes.terms_of((x == x[0]).all(axis=0)))] = np.nan
@@ -125,13 +128,7 @@ class AnyRedraws:
                 values[:, place] = np.nan
         return values
 
-    def _read(self, predictions: Floats, counts: Target) -> Floats:
-        """(..., quantities) from predictions (..., new rows). `counts` weigh the rows that a point averages over."""
-        whole = self.model.whole
-        terms, *at, _ = np.split(predictions[..., whole.positive] if whole.classes else predictions, self.bounds, -1)
-        terms = self.probes.coefficients(predictions) if self.probes else terms
-        if any(part.shape[-1] > 1 for part in at):
-            shares = counts * weights_or_ones(whole.weights, len(whole))
-            shares /= shares.sum(axis=-1, keepdims=True)
-            at = [part if part.shape[-1] == 1 else np.vecdot(part, shares)[..., None] for part in at]
-        return np.concatenate([terms, *at], axis=-1)
+    def _read(self, predictions: Floats, counts: Target, averages: StackedAverages) -> Floats:
+        """(..., quantities) from predictions (..., new rows). `counts` weigh the rows that are averaged over."""
+        values = averages.read(predictions, counts)
+        return np.concatenate([self.probes.coefficients(predictions), values], axis=-1) if self.probes else values

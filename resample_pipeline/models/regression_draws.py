@@ -9,7 +9,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Mask, Rows, slices
 from resample_pipeline.data.dependence import Dependence, Independent
-from resample_pipeline.data.design import Features
+from resample_pipeline.models.averages import Average
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
@@ -29,9 +29,9 @@ from resample_pipeline.schemes.drawing import Draws
 
 
 class RegressionRedraws:
-    def __init__(self, model: Model, candidates: list[int], dependence: Dependence, at: list[Features]) -> None:
+    def __init__(self, model: Model, candidates: list[int], dependence: Dependence, averages: list[Average]) -> None:
         family = cast(Regression, model.family)
-        self.model, self.family, self.dependence, self.at = model, family, dependence, at
+        self.model, self.family, self.dependence, self.averages = model, family, dependence, averages
         self.candidates = candidates
         self.is_batched = model.fast and family.is_batched and not model.data.has_missing
         self.fits: dict[int, Coefficients] = {}
@@ -43,7 +43,7 @@ class RegressionRedraws:
                     raise UnfitError(TOO_WIDE.format(size))
                 self.rotated, _ = family.rotated(whole, path)
                 self.fits[candidate] = Coefficients(
-                    family, whole, self.rotated, size, dependence, at, model.data.classes
+                    family, whole, self.rotated, size, dependence, averages, model.encoder, model.data.classes
                 )
             except UnfitError as error:
                 self.unfit[candidate] = str(error)
@@ -71,7 +71,9 @@ class RegressionRedraws:
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
         refits, factored = {}, None
         for candidate, fit in self.fits.items():
-            refit = Refit(np.empty((len(draws), len(fit.terms) + len(fit.at))), np.empty((len(draws), len(fit.theta))))
+            refit = Refit(
+                np.empty((len(draws), len(fit.terms) + len(fit.averages))), np.empty((len(draws), len(fit.theta)))
+            )
             unsure = np.ones(len(draws), dtype=bool)
             if self.is_batched and fit.likelihood.is_quadratic:
                 factored = factored or self._factored(draws.counts)
@@ -101,7 +103,7 @@ class RegressionRedraws:
         theta = solve_whitened(whiteners, grams[:, :rank, -1])
         theta[:, 0] += self.rotated.centre / fit.z[0, 0]
         null_space = null_spaces(whiteners, grams[:, :rank, :rank])
-        for block in slices(len(draws), max(map(len, fit.at), default=1)):
+        for block in slices(len(draws), fit.averages.width):
             solution = Solution(theta[block], None if null_space is None else null_space[block])
             refit.put(block, fit.values(solution, draws.counts[block]), solution.theta)
         return np.asarray(is_ill_conditioned(whiteners).any(axis=1))
@@ -144,7 +146,7 @@ class RegressionRedraws:
         seen = Rotation.learn(z.T, training.weights)
         if seen.null.size or is_ill_conditioned(seen.matrix.T).any():
             with suppress(UnfitError):
-                return self._on_new_basis(candidate, training, rows), unknown
+                return self._on_new_basis(candidate, training, rows, counts), unknown
         solution, has_outliers = None, self.rotated.near is not None
         if not fit.likelihood.is_quadratic:
             targets, start = fit.likelihood.encode(training.target), fit.theta if has_outliers else None
@@ -158,20 +160,25 @@ class RegressionRedraws:
                 solution = Solution(unknown)
         return fit.values(solution, counts), solution.theta
 
-    def _on_new_basis(self, candidate: int, training: Training, rows: Rows) -> Floats:
+    def _on_new_basis(self, candidate: int, training: Training, rows: Rows, counts: Array | None) -> Floats:
         """A basis built round a far outlier has few digits left for a draw that lacks it."""
         fit, (settings,) = self.fits[candidate], self.model.settings([candidate])
         if not self.family.shares_grid:  # knots stay those of all rows
             training = replace(training, reference=fit.whole.reference)
         rotated, _ = self.family.rotated(training, [settings])
-        size, at = (
-            len(rotated.basis.expansion.names),
-            [point if len(point) == 1 else point.take(rows) for point in self.at],
-        )
+        size = len(rotated.basis.expansion.names)
+        averages = [(average if counts is None else average.in_draw(counts)).take(rows) for average in self.averages]
         if not np.array_equal(rotated.basis.rotation.kept, self.rotated.basis.rotation.kept[:size]):
             raise UnfitError("the draw lacks a column")
         refit = Coefficients(
-            self.family, training, rotated, size, Independent(len(training)), at, self.model.data.classes
+            self.family,
+            training,
+            rotated,
+            size,
+            Independent(len(training)),
+            averages,
+            self.model.encoder,
+            self.model.data.classes,
         )
         if len(refit.theta) != len(fit.theta):
             raise UnfitError("the draw lacks a class")

@@ -15,12 +15,19 @@ from resample_pipeline.output.words import (
     size,
     span,
 )
-from resample_pipeline.results import Assessment, Member, Result, Run
+from resample_pipeline.results import Assessment, Estimate, Member, Result, Run
 
 ASSESSMENTS = {
     "nested": ", with the selection repeated inside each training set",
     "bbc": ", corrected for the selection by bootstrap",
     "test": ", on the test set",
+}
+SUBJECTS = {
+    "coefficient": "The coefficient of {}",
+    "effect": "The average effect of {}",
+    "prediction": "The prediction at {}",
+    "ratio": "{}",
+    "statistic": "{}",
 }
 # A job is logged before its sweep has an answer, and may later be reused alone.
 IN_A_SWEEP = "If its sweep names a best job, quote the sweep's figure, which allows for that choice."
@@ -100,11 +107,15 @@ def _of_estimates(run: Run) -> str:
     if not (rows := lead_estimates(run)):
         return "No quantity has a standard error; the warnings say why."
     row = rows[0]
-    subject = {"coefficient": "The coefficient of ", "prediction": "The prediction at ", "statistic": ""}[row.kind]
+    subject = SUBJECTS[row.kind].format(row.term.removeprefix("effect(")[:-1] if row.kind == "effect" else row.term)
     where = f" ({candidate(run, row.params)})" if run.estimates[0].params != row.params else ""
     interval = f" ({level(run)} interval {span(row.ci_low, row.ci_high, size(row))})" if row.ci_low is not None else ""
-    se = figure(row.se, like=size(row))
-    return f"{subject}{row.term}{where} is {figure(row.estimate)}{interval}, with standard error {se}."
+    doubt = _p(row) if row.se is None else f"standard error {figure(row.se, like=size(row))}"
+    return f"{subject}{where} is {figure(row.estimate)}{interval}, with {doubt}."
+
+
+def _p(row: Estimate) -> str:
+    return f"p = {row.p_value:.2g}"
 
 
 def _of_sweep(results: Result) -> list[str]:
@@ -133,7 +144,8 @@ def _each_estimate(results: Result) -> Iterator[str]:
     if leads := [(run.label, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
         term = leads[0][1].term
         same = [(job, row) for job, row in leads if row.term == term]
-        values = (f"{job} {figure(row.estimate)} (SE {figure(row.se, 3, size(row))})" for job, row in same)
+        doubts = (_p(row) if row.se is None else f"SE {figure(row.se, 3, size(row))}" for _, row in same)
+        values = (f"{job} {figure(row.estimate)} ({doubt})" for (job, row), doubt in zip(same, doubts, strict=True))
         yield f"The estimates of {term}: {listed(values)}."
 
 

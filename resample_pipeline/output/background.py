@@ -21,6 +21,8 @@ def question(results: Result) -> str:
     named = named or "no feature"
     if any(run.curve for run in runs) or (targets and not any(run.drawing for run in runs)):
         asked = f"How well can {targets} be predicted from {named}"
+    elif all(map(words.is_test, runs)):
+        asked = f"Could chance alone give {_either(words.lead_estimates(run)[0].term for run in runs)} its value"
     elif statistics := _either(name for run in runs for name in run.config["statistics"]):
         asked = f"How precisely can {statistics} be estimated"
     else:
@@ -54,7 +56,8 @@ def facts(results: Result) -> dict[str, str]:
         "Models": each(_model),
         "Resampling": each(lambda run: run.scheme if run.curve else ""),
         "Error on": each(lambda run: run.question),
-        "Standard errors": each(lambda run: run.drawing),
+        "Standard errors": each(lambda run: "" if words.is_test(run) else run.drawing),
+        "Test": each(lambda run: run.drawing if words.is_test(run) else ""),
         "Study": each(_study),
         "Measures": " ".join(f"{metric} is {MEANINGS[metric]}." for metric in metrics if metric in MEANINGS),
     }

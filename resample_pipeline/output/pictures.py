@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from resample_pipeline.analysis.at_points import lists_of
 from resample_pipeline.output import sheets, trials, words
 from resample_pipeline.output.paper.labels import compares_specifications
 from resample_pipeline.results import ErrorStudy, Result, Run
@@ -99,6 +100,14 @@ KINDS = {
         lambda run, results: len(results.runs) == 1 and _has_small_table(run),
         lambda results: len(results.runs[0].fits) > 1,
     ),
+    "predictions": Kind(
+        "Predictions along each curve",
+        "a list of values in an at point",
+        lambda run, _: run.drawing and any(map(lists_of, run.config["at"].values())),
+    ),
+    "effects": Kind(
+        "Average marginal effects", "effects=true", lambda run, _: run.drawing and words.slopes(run, "effect")
+    ),
     "draws": Kind(
         "The draws of each quantity", DRAWS, lambda run, _: "draws" in run.tables and words.lead_estimates(run)
     ),
@@ -109,7 +118,7 @@ KINDS = {
     "fan": Kind(
         "The fits to single draws",
         f"{ONE_FEATURE}, and {DRAWS}",
-        lambda run, _: "fit" in run.tables and run.drawing,
+        lambda run, _: "fit" in run.tables and any(row.se is not None for row in run.estimates),
         lambda results: len(results.runs) == 1 and len(results.runs[0].fits) <= 1,
     ),
     "splits": Kind("The splits", ERROR, lambda run, _: "splits" in run.tables, lambda _: False),

@@ -22,6 +22,7 @@ STUDY_HEADINGS = {
 }
 RULES = {"min": "best", "one_se": "one SE"}
 MOST_ROWS = 30
+TWO_SIDED = "p is twice the share of arrangements in the smaller tail, counting the observed one."
 
 
 @dataclass
@@ -119,8 +120,8 @@ def estimates(run: Run) -> Sheet:
     """Of a grid, the `at` points and statistics, as the regression table has the coefficients."""
     is_grid = any(row.params != run.estimates[0].params for row in run.estimates)
     last = run.estimates[-1].params
-    rows = [row for row in run.estimates if row.kind != "coefficient" or row.params == last]
-    most = max(row.draws or 0 for row in rows)
+    rows = [row for row in run.estimates if row.kind not in ("coefficient", "ratio") or row.params == last]
+    counts = {row.draws for row in rows} - {None}
     columns = {
         "candidate": [candidate(run, row.params) if is_grid else "" for row in rows],
         "term": [row.term for row in rows],
@@ -128,15 +129,22 @@ def estimates(run: Run) -> Sheet:
         "p": [words.p_value(row.p_value) for row in rows],
         "bias": [figure(row.bias, 2, size(row)) for row in rows],
         "truth": [figure(row.truth, like=size(row)) for row in rows],
-        "draws": [f"{row.draws or 0:,}" if any(other.draws != most for other in rows) else "" for row in rows],
+        "draws": [f"{row.draws:,}" if row.draws is not None and len(counts) > 1 else "" for row in rows],
     }
-    methods = interval_methods(rows)
-    noise = max((row.se_error / row.se for row in rows if row.se and row.se_error is not None), default=0)
-    caption = f"{methods} Monte Carlo error of each SE: up to {noise:.1%}, from {most:,} draws."
-    if nulls := dict.fromkeys(f"{row.term} against {row.null:g}" for row in rows if row.null and row.p_value):
-        caption += f" p tests {listed(nulls)}."
-    title = f"Estimates, by {run.drawing}"
-    return Sheet(title, columns, caption=caption if methods else "")
+    return Sheet(
+        f"Estimates, by {run.drawing}", columns, caption=TWO_SIDED if words.is_test(run) else _estimates_caption(rows)
+    )
+
+
+def _estimates_caption(rows: list[Estimate]) -> str:
+    if not (caption := interval_methods(rows)):
+        return ""
+    if noise := max((row.se_error / row.se for row in rows if row.se and row.se_error is not None), default=0):
+        most = max(row.draws or 0 for row in rows)
+        caption += f" Monte Carlo error of each SE: up to {noise:.1%}, from {most:,} draws."
+    tested = [row for row in rows if row.null and row.p_value is not None]
+    nulls = dict.fromkeys(f"{'each exp' if row.kind == 'ratio' else row.term} against {row.null:g}" for row in tested)
+    return f"{caption} p tests {listed(nulls)}." if nulls else caption
 
 
 def regression_table(runs: list[Run]) -> Sheet:

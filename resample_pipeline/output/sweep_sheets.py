@@ -83,4 +83,5 @@ def side_by_side(runs: list[Run]) -> Sheet:
     pairs.sort(key=lambda pair: terms.index(pair[1].term))
     names = {"term": [row.term for _, row in pairs], "job": [run.label for run, _ in pairs]}
     columns = estimate_columns([row for _, row in pairs], level(runs[0]))
-    return Sheet("Estimates side by side", names | columns | {"classical SE": []})
+    tests = [words.p_value(row.p_value if row.se is None else None) for _, row in pairs]
+    return Sheet("Estimates side by side", names | columns | {"classical SE": [], "p": tests})

@@ -8,7 +8,7 @@ from statistics import fmean
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.metrics import METRICS
 from resample_pipeline.models.grids import label
-from resample_pipeline.results import CurvePoint, Estimate, Number, Params, Result, Run
+from resample_pipeline.results import KINDS, CurvePoint, Estimate, Kind, Number, Params, Result, Run
 
 INTERVALS = {
     "adaptive": "the jackknife, on the log scale",
@@ -145,7 +145,9 @@ def setting(run: Run) -> str:
     features = data["features"] or []
     named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
-    is_meant = summary.positive and (data["positive"] or run.config["at"])
+    is_meant = summary.positive and (
+        data["positive"] or run.config["at"] or (run.config.get("effects") and len(summary.classes) == 2)
+    )
     positive = f"positive class {summary.positive}" if is_meant else ""
     return " · ".join(filter(None, [sample(run), formula, positive, model_name(run), run.scheme]))
 
@@ -155,13 +157,21 @@ def scope(run: Run) -> str:
 
 
 def lead_estimates(run: Run) -> list[Estimate]:
-    """The last candidate's quantities, those that the user named first and the intercept last."""
-    rows = [row for row in run.estimates if row.params == run.estimates[-1].params and row.se is not None]
-    return sorted(rows, key=lambda row: (row.kind != "statistic", row.kind != "prediction", row.term == "Intercept"))
+    """The last candidate's quantities that have an SE or a test. What the user named is first, the intercept last."""
+    rows = [row for row in run.estimates if row.params == run.estimates[-1].params]
+    rows = [row for row in rows if row.se is not None or row.p_value is not None]
+    return sorted(rows, key=lambda row: (KINDS.index(row.kind), row.term == "Intercept"))
 
 
-def slopes(run: Run) -> list[Estimate]:
-    return [row for row in lead_estimates(run) if row.kind == "coefficient" and not row.term.endswith("Intercept")]
+def is_test(run: Run) -> bool:
+    """Whether its draws are of a null hypothesis."""
+    return any(row.observed is not None for row in run.estimates)
+
+
+def slopes(run: Run, kind: Kind = "coefficient") -> list[Estimate]:
+    """Those with an SE."""
+    rows = (row for row in lead_estimates(run) if row.kind == kind and row.se is not None)
+    return [row for row in rows if not row.term.endswith("Intercept")]
 
 
 def warnings(results: Result) -> list[str]:

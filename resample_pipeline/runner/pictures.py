@@ -34,7 +34,7 @@ def of_fit(job: Job, candidates: list[int]) -> Tables:
     scatter: Tables = {"scatter": partial(pd.DataFrame, dots)}
     if is_plane:
         return scatter | {"boundary": cache(partial(_boundary, job.problem, procedure, candidates[0]))}
-    has_band = job.inference.scheme and procedure.family.transform == "none"
+    has_band = job.inference.scheme and not job.inference.shuffling and procedure.family.transform == "none"
     return scatter | {"fit": cache(partial(_banded_curves if has_band else _curves, job, procedure, candidates))}
 
 
@@ -87,7 +87,7 @@ def _banded_curves(job: Job, procedure: Procedure, candidates: list[int]) -> pd.
     """The same, with a pointwise band and some draws."""
     ((name, steps),) = _steps(job.problem).items()
     points: dict[str, Point] = {str(k): {name: step} for k, step in enumerate(steps.tolist())}
-    plan = replace(job.inference, model=procedure.model(job.problem.data), points=points, statistics={})
+    plan = replace(job.inference, model=procedure.model(job.problem.data), points=points, statistics={}, effects=False)
     assert plan.scheme
     estimands, parts = Estimands(plan, candidates), []
     # A band for a model that is refitted draw by draw should cost little beside the job itself.

@@ -18,5 +18,6 @@ BUILT_IN = {
     "sklearn": "schemes.splitter:Splitter",
     "bootstrap": "schemes.bootstrap:Bootstrap",
     "pseudo_bayes": "schemes.pseudo_bayes:PseudoBayes",
+    "permutation": "schemes.permutation:Permutation",
 }
 SCHEMES: "Registry[type[Scheme]]" = Registry("schemes", BUILT_IN)

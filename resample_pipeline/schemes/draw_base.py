@@ -1,5 +1,6 @@
 """What the schemes that give standard errors share."""
 
+from collections.abc import Callable
 from typing import Annotated, ClassVar, Literal, Protocol, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import Scheme
 from resample_pipeline.schemes.drawing import Draws
+from resample_pipeline.schemes.shuffling import Shuffling
 from resample_pipeline.settings import DrawCount
 
 
@@ -23,6 +25,14 @@ class DrawScheme(Scheme):
 
     def default_interval(self, dependence: Dependence) -> str:
         return "t"
+
+    def columns(self) -> dict[str, str]:
+        """Those that it reads, by the key that names each."""
+        return {}
+
+    def shuffling(self, data: Dataset, find: Callable[[str, str], str]) -> Shuffling | None:
+        """What it rearranges, if its draws are of a null hypothesis. `find(name, key)` gives a column's real name."""
+        return None
 
     def keeps_rows(self) -> bool:
         """Whether it draws around a fit, so that only the fit varies."""
@@ -112,6 +122,7 @@ class CoefficientDraws(DrawScheme):
 
     covariance: Literal["auto", "model", "hc0", "hc1", "hc2", "hc3", "cr1", "cr3", "hac"] = "auto"
     lags: Annotated[int, Field(ge=0)] | None = None
+    adjust: bool = False  # whether t intervals are the jackknife's, with its effective degrees of freedom
 
     def keeps_rows(self) -> bool:
         return True
@@ -120,8 +131,7 @@ class CoefficientDraws(DrawScheme):
         return self.covariance == "model"
 
     def named_covariance(self, data: Dataset) -> str | None:
-        is_jackknife = self.covariance == self.dependence(data).sandwiches[0] and self.lags is None
-        return None if is_jackknife else self.covariance
+        return None if self.adjust else self.covariance
 
     def named_lags(self) -> int | None:
         return self.lags

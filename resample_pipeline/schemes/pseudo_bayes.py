@@ -29,6 +29,8 @@ class PseudoBayes(CoefficientDraws):
             raise ResampleError(
                 f"{self.name}: lags needs data.time and covariance hac, and must be under the number of times."
             )
+        if self.adjust and (self.covariance not in ("auto", dependence.sandwiches[0]) or self.lags is not None):
+            raise ResampleError(f"{self.name}: adjust needs covariance {dependence.sandwiches[0]}, and no lags.")
         return self
 
     def for_model(self, data: Dataset, *, knows_its_variance: bool) -> Self:
@@ -37,7 +39,10 @@ class PseudoBayes(CoefficientDraws):
         dependence = self.dependence(data)
         is_simple_sample = dependence.is_independent and data.weights is None and not dependence.strata
         is_classical = knows_its_variance and is_simple_sample
-        return self.model_copy(update={"covariance": "model" if is_classical else dependence.sandwiches[0]})
+        if is_classical and not self.adjust:
+            return self.model_copy(update={"covariance": "model"})
+        adjust = self.adjust if "adjust" in self.model_fields_set else self.lags is None
+        return self.model_copy(update={"covariance": dependence.sandwiches[0], "adjust": adjust})
 
     def describe(self, data: Dataset) -> str:
         return f"pseudo-Bayes ({self.covariance} covariance) × {self.draws:,}"

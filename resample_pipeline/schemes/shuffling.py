@@ -64,6 +64,12 @@ class Shuffles:
             donors[:, members] = rng.permuted(np.broadcast_to(members, (draws, *members.shape)), axis=2)
         return donors
 
+    def random_codes(self, draws: int, rng: np.random.Generator) -> Ints:
+        """(draws, units): the values in arrangements drawn at random."""
+        if self.blocks.any() or self.codes.max() != 1:
+            return self.codes[self.random(draws, rng)]
+        return _subsets(len(self.codes), int(self.codes.sum()), draws, rng)
+
     def every(self) -> Ints:
         """(count, units): the donors in each different arrangement, the observed one among them."""
         donors = np.arange(len(self.codes))[None]
@@ -75,12 +81,41 @@ class Shuffles:
 
     def rows(self, donors: Ints) -> Ints:
         """(draws, rows): `column[rows(donors)]` is the column in each arrangement."""
-        return donors if self.groups is None else self.firsts[donors].take(self.groups, axis=1)
+        return donors if self.groups is None else self.spread(self.firsts[donors])
+
+    def spread(self, values: Ints) -> Ints:
+        """Gives each row its unit's value, along the last axis."""
+        return values if self.groups is None else values.take(self.groups, axis=-1)
+
+    @property
+    def row_count(self) -> int:
+        return len(self.codes if self.groups is None else self.groups)
+
+    @cached_property
+    def examples(self) -> Ints:
+        """A row that holds each value."""
+        return self.firsts[np.unique(self.codes, return_index=True)[1]]
+
+
+@dataclass(frozen=True)
+class Shuffling:
+    column: str
+    shuffles: Shuffles
 
 
 def crossed(first: Ints, second: Ints) -> Ints:
     """A code for each pair of codes that occurs."""
     return in_order_seen(first * (second.max() + 1) + second)
+
+
+def _subsets(units: int, size: int, draws: int, rng: np.random.Generator) -> Ints:
+    """(draws, units) of 0 and 1: the `size` units with the least random keys. That is far quicker than shuffling."""
+    keys = rng.bit_generator.random_raw(draws * units // 2 + 1).view("<u4")[: draws * units].reshape(draws, units)
+    chosen = (keys < np.partition(keys, size, axis=1)[:, size, None]).view(np.uint8)
+    if np.count_nonzero(chosen) < draws * size:  # some draw has a tie at its cut
+        tied = chosen.sum(axis=1) < size
+        chosen[tied] = _subsets(units, size, int(tied.sum()), rng)
+    return chosen
 
 
 def _orders(codes: Ints) -> Ints:

@@ -9,11 +9,10 @@ from itertools import accumulate
 
 from resample_pipeline.models.grids import crossed
 from resample_pipeline.output import answers, trials
-from resample_pipeline.results import Assessment, CurvePoint, ErrorStudy, Estimate, Number, Params, Result, Run
+from resample_pipeline.results import KINDS, Assessment, CurvePoint, ErrorStudy, Estimate, Number, Params, Result, Run
 from resample_pipeline.tracking.keys import safe_keys
 
 MOST_TERMS = 200
-KINDS = ("statistic", "prediction", "coefficient")  # what the user named comes first
 Series = Iterator[tuple[str, Number, int]]  # key, value, step
 Step = Callable[[Params], int]
 
@@ -94,5 +93,5 @@ def _estimates(rows: list[Estimate], step: Step) -> Series:
     for row in rows:
         if row.term in terms:
             stems = {"estimate": row.estimate, "estimate_low": row.ci_low, "estimate_high": row.ci_high}
-            stems |= {"se": row.se, "se_model": row.se_model}
+            stems |= {"se": row.se, "se_model": row.se_model, "p_value": row.p_value}
             yield from ((f"{stem}/{terms[row.term]}", value, step(row.params)) for stem, value in stems.items())

@@ -13,6 +13,7 @@ from resample_pipeline.arrays import Array, Floats, Ints
 class Normal:
     outputs = 1
     is_quadratic = True
+    has_ratios = False  # whether a coefficient's exponential is a ratio of rates or odds
 
     def encode(self, target: Array) -> Floats:
         return np.asarray(target)[..., None, :]
@@ -65,6 +66,7 @@ class Normal:
 
 class Counts(Normal):
     is_quadratic = False
+    has_ratios = True
 
     def mean(self, predictor: Floats) -> Floats:
         return np.exp(np.minimum(predictor, 300, out=predictor), out=predictor)
@@ -101,6 +103,7 @@ class Classes(Normal):
     order: Ints
     classes: int
     is_quadratic = False
+    has_ratios = True
 
     @property
     def outputs(self) -> int:  # type: ignore[override]

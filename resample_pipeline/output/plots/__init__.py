@@ -9,7 +9,17 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from resample_pipeline.output import pictures
-from resample_pipeline.output.plots import curves, estimates, fits, fonts, held_out, overviews, search, studies
+from resample_pipeline.output.plots import (
+    curves,
+    estimates,
+    fits,
+    fonts,
+    held_out,
+    overviews,
+    predictions,
+    search,
+    studies,
+)
 from resample_pipeline.output.plots.style import STYLE
 from resample_pipeline.results import Result, Run
 
@@ -24,6 +34,8 @@ PLOTS: dict[str, Callable[[Result, list[Run]], Figure | None]] = {
     "classes": held_out.classes,
     "forecast": held_out.forecast,
     "table": overviews.table,
+    "predictions": predictions.predictions,
+    "effects": estimates.effects,
     "draws": estimates.draws,
     "coefficients": estimates.coefficients,
     "fit": fits.fit,

@@ -19,7 +19,7 @@ from resample_pipeline.output.plots.layout import (
     series_of,
 )
 from resample_pipeline.output.plots.style import DOTTED, GREY, INK, Picture, colour, column, short, wrapped
-from resample_pipeline.results import Estimate, Result, Run, column_name
+from resample_pipeline.results import Estimate, Kind, Result, Run, column_name
 
 MOST_HISTOGRAMS, MOST_TERMS, MOST_RUNS = 8, 30, 6
 
@@ -43,8 +43,12 @@ def draws(results: Result, every: list[Run]) -> Figure:
             for row in words.lead_estimates(run):
                 if row.term in terms:
                     values = table[column_name(row.params, row.term)].to_numpy()
-                    _histogram(strip[terms.index(row.term)], run, row, values, names.index(name), name, tints[name])
-                    _truth(strip[terms.index(row.term)], run, row, tints[name] if name else colour(1))
+                    panel = strip[terms.index(row.term)]
+                    if row.se is None:
+                        _null(panel, row, values, names.index(name), name, tints[name])
+                        continue
+                    _histogram(panel, run, row, values, names.index(name), name, tints[name])
+                    _truth(panel, run, row, tints[name] if name else colour(1))
         for panel, term in zip(strip, terms, strict=True):
             panel.set(title=wrapped(term, 22) if not place else "", yticks=[])
             panel.spines["left"].set_visible(False)
@@ -74,6 +78,16 @@ def _histogram(axes: Axes, run: Run, row: Estimate, values: Floats, k: int, name
     bar.set(solid_capstyle="butt", label=f"{words.level(run)} interval")
 
 
+def _null(axes: Axes, row: Estimate, values: Floats, k: int, name: str, tint: str) -> None:
+    """A permutation test's null distribution, with the observed value."""
+    axes.stairs(*_density(values), fill=True, color=tint, alpha=0.4, label=name or "shuffled")
+    if row.observed is not None:
+        axes.axvline(row.observed, color=tint if name else INK, lw=1.6, label="" if name else "observed")
+        is_itself = np.isclose(row.observed, row.estimate or 0, atol=0)
+        axes.set_xlabel("value under the null" if is_itself else "test statistic under the null")
+    axes.text(0.02, 0.98 - 0.08 * k, f"p = {row.p_value:.2g}", color=tint, va="top", transform=axes.transAxes)
+
+
 def _truth(axes: Axes, run: Run, row: Estimate, tint: str) -> None:
     """The true value and, in a study, the spread that the draws are meant to mimic."""
     if row.truth is not None:
@@ -86,9 +100,21 @@ def _truth(axes: Axes, run: Run, row: Estimate, tint: str) -> None:
         axes.stairs(*_density(values.to_numpy()), color=tint, lw=1.4, label=name)
 
 
-def coefficients(results: Result, every: list[Run]) -> Figure:
+def coefficients(results: Result, runs: list[Run]) -> Figure:
+    return _forest(results, runs, "coefficient", "coefficient")
+
+
+def effects(results: Result, runs: list[Run]) -> Figure:
+    summary = runs[0].data
+    outcome = f"the probability of {summary.positive if len(summary.classes) == 2 else 'each class'}"
+    return _forest(
+        results, runs, "effect", f"average effect on {short(outcome if summary.classes else summary.target)}"
+    )
+
+
+def _forest(results: Result, every: list[Run], kind: Kind, axis: str) -> Figure:
     runs = every[:MOST_RUNS]
-    rows = [words.slopes(run) for run in runs]
+    rows = [words.slopes(run, kind) for run in runs]
     every_term = list(dict.fromkeys(row.term for shown in rows for row in shown))
     terms, tints = every_term[:MOST_TERMS], [colours(results)[series_of(run, results)] for run in runs]
     if len(set(tints)) < len(runs):  # jobs that have a panel each in other pictures
@@ -106,7 +132,7 @@ def coefficients(results: Result, every: list[Run]) -> Figure:
             axes.hlines(places + 0.2, low, high, color=GREY, lw=1.2, label="from the classical SE")
     axes.axvline(0, color=GREY, lw=0.8, ls=":")
     axes.set_yticks(range(len(terms)), map(short, terms))
-    axes.set(ylim=(len(terms) - 0.4, -0.6), xlabel="coefficient")
+    axes.set(ylim=(len(terms) - 0.4, -0.6), xlabel=axis)
     axes.grid(axis="x")
     note_omitted(figure, terms=(len(terms), len(every_term)), jobs=(len(runs), len(every)))
     legend(figure)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.analysis.effects import Effects, effects_of
 from resample_pipeline.analysis.quantities import SHARE, Quantities
-from resample_pipeline.analysis.statistics import Sample
 from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.averages import Average, encoded
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.newton import Solution
 from resample_pipeline.models.redraws import AnyRedraws, Refit
@@ -27,7 +28,9 @@ class Estimands:
     def __init__(self, plan: Inference, candidates: list[int]) -> None:
         self.data, self.dependence, model = plan.problem.data, plan.dependence, plan.model
         self.whole = Draws(np.ones((1, self.dependence.count), np.uint8))
-        self.redraws = _redraws(plan, model, candidates) if model else []
+        self.effects = effects_of(model, candidates) if model and plan.effects else Effects()
+        self.averages = [*self.effects.averages, *plan.at.values()]
+        self.redraws = _redraws(plan, model, candidates, self.averages) if model else []
         fitted = {k: terms for redraws in self.redraws for k, terms in redraws.estimates().items()}
         fitted = dict(sorted(fitted.items())) if model else {0: ([], np.empty(0))}
         self.fits = {k: fit for redraws in self.redraws for k, fit in redraws.fits.items()}
@@ -36,9 +39,10 @@ class Estimands:
         self.fitted |= {k: Refit(self.fitted[k].values, fit.theta[None]) for k, fit in self.fits.items()}
 
         limits = model.family.prediction_limits if model and not self.data.classes else SHARE
-        sample, points = Sample(self.data, self.dependence), list(plan.points)
+        has_ratios = plan.effects and any(fit.likelihood.has_ratios for fit in self.fits.values())
+        asked = self.effects.terms, list(plan.points), plan.statistics
         self.quantities = {
-            k: Quantities(sample, terms, points, plan.statistics, limits) for k, (terms, _) in fitted.items()
+            k: Quantities(plan.sample, terms, *asked, limits, has_ratios) for k, (terms, _) in fitted.items()
         }
         # Users' functions, by their place from the end of the quantities.
         places = enumerate(plan.statistics.values(), -len(plan.statistics))
@@ -51,6 +55,12 @@ class Estimands:
     @property
     def holds_gil(self) -> bool:
         return bool(self.functions) or any(not redraws.is_batched for redraws in self.redraws)
+
+    def drifts(self, candidate: int) -> Mask:
+        """The quantities that read a point which moves with the draw."""
+        quantities = self.quantities[candidate]
+        averages = [bool(average.drift) for average in self.averages for _ in range(len(average))]
+        return quantities.reading(np.array([False] * len(quantities.terms) + averages))
 
     def estimates(self) -> dict[int, Floats]:
         called = self.call_functions(self.whole)
@@ -77,7 +87,7 @@ class Estimands:
             assert self.frame is not None
             rows = self.dependence.members.take(draws.picks(k)).flat
             for place, function in self.functions.items():
-                results[place][k] = _call(
+                results[place][k] = called(
                     function, self.frame.take(rows).reset_index(drop=True), strict=draws is self.whole
                 )
         return results
@@ -85,7 +95,7 @@ class Estimands:
     def at_coefficients(self, candidate: int, theta: Floats) -> Floats:
         """(any, quantities) at other coefficients, with the rows as they are."""
         fit = self.fits[candidate]
-        blocks = slices(len(theta), max([len(fit.theta), *map(len, fit.at)]))
+        blocks = slices(len(theta), max(len(fit.theta), fit.averages.width))
         fitted = np.concatenate([fit.values(Solution(theta[block])) for block in blocks])
         return self.quantities[candidate].evaluate(fitted[:, None], self.whole)[:, 0]
 
@@ -123,7 +133,7 @@ class Estimands:
         return self.quantities[candidate].reading(np.ravel(fitted))
 
 
-def _call(function: Callable[[pd.DataFrame], float], frame: pd.DataFrame, *, strict: bool) -> float:
+def called(function: Callable[[pd.DataFrame], float], frame: pd.DataFrame, *, strict: bool = False) -> float:
     """A draw on which a function fails gives NaN. On the data themselves, that is a refusal."""
     try:
         return float(function(frame))
@@ -136,10 +146,11 @@ def _call(function: Callable[[pd.DataFrame], float], frame: pd.DataFrame, *, str
         ) from error
 
 
-def _redraws(plan: Inference, model: Model, candidates: list[int]) -> list[RegressionRedraws | AnyRedraws]:
-    at = [model.encoder(columns, max(map(len, columns.values()), default=1)) for columns in plan.at.values()]
-    for name, features in zip(plan.at, at, strict=True):
-        if not np.isfinite(features.x).all():
-            raise ResampleError(f"at.{name}: a term of the formula is not a finite number at this point.")
+def _redraws(
+    plan: Inference, model: Model, candidates: list[int], averages: list[Average]
+) -> list[RegressionRedraws | AnyRedraws]:
+    for term, point in plan.at.items():
+        if not encoded(model.encoder, point.scenarios[0]).is_finite().all():
+            raise ResampleError(f"at.{term}: a term of the formula is not a finite number at this point.")
     kind = RegressionRedraws if model.family.has_likelihood else AnyRedraws
-    return [kind(model, path, plan.dependence, at) for path in model.by_path(candidates)]
+    return [kind(model, path, plan.dependence, averages) for path in model.by_path(candidates)]

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from resample_pipeline.analysis.at_points import Point, at_columns
+from resample_pipeline.analysis.at_points import Point, average_at
 from resample_pipeline.analysis.quantities import Statistic
+from resample_pipeline.analysis.statistics import Sample
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.design import Columns
+from resample_pipeline.models.averages import Average
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DrawScheme
+from resample_pipeline.schemes.shuffling import Shuffling
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Inference:
     seeds: list[int]
     interval: str
     level: float
+    effects: bool = False
+    shuffling: Shuffling | None = None  # under a permutation test
 
     @property
     def has_classical_errors(self) -> bool:
@@ -33,8 +37,19 @@ class Inference:
         if not self.model or (data := self.model.data).weights is not None or data.has_missing:
             return False
         is_independent = self.dependence.is_independent and data.groups is None and data.times is None
-        return bool(is_independent or self.scheme or self.model.family.models_groups)
+        return bool(is_independent or (self.scheme and not self.shuffling) or self.model.family.models_groups)
+
+    @property
+    def tests_terms(self) -> bool:
+        """Whether a permutation test reaches coefficients of the column that it shuffles."""
+        if not (self.model and self.shuffling and self.model.family.has_likelihood):
+            return False
+        return self.shuffling.column in self.model.data.design.features and len(self.model.data.classes) < 3
 
     @cached_property
-    def at(self) -> dict[str, Columns]:
-        return {name: at_columns(point, f"at.{name}", self.problem.data) for name, point in self.points.items()}
+    def sample(self) -> Sample:
+        return Sample(self.problem.data, self.dependence)
+
+    @cached_property
+    def at(self) -> dict[str, Average]:
+        return {term: average_at(term, point, self.sample) for term, point in self.points.items()}

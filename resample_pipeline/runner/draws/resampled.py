@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
-from resample_pipeline.analysis.quantities import KINDS
+from resample_pipeline.analysis.quantities import ANY
 from resample_pipeline.analysis.t_interval import TInterval
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.notes import Notes
-from resample_pipeline.results import Estimate, number
+from resample_pipeline.results import KINDS, Estimate, number
 from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_of
@@ -21,7 +21,7 @@ LOST_DRAWS = (
     "Some draws give no value for {names}, from an absent level, separation or a zero denominator. They are left "
     "out of those rows alone, and `draws` counts the rest."
 )
-UNDEFINED = "No value on the data themselves for {names}, so no standard error either."
+UNDEFINED = "No value on the data themselves for {names}, so no standard error or p-value either."
 STAND_IN = "The {method} interval is undefined for {{names}}, so percentile stands in."
 LONE_UNIT = (
     "One {unit} alone determines {{names}}, so nothing measures its noise, and it gets no standard error, interval or "
@@ -54,17 +54,27 @@ class Resampled:
         if (plan.interval == "bca" or is_doubtful) and isinstance(self.sampler, Bootstrapper):
             self.jackknife = self.sampler.jackknife(plan.seeds[0], pool)
 
+    def describe(self) -> str:
+        return self.scheme.describe(self.plan.problem.data)
+
+    def draws(self, candidate: int) -> dict[int, Floats]:
+        """By place, each quantity in every draw."""
+        return dict(enumerate(self.estimands.quantities[candidate].reported(self.drawn[candidate].values).T))
+
     def fill(self, candidate: int, rows: list[Estimate], estimates: Floats, notes: Notes) -> list[Estimate]:
         estimands, dependence, method = self.estimands, self.dependence, self.plan.interval
         quantities, drawn, filled = estimands.quantities[candidate], self.drawn[candidate], list(rows)
         dfbeta = None
         if (method == "t" and not self.covariance) or drawn.errors is not None or quantities.reads_rows.any():
             dfbeta = estimands.dfbeta(candidate, estimands.fitted[candidate], estimates[None], estimands.whole)[0]
-        lone = self._lone(candidate, dfbeta)
+        lone, drifts = self._lone(candidate, dfbeta), estimands.drifts(candidate)
         lone_unit = LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit)
         intervals = self._t_intervals(candidate, estimates, dfbeta) if method == "t" else {}
+        normal, (df, _) = self.sampler.normal_variances(candidate), self.sampler.df_and_units(candidate)
+        if method != "t":
+            intervals |= {k: TInterval(estimates[k], normal[k], df, ANY, dependence.count) for k in normal}
         # A note lists only its first few names, so statistics and points go before coefficients.
-        for k in sorted(range(len(rows)), key=lambda k: -KINDS.index(rows[k].kind)):
+        for k in sorted(range(len(rows)), key=lambda k: KINDS.index(rows[k].kind)):
             row, values = rows[k], drawn.values[np.isfinite(drawn.values[:, k]), k]
             if row.estimate is None:
                 notes.add(UNDEFINED, row.term, row.kind != "coefficient")
@@ -72,7 +82,7 @@ class Resampled:
                 continue
             notes.add(LOST_DRAWS, row.term, len(values) < len(drawn.values) and not lone[k])
             notes.add(lone_unit, row.term, lone[k])
-            notes.add(HELD_FIXED, row.term, self.scheme.keeps_rows() and quantities.reads_rows[k])
+            notes.add(HELD_FIXED, row.term, self.scheme.keeps_rows() and (quantities.reads_rows[k] or drifts[k]))
             filled[k] = replace(row, draws=len(values))
             if lone[k] and not dependence.is_independent:
                 filled[k] = replace(filled[k], se_model=None, p_model=None)
@@ -81,12 +91,19 @@ class Resampled:
             reported = quantities.scales[k](values)
             se, bias = float(reported.std(ddof=1)), number(reported.mean() - row.estimate)
             filled[k] = replace(filled[k], se=number(se), se_error=number(monte_carlo_error(reported, se)), bias=bias)
+            if k in normal and not quantities.scales[k].is_log:
+                filled[k] = replace(
+                    filled[k], se=abs(quantities.scales[k].factor) * normal[k] ** 0.5, se_error=0.0, bias=0.0
+                )
             if estimands.is_penalised and quantities.made_of_coefficients[k]:
                 notes.add(SHRUNKEN, row.term)
                 continue
             level, null = self.plan.level, quantities.nulls[k]
             if k in intervals:
-                served, (*ends, p) = "t", intervals[k].interval(level, null, on_link=quantities.made_of_predictions[k])
+                served, (*ends, p) = (
+                    method,
+                    intervals[k].interval(level, null, on_link=quantities.made_of_predictions[k]),
+                )
             else:
                 distribution = self._distribution(candidate, k, estimates[k], dfbeta)
                 served, *ends, p = distribution.interval("expanded" if method == "t" else method, level, null)

@@ -13,8 +13,11 @@ from resample_pipeline.notes import Notes
 from resample_pipeline.results import Estimate, Fit, Params, Run, column_name, number
 from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.draws.inference import Inference
+from resample_pipeline.runner.draws.permuted import Permuted
 from resample_pipeline.runner.draws.resampled import Resampled
 from resample_pipeline.workers.pool import Pool
+
+STEPPED = "The prediction moves in steps along {names}, so each such effect is the mean slope across one SD."
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Estimates:
     fits: list[Fit]
     rows: list[Estimate]
     draws: dict[str, Floats]
+    drawing: str | None  # in words
 
 
 def with_estimates(run: Run, plan: Inference, candidates: dict[int, Params], pool: Pool, notes: Notes) -> Run:
@@ -29,8 +33,13 @@ def with_estimates(run: Run, plan: Inference, candidates: dict[int, Params], poo
     run = replace(run, fits=estimates.fits, estimates=estimates.rows)
     if not plan.scheme:
         return run
-    tables = {**run.tables, "draws": lambda: pd.DataFrame(estimates.draws)}
-    return replace(run, drawing=plan.scheme.describe(plan.problem.data), tables=tables)
+    tables = {**run.tables, "draws": lambda: _draws_table(estimates.draws)}
+    return replace(run, drawing=estimates.drawing, tables=tables)
+
+
+def _draws_table(draws: dict[str, Floats]) -> pd.DataFrame:
+    """An exact test may have fewer draws than the test beside it."""
+    return pd.DataFrame({name: pd.Series(values) for name, values in draws.items()})
 
 
 def estimate(plan: Inference, candidates: dict[int, Params], pool: Pool, notes: Notes) -> Estimates:
@@ -42,16 +51,24 @@ def estimate(plan: Inference, candidates: dict[int, Params], pool: Pool, notes: 
     for candidate, why in estimands.unfit.items() if plan.scheme else ():
         notes.say(f"No estimates for {label(candidates[candidate])}: {why}.")
     values, estimates, draws = estimands.estimates(), [], dict[str, Floats]()
-    resampled = Resampled(plan, plan.scheme, estimands, pool) if plan.scheme else None
+    for feature in estimands.effects.stepped:
+        notes.add(STEPPED, feature)
+    resampled = _drawn(plan, estimands, pool)
     for candidate in values:
         rows = _classical(plan, estimands, candidate, values[candidate], candidates[candidate])
         if resampled:
             rows = resampled.fill(candidate, rows, values[candidate], notes)
-            drawn = estimands.quantities[candidate].reported(resampled.drawn[candidate].values)
-            draws |= {column_name(row.params, row.term): drawn[:, k] for k, row in enumerate(rows)}
+            drawn = resampled.draws(candidate)
+            draws |= {column_name(rows[k].params, rows[k].term): drawn[k] for k in drawn}
         estimates += rows
     fits = [Fit(candidates[k], fit.r2, fit.sigma) for k, fit in sorted(estimands.fits.items())]
-    return Estimates(fits, estimates, draws)
+    return Estimates(fits, estimates, draws, resampled.describe() if resampled else None)
+
+
+def _drawn(plan: Inference, estimands: Estimands, pool: Pool) -> Resampled | Permuted | None:
+    if plan.scheme and plan.shuffling:
+        return Permuted(plan, plan.scheme, plan.shuffling, estimands, pool)
+    return Resampled(plan, plan.scheme, estimands, pool) if plan.scheme else None
 
 
 def _classical(plan: Inference, estimands: Estimands, candidate: int, values: Floats, params: Params) -> list[Estimate]:

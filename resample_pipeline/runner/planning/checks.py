@@ -19,7 +19,7 @@ from resample_pipeline.schemes.base import Scheme, SplitScheme
 
 def check_sections(config: Config, roles: Roles) -> None:
     is_split, scheme = isinstance(config.resampling, SplitScheme), config.resampling.name
-    if not roles.target and (is_split or config.model or config.at or not config.statistics):
+    if not roles.target and (is_split or config.model or config.at or config.effects or not config.statistics):
         raise ResampleError(
             "data.target: name the column to predict. With no target, set statistics and resampling=bootstrap."
         )
@@ -35,9 +35,9 @@ def check_sections(config: Config, roles: Roles) -> None:
         raise ResampleError("study.datasets: a study needs a known truth. State one under data.simulate.")
     if config.study.datasets == 1:
         raise ResampleError("study.datasets: one data set has no spread. Set 2 or more, or 0 for no study.")
-    if is_split and not config.wants_estimates and (config.at or config.statistics):
+    if is_split and not config.wants_estimates and config.names_quantities:
         raise ResampleError(
-            "uncertainty: none leaves out the at points and statistics that are set. Use uncertainty=auto."
+            "uncertainty: none leaves out the effects, at points and statistics that are set. Use uncertainty=auto."
         )
     method, of_errors, of_draws = config.interval.method, get_args(ErrorInterval), get_args(DrawInterval)
     if method in of_errors and not is_split:

@@ -1,10 +1,12 @@
 """Plans a job's estimates. What its draws cannot do is refused, with what they can."""
 
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
 from resample_pipeline.analysis.at_points import Point
+from resample_pipeline.analysis.effects import effect_terms
 from resample_pipeline.analysis.quantities import Statistic, find_term
 from resample_pipeline.analysis.statistics import FITTED
 from resample_pipeline.arrays import MOST_CELLS
@@ -13,6 +15,7 @@ from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError, listed, suggest
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.draws.inference import Inference
+from resample_pipeline.runner.planning.permutation import check_permutation
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DataDraws, DrawScheme
 
@@ -25,16 +28,22 @@ def plan_inference(
     scheme, asked = config.drawing, config.interval
     dependence = scheme.dependence(problem.data) if scheme else problem.dependence
     method = asked.method if asked.method in get_args(DrawInterval) else "t"
-    if model and points and model.family.transform != "none":
+    if model and (points or config.effects) and model.family.transform != "none":
         raise ResampleError(
-            f"at: under model.transform, a point has no standard error on the target's scale. Use predict, or model "
-            f"{model.family.transform}({problem.data.target_name}) in data.formula."
+            f"{'at' if points else 'effects'}: under model.transform, a prediction has no standard error on the "
+            f"target's scale. Use predict, or model {model.family.transform}({problem.data.target_name}) in "
+            "data.formula."
         )
     model = model and model.on_its_scale()
     plan = Inference(problem, model, scheme, dependence, points, statistics, config.seeds, method, asked.level)
+    shuffling = scheme.shuffling(problem.data, problem.table.find) if scheme else None
+    plan = replace(plan, effects=config.effects, shuffling=shuffling)
+    if scheme and shuffling:
+        check_permutation(config, plan, scheme, shuffling)
     if scheme:
         _check_model(plan, scheme)
         _check_quantities(plan, scheme)
+        _check_averages(plan)
     return plan
 
 
@@ -62,10 +71,11 @@ def _check_model(plan: Inference, scheme: DrawScheme) -> None:
 
 def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:
     model = plan.model
-    if model and not (plan.at or plan.statistics or model.family.has_likelihood or model.family.is_linear):
+    is_named = plan.at or plan.effects or plan.statistics
+    if model and not (is_named or model.family.has_likelihood or model.family.is_linear):
         raise ResampleError(
-            f"{scheme.name}: {model.family.name} has no coefficients. Name a point to predict at, as in "
-            "at.low.FEATURE=1, or use resampling=kfold for its error."
+            f"{scheme.name}: {model.family.name} has no coefficients. Set effects=true, name a point to predict at, "
+            "as in at.low.FEATURE=1, or use resampling=kfold for its error."
         )
     for name, statistic in plan.statistics.items():
         subject, is_function = f"statistics.{name}", not isinstance(statistic, Expression)
@@ -83,9 +93,26 @@ def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:
                 f"{subject}: a function gets rows, and {scheme.method()} draws weights. Use kind pairs."
             )
     terms = model.family.width(len(model.features.names)) * len(model.candidates) if model else 0
-    if scheme.draws * len(plan.seeds) * (quantities := terms + len(plan.statistics)) > MOST_CELLS:
+    quantities = terms * (3 if plan.effects else 1) + len(plan.points) + len(plan.statistics)
+    if scheme.draws * len(plan.seeds) * quantities > MOST_CELLS:
         raise ResampleError(
             f"{scheme.name}: so many draws of {quantities:,} quantities is past the limit on memory. Lower draws."
+        )
+
+
+def _check_averages(plan: Inference) -> None:
+    """A family with no likelihood predicts the rows of every scenario at once."""
+    if not (model := plan.model):
+        return
+    if plan.effects and not model.data.design.features:
+        raise ResampleError(f"effects: {model.family.name} has no feature here, and so no effect. Remove the key.")
+    columns, rows = len(model.features.names), sum(point.rows for point in plan.at.values())
+    if plan.effects and not (model.family.is_linear and not model.data.classes):
+        rows += 2 * len(model.data) * len(effect_terms(model))
+    if not model.family.has_likelihood and rows * columns > MOST_CELLS / 4:
+        raise ResampleError(
+            f"{'effects' if plan.effects else 'at'}: each draw of {model.family.name} would predict {rows:,} rows of "
+            f"{columns:,} columns, past the limit on memory. Use fewer features or points, or data.sample."
         )
 
 
@@ -93,7 +120,11 @@ def _check_names(plan: Inference, statistic: Expression) -> None:
     for call in statistic.calls("at"):
         if call.arguments[0] not in plan.points:
             raise statistic.refuse(f"{call.text} names no point under at. {suggest(call.arguments[0], plan.points)}")
-    terms = plan.model.terms() if plan.model and statistic.calls("coef") else []
-    for call in statistic.calls("coef"):
-        if find_term(str(call.arguments[0]), terms) is None:
-            raise statistic.refuse(f"{call.text} names no term of the model. Its terms are: {listed(terms) or 'none'}.")
+    if statistic.calls("effect") and not plan.effects:
+        raise statistic.refuse("an effect is named, and none is computed. Set effects=true.")
+    for function, terms_of in {"coef": Model.terms, "effect": effect_terms}.items():
+        terms = terms_of(plan.model) if plan.model and statistic.calls(function) else []
+        for call in statistic.calls(function):
+            if find_term(str(call.arguments[0]), terms) is None:
+                known = listed(terms) or "none"
+                raise statistic.refuse(f"{call.text} names no term of the model. Its terms are: {known}.")

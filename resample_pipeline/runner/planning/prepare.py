@@ -7,6 +7,7 @@ from resample_pipeline.analysis.at_points import parse_at
 from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.analysis.statistics import parse_statistic
 from resample_pipeline.config.compose import Plan
+from resample_pipeline.data.conditions import Conditions
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.missing import automatic_treatment, complete_rows
 from resample_pipeline.data.roles import assign_roles
@@ -63,20 +64,23 @@ def _with_treatment(requests: dict[int, Request]) -> dict[int, Request]:
 def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
     config = plan.config
     table, test_from = sources.table(config.data, config.seeds[0]), None
-    statistics = {
-        name: _statistic(given, f"statistics.{name}", table, trust) for name, given in config.statistics.items()
-    }
     roles = assign_roles(table, config.data, config.resampling.fold_column())
-    at = {name: parse_at(point, f"at.{name}", table, roles) for name, point in config.at.items()}
+    conditions = Conditions(table, roles.levels)
+    statistics = {
+        name: _statistic(given, f"statistics.{name}", conditions, trust) for name, given in config.statistics.items()
+    }
+    at = parse_at(config.at, table, roles)
     parts = [*statistics.values(), *(value for point in at.values() for value in point.values())]
-    roles = roles.also_reading([name for part in parts if isinstance(part, Expression) for name in part.columns()])
+    read = [name for part in parts if isinstance(part, Expression) for name in part.columns()]
+    read += [table.find(name, key) for key, name in (config.drawing.columns() if config.drawing else {}).items()]
+    roles = roles.also_reading(read)
     if config.assessment.path:
         test = Table.from_file(config.assessment.path, config.data.read, "assessment.path")
         table, test_from = Stacked(table, test, roles), len(table)
     return Request(plan, table, test_from, roles, statistics, at)
 
 
-def _statistic(given: object, key: str, table: Table, trust: bool) -> Statistic:
+def _statistic(given: object, key: str, conditions: Conditions, trust: bool) -> Statistic:
     if callable(given) or (isinstance(given, str) and is_users(given)):
         return cast(Statistic, load_trusted(given, key, trust=trust))
-    return parse_statistic(str(given), key, table.find)
+    return parse_statistic(str(given), key, conditions)

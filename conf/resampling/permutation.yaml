@@ -1,0 +1,2 @@
+# p-values by shuffling a column; keys: column, within, draws
+name: permutation

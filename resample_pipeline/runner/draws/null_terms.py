@@ -1,0 +1,195 @@
+"""A regression's coefficient under the null that it is 0.
+
+With no other terms, or where whole groups move, the column is shuffled and the model refitted. Otherwise the
+residuals of the fit without the term are (Freedman and Lane, 1983). Wherever there are other terms, the statistic is
+the coefficient over its sandwich SE, which keeps the size under uneven noise (DiCiccio and Romano, 2017).
+Counts and classes take the weighted least squares of one Newton step from the fit without the term.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import null_space
+
+from resample_pipeline.arrays import MOST_CELLS, Floats, Ints, Mask, slices
+from resample_pipeline.data.dependence import Dependence, Grouped, Independent
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.averages import encoded
+from resample_pipeline.models.coefficients import Coefficients
+from resample_pipeline.models.model import Model
+from resample_pipeline.models.numerics.basis import Rotation
+from resample_pipeline.models.numerics.newton import Newton
+from resample_pipeline.schemes.shuffling import Shuffling
+
+NOTHING_LEFT = 1e-14  # of a sum of squares, once other columns are swept out
+
+
+class ColumnTerms:
+    """The columns of a fit that read the shuffled column, and the others. Arrays are (columns, rows)."""
+
+    def __init__(self, model: Model, fit: Coefficients, shuffling: Shuffling) -> None:
+        self.model, self.fit, self.shuffling, self.shuffles = model, fit, shuffling, shuffling.shuffles
+        basis, size = fit.rotated.basis, len(fit.terms)
+        self.expansion = basis.expansion
+        observed = self._expanded(model.features.x)
+        kept = basis.rotation.kept & (np.arange(len(observed)) < size)
+        is_moved = (self._with_value(0) != observed) | (self._with_value(-1) != observed)
+        self.is_tested: Mask = kept & is_moved.any(axis=1)
+        self.tested, self.others = observed[self.is_tested], observed[kept & ~self.is_tested]
+        self.names = np.array(self.expansion.names, dtype=object)[self.is_tested].tolist()
+        self.to_terms = self.expansion.to_raw()[np.ix_(self.is_tested, self.is_tested)]
+
+    def _expanded(self, x: Floats) -> Floats:
+        self.expansion.write(x, columns := np.empty((len(self.expansion.names), len(x))))
+        return columns
+
+    def _with_value(self, code: int) -> Floats:
+        """All the columns, were every row to hold this one of the shuffled column's values."""
+        data, name = self.model.data, self.shuffling.column
+        columns = data.feature_columns(slice(None))
+        constant = data.columns[name][np.full(len(data), self.shuffles.examples[code])]
+        return self._expanded(encoded(self.model.encoder, {**columns, name: constant}).x)
+
+    @cached_property
+    def is_separable(self) -> bool:
+        """Whether the tested columns read no other column, and so move with this one's values."""
+        shuffles = self.shuffles
+        return np.allclose(self.tested, self.tested[:, shuffles.examples[shuffles.spread(shuffles.codes)]])
+
+    @cached_property
+    def by_value(self) -> Floats:
+        """(tested columns, values, rows or 1)"""
+        examples = self.shuffles.examples
+        if self.is_separable:
+            return np.asarray(self.tested[:, examples, None])
+        if len(examples) * self.tested.size > MOST_CELLS / 10:
+            raise ResampleError(
+                f'permutation: "{self.shuffling.column}" has {len(examples):,} values and is crossed with other '
+                "columns, which is past the limit on memory. Use the wild bootstrap."
+            )
+        return np.stack([self._with_value(code)[self.is_tested] for code in range(len(examples))], axis=1)
+
+    def rearranged(self, codes: Ints) -> Floats:
+        """(draws, tested columns, rows)"""
+        rows = 0 if self.is_separable else np.arange(self.tested.shape[1])
+        return np.asarray(self.by_value[:, self.shuffles.spread(codes), rows]).swapaxes(0, 1)
+
+
+class Sweep:
+    """Weighs rows, and leaves their residuals on the blocks and on some columns. Rows are the last axis."""
+
+    def __init__(self, columns: Floats, weights: Floats, blocks: Ints) -> None:
+        self.roots, self.blocks = np.sqrt(weights), Grouped(len(blocks), blocks)
+        self.in_block = self.roots / self.blocks.spread(np.sqrt(self.blocks.sum(weights)))
+        centred = self._centred(columns * self.roots)
+        centred = centred[np.vecdot(centred, centred) > NOTHING_LEFT * (np.square(columns) @ weights)]
+        self.basis = (
+            Rotation.learn(centred, None).matrix.T @ centred / np.sqrt(len(weights)) if len(centred) else centred
+        )
+
+    def _centred(self, weighted: Floats) -> Floats:
+        if self.blocks.count == 1:
+            return np.asarray(weighted - (weighted @ self.in_block)[..., None] * self.in_block)
+        return np.asarray(weighted - self.blocks.spread(self.blocks.sum(weighted * self.in_block)) * self.in_block)
+
+    def of_weighted(self, weighted: Floats) -> Floats:
+        centred = self._centred(weighted)
+        flat = centred.reshape(-1, len(self.roots))
+        return (flat - flat @ self.basis.T @ self.basis).reshape(centred.shape) if len(self.basis) else centred
+
+    def __call__(self, values: Floats) -> Floats:
+        return self.of_weighted(values * self.roots)
+
+    @property
+    def leverages(self) -> Floats:
+        return np.asarray(np.square(self.in_block) + np.square(self.basis).sum(axis=0))
+
+
+class _Term:
+    """The tested columns are mixed so that the first one's coefficient is the term's, and the rest are free."""
+
+    holds_gil = False
+
+    def __init__(self, terms: ColumnTerms, place: int) -> None:
+        contrast = terms.to_terms[place]
+        self.terms, self.shuffles = terms, terms.shuffles
+        self.mixing = np.vstack([contrast / (contrast @ contrast), null_space(contrast[None]).T])
+        self.without = np.vstack([terms.others, self.mixing[1:] @ terms.tested])
+        self.response, self.weights = _working_response(terms.fit, self.without)
+        self.blocks = self.shuffles.spread(self.shuffles.blocks)
+
+    def __call__(self, codes: Ints) -> Floats:
+        parts = slices(len(codes), self.terms.tested.size)
+        return np.concatenate([self.statistic(codes[part]) for part in parts])[:, None]
+
+    def statistic(self, codes: Ints) -> Floats:
+        raise NotImplementedError
+
+
+class ShuffledColumn(_Term):
+    def __init__(self, terms: ColumnTerms, place: int) -> None:
+        super().__init__(terms, place)
+        self.sweep, groups = Sweep(terms.others, self.weights, self.blocks), self.shuffles.groups
+        self.units = Independent(len(self.blocks)) if groups is None else Grouped(len(groups), groups)
+        self.y = self.sweep(self.response)
+
+    def statistic(self, codes: Ints) -> Floats:
+        columns = self.terms.rearranged(codes)
+        columns = self.mixing @ columns if len(self.mixing) > 1 else self.mixing.item() * columns
+        swept, y = self.sweep(columns), self.y
+        x, free = swept[:, 0], swept[:, 1:]
+        if len(self.mixing) > 1:
+            inverse = np.linalg.pinv(free @ free.mT, rcond=NOTHING_LEFT, hermitian=True)
+            x, y = (v - ((inverse @ (free @ v[..., None])).mT @ free)[:, 0] for v in (x, y))
+        squares = np.vecdot(x, x)
+        squares[squares < NOTHING_LEFT * (np.square(columns[:, 0]) @ self.weights)] = np.nan
+        slopes = np.vecdot(x, y) / squares
+        if len(self.mixing) == 1 and not len(self.sweep.basis):
+            return np.asarray(slopes)
+        return _studentised(slopes, x, y, self.units)
+
+
+class ShuffledResiduals(_Term):
+    def __init__(self, terms: ColumnTerms, place: int) -> None:
+        super().__init__(terms, place)
+        self.shuffles = replace(self.shuffles, codes=np.arange(len(self.blocks)))
+        self.sweep = Sweep(self.without, self.weights, self.blocks)
+        x = self.mixing[0] @ terms.tested
+        self.x = self.sweep(x)
+        squares = self.x @ self.x
+        self.squares = squares if squares > NOTHING_LEFT * (np.square(x) @ self.weights) else np.nan
+        self.inflation = (1 - self.sweep.leverages - np.square(self.x) / self.squares).clip(1e-8) ** -0.5  # as HC2
+        self.given_roots = np.sqrt(terms.fit.weights)  # a row keeps its own weight
+        self.residuals = self.sweep(self.response) / self.given_roots
+
+    def statistic(self, codes: Ints) -> Floats:
+        y = self.sweep.of_weighted(self.residuals[codes] * self.given_roots)
+        return _studentised(y @ self.x / self.squares, self.x, y, Independent(len(self.x)), self.inflation)
+
+
+def term_tests(terms: ColumnTerms) -> dict[str, _Term]:
+    shuffles = terms.shuffles
+    blocks = shuffles.spread(shuffles.blocks)
+    is_alone = terms.is_separable and not len(Sweep(terms.others, terms.fit.weights, blocks).basis)
+    kind = ShuffledColumn if is_alone or shuffles.groups is not None else ShuffledResiduals
+    return {name: kind(terms, place) for place, name in enumerate(terms.names)}
+
+
+def _working_response(fit: Coefficients, columns: Floats) -> tuple[Floats, Floats]:
+    """The target and weights whose least squares is one Newton step from the fit on `columns`."""
+    whole, likelihood = fit.whole, fit.likelihood
+    if likelihood.is_quadratic:
+        return whole.features.less_offset(whole.target), fit.weights
+    z, targets = columns.T @ Rotation.learn(columns, whole.weights).matrix, likelihood.encode(whole.target)
+    newton = Newton(z, likelihood, offset=whole.features.offset)
+    theta = newton.fit(targets, whole.weights).theta
+    means = newton.means(theta)[0]
+    variances = likelihood.curvature(means, 0, 0).clip(1e-12)
+    return z @ theta[0] + (targets - means)[0] / variances, fit.weights * variances
+
+
+def _studentised(slopes: Floats, x: Floats, y: Floats, units: Dependence, inflation: Floats | float = 1) -> Floats:
+    """The slopes of y on x, both swept, over their sandwich SEs."""
+    scores = units.sum((y - slopes[:, None] * x) * (x * inflation))
+    return np.asarray(slopes * np.vecdot(x, x) / np.sqrt(np.vecdot(scores, scores)))
