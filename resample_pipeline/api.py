@@ -85,8 +85,9 @@ def compare(*runs: Result | str | Path, uri: str | None = None) -> Results:
 @borrowed
 def predict(
     run: Result | str | Path,
-    new: Frame | str | Path,
+    new: Frame | str | Path | None = None,
     *overrides: str,
+    steps: int | None = None,
     data: Frame | None = None,
     out: str | Path | None = None,
     trust: bool = False,
@@ -98,12 +99,25 @@ def predict(
     If the run was made from a DataFrame, pass that as `data`. `out` is a .csv or .parquet file to write.
     `run` may also be the folder of an exported model, which needs no data. The rest is as in `reproduce`.
 
+    With `steps`, it gives that many next times of every series. `new` may then hold newer history, and the future
+    values of other features.
+
     >>> rp.predict("last", "new_cars.csv")["prediction"]
+    >>> rp.predict("last", steps=12)
     """
     from resample_pipeline.actions.predicting import predict_stored
 
     return predict_stored(
-        run, new, overrides, warnings.warn, data=data, out=_path(out), uri=uri, trust=trust, objects=_objects(run)
+        run,
+        new,
+        overrides,
+        warnings.warn,
+        steps=steps,
+        data=data,
+        out=_path(out),
+        uri=uri,
+        trust=trust,
+        objects=_objects(run),
     ).frame
 
 

@@ -1,7 +1,7 @@
 """What a split scheme makes: sets of rows, held compactly so that thousands cost no Python loop."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -159,6 +159,7 @@ class Splits:
     listed: Sets
     complement: bool = True
     repeats: int = 1  # the splits are this many repeats, of equally many splits each
+    origins: Sets | None = None  # of forecasts: beside each held-out row, the first time whose target it may not know
 
     @classmethod
     def everything(cls, rows: int) -> Self:
@@ -172,7 +173,12 @@ class Splits:
     def take(self, which: Ints | slice) -> "Splits":
         held_out = self.held_out.take(which)
         listed = held_out if self.listed is self.held_out else self.listed.take(which)
-        return Splits(self.rows, held_out, listed, self.complement)
+        return Splits(self.rows, held_out, listed, self.complement, origins=self.origins and self.origins.take(which))
+
+    def from_origins(self, origins: Ints) -> "Splits":
+        """As forecasts, given each split's origin."""
+        sizes = self.held_out.sizes
+        return replace(self, origins=Sets.consecutive(np.repeat(origins, sizes), sizes))
 
     def training(self, k: int) -> Ints:
         if not self.complement:

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from resample_pipeline.actions.fitting import fit_stored
 from resample_pipeline.actions.objects import Objects
 from resample_pipeline.config.secrets import Secret
-from resample_pipeline.data.lags import History
+from resample_pipeline.data.new_rows import RowReader
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.models.knn import Search, TiedNeighbours
@@ -99,7 +99,9 @@ def _rows_held(objects: list[object]) -> list[str]:
     estimators = (value for value in objects if hasattr(type(value), "get_params"))
     if names := {type(estimator).__name__ for estimator in estimators if ROW_ATTRIBUTES & vars(estimator).keys()}:
         sentences.append(f"The model holds training rows, which {listed(sorted(names))} needs.")
-    if columns := {value.lag.column for value in objects if isinstance(value, History)}:
+    if columns := {
+        history.lag.column for value in objects if isinstance(value, RowReader) for history in value.histories.values()
+    }:
         sentences.append(f"The model holds the training rows' latest values of {listed(sorted(columns))}, for lags.")
     return sentences
 

@@ -40,8 +40,9 @@ def fit_stored(
     uri: str | None = None,
     trust: bool = False,
     objects: Sequence[Objects] = (),
+    steps: int | None = 0,
 ) -> Fitting:
-    """`data` is the run's own frame, if it was made from one."""
+    """`data` is the run's own frame, if it was made from one. `steps` is as in `final_model`."""
     if others := [text for text in overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
         raise ResampleError(f'"{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
     results, notes = name if isinstance(name, Result) else find_results(name, uri, with_tables=True), Notes()
@@ -53,7 +54,7 @@ def fit_stored(
         for job, (place, wanted) in zip(jobs, members.items(), strict=True)
     ]
     blend = Ensemble(blend_of(results), problem.data.positive) if results.ensemble else None
-    model = final_model(contributions, blend, notes)
+    model = final_model(contributions, blend, steps, notes)
     if problem.data.target_name not in problem.table.columns:
         notes.say(f"The predictions are of {problem.data.target_name}, as the formula has it.")
     for sentence in notes.sentences():

@@ -11,6 +11,7 @@ from resample_pipeline.actions.objects import Objects
 from resample_pipeline.arrays import Floats
 from resample_pipeline.config.compose import compose
 from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.recursion import check_steps
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.fitted import FittedModel, open_table
 from resample_pipeline.notes import Notes
@@ -30,10 +31,11 @@ class Predicted:
 
 def predict_stored(
     name: Result | str | Path,
-    new: pd.DataFrame | str | Path,
+    new: pd.DataFrame | str | Path | None,
     overrides: Sequence[str],
     warn: Callable[[str], None],
     *,
+    steps: int | None = None,
     data: object = None,
     out: Path | None = None,
     uri: str | None = None,
@@ -41,6 +43,10 @@ def predict_stored(
     objects: Sequence[Objects] = (),
 ) -> Predicted:
     """`new` is a path or a frame. `data` is the run's own frame, if it was made from one."""
+    if steps is not None:
+        check_steps(steps)
+    elif new is None:
+        raise ResampleError("predict: name a file of rows to predict or, to forecast, set --steps.")
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
     if not isinstance(name, Result) and is_exported(name):
@@ -48,15 +54,17 @@ def predict_stored(
         model, source, files = saved.model, f"{name}, exported from {saved.source}", []
         reading = _reading(model, overrides, trust)
     else:
-        fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects)
+        fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects, steps=steps)
         model, source, files, reading = fitting.model, fitting.source, fitting.files, fitting.reading
-    table, notes = open_table(new, reading), Notes()
+    table, notes = None if new is None else open_table(new, reading), Notes()
     inputs = [*files, *([Path(new).expanduser()] if isinstance(new, str | Path) else [])]
     if out and out.exists() and any(map(out.samefile, inputs)):
         raise ResampleError(f"--out: {out} holds data that would be overwritten. Choose another file.")
-    columns = model.predict_table(table, notes)
-    frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, columns, notes)
-    for sentence in [*table.notes, *notes.sentences()]:
+    if table is None or steps:
+        frame = model.forecast_table(steps or 0, table, notes)
+    else:
+        frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, model.predict_table(table, notes), notes)
+    for sentence in [*(table.notes if table else []), *notes.sentences()]:
         warn(sentence)
     if out:
         _write(frame, out)
@@ -67,7 +75,7 @@ def _reading(model: FittedModel, overrides: Sequence[str], trust: bool) -> ReadO
     """How to read the new rows of an exported model."""
     if others := [text for text in overrides if not text.lstrip("+~").startswith("data.read.")]:
         raise ResampleError(f'predict: "{others[0]}" cannot change an exported model. Only data.read. can be set.')
-    options = model.parts[0].reader.reader.options
+    options = model.options
     if not overrides:
         return options
     config = escaped({"data": {"read": options.model_dump(mode="json")}})

@@ -47,9 +47,13 @@ def prediction_intervals(
     for _ in range(PASSES):
         log_sizes = np.log(np.abs(errors) + (FLOOR * np.mean(np.abs(errors) / sizes) or 1) * sizes)
         slopes, sizes = _fit_sizes(z, log_sizes - log_sizes.mean(), terms.of_prediction, folds, dependence.count, rng)
-    terms, scores = replace(terms, slopes=slopes), errors / sizes
+    low, high = score_ends(errors / sizes, weights, dependence, level)
+    return PredictionIntervals(replace(terms, slopes=slopes), low, high, least, level, shift)
 
-    order = scores.argsort()
+
+def score_ends(scores: Floats, weights: Floats, dependence: Dependence, level: float) -> tuple[float, float]:
+    """The quantiles between which a new error over its size falls."""
+    order, tail = scores.argsort(), (1 - level) / 2
     ranks = (weights[order].cumsum() - weights[order] / 2 + weights.mean() / 2) / (weights.sum() + weights.mean())
     low, high = np.interp([tail, 1 - tail], ranks, scores[order])
     # Rows that are worth too few independent ones cannot show their tails. The normal interval then bounds them.
@@ -57,7 +61,7 @@ def prediction_intervals(
     if effective * tail < 1 and not dependence.is_independent:
         reach = critical(level, effective - 1) * scores.std() * np.sqrt((effective + 1) / (effective - 1))
         low, high = min(low, scores.mean() - reach), max(high, scores.mean() + reach)
-    return PredictionIntervals(terms, min(low, 0), max(high, 0), least, level, shift)
+    return min(low, 0), max(high, 0)
 
 
 def _fit_sizes(

@@ -58,6 +58,19 @@ class Calendar:
     def is_even(self) -> bool:
         return self.longest is None
 
+    @property
+    def working_days(self) -> np.busdaycalendar:
+        return np.busdaycalendar(self.week, np.array(self.holidays, "M8[D]"))
+
+    def season(self, time: float) -> int:
+        """The steps in its natural cycle, for a series that includes this time. 1 if it has none."""
+        if self.unit == "time" and not self.code:
+            cycles = [1] if YEARS.start <= time < YEARS.stop else []  # as in 1949.083
+        else:
+            cycles = {"month": [12], "weekday": [self.week.count("1")], "time": [1, 7, 364]}[self.unit]
+        counts = (cycle / self.step for cycle in cycles if self.is_even)
+        return next((round(count) for count in counts if count > 1.5 and abs(count / round(count) - 1) < 0.01), 1)
+
     def count(self, series: Ints, times: Floats) -> Floats:
         """Each row's steps from the start of its series, or NaN from a time between steps on.
 
@@ -80,7 +93,7 @@ class Calendar:
         """With the holidays that later observations show, if the series is one that has holidays."""
         if not self.holidays:
             return self
-        open_days = np.unique(self._days(times))
+        open_days = np.unique(self.days(times))
         later = [day for day in _holidays(open_days[~np.isnat(open_days)], self.week) if day > self.last]
         return replace(self, holidays=tuple(np.setdiff1d([*self.holidays, *later], open_days.astype(int)).tolist()))
 
@@ -103,7 +116,7 @@ class Calendar:
         best = min(fits, key=lambda fit: fit[:2])[2]
         if best.unit != "weekday":
             return best
-        open_days = np.unique(best._days(times))
+        open_days = np.unique(best.days(times))
         return replace(best, holidays=_holidays(open_days, best.week), last=int(open_days[-1].astype(int)))
 
     def _candidates(self, times: Floats) -> Iterator[Self]:
@@ -111,23 +124,23 @@ class Calendar:
         if not self.code or not len(times):
             return
         yield replace(self, unit="month")
-        days = np.unique(self._days(times)).astype(int)
+        days = np.unique(self.days(times)).astype(int)
         week = "".join("1" if day in (days + 3) % 7 else "0" for day in range(7))  # 1970 began on a Thursday
         if 1 < week.count("1") < 7 and (week == WORKING_WEEK or np.ptp(days) >= WEEKS_SHOWN):
             yield replace(self, unit="weekday", week=week)
 
-    def _days(self, times: Floats) -> Days:
+    def days(self, times: Floats) -> Days:
         assert self.code
-        return np.rint(times - self.hour).astype("M8[D]") if self.code == "days" else _decoded(times, self.code)
+        return np.rint(times - self.hour).astype("M8[D]") if self.code == "days" else decoded(times, self.code)
 
     def _places(self, times: Floats) -> Floats:
         """The times in units, with NaN for those that the calendar lacks."""
         if self.unit == "time" and self.code in (None, "days"):
             return times
-        days = self._days(times)
+        days = self.days(times)
         if self.unit != "weekday":
             return np.where(np.isnat(days), np.nan, days.astype("M8[M]" if self.unit == "month" else "M8[D]").view(int))
-        calendar = np.busdaycalendar(self.week, np.array(self.holidays, "M8[D]"))
+        calendar = self.working_days
         places, is_open = np.full(len(days), np.nan), np.is_busday(days, busdaycal=calendar)
         places[is_open] = np.busday_count(days[is_open][:1], days[is_open], busdaycal=calendar)
         return places
@@ -156,10 +169,10 @@ def _holidays(open_days: Days, week: str) -> tuple[int, ...]:
 
 def code_of(times: Floats) -> Code | None:
     codes: tuple[Code, ...] = ("YYYYMMDD", "YYYYMM", "YYYYQ")
-    return next((code for code in codes if not np.isnat(_decoded(times, code)).any()), None)
+    return next((code for code in codes if not np.isnat(decoded(times, code)).any()), None)
 
 
-def _decoded(times: Floats, code: Code) -> Days:
+def decoded(times: Floats, code: Code) -> Days:
     """The first day that each number names, or NaT."""
     year, rest = np.divmod(times, 10 ** (len(code) - 4))
     is_code = (times % 1 == 0) & (year >= YEARS.start) & (year < YEARS.stop)

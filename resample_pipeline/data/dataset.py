@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.design import Columns, Design
 from resample_pipeline.data.lags import Lag
+from resample_pipeline.data.paths import Paths
+from resample_pipeline.data.recursion import Feedback
+from resample_pipeline.data.series import Series
 
 Target = NDArray[Any]  # numbers, or for classes their codes
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -34,6 +37,7 @@ class Dataset:
     folds: Ints | None = None
     roles: dict[str, str] = field(default_factory=dict)  # the names of the group, time and strata columns
     latest_lag: Lag | None = None  # of the target, among the features
+    series: Series | None = None  # where each row is one time of one series
     strata: Ints | None = None  # coded as groups are. No group is in two
     names_positive: bool = False  # whether the user chose that class
 
@@ -63,6 +67,31 @@ class Dataset:
     @property
     def has_target(self) -> bool:
         return len(self.target) > 0
+
+    @cached_property
+    def slots(self) -> Ints:
+        """Each row's, on the timeline of its series."""
+        assert self.series
+        return self.series.timeline.slots[self.positions]
+
+    @cached_property
+    def moments(self) -> Floats:
+        """The time that each rank of `times` stands for."""
+        assert self.series
+        assert self.times is not None
+        moments = np.empty(self.times.max() + 1)
+        moments[self.times] = self.series.timeline.times[self.slots]
+        return moments
+
+    def paths(self, rows: Ints, origins: Ints) -> Paths:
+        """To each of `rows` from its origin, the first of `times` that its forecast may not know."""
+        assert self.series
+        return Paths.of(self.series.timeline, self.series.latest, self.slots[rows], origins, self.moments)
+
+    @property
+    def feedback(self) -> Feedback | None:
+        """If the design reads lags of the target."""
+        return self.series.feedback if self.series and self.design.terms else None
 
     def with_weights(self, weights: Floats) -> Self:
         return replace(self, weights=weights)

@@ -52,6 +52,7 @@ class Design:
     indicates_missing: bool = False  # whether a feature with missing values also gets a column that marks them
     offsets: tuple[Expression, ...] = ()  # parts of the linear predictor whose coefficient is 1
     absorbed: tuple[str, ...] = ()  # columns of levels that stay codes, and are never made into dummies
+    lag_orders: tuple[str, ...] = ()  # the terms that a model added for lags 1, 2 and on; "" for one that was there
 
     @classmethod
     def of_columns(cls, names: list[str]) -> Self:
@@ -99,6 +100,7 @@ class Features:
     raw: pd.DataFrame | None = None  # the columns as they came, for a pipeline that encodes them itself
     offset: Floats | None = None
     absorbed: dict[str, Ints] = field(default_factory=dict)  # places among the encoder's levels, or −1 for none
+    lag_orders: tuple[str, ...] = ()  # as the design has them
 
     def __len__(self) -> int:
         return len(self.x)
@@ -200,6 +202,7 @@ class Encoder:
             self._raw(columns),
             offset=np.sum(offsets, axis=0) if offsets else None,
             absorbed={name: self._codes(name, cast(pd.Categorical, columns[name])) for name in self.design.absorbed},
+            lag_orders=self.design.lag_orders,
         )
 
     def _raw(self, columns: Columns) -> pd.DataFrame | None:

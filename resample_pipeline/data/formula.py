@@ -6,14 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from resample_pipeline.data.date_parts import PARTS, DatePart
 from resample_pipeline.data.design import LEARNERS, Design
 from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Expression, Node, Signatures, Variable, parse
 from resample_pipeline.data.lags import Lag
 from resample_pipeline.errors import ResampleError
 
 KEY = "data.formula"
-OF_A_TARGET = dict.fromkeys(["I", "C", "factor"], ("x",)) | {"lag": ("x", "k")}
+OF_A_TARGET = dict.fromkeys(["I", "C", "factor"], ("x",)) | dict.fromkeys(["lag", "rolling_mean"], ("x", "k"))
 SIGNATURES = OF_A_TARGET | dict.fromkeys([*LEARNERS, "offset"], ("x",)) | {"poly": ("x", "degree"), "ns": ("x", "df")}
+SIGNATURES |= dict.fromkeys(PARTS, ("t",))
 MOST_COLUMNS_A_FACTOR = 100
 MOST_TERMS = 10_000
 
@@ -111,7 +113,7 @@ class _Reader:
 
     def factor(self, text: str, signatures: Signatures) -> Expression:
         factor = parse(re.sub(r"^as\.factor\b", "factor", text), KEY, signatures, self.find)
-        factor = replace(factor, root=_with_lags(factor, factor.root))
+        factor = replace(factor, root=_with_derived(factor, factor.root, stands_alone=True))
         match factor.root:
             case Variable(name):
                 return replace(factor, text=name)
@@ -129,15 +131,23 @@ class _Reader:
         return factor
 
 
-def _with_lags(factor: Expression, node: Node) -> Node:
-    """Each lag becomes a column, under its own name."""
+def _with_derived(factor: Expression, node: Node, *, stands_alone: bool = False) -> Node:
+    """Each lag and each part of a date becomes a column, under its own name."""
     match node:
-        case Call("lag", (Variable(name), float(steps))) if steps.is_integer() and 1 <= steps < 10**9:
-            return Variable(str(Lag(name, int(steps))))
-        case Call("lag"):
-            raise factor.refuse("lag takes a column and a whole number from 1, as in log(lag(sales, 1)).")
+        case Call("lag" | "rolling_mean", (Variable(name), float(count))) if count.is_integer() and 1 <= count < 10**9:
+            return Variable(str(Lag.called(node.function, name, int(count))))
+        case Call("lag" | "rolling_mean" as function):
+            raise factor.refuse(
+                f"{function} takes a column and a whole number from 1, as in log({function}(sales, 3))."
+            )
+        case Call(function, (Variable(name),)) if function in PARTS:
+            return Variable(str(DatePart(function, name, is_number=not stands_alone)))
+        case Call(function) if function in PARTS:
+            raise factor.refuse(f"{function} takes a column of dates, as in {function}(date).")
+        case Call("C" | "factor", (Call(function) as part,)) if function in PARTS and stands_alone:
+            return _with_derived(factor, part, stands_alone=True)
         case Call(function, arguments) if function not in ("C", "factor"):  # a lag is never levels
-            return replace(node, arguments=tuple(_with_lags(factor, argument) for argument in arguments))
+            return replace(node, arguments=tuple(_with_derived(factor, argument) for argument in arguments))
     return node
 
 

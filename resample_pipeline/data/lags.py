@@ -1,73 +1,85 @@
-"""A formula's `lag(x, k)`: the value of a column k steps of time earlier, in the same group."""
+"""A formula's `lag(x, k)` and `rolling_mean(x, k)`: earlier values of a column, in the same group."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.date_parts import zone_of
 from resample_pipeline.data.panels import Calendars
 from resample_pipeline.data.reader import Reader
 from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.data.subset import Subset
 from resample_pipeline.data.table import Kind, Table, Values
+from resample_pipeline.data.timeline import Timeline, taken
 from resample_pipeline.data.times import Times
 from resample_pipeline.errors import ResampleError
+
+SEASONS_KEPT = 3  # to go back to, where the latest lacks a value
 
 
 @dataclass(frozen=True)
 class Lag:
     column: str
     steps: int
+    window: int = 1  # it is the mean of this many values, from `steps` back
+    season: int = 0  # if set, a missing value gives way to the latest of its season, so that no row is lost
 
     def __str__(self) -> str:
-        return f"lag({self.column}, {self.steps})"
+        if self.window > 1:
+            return f"rolling_mean({self.column}, {self.window})"
+        return f"lag({self.column}, {self.steps})" + (f" by {self.season}" if self.season else "")
+
+    @classmethod
+    def called(cls, function: str, column: str, count: int) -> "Lag":
+        return cls(column, count) if function == "lag" else cls(column, 1, window=count)
 
     @classmethod
     def named(cls, name: str, table: Table) -> "Lag | None":
         """The lag that `name` stands for, unless it is a column's own."""
-        found = name not in table.columns and re.fullmatch(r"lag\((.+), ([1-9]\d{0,8})\)", name)
-        return cls(found[1], int(found[2])) if found and found[1] in table.columns else None
+        found = name not in table.columns and re.fullmatch(r"(lag|rolling_mean)\((.+), ([1-9]\d{0,8})\)", name)
+        return cls.called(found[1], found[2], int(found[3])) if found and found[2] in table.columns else None
+
+    @property
+    def furthest(self) -> int:
+        return self.steps + self.window - 1
 
     def values(self, settings: DataSettings, table: Table) -> Floats:
         """For each row of `table`. NaN where it lacks the earlier value."""
-        rows = self.observations(settings, table)
-        # Only a test file's times can fall between the steps.
-        return self.earlier(rows, calendars_of(table, settings), len(table), f'assessment.path: a "{settings.time}"')
+        timeline = self.timeline(settings, table, f"data.formula: {self}")
+        values = table.remember((timeline, self.column), lambda: timeline.by_slot(table.values(self.column)))
+        return taken(self.along(timeline, np.asarray(values)), timeline.slots)
 
-    def observations(self, settings: DataSettings, table: Table) -> pd.DataFrame:
-        """The "series", "time" and "value" of the rows that have the first two, indexed by their places."""
+    def timeline(self, settings: DataSettings, table: Table, user: str) -> Timeline:
+        """`user` names what needs it, in a refusal."""
         if not settings.time or settings.simulate:
-            raise ResampleError(f"data.formula: {self} needs data.time, the column that orders a table's rows.")
+            raise ResampleError(f"{user} needs data.time, the column that orders a table's rows.")
         if table.is_text(self.column):
-            raise ResampleError(f'data.formula: {self} needs numbers, and "{self.column}" holds text in {table.name}.')
-        rows = _keys(table.typed, settings.time, settings.group)
-        self.check_distinct(rows, settings.time, table)
-        return rows.assign(value=np.asarray(table.values(self.column))[rows.index])
+            raise ResampleError(f'{user} needs numbers, and "{self.column}" holds text in {table.name}.')
+        return timeline_of(table, settings, user)
 
-    def check_distinct(self, rows: pd.DataFrame, time: str, table: Table) -> None:
-        if (is_repeat := rows.duplicated()).any():
-            raise ResampleError(
-                f"data.formula: {self} needs one row for each {time}, and data row {rows.index[is_repeat][0] + 1} of "
-                f"{table.name} repeats one. If there are several series, data.group must tell them apart."
-            )
+    def along(self, timeline: Timeline, values: Floats) -> Floats:
+        """From the column's value in each slot, its own."""
+        if self.furthest >= len(timeline) and not self.season:
+            return np.full(len(timeline), np.nan)
+        if self.window > 1:
+            means = np.convolve(values, np.full(self.window, 1 / self.window))[: len(values)]
+            values = np.where(timeline.steps >= self.window - 1, means, np.nan)
+        if not self.season:
+            return timeline.shifted(values, self.steps)
+        seasonal = pd.Series(timeline.shifted(timeline.carried(values, self.season), self.steps))
+        latest = pd.Series(timeline.shifted(timeline.carried(values), 1))
+        # Nothing comes before a series' first value. It stands for itself, and no forecast reads that.
+        return seasonal.fillna(latest).fillna(pd.Series(values)).to_numpy()
 
-    def earlier(self, rows: pd.DataFrame, calendars: Calendars, size: int, subject: str) -> Floats:
-        """The lag of the rows indexed 0 to `size`. Of two values at one time, the first counts."""
-        steps = calendars.count(rows)
-        if np.isnan(steps).any():
-            raise ResampleError(
-                f"{subject} falls between the steps of the run's series, so it has no lags. Write times as the run's "
-                "data do, such as on the same days of the week."
-            )
-        keys = ["series", "step"]
-        rows = pd.DataFrame({"series": rows["series"].factorize()[0], "step": steps, "value": rows["value"]})
-        known = rows.dropna().drop_duplicates(keys)
-        later = rows[keys].join(known.assign(step=known["step"] + self.steps).set_index(keys), on=keys)
-        return later["value"].reindex(range(size)).to_numpy(float)
+    def after(self, past: Floats) -> Floats:
+        """Its value at the step that follows `past`, whose first axis is time."""
+        window = past[::-1][self.steps - 1 : self.furthest]
+        return np.asarray(window[0] if self.window == 1 else window.mean(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,47 +91,77 @@ class History:
     group: str | None
     reader: Reader
     calendars: Calendars
-    rows: pd.DataFrame  # as `Lag.observations` gives them
+    rows: pd.DataFrame  # each one's "time", "series" and "value"
 
     @classmethod
     def of(cls, lag: Lag, settings: DataSettings, table: Table) -> Self:
-        rows, time, group = lag.observations(settings, table), str(settings.time), settings.group
+        rows, time, group = table_keys(table, settings), str(settings.time), settings.group
+        rows = rows.assign(value=np.asarray(table.values(lag.column))[rows.index])
         uses: list[tuple[str, Kind]] = [(lag.column, "values"), (time, "times")]
         reader = Reader.of(table, [*uses, (group, "levels")] if group else uses)
         return cls(lag, time, group, reader, calendars_of(table, settings), rows)
 
     def latest(self) -> Self:
-        """Only the values that times after the run's can need."""
-        is_shared = self.calendars.usual.is_shared
-        times = self.rows["time"] if is_shared else self.rows.groupby("series", observed=True)["time"]
-        is_recent = times.rank(method="dense", ascending=False) <= self.lag.steps
-        return replace(self, rows=self.rows[is_recent])
+        """Only the values that later times can need."""
+        rows = self.rows.dropna().sort_values("time")
+        kept = rows.groupby("series", observed=True).tail(self.lag.furthest * (SEASONS_KEPT if self.lag.season else 1))
+        return replace(self, rows=kept)
 
-    def values(self, table: Table) -> Floats:
-        """For each row of a later table, which need not have the lagged column. NaN where the value is unknown."""
-        read = partial(self.reader.read, table, key="predict")
-        new = _keys(read, self.time, self.group)
-        self.lag.check_distinct(new, self.time, table)
-        values = read(self.lag.column, "values") if table.has(self.lag.column) else np.full(len(table), np.nan)
-        new["value"] = np.asarray(values)[new.index]
-        rows = pd.concat([new, self.rows.set_axis(len(table) + np.arange(len(self.rows)))])
-        return self.lag.earlier(rows, self.calendars.meeting(new.dropna()), len(table), f'predict: a new "{self.time}"')
+
+def timeline_of(table: Table, settings: DataSettings, user: str) -> Timeline:
+    """`user` names what needs it, in a refusal."""
+    time, group = str(settings.time), settings.group
+
+    def make() -> Timeline:
+        check_distinct(rows := table_keys(table, settings), user, time, table)
+        subject = f'{"data.time" if table.training is table else "assessment.path"}: a "{time}"'
+        return Timeline.of(rows, len(table), calendars_of(table, settings), subject)
+
+    return table.remember(("timeline", time, group, settings.where), make)
+
+
+def seasons_of(table: Table, settings: DataSettings, timeline: Timeline) -> Ints:
+    """Each series' period: data.season, or else its calendar's, if some series runs through more than two."""
+    if settings.season:
+        return np.full(len(timeline.runs), settings.season)
+    firsts = pd.DataFrame({"series": timeline.labels, "time": timeline.times[timeline.runs.bounds[:-1]]})
+    seasons = calendars_of(table, settings).seasons(firsts)
+    return np.where(2 * seasons < timeline.runs.sizes.max(), seasons, 1)
+
+
+def check_distinct(rows: pd.DataFrame, user: str, time: str, table: Table) -> None:
+    if (is_repeat := rows.duplicated()).any():
+        raise ResampleError(
+            f"{user} needs one row for each {time}, and data row {rows.index[is_repeat][0] + 1} of "
+            f"{table.name} repeats one. If there are several series, data.group must tell them apart."
+        )
 
 
 def calendars_of(table: Table, settings: DataSettings) -> Calendars:
-    """Those of the training rows, with any holidays of a test file."""
+    """Those of the training rows, with any holidays of a test file. No two rows of a series share a time."""
     time, group = str(settings.time), settings.group
 
     def make() -> Calendars:
+        rows, reading = table_keys(table, settings), table.training.reading(time, "times")
         if table.training is not table:
-            return calendars_of(table.training, settings).meeting(_keys(table.typed, time, group))
-        reading = table.reading(time, "times")
-        return Calendars.of(
-            _keys(table.typed, time, group), are_days=isinstance(reading, Times) and reading.counts_days
-        )
+            return calendars_of(table.training, settings).meeting(rows)
+        calendars = Calendars.of(rows, are_days=isinstance(reading, Times) and reading.counts_days)
+        return replace(calendars, zone=zone_of(reading))
 
-    return table.remember(("calendars", time, group), make)
+    return table.remember(("calendars", time, group, settings.where), make)
 
 
-def _keys(read: Callable[[str, Kind], Values], time: str, group: str | None) -> pd.DataFrame:
+def table_keys(table: Table, settings: DataSettings) -> pd.DataFrame:
+    """Of the rows that data.where keeps."""
+    time, group, where = str(settings.time), settings.group, settings.where
+
+    def make() -> pd.DataFrame:
+        rows = keys(table.typed, time, group)
+        return rows[Subset.parse(where, table).truth(table)[rows.index] == 1] if where else rows
+
+    return table.remember(("keys", time, group, where), make)
+
+
+def keys(read: Callable[[str, Kind], Values], time: str, group: str | None) -> pd.DataFrame:
+    """The "time" and "series" of the rows that have both, indexed by their places."""
     return pd.DataFrame({"time": read(time, "times"), "series": read(group, "levels") if group else 0}).dropna()

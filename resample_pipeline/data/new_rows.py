@@ -1,24 +1,43 @@
 """Reads the features of later rows as the run read its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Ints, Mask
+from resample_pipeline.data.continuation import Continuation, Future
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.date_parts import DatePart
 from resample_pipeline.data.design import Columns
+from resample_pipeline.data.extended import Extended
 from resample_pipeline.data.lags import History
 from resample_pipeline.data.reader import Reader
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Kind, Table, Values
+from resample_pipeline.data.timeline import taken
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 
 FILLED = "{count} missing value(s) of {names} were filled as in the run."
 LEFT_EMPTY = "Rows that lack {names} get no prediction ({count} value(s)). A run with data.missing=impute fills them."
-UNKNOWN_LAG = "Rows whose {names} is unknown get no prediction. To forecast h steps ahead, use lags of h or more."
+UNKNOWN_LAG = "Rows whose {names} is unknown get no prediction."
+NO_SERIES = (
+    "--steps: this model has no series to continue. It needs a run with data.time, a target that is a number, and one "
+    "row for each time and data.group."
+)
 NEW_GROUP = "{count} row(s) are in no {names} that the run's data have, and get no group's intercept."
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    columns: Columns
+    usable: Mask  # whether the columns let a model predict each row
+    groups: Ints | None
+    future: Future | None
+    keys: pd.DataFrame | None = None  # the groups and times of rows that no table gave
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +50,17 @@ class RowReader:
     group_codes: dict[str, int]
     strata: str | None = None  # within which the groups are numbered
     offsets: tuple[str, ...] = ()  # columns that are never filled
+    date_parts: tuple[DatePart, ...] = ()
+    continuation: Continuation | None = None  # if the rows are series
 
     @classmethod
     def of(cls, table: Table, roles: Roles, data: Dataset, *, with_groups: bool) -> Self:
         names, group = data.design.columns, roles.settings.group if with_groups else None
-        kinds = {name: roles.feature_kind(name) for name in names if name not in roles.lags}
+        kinds = {name: roles.feature_kind(name) for name in names if name in table.columns}
         histories = {name: History.of(roles.lags[name], roles.settings, table) for name in names if name in roles.lags}
-        uses, codes, strata = list(kinds.items()), {}, None
+        parts = tuple(roles.date_parts[name] for name in names if name in roles.date_parts)
+        uses: list[tuple[str, Kind]] = [*kinds.items(), *((part.column, "times") for part in parts)]
+        codes, strata = {}, None
         if group and data.groups is not None:
             is_renumbered = len(table.levels(group)[data.positions].unique()) <= data.groups.max()
             strata = roles.settings.strata if is_renumbered else None
@@ -46,25 +69,69 @@ class RowReader:
             labels = _joined([table.levels(name)[data.positions] for name in naming])
             codes = dict(zip(labels, data.groups.tolist(), strict=True))
         fills, offsets = roles.settings.fills_missing, tuple(data.design.offset_columns)
-        return cls(Reader.of(table, uses), kinds, histories, fills, group, codes, strata, offsets)
+        continuation = Continuation.of(table, roles, data)
+        return cls(Reader.of(table, uses), kinds, histories, fills, group, codes, strata, offsets, parts, continuation)
 
-    def features(self, table: Table, notes: Notes) -> tuple[Columns, Mask]:
-        """The columns, and the rows that they let a model predict."""
-        for name in self.kinds:
+    def read(self, table: Table, notes: Notes) -> NewRows:
+        """A table's rows. Those after their series' last known target are forecast from there."""
+        for name in self.columns:
             table.find(name, "predict, which needs every feature of the run")
-        columns = {name: self.reader.read(table, name, kind, "predict") for name, kind in self.kinds.items()}
-        columns |= {name: history.values(table) for name, history in self.histories.items()}
-        usable = np.ones(len(table), dtype=bool)
+        columns, groups = self._given(table), self.groups(table, notes)
+        if not self.histories:
+            return self._rows(columns, len(table), groups, None, notes)
+        extended = Extended.of(self.histories.values(), self.continuation.ends if self.continuation else None, table)
+        slots = extended.timeline.slots
+        lags = {name: taken(extended.lagged(history.lag), slots) for name, history in self.histories.items()}
+        future = None
+        if (continuation := self.continuation) and continuation.recursion:
+            future = continuation.future(extended, slots, continuation.by_slot(extended, columns))
+        return self._rows(columns | lags, len(table), groups, future, notes)
+
+    def ahead(self, table: Table | None, steps: int, notes: Notes) -> NewRows:
+        """The next steps of every series. A table may hold history and features."""
+        if not (continuation := self.continuation):
+            raise ResampleError(NO_SERIES)
+        extended = Extended.of(self.histories.values(), continuation.ends, table, steps)
+        ends = extended.last_observed
+        slots = (ends[ends >= 0, None] + np.arange(1, steps + 1)).ravel()
+        given, keys = {} if table is None else self._given(table), continuation.keys(extended.timeline, slots)
+        by_slot = continuation.by_slot(extended, given)
+        columns = {name: column[slots] for name, column in by_slot.items()}
+        groups = None
+        if self.group:
+            labels = extended.timeline.labels[extended.timeline.series[slots]]
+            groups = np.array([self.group_codes.get(label, -1) for label in labels])
+        future = continuation.future(extended, slots, by_slot)
+        return replace(self._rows(columns, len(slots), groups, future, notes), keys=keys)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that each row's features are read from, but for lags."""
+        return list(dict.fromkeys([*self.kinds, *(part.column for part in self.date_parts)]))
+
+    def _given(self, table: Table) -> dict[str, Values]:
+        """The features that a table has, but for lags."""
+        read = partial(self.reader.read, table, key="predict")
+        columns = {name: read(name, kind) for name, kind in self.kinds.items() if table.has(name)}
+        for part in (part for part in self.date_parts if table.has(part.column)):
+            times = np.asarray(read(part.column, "times"))
+            columns[str(part)] = part.of(times, self.reader.readings[part.column, "times"])
+        return columns
+
+    def _rows(self, columns: Columns, size: int, groups: Ints | None, future: Future | None, notes: Notes) -> NewRows:
+        usable = np.ones(size, dtype=bool)
         for name, column in columns.items():
             if name in self.offsets:
                 continue
-            missing = np.asarray(pd.isna(column))
-            if self.fills_missing and name in self.kinds:
+            missing = np.array(pd.isna(column))
+            if future and future.feedback and name in future.feedback.recursion.lags:
+                missing[future.rows] = False
+            if self.fills_missing and name not in self.histories:
                 notes.add(FILLED, name, missing.sum())
             else:
-                notes.add(LEFT_EMPTY if name in self.kinds else UNKNOWN_LAG, name, missing.sum())
+                notes.add(UNKNOWN_LAG if name in self.histories else LEFT_EMPTY, name, missing.sum())
                 usable &= ~missing
-        return columns, usable
+        return NewRows(columns, usable, groups, future)
 
     def groups(self, table: Table, notes: Notes) -> Ints | None:
         """The codes that the fit knows the rows' groups by, with −1 for a new group."""

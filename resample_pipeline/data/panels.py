@@ -1,6 +1,7 @@
 """The calendars of a table's series. Most follow the usual one, and some may have a pace of their own."""
 
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.calendars import SLACK, STEADY_SHARE, WEEKS_SHOWN, Calendar
+from resample_pipeline.data.later import later_times
 
 FEWEST_SPANS = 7  # that show a series' pace
 
@@ -18,11 +20,16 @@ class Calendars:
 
     usual: Calendar
     others: dict[Calendar, tuple[str, ...]]  # with the series that follow each
+    zone: tzinfo | None = None  # whose clocks the series keep to
 
     @classmethod
     def of(cls, rows: pd.DataFrame, *, are_days: bool) -> Self:
-        rows = rows.drop_duplicates(["series", "time"])
+        """No two rows of a series share a time."""
         order, series, times = _sorted(rows)
+        if (shared := _common_times(series, times)) is not None:
+            calendar = Calendar.of(series[: len(shared)], shared, are_days=are_days)
+            if calendar.is_even:
+                return cls(calendar, {})
         labels = rows["series"].iloc[order]
 
         def calendar_of(chosen: Mask) -> Calendar:
@@ -59,9 +66,25 @@ class Calendars:
         """Each row's step, which compares with those of its series. NaN from a time between steps on."""
         steps = np.empty(len(rows))
         for calendar, chosen in self._parts(rows):
-            order, series, times = _sorted(rows[chosen])
+            order, series, times = _sorted(rows[chosen] if self.others else rows)
             steps[np.flatnonzero(chosen)[order]] = calendar.count(series, times)
         return steps
+
+    def later(self, rows: pd.DataFrame, bases: Ints, steps: Ints) -> Floats:
+        """The times that are `steps` after the rows at the places `bases`."""
+        series, times, later = rows["series"].factorize()[0], rows["time"].to_numpy(float), np.empty(len(bases))
+        for calendar, chosen in self._parts(rows):
+            if (wanted := chosen[bases]).any():
+                places = chosen.cumsum()[bases[wanted]] - 1
+                later[wanted] = later_times(calendar, series[chosen], times[chosen], places, steps[wanted], self.zone)
+        return later
+
+    def seasons(self, rows: pd.DataFrame) -> Ints:
+        """For each row, the steps in its calendar's natural cycle."""
+        seasons = np.ones(len(rows), np.intp)
+        for calendar, chosen in self._parts(rows):
+            seasons[chosen] = calendar.season(rows["time"].iloc[chosen.argmax()])
+        return seasons
 
     def _parts(self, rows: pd.DataFrame) -> list[tuple[Calendar, Mask]]:
         parts = [(calendar, rows["series"].isin(labels).to_numpy()) for calendar, labels in self.others.items()]
@@ -72,8 +95,18 @@ class Calendars:
 def _sorted(rows: pd.DataFrame) -> tuple[Ints, Ints, Floats]:
     """The order by series and time, and in that order the series' codes and the times."""
     series, times = rows["series"].factorize()[0], rows["time"].to_numpy(float)
+    moves = np.diff(series)
+    if ((moves > 0) | ((moves == 0) & (np.diff(times) >= 0))).all():
+        return np.arange(len(rows)), series, times
     order = np.lexsort((times, series))
     return order, series[order], times[order]
+
+
+def _common_times(series: Ints, times: Floats) -> Floats | None:
+    """Those of a balanced panel, in which one series shows the calendar of all."""
+    first = times[: series.searchsorted(1)]
+    is_balanced = len(times) and len(times) == (series[-1] + 1) * len(first)
+    return first if is_balanced and (times.reshape(-1, len(first)) == first).all() else None
 
 
 def _paces(series: Ints, times: Floats, *, are_days: bool) -> Floats:

@@ -1,17 +1,18 @@
 """Which of a table's columns plays which part."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from unicodedata import normalize
 
 import numpy as np
 
 from resample_pipeline.arrays import Mask
 from resample_pipeline.data.copies import find_copies
+from resample_pipeline.data.date_parts import DatePart
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Call, Expression, Variable
 from resample_pipeline.data.formula import parse_formula
 from resample_pipeline.data.identifiers import names_rows
-from resample_pipeline.data.lags import Lag, calendars_of
+from resample_pipeline.data.lags import Lag
 from resample_pipeline.data.settings import DataSettings, Missing
 from resample_pipeline.data.subset import Subset
 from resample_pipeline.data.table import Kind, Table, Values
@@ -32,6 +33,7 @@ class Roles:
     unnamed: list[str]  # the columns that default features were taken from: the user gave them no role
     extras: tuple[str, ...] = ()  # columns that statistics and `at` points read
     subset: Subset | None = None
+    date_parts: dict[str, DatePart] = field(default_factory=dict)  # as `lags`
 
     def kept(self, table: Table) -> Mask:
         """The rows that data.where keeps."""
@@ -54,15 +56,35 @@ class Roles:
     def read(self, table: Table, name: str, kind: Kind) -> Values:
         """A column of the table, or one that the design derives from it."""
         if lag := self.lags.get(name):
-            key = (lag, self.settings.time, self.settings.group)
+            key = (lag, self.settings.time, self.settings.group, self.settings.where)
             return table.remember(key, lambda: lag.values(self.settings, table))
+        if part := self.date_parts.get(name):
+            reading = table.training.reading(part.column, "times")
+            return table.remember((part,), lambda: part.of(table.times(part.column), reading))
         return table.typed(name, kind)
+
+    @property
+    def derived(self) -> dict[str, Lag | DatePart]:
+        return {**self.lags, **self.date_parts}
 
     def source_columns(self) -> list[str]:
         """The table's own columns that are in use."""
         used = [*self.complete_columns(), *self.design.columns]
         used += self.subset.condition.columns() if self.subset else []
-        return list(dict.fromkeys(self.lags[name].column if name in self.lags else name for name in used))
+        derived = self.derived
+        return list(dict.fromkeys(derived[name].column if name in derived else name for name in used))
+
+    def observed_columns(self) -> list[str]:
+        """The target's columns, as the table has them."""
+        names = self.target.columns() if self.target else []
+        return [name for name in names if name not in self.lags] or [self.lags[name].column for name in names]
+
+    def with_design(self, design: Design, lags: dict[str, Lag]) -> "Roles":
+        """A model's own design, with any lags that it adds."""
+        used = {*design.columns, *(self.target.columns() if self.target else []), *self.settings.complete}
+        return replace(
+            self, design=design, lags={name: lag for name, lag in (self.lags | lags).items() if name in used}
+        )
 
     def latest_lag(self) -> Lag | None:
         """The shortest lag of the target among the features."""
@@ -139,14 +161,15 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     if target and (both := set(target.columns()) & set(design.columns) - set(lags)):
         key = "data.formula" if settings.formula else "data.features"
         raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
-    if lags and settings.time and not calendars_of(table, settings).is_regular:
-        notes.append(f'"{settings.time}" is unevenly spaced, so a lag counts its distinct values, however far apart.')
+    date_parts = {name: part for name in [*used, *settings.complete] if (part := DatePart.named(name, table))}
     for name in dict.fromkeys(filter(None, [*used, settings.group])):
-        if name not in lags and (twins := _alike_levels(table, name)):
+        if name in table.columns and (twins := _alike_levels(table, name)):
             notes.append(f'"{name}" has the levels "{twins[0]}" and "{twins[1]}". If they are one, spell them alike.')
     unnamed = [name for name in unnamed if not target or name not in target.columns()]
     subset = Subset.parse(settings.where, table) if settings.where else None
-    return Roles(settings, target, design, frozenset(levels), folds, notes, lags, unnamed, subset=subset)
+    return Roles(
+        settings, target, design, frozenset(levels), folds, notes, lags, unnamed, subset=subset, date_parts=date_parts
+    )
 
 
 def _standing_alone(names: list[str], design: Design, target: Expression | None) -> list[str]:
@@ -157,7 +180,8 @@ def _standing_alone(names: list[str], design: Design, target: Expression | None)
 
 def _find(table: Table, name: str, key: str) -> str:
     """A sweep lists a sibling's lags in data.complete."""
-    return name if key == "complete" and Lag.named(name, table) else table.find(name, f"data.{key}")
+    is_derived = Lag.named(name, table) or DatePart.named(name, table)
+    return name if key == "complete" and is_derived else table.find(name, f"data.{key}")
 
 
 def _alike_levels(table: Table, name: str) -> tuple[str, str] | None:

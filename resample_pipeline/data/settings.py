@@ -30,6 +30,7 @@ class DataSettings(Settings):
     positive: Name | None = None
     group: Name | None = None
     time: Name | None = None
+    season: Count | None = None
     weights: Name | None = None
     strata: Name | None = None
     exposure: Name | None = None

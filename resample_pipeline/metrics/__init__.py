@@ -13,6 +13,7 @@ BY_FILE = {
         "mse": "the mean squared error, in the target's units squared",
         "rmse": "the root of the mean squared error, in the target's units",
         "mae": "the mean absolute error, in the target's units",
+        "mase": "the mean absolute error over that of the seasonal naive forecast before each origin",
         "r2": "the share of the target's variance that is explained, where 1 is perfect",
         "poisson_deviance": "the mean deviance of the counts from their predictions, where 0 is perfect",
     },

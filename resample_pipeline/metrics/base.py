@@ -35,6 +35,7 @@ class Metric:
     needs_probabilities: bool = False
     needs_pairs: bool = False  # of rows of two classes, in one fold
     needs_counts: bool = False
+    needs_series: bool = False  # and forecasts of them
     needs_positive: bool = False  # whether it matters which class that is
     needs_costs: bool = False  # as the keywords false_negative and false_positive
     undefined: str = "It is not a finite number."  # why it may have no value

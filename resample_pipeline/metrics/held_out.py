@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.dataset import Dataset, Target, take
+from resample_pipeline.data.paths import Paths
 from resample_pipeline.splits import Segments, Splits
 
 CLASS_TIE = 1e-9
@@ -21,10 +22,12 @@ class HeldOut:
     pools: Segments  # the runs of rows over which one value is wanted: as a rule, the repeats
     folds: Segments  # the runs of rows that one fit predicted
     wants_influence: bool = True  # false where only the pools' values will be read
+    origins: Ints | None = None  # of forecasts: for each row, the first time whose target it did not know
 
     @classmethod
     def of(cls, data: Dataset, splits: Splits, predictions: Floats) -> Self:
-        return cls(data, splits.held_out.flat, predictions, splits.repeat_segments, splits.held_out.segments)
+        held_out, origins = splits.held_out, splits.origins.flat if splits.origins else None
+        return cls(data, held_out.flat, predictions, splits.repeat_segments, held_out.segments, origins=origins)
 
     @classmethod
     def of_one_fit(cls, data: Dataset, rows: Ints, predictions: Floats) -> Self:
@@ -37,6 +40,11 @@ class HeldOut:
     @cached_property
     def weights(self) -> Floats | None:
         return take(self.data.weights, self.rows)
+
+    @cached_property
+    def paths(self) -> Paths:
+        assert self.origins is not None
+        return self.data.paths(self.rows, self.origins)
 
     @cached_property
     def likelihoods(self) -> Floats:
@@ -62,9 +70,11 @@ class HeldOut:
         """Some of the rows, in the pools and folds that still have any."""
         sizes = (runs.sum(1 * is_kept) for runs in (self.pools, self.folds))
         pools, folds = (Segments(kept[kept > 0]) for kept in sizes)
-        return replace(
-            self, rows=self.rows[is_kept], predictions=self.predictions[:, is_kept], pools=pools, folds=folds
-        )
+        return self.taking(is_kept, pools, folds)
+
+    def taking(self, places: Rows | Mask, pools: Segments, folds: Segments) -> "HeldOut":
+        rows, predictions, origins = self.rows[places], self.predictions[:, places], take(self.origins, places)
+        return replace(self, rows=rows, predictions=predictions, pools=pools, folds=folds, origins=origins)
 
     def by_fold(self) -> "HeldOut":
         return replace(self, pools=self.folds, wants_influence=False)
@@ -72,7 +82,7 @@ class HeldOut:
     def first_repeat(self) -> "HeldOut":
         size = self.pools.sizes[0]
         folds = Segments(self.folds.sizes[: self.folds.bounds.searchsorted(size)])
-        return HeldOut(self.data, self.rows[:size], self.predictions[:, :size], Segments(self.pools.sizes[:1]), folds)
+        return self if len(self.pools) == 1 else self.taking(slice(size), Segments(self.pools.sizes[:1]), folds)
 
 
 def decided(predictions: Floats, positive: int, thresholds: Floats | float) -> Floats:

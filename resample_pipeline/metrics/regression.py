@@ -5,6 +5,9 @@ import numpy as np
 from resample_pipeline.arrays import Floats
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.notes import Notes
+
+UNSCALED = "mase leaves out {count} forecast(s), whose series had not changed over a season before their origin."
 
 
 def squared_error(held_out: HeldOut) -> Floats:
@@ -14,6 +17,32 @@ def squared_error(held_out: HeldOut) -> Floats:
 
 def absolute_error(held_out: HeldOut) -> Floats:
     return np.asarray(np.abs(held_out.predictions - held_out.target))
+
+
+def scaled_error(held_out: HeldOut) -> Floats:
+    """Hyndman and Koehler's (2006). A row with no scale takes the mean of the others, and so counts for nothing."""
+    scales = _naive_errors(held_out)
+    errors, has_scale = absolute_error(held_out) / scales, scales > 0
+    if has_scale.all():
+        return np.asarray(errors)
+    others = held_out.pooled(np.where(has_scale, errors, 0)) / held_out.pooled(1.0 * has_scale)
+    return np.where(has_scale, errors, others)
+
+
+def _naive_errors(held_out: HeldOut) -> Floats:
+    """For each row, the MAE of the seasonal naive forecast in its series before its origin, or in all training rows."""
+    data, series = held_out.data, held_out.data.series
+    assert series
+    if held_out.origins is None:
+        lasts = np.zeros(len(series.seasons), np.intp)
+        np.maximum.at(lasts, series.timeline.series[data.slots], data.slots)
+        return series.naive_errors[lasts][series.timeline.series[data.slots[held_out.rows]]]
+    paths = held_out.paths
+    return np.where(paths.is_cold, np.nan, series.naive_errors[paths.starts - 1])[paths.path]
+
+
+def _note_unscaled(held_out: HeldOut, notes: Notes) -> None:
+    notes.add(UNSCALED, count=int((~(_naive_errors(held_out) > 0)).sum()))
 
 
 def unexplained_share(held_out: HeldOut) -> Floats:
@@ -33,6 +62,14 @@ def poisson_deviance(held_out: HeldOut) -> Floats:
 MSE = Metric("mse", squared_error, "regression", is_squared_error=True)
 RMSE = Metric("rmse", squared_error, "regression", is_squared_error=True, is_root=True)
 MAE = Metric("mae", absolute_error, "regression")
+MASE = Metric(
+    "mase",
+    scaled_error,
+    "regression",
+    needs_series=True,
+    undefined="MASE needs a series that changes over a season before an origin. Lower data.season.",
+    remark=_note_unscaled,
+)
 R2 = Metric(
     "r2",
     unexplained_share,

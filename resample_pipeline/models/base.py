@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import reduce
 from itertools import combinations
-from typing import Any, ClassVar, Literal, Self, TypeVar, cast
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar, cast, runtime_checkable
 
 import numpy as np
 from pydantic import PrivateAttr, ValidationError, model_validator
@@ -13,7 +13,9 @@ from pydantic import PrivateAttr, ValidationError, model_validator
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Design, Features
+from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
+from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import MOST_CANDIDATES, Candidate, Values, check_size, crossed, distinct
 from resample_pipeline.models.search import DEFAULT_TRIALS, Dimension, TrialCount, draw_trials, landmarks
@@ -31,6 +33,14 @@ Estimator = Any  # whatever has scikit-learn's interface
 Transform = Literal["none", "log", "log1p"]
 Made = TypeVar("Made")
 HYPERPARAMETER_SECTIONS = ("grid", "space", "params")
+
+
+@runtime_checkable
+class AffineShortcut(Protocol):
+    """A shortcut that also serves forecasts, whose features are not known beforehand."""
+
+    def coefficients(self, splits: Splits) -> Floats | None:
+        """(splits, candidates, 1 + features). None if its fits are not straight lines."""
 
 
 class Refits(Enum):
@@ -113,6 +123,7 @@ class Family(Settings):
     uses_features: ClassVar[bool] = True
     every_level: ClassVar[bool] = True  # whether levels keep the column of their reference
     models_groups: ClassVar[bool] = False  # whether a known group gets an effect of its own
+    only_forecasts: ClassVar[bool] = False  # whether it has no answer for a row with no past
     takes_offset: ClassVar[bool] = False
     takes_exposure: ClassVar[bool] = False  # whether its mean can be a rate times data.exposure
     decides: ClassVar[bool] = False  # whether it may predict another class than the likeliest
@@ -192,6 +203,10 @@ class Family(Settings):
 
     def check(self, data: Dataset) -> None:
         """Refuses data that the family cannot fit."""
+
+    def roles(self, roles: Roles, table: Table) -> Roles:
+        """With any terms of its own in the design."""
+        return roles
 
     def design(self, data: Dataset) -> Design:
         """The data's design, as the family fits it. Refuses the parts that it cannot."""

@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Columns, Encoder, Features
 from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.new_rows import RowReader
+from resample_pipeline.data.new_rows import NewRows, RowReader
+from resample_pipeline.data.recursion import check_steps
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.metrics.held_out import decided, predicted_classes
+from resample_pipeline.models.ahead import Ahead
+from resample_pipeline.models.bands import Bands
 from resample_pipeline.models.base import Piped, Predictor, UnfitError
 from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.models.transform import BackTransformed
@@ -34,8 +38,10 @@ class Fits:
     class_axis: tuple[int, ...]
     unfit: dict[int, str]  # why a candidate has no predictions
 
-    def __call__(self, new: Features) -> Floats:
+    def __call__(self, new: Features | Ahead) -> Floats:
         """(candidates, rows), and then classes. NaN for a candidate in `unfit`."""
+        if isinstance(new, Ahead):
+            return new.by_fits(self, len(self.candidates))
         predictions = np.full((len(self.candidates), len(new), *self.class_axis), np.nan)
         places = {candidate: place for place, candidate in enumerate(self.candidates)}
         for candidates, predictor in self.predictors:
@@ -54,15 +60,17 @@ class FittedPart:
     encoder: Encoder
     fits: Fits  # as a rule of the selected candidate alone
 
-    def predict_table(self, table: Table, notes: Notes) -> tuple[Floats, Features]:
+    def predict(self, new: NewRows, notes: Notes) -> tuple[Floats, Features]:
         """(candidates, rows), and then classes, with NaN for a row that gets no prediction; and the rows' features."""
-        columns, usable = self.reader.features(table, notes)
-        features = self.encoded(columns, len(table), self.reader.groups(table, notes), notes)
-        undefined = usable & ~features.is_finite()
-        notes.add(UNDEFINED, count=undefined.sum())
-        predictions = np.full((len(self.fits.candidates), len(table), *self.fits.class_axis), np.nan)
-        if len(rows := np.flatnonzero(usable & ~undefined)):
+        features, future = self.encoded(new.columns, len(new.usable), new.groups, notes), new.future
+        predictions = np.full((len(self.fits.candidates), len(features), *self.fits.class_axis), np.nan)
+        if len(rows := np.flatnonzero(new.usable & features.is_finite())):
             predictions[:, rows] = self.fits(features.take(rows))
+        if future and future.feedback and future.paths:
+            ahead = Ahead(future.feedback, future.paths, self.encoder, take(new.groups, future.rows))
+            predictions[:, future.rows] = self.fits(ahead)
+            predictions[:, ~new.usable] = np.nan
+        notes.add(UNDEFINED, count=(new.usable & np.isnan(predictions[0].reshape(len(features), -1)[:, 0])).sum())
         for why in self.fits.unfit.values():
             raise ResampleError(f"predict: the model cannot be fitted to all rows: {why}.")
         return predictions, features
@@ -87,6 +95,7 @@ class FittedModel:
     intervals: PredictionIntervals | None = None
     threshold: float | None = None  # the chance of the positive class from which that is predicted
     positive: int = -1
+    bands: Bands | None = None  # the intervals of forecasts
 
     @property
     def estimator(self) -> object | None:
@@ -98,23 +107,57 @@ class FittedModel:
     def predict(self, new: pd.DataFrame | str | Path) -> pd.DataFrame:
         """For the rows of a data frame or a file: `prediction`, with `prediction_low` and `_high` or each `p_CLASS`."""
         notes = Notes()
-        columns = self.predict_table(open_table(new, self.parts[0].reader.reader.options), notes)
+        columns = self.predict_table(open_table(new, self.options), notes)
         for sentence in notes.sentences():
             warnings.warn(sentence, stacklevel=2)
         return pd.DataFrame(columns, index=new.index if isinstance(new, pd.DataFrame) else None)
 
-    @np.errstate(all="ignore")
+    def forecast(self, steps: int, new: pd.DataFrame | str | Path | None = None) -> pd.DataFrame:
+        """The next `steps` times of every series, with the columns of `predict`.
+
+        `new` may hold newer history, and the future values of other features.
+        """
+        notes = Notes()
+        frame = self.forecast_table(steps, None if new is None else open_table(new, self.options), notes)
+        for sentence in notes.sentences():
+            warnings.warn(sentence, stacklevel=2)
+        return frame
+
+    @property
+    def options(self) -> ReadOptions:
+        """With which the run's own file was opened."""
+        return self.parts[0].reader.reader.options
+
     def predict_table(self, table: Table, notes: Notes) -> dict[str, Floats | pd.Categorical]:
         """The columns of `predict`."""
-        results = []
+        return self._predict(lambda reader, found: reader.read(table, found), notes)[1]
+
+    def forecast_table(self, steps: int, table: Table | None, notes: Notes) -> pd.DataFrame:
+        check_steps(steps)
+        new, columns = self._predict(lambda reader, found: reader.ahead(table, steps, found), notes)
+        assert new.keys is not None
+        return new.keys.assign(**columns)
+
+    @np.errstate(all="ignore")
+    def _predict(
+        self, read: Callable[[RowReader, Notes], NewRows], notes: Notes
+    ) -> tuple[NewRows, dict[str, Floats | pd.Categorical]]:
+        results, rows = [], []
         for part in self.parts:
-            results.append(part.predict_table(table, found := Notes()))
+            rows.append(read(part.reader, found := Notes()))
+            results.append(part.predict(rows[-1], found))
             notes.counts |= found.counts  # the parts meet the same missing values
         predictions = self.blend([values for values, _ in results]) if self.blend else results[0][0][0]
+        new = next((some for some in rows if some.future), rows[0])
         if self.classes:
-            return self._of_classes(predictions)
-        low, high = self.intervals(predictions, results[0][1]) if self.intervals else np.full((2, len(table)), np.nan)
-        return {"prediction": predictions, "prediction_low": low, "prediction_high": high}
+            return new, self._of_classes(predictions)
+        if self.bands and new.future:
+            low, high = self.bands(predictions, new.future, notes)
+        elif self.intervals and not new.future:
+            low, high = self.intervals(predictions, results[0][1])
+        else:
+            low, high = np.full((2, len(predictions)), np.nan)
+        return new, {"prediction": predictions, "prediction_low": low, "prediction_high": high}
 
     def with_latest_lags(self) -> "FittedModel":
         """Without the earlier values of its series, which only predictions of the past need."""

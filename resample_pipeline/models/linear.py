@@ -10,6 +10,7 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import SplitGrams, is_ill_conditioned, predict_padded, trusted, whiten
+from resample_pipeline.models.numerics.expansions import Powers
 from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
@@ -68,7 +69,7 @@ class NestedLeastSquares:
     """
 
     def __init__(self, rotated: Rotated, ranks: list[int], sizes: list[int], whole: Training) -> None:
-        weights, self.offset = whole.weights, whole.features.offset
+        weights, self.offset, self.features = whole.weights, whole.features.offset, len(whole.features.names)
         self.rotated, self.prefixes, self.sizes, self.weights = rotated, _prefixes(ranks), np.array(sizes), weights
         self.total = len(rotated.z) if weights is None else weights.sum()
         self.fits = self.prefixes * rotated.scores
@@ -90,6 +91,20 @@ class NestedLeastSquares:
         if splits.leave_one_out:
             return self._by_leverage(splits)
         grams, held_out = self.grams(splits)
+        return predict_padded(self._solve(grams, splits), held_out, splits.held_out)
+
+    def coefficients(self, splits: Splits) -> Floats | None:
+        basis = self.rotated.basis
+        if not isinstance(basis.expansion, Powers) or basis.expansion.curves:
+            return None
+        theta = self._solve(self.grams.of_training(splits), splits)[..., :-1]
+        to_raw = (basis.expansion.to_raw() @ basis.rotation.matrix)[:, : theta.shape[-1]]
+        coefficients = np.zeros((*theta.shape[:2], 1 + self.features))
+        coefficients[..., 1 + basis.expansion.sources] = theta @ to_raw.T
+        return coefficients
+
+    def _solve(self, grams: Floats, splits: Splits) -> Floats:
+        """(splits, candidates, columns of the table)"""
         whiteners = whiten(grams[:, :-1, :-1] / self.total)
         scores = (whiteners @ grams[:, :-1, -1:] / self.total).mT
         theta = np.zeros((len(splits), len(self.prefixes), grams.shape[1]))
@@ -99,7 +114,7 @@ class NestedLeastSquares:
         theta[splits.training_sizes[:, None] < self.sizes] = np.nan
         # A far outlier elsewhere drags the centre off, and leaves these targets too few digits.
         theta[np.square(scores[:, 0, 0]) * self.total > (1 - 1e-13) * grams[:, -1, -1]] = np.nan
-        return predict_padded(theta, held_out, splits.held_out)
+        return theta
 
     def _by_leverage(self, splits: Splits) -> Floats:
         rows = splits.held_out.flat

@@ -12,6 +12,7 @@ from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset, Target, take
 from resample_pipeline.data.design import Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.ahead import Ahead, ahead_of
 from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate
@@ -145,7 +146,9 @@ class Model:
         """By the shortcut, and by refits wherever that leaves NaN."""
         candidates, shortcut = self.paths[path], self.shortcuts[path]
         shape = (len(candidates), len(splits.held_out.flat), *self.class_axis)
-        predicted = Predictions(shortcut(splits) if shortcut else np.full(shape, np.nan))
+        ahead = ahead_of(self.data, splits, self.encoder)
+        values = shortcut and (ahead.by_shortcut(shortcut, splits) if ahead else shortcut(splits))
+        predicted = Predictions(np.full(shape, np.nan) if values is None else values)
         unseen = self._unseen(splits, predicted.notes if path == 0 else Notes())
         if unseen is not None:
             predicted.values[:, unseen] = np.nan
@@ -155,10 +158,16 @@ class Model:
         lacking = folds.sum(~np.isfinite(predicted.values.reshape(*shape[:2], -1)).all(axis=2) * 1) > 0
         for k in np.flatnonzero(lacking.any(axis=0)).tolist():
             if wanted := [j for j in np.flatnonzero(lacking[:, k]) if candidates[j] not in predicted.unfit]:
-                training, new = self.split(splits.training(k), splits.held_out[k], seed, predicted.notes)
+                training, encoder = self._learn(splits.training(k), seed, predicted.notes)
+                later = ahead and ahead_of(self.data, splits.take(slice(k, k + 1)), encoder)
+                new = later or self._encoded(splits.held_out[k], encoder)
                 refitted = self.refit(training, [candidates[j] for j in wanted], new, predicted.unfit)
                 predicted.values[wanted, folds.bounds[k] : folds.bounds[k + 1]] = refitted
         return predicted
+
+    def feeds_back(self, splits: Splits) -> bool:
+        """Whether some held-out row's lags are forecasts, and not the true values that `split` gives."""
+        return ahead_of(self.data, splits, self.encoder) is not None
 
     def fit(self, training: Training, candidates: list[int], *, fast: bool = True) -> Fits:
         """By the family's paths, and plainly where it has none."""
@@ -193,7 +202,7 @@ class Model:
         )
         return Model(family, data, self.seed, fast=self.fast, leave_one_out=self.leave_one_out)
 
-    def refit(self, training: Training, candidates: list[int], new: Features, unfit: dict[int, str]) -> Floats:
+    def refit(self, training: Training, candidates: list[int], new: Features | Ahead, unfit: dict[int, str]) -> Floats:
         """(candidates, new rows). What a path leaves as NaN is fitted plainly. `unfit` is told why that fails."""
         fits = self.fit(training, candidates)
         predictions = fits(new)
@@ -208,24 +217,31 @@ class Model:
 
     def split(self, rows: Ints, held_out: Ints, seed: int, notes: Notes) -> tuple[Training, Features]:
         """The training rows and the held-out features, with all that is learned taken from `rows`."""
+        training, encoder = self._learn(rows, seed, notes)
+        return training, self._encoded(held_out, encoder)
+
+    def _encoded(self, rows: Ints, encoder: Encoder) -> Features:
+        if encoder is self.encoder:
+            return self.features.take(rows)
+        return encoder(self.data.feature_columns(rows), len(rows), take(self.data.groups, rows))
+
+    def _learn(self, rows: Ints, seed: int, notes: Notes) -> tuple[Training, Encoder]:
         data = self.data
         if self.has_fixed_features and all(
             np.count_nonzero(np.bincount(codes[rows])) == len(self.encoder.levels[name])
             for name, codes in data.level_codes.items()
         ):
-            features, new = self.features.take(rows), self.features.take(held_out)
-            reference = self.features
+            encoder, features, reference = self.encoder, self.features.take(rows), self.features
         else:
             columns = data.feature_columns(rows)
             shared, raw = self.encoder if self.leave_one_out else None, self.encoder.raw
             encoder = Encoder(data.design, columns, every_level=self.family.every_level, raw=raw, scales_of=shared)
             features = encoder(columns, len(rows), take(data.groups, rows))
-            new = encoder(data.feature_columns(held_out), len(held_out), take(data.groups, held_out))
             reference = encoder(data.columns, len(data)) if self.leave_one_out else features
         training = self.training(features, self._fitted_target[rows], take(data.weights, rows), seed, notes)
         if self.leave_one_out:
             training = replace(training, reference=reference, reference_weights=data.weights)
-        return training, new
+        return training, encoder
 
     def _unseen(self, splits: Splits, notes: Notes) -> Mask | None:
         """The held-out rows with a level that their training rows lack. Notes those, and such classes."""

@@ -62,6 +62,11 @@ class PredictionIntervals:
         """(2, rows)"""
         assert self.terms.slopes is not None
         centres = predictions if self.shift is None else np.log(predictions + self.shift)
-        ends = centres + np.outer([self.low, self.high], np.exp(self.terms(centres, features) @ self.terms.slopes))
-        ends = ends if self.shift is None else np.exp(ends) - self.shift
-        return np.asarray(np.where(predictions >= self.least, ends.clip(self.least), ends))
+        distances = np.outer([self.low, self.high], np.exp(self.terms(centres, features) @ self.terms.slopes))
+        return around(predictions, distances, self.shift, self.least)
+
+
+def around(predictions: Floats, distances: Floats, shift: float | None, least: float) -> Floats:
+    """The ends (2, rows), from their distances on the scale of the errors."""
+    ends = predictions + distances if shift is None else (predictions + shift) * np.exp(distances) - shift
+    return np.asarray(np.where(predictions >= least, ends.clip(least), ends))

@@ -12,6 +12,7 @@ from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, column_name
+from resample_pipeline.runner.bands import bands_of
 from resample_pipeline.runner.cross_validation import cross_validate
 from resample_pipeline.runner.job import Job
 from resample_pipeline.schemes.base import Purpose, stream
@@ -53,15 +54,22 @@ class Contribution:
 
 
 @quiet_arithmetic()
-def final_model(contributions: list[Contribution], blend: Ensemble | None, notes: Notes) -> FittedModel:
+def final_model(
+    contributions: list[Contribution], blend: Ensemble | None, steps: int | None, notes: Notes
+) -> FittedModel:
+    """Its forecasts have intervals to `steps` ahead at least. None says that it will only be given rows."""
     models = [contribution.fit(notes) for contribution in contributions]
     parts = tuple(part for one in models for part in one.parts)
     model = replace(models[0], parts=parts, blend=blend, threshold=contributions[0].threshold)
     if model.classes or any(part.fits.unfit for part in model.parts):
         return model
-    if not (intervals := _intervals(model, contributions)):
+    feeds_back = any(part.reader.continuation and part.reader.continuation.recursion for part in parts)
+    members = [(contribution.job, contribution.candidates) for contribution in contributions]
+    bands = bands_of(members, blend, steps or 0) if feeds_back or steps is not None else None
+    intervals = None if feeds_back or steps else _intervals(model, contributions)
+    if not (bands if feeds_back or steps else intervals):
         notes.say(TOO_FEW.format(level=contributions[0].job.config.interval.level))
-    return replace(model, intervals=intervals)
+    return replace(model, intervals=intervals, bands=bands)
 
 
 def _intervals(model: FittedModel, contributions: list[Contribution]) -> PredictionIntervals | None:

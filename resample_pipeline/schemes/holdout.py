@@ -34,7 +34,8 @@ class Holdout(SplitScheme):
         count = dependence.count
         size = min(max(round(self.fraction * count), 1), count - 1)
         if dependence.is_ordered:
-            return dependence.hold_out(Sets.consecutive(np.arange(count - size, count), [size]))
+            last = np.arange(count - size, count)
+            return dependence.hold_out(Sets.consecutive(last, [size])).from_origins(last[:1])
         order = shuffled(count, repeats, dependence.unit_strata(strata(data, self.stratify)), rng)
         # Even steps from a random start give each stratum its share, and each unit the same chance.
         places = (np.arange(size) * count + rng.integers(count, size=(repeats, 1))) // size

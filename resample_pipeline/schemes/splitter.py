@@ -53,8 +53,17 @@ class Splitter(SplitScheme):
             raise ResampleError(f"resampling: {self.describe(data)} cannot split these data: {error}") from None
         repeats = _repeats(held_out)
         if (training.sizes + held_out.sizes == len(data)).all():
-            return Splits(len(data), held_out, held_out, repeats=repeats)
-        return Splits(len(data), held_out, training, False, repeats)
+            splits = Splits(len(data), held_out, held_out, repeats=repeats)
+        else:
+            splits = Splits(len(data), held_out, training, False, repeats)
+        if data.times is None or not (training.sizes.all() and held_out.sizes.all()):
+            return splits
+        origins = np.maximum.reduceat(data.times[training.flat], training.starts) + 1
+        is_forecast = (data.times[held_out.flat] >= origins[held_out.segments.owners]).all()
+        return splits.from_origins(origins) if is_forecast else splits
+
+    def forecasts(self, data: Dataset) -> bool:
+        return data.times is not None and next(self.splits(data, 0)).origins is not None
 
     def describe(self, data: Dataset) -> str:
         return type(self.splitter).__name__

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
+from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError, counted
@@ -16,7 +17,7 @@ MOST_INNER_ORIGINS = 10
 
 
 class TimeSeries(SplitScheme):
-    """Every size is counted in distinct times."""
+    """Sizes are counted in distinct times. With lags of the target, each series counts its own horizon and gap."""
 
     shuffles = False
 
@@ -37,8 +38,9 @@ class TimeSeries(SplitScheme):
     def margins(self) -> Margins:
         return Margins(self.gap, self.window, self.horizon)
 
-    def _sizes(self, times: int) -> tuple[int, int, int]:
-        horizon = self.horizon or max(times // 10, 1)
+    def _sizes(self, data: Dataset) -> tuple[int, int, int]:
+        times = self.dependence(data).count
+        horizon = self.horizon or (1 if data.series and data.series.lags_target else max(times // 10, 1))
         return self.initial or times // 2, horizon, self.step or horizon
 
     def resolved(self, data: Dataset) -> Self:
@@ -46,7 +48,7 @@ class TimeSeries(SplitScheme):
             raise ResampleError(f"resampling: {self.name} needs data.time, the column that orders the rows.")
         super().resolved(data)
         dependence = self.dependence(data)
-        initial, horizon, step = self._sizes(dependence.count)
+        initial, horizon, step = self._sizes(data)
         if initial + self.gap >= dependence.count:
             raise ResampleError(
                 f"resampling.initial: training on {initial} times and skipping {self.gap} leaves none of "
@@ -56,11 +58,21 @@ class TimeSeries(SplitScheme):
 
     def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
         times = np.arange(dependence.count)
-        initial, horizon, step = self._sizes(len(times))
-        origins = np.arange(initial, len(times) - self.gap, step)
+        initial, horizon, step = self._sizes(data)
+        origins: Ints = np.arange(initial, len(times) - self.gap, step)
+        if data.series and data.series.lags_target:
+            held_out, origins = steps_after(data, origins, self.gap, horizon)
+        else:
+            held_out = dependence.rows_of(
+                Sets(times, origins + self.gap, (origins + self.gap + horizon).clip(0, len(times)))
+            )
+        if not len(origins):
+            raise ResampleError(
+                "resampling.initial: no series has a value both before and after an origin, so none can be forecast. "
+                "Lower resampling.initial, resampling.step or resampling.gap."
+            )
         past = Sets(times, (origins - (self.window or len(times))).clip(0), origins)
-        future = Sets(times, origins + self.gap, (origins + self.gap + horizon).clip(0, len(times)))
-        return Splits(len(data), dependence.rows_of(future), dependence.rows_of(past), complement=False)
+        return Splits(len(data), held_out, dependence.rows_of(past), complement=False).from_origins(origins)
 
     def inner(self, training: Dataset) -> Self:
         times = self.dependence(training).count
@@ -75,13 +87,33 @@ class TimeSeries(SplitScheme):
         return f"forward splits with {window}"
 
     def question(self, data: Dataset) -> str:
-        ahead = counted(self.gap + self._sizes(self.dependence(data).count)[1], "step")
+        ahead = counted(self.gap + self._sizes(data)[1], "step")
         if lag := data.latest_lag:
-            return (
-                f"the future, from the past alone: each row is given its {lag.column} of {counted(lag.steps, 'step')} "
-                f"before, and a fit that ends up to {ahead} before"
-            )
+            return f"the future: up to {ahead} ahead, from the values of {lag.column} that each origin knows"
         return (
             f"the future: up to {ahead} of {data.roles['time']} ahead, from the past alone. Features are taken as "
             "known at each row's own time, so a hand-made lag of 1 measures one step ahead"
         )
+
+
+def steps_after(data: Dataset, origins: Ints, gap: int, horizon: int) -> tuple[Sets, Ints]:
+    """The rows of each series' next steps after each origin, and the origins that have any.
+
+    A series is forecast once it has a value, and from the last origin before each of its steps.
+    """
+    assert data.series
+    timeline = data.series.timeline
+    passed = data.moments[origins].searchsorted(timeline.times, "right")
+    is_cut = (np.diff(passed, prepend=0) > 0) & (timeline.steps > 0) & (np.roll(data.series.latest, 1) >= 0)
+    cuts = np.flatnonzero(is_cut)
+    cuts = cuts[passed[cuts].argsort(kind="stable")]
+    ends = timeline.runs.bounds[timeline.series[cuts] + 1]
+    row_at = np.full(len(timeline), -1)
+    row_at[data.slots] = np.arange(len(data))
+    # Between the rows in slot order, a path's are a run.
+    counts = np.append(0, np.cumsum(row_at >= 0))
+    paths = Sets(
+        row_at[row_at >= 0], counts[np.minimum(cuts + gap, ends)], counts[np.minimum(cuts + gap + horizon, ends)]
+    )
+    sizes = np.bincount(passed[cuts] - 1, paths.sizes, len(origins)).astype(np.intp)
+    return Sets.consecutive(paths.flat if len(cuts) else cuts, sizes[sizes > 0]), origins[sizes > 0]

@@ -10,10 +10,12 @@ from statsmodels.tsa.ar_model import AutoReg
 from support import column, config, job, predictions, run, warned
 
 import resample_pipeline as rp
+from resample_pipeline.data.extended import Extended
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.lags import History, Lag
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.table import Table
+from resample_pipeline.data.timeline import taken
 
 STEPS = {"name": "time_series", "horizon": 1}
 AR2 = {"formula": "y ~ lag(y, 1) + lag(y, 2)", "time": "day"}
@@ -36,10 +38,10 @@ def test_coefficients_and_the_next_step_are_those_of_an_autoregression():
     )
 
 
-def test_a_step_whose_lag_is_unknown_gets_no_prediction():
-    frame = series(42)
-    results = rp.run(config("linear", STEPS, **AR2), data=frame[:40])
-    with pytest.warns(UserWarning, match="is unknown"):
+def test_a_row_whose_lag_of_another_column_is_unknown_gets_no_prediction():
+    frame = series(42).assign(x=np.cos(np.arange(42) ** 2))
+    results = rp.run(config("linear", STEPS, formula="y ~ lag(y, 1) + lag(x, 1)", time="day"), data=frame[:40])
+    with pytest.warns(UserWarning, match=r"lag\(x, 1\) is unknown"):
         assert rp.predict(results, frame[["day"]][40:], data=frame[:40]).prediction.isna().tolist() == [False, True]
 
 
@@ -149,12 +151,25 @@ def test_a_calendar_is_known_in_the_run_and_after_it(name):
         history = History.of(Lag("y", steps), made.problem.roles.settings, made.problem.table).latest()
         history = pickle.loads(pickle.dumps(history))
         assert len(history.rows) == steps
-        alone = [history.values(later(frame[["day"]].iloc[[row]])).item() for row in (-2, -1)]
-        assert_allclose([alone, history.values(later(frame[["day"]][-2:]))], [expected] * 2)
+        alone = [carried_on(history, frame[["day"]].iloc[[row]]).item() for row in (-2, -1)]
+        assert_allclose([alone, carried_on(history, frame[["day"]][-2:])], [expected] * 2)
+
+
+@pytest.mark.parametrize("name", CALENDARS)
+def test_a_forecast_continues_the_calendar(name):
+    frame = series(len(days := CALENDARS[name])).assign(day=days)
+    results = rp.run(config("linear", STEPS, formula="y ~ lag(y, 1)", time="day"), data=frame[:-2])
+    expected = pd.PeriodIndex(days, freq="Q").to_timestamp() if name == "quarters" else days
+    assert list(rp.predict(results, steps=2, data=frame[:-2]).day) == list(expected[-2:])
 
 
 def later(frame):
     return Table.from_frame(frame, ReadOptions())
+
+
+def carried_on(history, frame):
+    extended = Extended.of([history], None, later(frame))
+    return taken(extended.lagged(history.lag), extended.timeline.slots)
 
 
 def lagged(frame, steps):
@@ -211,7 +226,7 @@ def test_opening_hours_are_counted_as_they_come():
 
 def test_rows_with_no_time_have_no_lag():
     history = History.of(Lag("y", 1), DataSettings(time="day"), later(series()))
-    assert_allclose(history.values(later(pd.DataFrame({"day": [None], "y": [1]}))), [np.nan])
+    assert_allclose(carried_on(history, pd.DataFrame({"day": [None], "y": [1]})), [np.nan])
 
 
 def test_a_lost_week_is_no_holiday():
@@ -223,9 +238,9 @@ def test_a_lost_week_is_no_holiday():
 def test_later_observations_show_their_holidays_and_no_row_is_on_a_weekend():
     frame = series(59).assign(day=WEEKDAYS.delete([5, 23, 57]))
     history = History.of(Lag("y", 1), DataSettings(time="day"), later(frame[:50]))
-    assert_allclose(history.values(later(frame[50:])), frame.y[49:-1])
+    assert_allclose(carried_on(history, frame[50:]), frame.y[49:-1])
     with pytest.raises(rp.ResampleError, match="between the steps"):
-        history.values(later(pd.DataFrame({"day": ["2022-12-24"]})))
+        carried_on(history, pd.DataFrame({"day": ["2022-12-24"]}))
 
 
 def test_a_new_month_has_its_own_lags_whatever_comes_with_it():
@@ -247,9 +262,9 @@ def test_a_change_can_be_the_target():
     assert_allclose(changes, levels - [0, 1])
 
 
-def test_the_question_names_the_lag_and_the_age_of_the_fit():
+def test_the_question_names_the_horizon_and_what_is_known():
     question = run(series(), "linear", STEPS | {"horizon": 5}, **AR2).question
-    assert "y of 1 step before, and a fit that ends up to 5 steps before" in question
+    assert "up to 5 steps ahead, from the values of y that each origin knows" in question
 
 
 @pytest.mark.parametrize(

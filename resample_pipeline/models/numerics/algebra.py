@@ -113,12 +113,14 @@ class SplitGrams:
         if splits.is_everything:
             return self.whole[None], self.table[None]
         held_out = _padded(self.table, splits.held_out)
-        if splits.listed is splits.held_out:
-            listed = held_out if self.weighted is self.table else _padded(self.weighted, splits.listed)
-            grams = listed.mT @ listed
-        else:
-            grams = splits.listed.totals(self._one_by_one)
-        return (self.whole - grams if splits.complement else grams), held_out
+        if splits.listed is not splits.held_out:
+            return self.of_training(splits), held_out
+        listed = held_out if self.weighted is self.table else _padded(self.weighted, splits.listed)
+        return self.whole - listed.mT @ listed, held_out
+
+    def of_training(self, splits: Splits) -> Floats:
+        grams = splits.listed.totals(self._one_by_one)
+        return self.whole - grams if splits.complement else grams
 
     def _one_by_one(self, sets: Sets) -> Floats:
         return np.array([rows.T @ rows for rows in (self.weighted.take(sets[k], axis=0) for k in range(len(sets)))])

@@ -1,5 +1,6 @@
 """The honest error of a selected model, which its own place on the curve flatters."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -13,6 +14,7 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.metrics.held_out import HeldOut, decided
+from resample_pipeline.models.ahead import ahead_of
 from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, number
@@ -20,7 +22,7 @@ from resample_pipeline.runner.curves.intervals import Intervals
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.procedure import Choice, Procedure
 from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.splits import Splits
+from resample_pipeline.splits import Sets, Splits
 from resample_pipeline.workers.pool import Pool, Task
 
 UNASSESSED = "One held-out unit cannot show how much selection flatters the error, so none is assessed."
@@ -93,13 +95,15 @@ def assess_on_test_set(
     """The selected candidate, fitted to the other rows and scored once on these."""
     data, level, selected = plan.problem.all_rows, plan.interval.level, choice.candidate
     training = data.take(_training_rows(data, plan.scheme, rows), recode=False)
-    fitted, test = plan.procedure.fit(plan.problem, training, [selected], notes), data.take(rows, recode=False)
-    held_out = HeldOut.of_one_fit(data, rows, fitted.predict_columns(test.columns, len(test), test.groups, notes))
-    held_out = held_out.at(choice.threshold)
+    (fitted,) = plan.procedure.fit(plan.problem, training, [selected], notes).parts
+    split, test = _test_split(data, plan.scheme, rows), data.take(rows, recode=False)
+    ahead = ahead_of(replace(data, design=fitted.encoder.design), split, fitted.encoder)
+    features = fitted.encoded(test.columns, len(test), test.groups, notes)
+    held_out = HeldOut.of(data, split, fitted.fits(ahead or features)).at(choice.threshold)
     assessments, curves = [], [Curve(metric, plan.scheme.dependence(data)) for metric in plan.metrics]
     for curve in curves:
         curve.add(held_out)
-        metric, why = curve.metric, fitted.parts[0].fits.unfit.get(selected)
+        metric, why = curve.metric, fitted.fits.unfit.get(selected)
         if np.isnan(curve.loss[0]):
             cause = f"The model cannot be fitted: {why}." if why else metric.undefined
             notes.say(f"The test set gives no {metric.name}. {cause}")
@@ -111,6 +115,16 @@ def assess_on_test_set(
             )
         assessments.append(_assessment("test", metric, curve.loss[0], ends[:, 0]))
     return assessments, curves, held_out
+
+
+def _test_split(data: Dataset, scheme: SplitScheme, rows: Ints) -> Splits:
+    """In time, the one fit forecasts the test rows a horizon at a time, or all at once if the scheme has none."""
+    held_out = Sets.consecutive(rows, [len(rows)])
+    if data.times is None or not scheme.dependence(data).is_ordered:
+        return Splits(len(data), held_out, held_out)
+    margins, times = scheme.margins(), data.times[rows]
+    origins = times - (times - times.min()) % (margins.horizon or len(data)) - margins.gap
+    return Splits(len(data), held_out, held_out, origins=Sets.consecutive(origins.clip(1), [len(rows)]))
 
 
 def _training_rows(data: Dataset, scheme: SplitScheme, test_rows: Ints) -> Ints:

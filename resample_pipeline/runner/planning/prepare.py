@@ -65,6 +65,7 @@ def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
     config = plan.config
     table, test_from = sources.table(config.data, config.seeds[0]), None
     roles = assign_roles(table, config.data, config.resampling.fold_column())
+    roles = config.model.roles(roles, table) if config.model and roles.target else roles
     conditions = Conditions(table, roles.levels)
     statistics = {
         name: _statistic(given, f"statistics.{name}", conditions, trust) for name, given in config.statistics.items()

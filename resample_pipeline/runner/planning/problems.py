@@ -11,10 +11,12 @@ from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.hints import unheeded_groups
+from resample_pipeline.data.lags import Lag, calendars_of
 from resample_pipeline.data.leaks import series_date, target_twins
 from resample_pipeline.data.loading import load
 from resample_pipeline.data.missing import Complete
 from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.series_loading import series_of
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted, listed
@@ -46,9 +48,13 @@ class Problems:
     def of(self, request: Request, config: Config, task: TaskType | None) -> tuple[Problem, Scheme]:
         """With the scheme, resolved for it."""
         table, roles, rows = request.table, request.roles, self.complete.rows
-        key = (id(table), repr(roles.settings), roles.folds, roles.extras, task, config.data.sample and config.seeds[0])
+        reading = (repr(roles.settings), roles.design, roles.folds, roles.extras)
+        key = (id(table), *reading, task, config.data.sample and config.seeds[0])
         if key not in self._loaded:
-            self._loaded[key] = load(table, roles, _sampled(rows, config, request.test_from), task)
+            loaded = load(table, roles, _sampled(rows, config, request.test_from), task)
+            beside = {name: lag for name in self.complete.costly if (lag := Lag.named(name, table))}
+            series = series_of(table, replace(roles, lags=roles.lags | beside), loaded)
+            self._loaded[key] = replace(loaded, series=series) if series else loaded
             _refuse_undeclared_series(table.training, roles, self._loaded[key])
         data = all_rows = self._loaded[key]
         test_rows = _test_rows(data, config, request.test_from) if config.assessment.method == "test" else None
@@ -99,6 +105,8 @@ def notes_on(problem: Problem, scheme: Scheme) -> list[str]:
     notes = []
     if settings.sha256 and settings.sha256 != table.sha256:
         notes.append(f"The data in {table.name} have changed since this config was saved: data.sha256 differs.")
+    if roles.lags and not calendars_of(table, settings).is_regular:
+        notes.append(f'"{settings.time}" is unevenly spaced, so a lag counts its distinct values, however far apart.')
     if problem.copies:
         notes.append(
             f"{problem.copies:,} of {len(data):,} rows are exact copies of others, far beyond chance. Each counts as "

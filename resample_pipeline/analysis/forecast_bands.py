@@ -1,0 +1,64 @@
+"""Learns a forecast's intervals from a backtest: each step's own errors, on each series' scale."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from resample_pipeline.analysis.prediction_intervals import score_ends
+from resample_pipeline.arrays import Floats, weights_or_ones
+from resample_pipeline.data.dependence import Serial
+from resample_pipeline.data.paths import Paths
+from resample_pipeline.data.series import Series
+from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.models.bands import Bands
+from resample_pipeline.splits import Segments, Sets
+
+# A series' scale is the mean of its earlier one-step errors, each of which counts this much less than the next.
+DECAY = 0.97
+PRIOR_ERRORS = 8  # what its mean absolute change counts for beside them
+
+
+def forecast_bands(backtest: HeldOut, level: float, shift: float | None) -> Bands | None:
+    """From one candidate's forecasts. None if even those of the first step are too few for the level."""
+    data, paths, series = backtest.data, backtest.paths, backtest.data.series
+    assert series
+    assert series.target is not None
+    observed, predicted = backtest.target, backtest.predictions[0]
+    if shift is not None:
+        observed, predicted = np.log(observed + shift), np.log(predicted + shift)
+        series = replace(series, target=np.log(series.target + shift))
+    errors = observed - predicted
+    at_origins, at_ends, scale_a_change = _scales(series, paths, errors)
+    scores, weights = errors / at_origins[paths.path], weights_or_ones(backtest.weights, len(errors))
+    dependence, by_step, ends = Serial(len(data), data.groups, data.times), Sets.by_label(paths.steps), []
+    for step in range(1, len(by_step)):
+        places = by_step[step][np.isfinite(scores[by_step[step]])]
+        if (len(places) + 1) * (1 - level) < 1 - 1e-9:
+            break
+        ends.append(score_ends(scores[places], weights[places], dependence.of_rows(backtest.rows[places]), level))
+    scales = {label: scale for label, scale in zip(series.timeline.labels, at_ends.tolist(), strict=True) if scale > 0}
+    least = 0 if data.target.min() >= 0 else -np.inf
+    return Bands(np.transpose(ends), scales, scale_a_change, least, level, shift) if ends and scales else None
+
+
+def _scales(series: Series, paths: Paths, errors: Floats) -> tuple[Floats, Floats, float]:
+    """Each path's scale, from what its origin knows; each series' at its end; and the scale of a mean change of 1."""
+    timeline, is_first = series.timeline, paths.steps == 1
+    sizes = np.full(len(paths), np.nan)
+    sizes[paths.path[is_first]] = np.abs(errors[is_first])
+    changes = series.mean_changes(np.ones_like(series.seasons))
+    before = np.where(paths.is_cold, np.nan, changes[paths.starts - 1])
+    ratios = sizes / before
+    scale_a_change = float(ratios[np.isfinite(ratios)].mean()) if np.isfinite(ratios).any() else np.nan
+    scales = np.empty(len(paths))
+    totals, counts = np.zeros(len(timeline.runs)), np.zeros(len(timeline.runs))
+
+    def scale(owners: np.ndarray | slice, change: Floats) -> Floats:
+        return np.asarray((totals[owners] + PRIOR_ERRORS * scale_a_change * change) / (counts[owners] + PRIOR_ERRORS))
+
+    for same in Segments(np.unique(paths.origins, return_counts=True)[1]).slices():
+        owners, is_known = timeline.series[paths.starts[same]], np.isfinite(sizes[same])
+        scales[same] = scale(owners, before[same])
+        totals[owners[is_known]] = DECAY * totals[owners[is_known]] + sizes[same][is_known]
+        counts[owners[is_known]] = DECAY * counts[owners[is_known]] + 1
+    return scales, scale(slice(None), changes[timeline.runs.bounds[1:] - 1]), scale_a_change

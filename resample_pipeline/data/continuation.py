@@ -1,0 +1,124 @@
+"""Where a run's series end, and how they go on."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset, typed_labels
+from resample_pipeline.data.date_parts import DatePart, as_written
+from resample_pipeline.data.design import Columns, Values, column_values
+from resample_pipeline.data.extended import Extended
+from resample_pipeline.data.lags import History, Lag
+from resample_pipeline.data.paths import Paths
+from resample_pipeline.data.recursion import Feedback, Recursion
+from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.series import along_timeline, bridged
+from resample_pipeline.data.table import Reading, Table
+from resample_pipeline.data.timeline import Timeline, taken
+from resample_pipeline.errors import ResampleError, listed
+
+TIMES_KEPT = 24  # of each series, which show its day of the month
+
+
+@dataclass(frozen=True, eq=False)
+class Future:
+    """New rows, by how far each lies beyond what is known of its series."""
+
+    timeline: Timeline
+    series: Ints  # of each row
+    steps: Ints  # of each row, after its series' last known target. 1 for an earlier row
+    rows: Ints  # those that come after it
+    paths: Paths | None  # to those
+    feedback: Feedback | None  # if their lags are forecasts
+    target: Floats | None  # by slot, as far as the model knows it
+
+
+@dataclass(frozen=True, eq=False)
+class Continuation:
+    ends: History  # the latest times at which each series has a target. It keeps no values
+    features: tuple[str, ...]
+    derived: dict[str, Lag | DatePart]  # of those
+    traits: dict[str, dict[str, str | float]]  # those that never change within a series, by its label
+    recursion: Recursion | None
+
+    @classmethod
+    def of(cls, table: Table, roles: Roles, data: Dataset) -> Self | None:
+        if not data.series or table.is_text(column := roles.observed_columns()[0]):
+            return None
+        timeline, ends = data.series.timeline, History.of(Lag(column, TIMES_KEPT), roles.settings, table).latest()
+        features, traits = data.design.columns, {}
+        for name in (name for name in features if ends.group and name in table.columns and name != ends.time):
+            by_series = pd.Series(np.asarray(data.columns[name])).groupby(timeline.series[data.slots])
+            if by_series.nunique().max() <= 1 < by_series.count().max():
+                firsts = by_series.first().dropna()
+                traits[name] = dict(zip(timeline.labels[firsts.index], firsts.tolist(), strict=True))
+        ends = replace(ends, rows=ends.rows.assign(value=0.0))
+        return cls(ends, tuple(features), roles.derived, traits, data.feedback.recursion if data.feedback else None)
+
+    @property
+    def _reading(self) -> Reading:
+        return self.ends.reader.readings[self.ends.time, "times"]
+
+    def needed_columns(self) -> list[str]:
+        """The features whose future values only a table can give."""
+        columns = (self.derived[name].column if name in self.derived else name for name in self.features)
+        pairs = zip(self.features, columns, strict=True)
+        known = {self.ends.time, *self.traits}
+        return [column for name, column in pairs if column not in known and not isinstance(self.derived.get(name), Lag)]
+
+    def by_slot(self, extended: Extended, given: Columns) -> dict[str, Values]:
+        """Each feature, from a table's `given` columns."""
+
+        def raw(name: str) -> Values:
+            if name in extended.values:
+                return extended.values[name]
+            column = extended.timeline.by_slot(given[name]) if name in given else None
+            if name in self.traits:
+                return self._trait(name, extended.timeline, column)
+            if column is None:
+                keys = [self.ends.time, *filter(None, [self.ends.group])]
+                raise ResampleError(
+                    f"predict: the model needs future values of {listed(self.needed_columns())}. Give a file with a "
+                    f"row for each step, which has them and {listed(keys)}."
+                )
+            return column
+
+        timeline, time = extended.timeline, self.ends.time
+        return {name: along_timeline(timeline, self.derived, time, self._reading, raw, name) for name in self.features}
+
+    def _trait(self, name: str, timeline: Timeline, given: Values | None) -> Values:
+        """A table's latest value comes before the run's."""
+        known = pd.Series(np.asarray(timeline.labels)).map(self.traits[name]).to_numpy(object)[timeline.series]
+        if given is not None:
+            latest = timeline.latest(np.asarray(pd.notna(given)))
+            known = np.where(latest < 0, known, np.asarray(taken(given, latest), object))
+        return pd.Categorical(known) if any(isinstance(value, str) for value in known) else known.astype(float)
+
+    def future(self, extended: Extended, slots: Ints, columns: Columns) -> Future:
+        """Of the rows in `slots`, given the features by slot."""
+        timeline, recursion = extended.timeline, self.recursion
+        series = timeline.series[slots]
+        ends = extended.last_observed[series]
+        rows = np.flatnonzero((slots > ends) & (ends >= 0))
+        steps = np.where(ends >= 0, slots - ends, 1).clip(1)
+        if not (recursion and recursion.is_solvable):
+            return Future(timeline, series, steps, rows, None, None, None)
+        values = extended.values[recursion.column]
+        lagged = {name: extended.lagged(lag) for name, lag in recursion.lags.items()} | {recursion.column: values}
+        target = np.asarray(column_values(recursion.target, lagged.__getitem__))
+        if not len(rows):
+            return Future(timeline, series, steps, rows, None, None, target)
+        latest = timeline.latest(extended.is_observed)
+        paths = Paths.of(timeline, latest, slots[rows], np.zeros(len(rows), np.intp), np.array([np.inf]))
+        is_wanted = np.isin(np.arange(len(timeline)), slots)
+        known = bridged(timeline, {name: columns[name] for name in columns if name not in recursion.lags}, is_wanted)
+        return Future(timeline, series, steps, rows, paths, Feedback(recursion, timeline, values, known), target)
+
+    def keys(self, timeline: Timeline, slots: Ints) -> pd.DataFrame:
+        """The series and times of some slots, as a table would have them."""
+        group = self.ends.group
+        labels = {group: typed_labels(tuple(timeline.labels))[timeline.series[slots]]} if group else {}
+        return pd.DataFrame(labels | {self.ends.time: as_written(timeline.times[slots], self._reading)})

@@ -1,0 +1,80 @@
+"""Rows that lie several steps ahead, whose features depend on the model's own forecasts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset, take
+from resample_pipeline.data.design import Columns, Encoder, Features
+from resample_pipeline.data.paths import Paths
+from resample_pipeline.data.recursion import Feedback
+from resample_pipeline.models.base import AffineShortcut, Predictor, Shortcut
+from resample_pipeline.splits import Splits
+
+
+@dataclass(frozen=True, eq=False)
+class Ahead:
+    feedback: Feedback
+    paths: Paths
+    encoder: Encoder
+    groups: Ints | None = None  # of each row
+
+    def __len__(self) -> int:
+        return len(self.paths.path)
+
+    def by_fits(self, fits: Predictor, candidates: int) -> Floats:
+        """(candidates, rows), and then classes. Each candidate is fed its own forecasts."""
+
+        def predict(columns: Columns, chosen: Ints) -> Floats:
+            features = self._features(columns, chosen, candidates)
+            defined = np.flatnonzero(features.is_finite())
+            if len(defined) == len(features):
+                crossed = fits(features)
+            else:  # an estimator may refuse the other rows
+                some = fits(features.take(defined)) if len(defined) else fits(_blank(features))[:, :0]
+                crossed = np.full((candidates, len(features), *some.shape[2:]), np.nan)
+                crossed[:, defined] = some
+            each = np.arange(candidates)
+            return crossed.reshape(candidates, candidates, len(chosen), *crossed.shape[2:])[each, each]
+
+        return self.feedback.forecast(self.paths, predict, candidates)
+
+    def by_shortcut(self, shortcut: Shortcut, splits: Splits) -> Floats | None:
+        """The same for the held-out rows of `splits`, all of which step together. None if the shortcut cannot."""
+        coefficients = shortcut.coefficients(splits) if isinstance(shortcut, AffineShortcut) else None
+        if coefficients is None:
+            return None
+        candidates, of_path = coefficients.shape[1], splits.held_out.segments.owners[self.paths.rows]
+        by_feature, gathered = np.ascontiguousarray(coefficients.T), dict[tuple[int, int], Floats]()
+
+        def predict(columns: Columns, chosen: Ints) -> Floats:
+            features = self._features(columns, chosen, candidates)
+            if (key := (chosen[0], len(chosen))) not in gathered:
+                gathered.clear()
+                gathered[key] = by_feature.take(of_path[chosen], axis=2).reshape(len(by_feature), -1)
+            intercepts, slopes = gathered[key][0], gathered[key][1:]
+            predictions = features.plus_offset(intercepts + np.einsum("pn,pn->n", slopes, features.x.T))
+            return predictions.reshape(candidates, -1)
+
+        return self.feedback.forecast(self.paths, predict, candidates)
+
+    def _features(self, columns: Columns, chosen: Ints, candidates: int) -> Features:
+        groups = None if self.groups is None else np.tile(self.groups[self.paths.rows[chosen]], candidates)
+        return self.encoder(columns, candidates * len(chosen), groups)
+
+
+def ahead_of(data: Dataset, splits: Splits, encoder: Encoder) -> Ahead | None:
+    """The held-out rows, unless their origins know all their lags."""
+    if not (data.feedback and splits.origins):
+        return None
+    rows = splits.held_out.flat
+    paths = data.paths(rows, splits.origins.flat)
+    return Ahead(data.feedback, paths, encoder, take(data.groups, rows)) if data.feedback.is_needed(paths) else None
+
+
+def _blank(features: Features) -> Features:
+    """One row that any fit can predict."""
+    row = features.take(np.zeros(1, np.intp))
+    row.x[:] = 0
+    return row
