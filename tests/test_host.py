@@ -49,7 +49,7 @@ def test_runs_that_overlap_get_their_own_warnings_and_restore_the_host(project, 
         return rp.run(settings, data=table()).runs[0]
 
     monkeypatch.setattr(Pool, "_has_processes", False)  # the fits must stay in threads, to see each other
-    monkeypatch.setattr(pool, "PROBE_SECONDS", float("inf"))
+    monkeypatch.setattr(pool, "PROBE_SECONDS", 600)
     tracked(DummyRegressor())  # the libraries' imports set filters of their own
     STEPS.update({name: (Event(), Event()) for name in "ab"})
     with threadpool_limits(2), warnings.catch_warnings(record=True) as hosts, ThreadPoolExecutor(2) as threads:
@@ -78,6 +78,7 @@ def test_workers_have_the_callers_scikit_learn_config(monkeypatch, processes):
             return super().fit(x, y)
 
     monkeypatch.setattr(Pool, "_has_processes", processes)
+    monkeypatch.setattr(pool, "PROBE_SECONDS", 60)  # it waits that long for them
     with sklearn.config_context(working_memory=77):
         result = run(table(), TellsItsConfig(), workers=2)
     assert from_fits(result) == ["UserWarning from a fit: It has 77"]

@@ -33,7 +33,7 @@ class Endless(DummyRegressor):
         os.write(2, b"fitting\\n")
         hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # compiled code that hears no signal
 """
-IN_PROCESSES = "from resample_pipeline.workers.pool import Pool; Pool._has_processes = True"
+IN_PROCESSES = "from resample_pipeline.workers import pool; pool.Pool._has_processes, pool.PROBE_SECONDS = True, 60"
 ENGINES = {
     "alone": (["execution.workers=1"], ""),
     "threads": (["execution.workers=2"], ""),

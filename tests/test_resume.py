@@ -160,6 +160,7 @@ def test_only_results_that_were_slow_for_their_size_are_saved(tmp_path, monkeypa
 def test_workers_change_no_number(folder, numbers, words, monkeypatch):
     def on(workers, *, processes=False):
         monkeypatch.setattr(Pool, "_has_processes", processes)
+        monkeypatch.setattr("resample_pipeline.workers.pool.PROBE_SECONDS", 60)  # it waits that long for them
         return numbers(rp.run(*words, "tracking=off", f"execution.workers={workers}"))
 
     assert on(1) == on(3) == on(2, processes=True)

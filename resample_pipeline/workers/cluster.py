@@ -16,6 +16,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.workers import host, pool
 from resample_pipeline.workers.journal import Journal
 from resample_pipeline.workers.pool import Out, Outcomes, Pool, Progress, Tag, Task, Tasks
+from resample_pipeline.workers.processes import ignore_ctrl_c, rewarned, run_apart
 
 CONNECT_SECONDS = 5
 LEAST_SHARED_BYTES = 2**14
@@ -84,7 +85,7 @@ class ClusterPool(Pool):
             if not pending:
                 return
             task, future = pending.popleft()
-            yield task, pool.rewarned(future.result())
+            yield task, rewarned(future.result())
 
 
 @lru_cache
@@ -97,7 +98,7 @@ def _run_task(drivers_version: str, arguments: bytes, *parts: bytes) -> tuple[ob
         raise ResampleError(
             f"execution: a worker has resample-pipeline {_version()}. Install {drivers_version} on every machine."
         )
-    return pool.run_apart(_assembled(*map(bytes, parts)), *pickle.loads(arguments))
+    return run_apart(_assembled(*map(bytes, parts)), *pickle.loads(arguments))
 
 
 @lru_cache(maxsize=1)
@@ -147,7 +148,7 @@ def connect(address: str | None, workers: int | None, warn: Callable[[str], None
                 "such as tcp://host:8786, or leave it out to start a cluster on this machine."
             ) from None
         if not address:
-            client.run(pool.ignore_ctrl_c)
+            client.run(ignore_ctrl_c)
         if not client.nthreads():
             warn("The Dask scheduler has no workers yet. The work starts when one joins.")
         if client.amm.running():  # the memory manager would drop a worker's copy of the data between stages

@@ -1,33 +1,30 @@
 """Runs tasks on all cores and returns their results in order, so that workers never change a number."""
 
 import ctypes
-import os
-import signal
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, islice
-from multiprocessing.connection import Connection, Pipe
-from threading import Thread, get_ident
-from typing import Any, Generic
+from threading import get_ident
+from typing import Generic
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from typing_extensions import TypeVar
 
 from resample_pipeline.workers import host
-from resample_pipeline.workers.host import quiet_arithmetic
 from resample_pipeline.workers.journal import Journal
+from resample_pipeline.workers.processes import Arguments, Processes
 
-TASKS_A_THREAD = 3
+TASKS_A_THREAD, FEW_WORKERS = 3, 4
 PROBE_SECONDS = 0.3
-WORTH_PROCESSES_SECONDS = 3.0
+BUSY_SHARE = 0.8
+WORTH_PROCESSES_SECONDS = 1.5  # about what one takes to start
 
-Arguments = tuple[Any, ...]  # whatever the work takes
 Progress = Callable[[str, float], None]
 Out = TypeVar("Out", default=object)
 Tag = TypeVar("Tag", default=None)
@@ -46,40 +43,6 @@ class Task(Generic[Tag]):
 
 Tasks = Iterator[Task[Tag]]
 Outcomes = Iterator[tuple[Task[Tag], Out]]
-
-
-def run_apart(work: Callable[..., Out], arguments: Arguments, config: host.SklearnConfig) -> tuple[Out, host.Caught]:
-    """A task in another process, under scikit-learn's `config`, with the warnings that it gave."""
-    host.adopt_sklearn_config(config)
-    with quiet_arithmetic(), host.catching_warnings() as caught:
-        return work(*arguments), caught
-
-
-def rewarned(outcome: tuple[Out, host.Caught]) -> Out:
-    result, caught = outcome
-    host.pass_on(caught)
-    return result
-
-
-def ignore_ctrl_c() -> None:
-    """It reaches every process of a terminal. The driver alone should answer it, by ending its workers."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-@lru_cache
-def _lifeline() -> tuple[Connection, Connection]:
-    """Nothing is ever sent through it. It closes when this process ends, even by a kill."""
-    return Pipe(duplex=False)
-
-
-def _start_process(lifeline: Connection) -> None:
-    def end_with_the_driver() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv_bytes()
-        os._exit(1)
-
-    ignore_ctrl_c()
-    Thread(target=end_with_the_driver, daemon=True).start()
 
 
 class _Threads(ThreadPoolExecutor):
@@ -105,10 +68,10 @@ class _Threads(ThreadPoolExecutor):
 
 
 class Pool:
-    """Threads, as numpy releases the GIL. Work that holds it moves to processes once it proves long enough."""
+    """Threads, as numpy and most fits release the GIL. Where work is seen to hold it, processes join in."""
 
     _has_processes = False
-    _seconds_held = 0.0  # by earlier long stages, which shows that this program has more such work to come
+    _seconds_held = 0.0  # by earlier stages, which shows that this program has more such work to come
 
     def __init__(
         self, workers: int | None = 1, progress: Progress | None = None, journal: Journal | None = None
@@ -131,53 +94,59 @@ class Pool:
         if self.workers == 1 or len(first) < 2:
             yield from ((task, work(*task.arguments)) for task in tasks)
             return
-        if not (holds_gil and Pool._has_processes):
-            yield from self._in_threads(work, tasks, holds_gil=holds_gil)
-        if holds_gil:
-            yield from self._in_processes(work, tasks)
+        yield from self._in_parallel(work, tasks, holds_gil=holds_gil)
 
-    def _in_threads(self, work: Callable[..., Out], tasks: Tasks[Tag], *, holds_gil: bool) -> Outcomes[Tag, Out]:
-        """May stop early, leaving the rest of `tasks` for processes."""
-        start, done = time.perf_counter(), 0.0
+    def _in_parallel(self, work: Callable[..., Out], tasks: Tasks[Tag], *, holds_gil: bool) -> Outcomes[Tag, Out]:
         pending: deque[tuple[Task[Tag], Future[Out]]] = deque()
-        threads = _Threads(self.workers)
+        threads, processes, pace = _Threads(self.workers), Processes(work), _Pace(min(self.workers, cores()))
+        # This process is a worker too, unless it has many others to keep fed.
+        helpers = self.workers - (self.workers <= FEW_WORKERS)
         try:
+            if holds_gil and Pool._has_processes:
+                wait(processes.start(helpers), PROBE_SECONDS)
             while True:
-                spent = time.perf_counter() - start
-                worth = WORTH_PROCESSES_SECONDS - Pool._seconds_held
-                is_long = holds_gil and spent > PROBE_SECONDS and spent * (1 - done) > worth * done
-                tasks_a_thread = 1 if holds_gil and not done else TASKS_A_THREAD
-                wanted = 0 if is_long else self.workers * tasks_a_thread - len(pending)
-                pending.extend((task, threads.start(work, task)) for task in islice(tasks, wanted))
+                wanted = self.workers * TASKS_A_THREAD - len(pending)
+                pending.extend((task, threads.start(processes.run, task)) for task in islice(tasks, wanted))
                 if not pending:
                     return
-                task, future = pending.popleft()
-                result, done = future.result(), done + task.share
+                task, future = pending[0]
+                while holds_gil and not processes.are_started and len(pending) > self.workers:
+                    if pace.is_held_up() and pace.seconds_left() > WORTH_PROCESSES_SECONDS - Pool._seconds_held:
+                        Pool._has_processes = True
+                        processes.start(helpers)
+                    if wait([future], PROBE_SECONDS / 2).done:
+                        break
+                result = future.result()
+                pending.popleft()
+                pace.done += task.share
                 yield task, result
         except KeyboardInterrupt:
             threads.interrupt()
             raise
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
-            if holds_gil and spent > PROBE_SECONDS:
-                Pool._seconds_held += spent
+            processes.release(kill=bool(pending))
+            if holds_gil and pace.is_held_up():
+                Pool._seconds_held += pace.seconds()
 
-    def _in_processes(self, work: Callable[..., Out], tasks: Tasks[Tag]) -> Outcomes[Tag, Out]:
-        if not (first := list(islice(tasks, 1))):
-            return
-        Pool._has_processes = True
-        sent: deque[Task[Tag]] = deque()
-        config = host.sklearn_config()
 
-        def calls() -> Iterator[object]:
-            for task in chain(first, tasks):
-                sent.append(task)
-                yield delayed(run_apart)(work, task.arguments, config)
+class _Pace:
+    """How a stage is getting on."""
 
-        lifeline, _ = _lifeline()
-        processes = Parallel(self.workers, "loky", "generator", initializer=_start_process, initargs=(lifeline,))
-        for outcome in processes(calls()):
-            yield sent.popleft(), rewarned(outcome)
+    def __init__(self, cores: int) -> None:
+        self.cores, self.done = cores, 0.0
+        self._start, self._cpu_start = time.perf_counter(), time.process_time()
+
+    def seconds(self) -> float:
+        return time.perf_counter() - self._start
+
+    def seconds_left(self) -> float:
+        return self.seconds() * (1 - self.done) / self.done if self.done else math.inf
+
+    def is_held_up(self) -> bool:
+        """Whether the threads have had time to keep the cores busy, and have not."""
+        used = time.process_time() - self._cpu_start
+        return self.seconds() > PROBE_SECONDS and used < BUSY_SHARE * self.cores * self.seconds()
 
 
 @lru_cache
