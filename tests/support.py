@@ -33,6 +33,7 @@ FAMILIES = {
     "tree": ("y", {"name": "tree", "grid": {"leaves": [2, 5]}}),
     "forest": ("y", {"name": "forest", "grid": {"trees": [1, 2]}}),
     "boosting": ("y", {"name": "boosting", "grid": {"trees": [1, 2]}, "params": {"min_samples_leaf": 4}}),
+    "lightgbm": ("y", {"name": "lightgbm", "grid": {"trees": [1, 2]}, "params": {"min_child_samples": 4}}),
     "mixed": ("y", {"name": "mixed"}),
     "sklearn": (
         "y",

@@ -19,7 +19,7 @@ from resample_pipeline.models.random_intercept import RandomIntercept
 from resample_pipeline.schemes import SCHEMES
 
 REGRESSIONS = ["linear", "polynomial", "spline", "poisson", "logistic", "mixed"]
-GROWN = [name for name in FAMILIES if name.startswith(("tree", "forest", "boosting", "sklearn"))]
+GROWN = [name for name in FAMILIES if name.startswith(("tree", "forest", "boosting", "lightgbm", "sklearn"))]
 SHARE_SPLITS = ["polynomial", "spline", "poisson", "ridge", "lasso", "knn", "logistic", "lasso-classes"]
 BY_DESCENT = ("lasso", "elastic_net")  # whose plain fit stops short of the minimum
 NO_WEIGHTS = ("mixed", "lda", "qda")

@@ -10,7 +10,8 @@ from support import FAMILIES, FOLDS, SPLITS, column, predictions, run, run_famil
 
 SEEDS = st.integers(1, 10_000)
 MIXED_FEATURES = {"features": ["x", "kind"], "missing": "impute"}
-NOT_RANDOM = [name for name in FAMILIES if not name.startswith(("tree", "forest", "boosting", "sklearn"))]
+RANDOM = ("tree", "forest", "boosting", "lightgbm", "sklearn")
+NOT_RANDOM = [name for name in FAMILIES if not name.startswith(RANDOM)]
 
 
 def examples(count):

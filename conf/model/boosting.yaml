@@ -1,2 +1,2 @@
-# Histogram gradient boosting; grid: trees
+# Histogram gradient boosting; grid: trees, max_leaf_nodes
 name: boosting

@@ -1,2 +1,2 @@
-# A random forest; grid: trees
+# A random forest; grid: trees, node_size
 name: forest

@@ -18,6 +18,7 @@ def saved_plans(saved: Path | Json, overrides: Sequence[str], *, has_frame: bool
     plans, file = compose(saved, overrides, trust=trust), saved if isinstance(saved, Path) else Path()
     for place, plan in enumerate(plans):
         data = dict(plan.config.data)
+        plans[place] = replace(plan, config=_as_it_ran(plan.config))
         if not (has_frame or any(data.get(key) for key in ("name", "path", "simulate"))):
             raise ResampleError("data: this run was made from a data frame. In Python, pass that frame as data=.")
         for section in ("assessment",) if has_frame else ("data", "assessment"):
@@ -25,6 +26,14 @@ def saved_plans(saved: Path | Json, overrides: Sequence[str], *, has_frame: bool
                 with plan.secrets.hiding():
                     plans[place] = with_settings(plans[place], section, path=_moved(path, file, section))
     return plans
+
+
+def _as_it_ran(config: Config) -> Config:
+    """A saved config lists every key, so one that lacks `model.encoding` is from when trees took dummies alone."""
+    model = config.model
+    if config.data.sha256 and model and "encoding" in type(model).model_fields.keys() - model.model_fields_set:
+        return config.model_copy(update={"model": model.model_copy(update={"encoding": "dummies"})})
+    return config
 
 
 def with_settings(plan: Plan, section: str, **settings: object) -> Plan:
@@ -52,6 +61,6 @@ def differing_keys(configs: list[Json]) -> list[str]:
 def _with_defaults(config: Json) -> Json:
     """A config that an earlier version saved lacks the keys that have been added since."""
     try:
-        return Config.of(config).model_dump(mode="json")
+        return _as_it_ran(Config.of(config)).model_dump(mode="json")
     except ResampleError:  # one that could no longer run can still be compared
         return config

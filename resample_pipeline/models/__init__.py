@@ -23,6 +23,7 @@ BUILT_IN = {
     "tree": "models.trees:Tree",
     "forest": "models.trees:Forest",
     "boosting": "models.trees:Boosting",
+    "lightgbm": "models.light_gbm:LightGbmBoosting",
     "mixed": "models.mixed:Mixed",
     "sklearn": "models.any_estimator:AnyEstimator",
 }

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Collection
+from functools import partial
 from typing import Annotated, Self
 
 import pandas as pd
@@ -17,9 +18,9 @@ from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS, Estimator, Family, Piped, Predictor, Training
-from resample_pipeline.models.estimators import Fitted, NeutralColumns
+from resample_pipeline.models.estimators import Fitted, NeutralColumns, attempted
 from resample_pipeline.models.grids import Candidate
-from resample_pipeline.models.libraries import library_of, parts_of, unfitted
+from resample_pipeline.models.libraries import can_stage, check_inward, library_of, parts_of, staged, unfitted
 from resample_pipeline.settings import Settings, as_list
 from resample_pipeline.usercode import Code, is_users, load_estimator, load_trusted
 
@@ -107,8 +108,7 @@ class AnyEstimator(Family):
         check_parameters(self, known)
         for key, values in self.settings().items():
             library, name = known[key]
-            if any(library.reaches_out(name, value) for value in values):
-                raise ResampleError(f'model: "{key}" reaches outside the data. Set it on an estimator of your own.')
+            check_inward(library, key, name, values)
 
     def gives_probabilities(self) -> bool:
         return hasattr(self._first(), "predict_proba")
@@ -127,12 +127,32 @@ class AnyEstimator(Family):
             library_of(part).complete(part, seed)
         return pipeline
 
+    def shared_hyperparameter(self) -> str | None:
+        """A booster's tree count."""
+        pipeline = self._first()
+        keys = {"n_estimators", f"{pipeline.steps[-1][0]}__n_estimators"} & self.settings().keys()
+        return keys.pop() if len(keys) == 1 and can_stage(pipeline[-1]) else None
+
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
+        key = self.shared_hyperparameter() if len(candidates) > 1 else None
+        sizes = [candidate[key] for candidate in candidates] if key else []
+        if not sizes or not all(type(size) is int and size > 0 for size in sizes):
+            return None
+        pipeline = self._configured(candidates[sizes.index(max(sizes))], training.seed)
+        if not can_stage(pipeline[-1]):
+            return None
+        columns, fitted = self._fitted(training, pipeline)
+        steps = [pipeline[:-1].transform] if len(pipeline) > 1 else []
+        read = partial(staged, pipeline[-1], sizes=sizes)
+        return None if fitted.is_certain else Piped(columns, partial(attempted, Piped(*steps, read)), fitted.widened)
+
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
-        pipeline = self._configured(candidate, training.seed)
+        return Piped(*self._fitted(training, self._configured(candidate, training.seed)))
+
+    def _fitted(self, training: Training, pipeline: Pipeline) -> "tuple[NeutralColumns | RawColumns, Fitted]":
         neutral = NeutralColumns(training.features) if training.features.raw is None else RawColumns(pipeline)
         weights_key = f"{pipeline.steps[-1][0]}__sample_weight"
-        fitted = Fitted(pipeline, neutral(training.features), training, weights_key, decides=True)
-        return Piped(neutral, fitted)
+        return neutral, Fitted(pipeline, neutral(training.features), training, weights_key, decides=True)
 
 
 class RawColumns:

@@ -21,6 +21,8 @@ class Fitted:
     Otherwise it meets codes, so that names change nothing.
     """
 
+    predicts_likeliest = False
+
     def __init__(
         self,
         estimator: Estimator,
@@ -29,25 +31,33 @@ class Fitted:
         weights_key: str = "sample_weight",
         *,
         decides: bool = False,
+        class_ranks: Ints | None = None,
+        arguments: dict[str, object] | None = None,
     ) -> None:
+        """`class_ranks` orders the codes that it meets, and `arguments` go to its `fit`."""
+        from resample_pipeline.models.libraries import predicts_likeliest
+
+        self.predicts_likeliest = predicts_likeliest(estimator)
         self.estimator, self.classes, self.decides = estimator, training.classes, decides
         target = training.target
         if self.classes:
-            self.present, self.labels = _labels(estimator, training, decides)
+            self.present, self.labels = _labels(estimator, training) if decides else _codes(training, class_ranks)
             target = self.labels[pd.Index(self.present).get_indexer(pd.Index(target))]
             _key_class_weights(estimator, training.labels, dict(zip(self.present, self.labels.tolist(), strict=True)))
         self.is_certain = bool(self.classes) and len(self.present) == 1
         if not self.is_certain:
             weights = {} if training.weights is None else {weights_key: training.weights}
-            _attempt(lambda: estimator.fit(x, target, **weights))
+            _attempt(lambda: estimator.fit(x, target, **weights, **arguments or {}))
 
     def __call__(self, x: Floats) -> Floats:
         if not self.classes:
             return np.ravel(_attempt(lambda: self.estimator.predict(x))).astype(float)
         has_probabilities = hasattr(self.estimator, "predict_proba") and not self.is_certain
-        decided = self._decided(x) if self.decides or not has_probabilities else np.empty(0, np.intp)
+        if has_probabilities and (self.predicts_likeliest or not self.decides):
+            return self.widened(_attempt(lambda: self.estimator.predict_proba(x)))
+        decided = self._decided(x)
         if has_probabilities:
-            probabilities = self.widened(_attempt(lambda: self.estimator.predict_proba(x)))
+            probabilities = self._of_all_classes(_attempt(lambda: self.estimator.predict_proba(x)))
         else:
             probabilities = np.eye(self.classes)[decided]
         return np.column_stack([probabilities, decided]) if self.decides else probabilities
@@ -61,21 +71,29 @@ class Fitted:
         return np.asarray(self.present[places])
 
     def widened(self, predictions: Floats) -> Floats:
-        """Probabilities of the classes present, in the order of their labels, as those of all classes."""
+        """The estimator's numbers or probabilities, as a predictor gives them. Any decision is the likeliest class."""
         if not self.classes:
             return predictions
+        decided = [self.present[predictions.argmax(axis=-1, keepdims=True)]] if self.decides else []
+        return np.concatenate([self._of_all_classes(predictions), *decided], axis=-1)
+
+    def _of_all_classes(self, predictions: Floats) -> Floats:
+        """From the probabilities of the classes present, in the order of their labels."""
         probabilities = np.zeros((*predictions.shape[:-1], self.classes))
         probabilities[..., self.present] = predictions
         return probabilities
 
 
-def _labels(estimator: Estimator, training: Training, decides: bool) -> tuple[Ints, NDArray[np.generic]]:
-    """The classes present and the label that the estimator meets for each, in the order of those labels."""
+def _codes(training: Training, ranks: Ints | None) -> tuple[Ints, NDArray[np.generic]]:
     present = np.unique(training.target)
-    if not decides:
-        return present, np.arange(len(present))
+    return present if ranks is None else present[np.argsort(ranks[present], kind="stable")], np.arange(len(present))
+
+
+def _labels(estimator: Estimator, training: Training) -> tuple[Ints, NDArray[np.generic]]:
+    """The classes present and the label that the estimator meets for each, in the order of those labels."""
     from resample_pipeline.models.libraries import library_of, parts_of
 
+    present = np.unique(training.target)
     labels = typed_labels(training.labels)[present]
     order = np.argsort(labels)
     if not any(library_of(part).takes_codes for part in parts_of(estimator)):
@@ -93,6 +111,10 @@ def _key_class_weights(estimator: Estimator, classes: tuple[str, ...], met: dict
             if unknown := [key for key in weights if key not in codes]:
                 raise UnfitError(f'{name} names "{unknown[0]}", and the classes are {listed(classes)}')
             estimator.set_params(**{name: {met[codes[key]]: weights[key] for key in weights if codes[key] in met}})
+
+
+def attempted(step: Callable[..., Floats], x: object) -> Floats:
+    return _attempt(lambda: step(x))
 
 
 def _attempt(step: Callable[[], Made]) -> Made:

@@ -82,7 +82,7 @@ def draw_trials(space: dict[str, Dimension], count: int, seed: int) -> list[Cand
     """
     from scipy.stats import qmc
 
-    sequence = qmc.Sobol(len(space), rng=stream(seed, Purpose.SEARCH))
+    sequence = qmc.Sobol(len(space), seed=stream(seed, Purpose.SEARCH))
     trials: dict[str, Candidate] = {}
     for point in sequence.random_base2(math.ceil(math.log2(count * POINTS_A_TRIAL))).tolist():
         shares = dict(zip(sorted(space), point, strict=True))

@@ -1,19 +1,29 @@
 """Trees, forests and boosting. Each grows once to its largest size, and is read at the smaller ones."""
 
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field
 from sklearn import ensemble, tree
+from sklearn.utils import get_tags
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Design
+from resample_pipeline.data.expressions import Variable
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.any_estimator import check_parameters
 from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Training
-from resample_pipeline.models.estimators import Fitted, NeutralColumns
+from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Candidate, whole_steps
+from resample_pipeline.models.tree_columns import TreeColumns, by_frequency, level_codes, target_order
 from resample_pipeline.settings import Settings
+from resample_pipeline.usercode import Code
+
+MANY_ROWS = 10_000
+GROWN_NODE_SIZE = 5  # a forest of any larger node size is grown to this one, and cut back
 
 
 class Leaves(Settings):
@@ -28,8 +38,12 @@ class Trees(Settings):
     trees: Annotated[int, Field(ge=1, le=10**5)] = 100
 
 
+class TreesAndNodes(Trees):
+    node_size: Annotated[int, Field(ge=2, le=10**9)] = 2  # the fewest rows that a node needs to be split
+
+
 class Grown(Family):
-    """Any other setting goes to scikit-learn's estimator under its own name."""
+    """Any other setting goes to the library's estimator under its own name."""
 
     least_flexibility = 1
     shares_grid = True
@@ -37,35 +51,67 @@ class Grown(Family):
     size_parameter: ClassVar[str]
     fixed: ClassVar[Candidate] = {}
 
-    @staticmethod
-    def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
-        raise NotImplementedError
+    encoding: Literal["native", "dummies"] = "native"  # of levels and missing values
+
+    def design(self, data: Dataset) -> Design:
+        design = super().design(data)
+        alone = [term[0].root for term in design.terms if len(term) == 1]
+        levels = [name for name in data.level_codes if Variable(name) in alone]
+        return design.absorbing(levels) if levels and self.encoding == "native" else design
 
     def resolved(self, whole: Training) -> Self:
         if clash := {self.size_parameter, *self.fixed} & {*self.settings()}:
             raise ResampleError(
                 f'model: {self.name} sets "{min(clash)}" itself. Its size is model.grid.{self.flexibility}.'
             )
-        check_parameters(self, [*self.estimators[bool(whole.classes)]().get_params(), self.flexibility or ""])
+        check_parameters(self, [*self.parameters(whole), *self.hyperparameters.model_fields])
         return super().resolved(whole)
 
-    def _grow(self, training: Training, candidate: Candidate) -> tuple[Fitted, NeutralColumns]:
+    def parameters(self, whole: Training) -> Collection[str]:
+        """The library's."""
+        return list(self.estimators[bool(whole.classes)]().get_params())
+
+    def estimator(self, training: Training, candidate: Candidate) -> Estimator:
         settings = {self.size_parameter if key == self.flexibility else key: value for key, value in candidate.items()}
-        estimator = self.estimators[bool(training.classes)](**{"random_state": training.seed} | self.fixed | settings)
-        neutral = NeutralColumns(training.features)
-        return Fitted(estimator, neutral(training.features), training), neutral
+        return self.estimators[bool(training.classes)](**{"random_state": training.seed} | self.fixed | settings)
+
+    def numbering(self, levels: Ints, training: Training, estimator: Estimator) -> Floats:
+        """The number that stands for each level."""
+        return target_order(levels, training)
+
+    def declare_levels(self, estimator: Estimator, columns: list[int]) -> dict[str, object]:
+        """Tells a library that splits levels itself which columns hold them. Gives any arguments for `fit`."""
+        return {}
+
+    def class_ranks(self, training: Training, estimator: Estimator) -> Ints | None:
+        """The order in which the library should meet the classes, if it matters."""
+        return None
+
+    def reader(self, estimator: Estimator, candidates: list[Candidate]) -> Callable[[Floats], Floats] | None:
+        """A function from columns to the candidates' predictions, once the largest is fitted. None if there is none."""
+        raise NotImplementedError
+
+    def sizes(self, candidates: list[Candidate]) -> list[int]:
+        return [candidate[self.flexibility or ""] for candidate in candidates]
+
+    def _grow(self, training: Training, estimator: Estimator) -> tuple[TreeColumns, Fitted]:
+        numbering = partial(self.numbering, training=training, estimator=estimator)
+        takes_missing = self.encoding == "native" and get_tags(estimator).input_tags.allow_nan
+        columns = TreeColumns(training.features, numbering, takes_missing=takes_missing)
+        arguments = self.declare_levels(estimator, categorical) if (categorical := columns.categorical()) else {}
+        ranks = self.class_ranks(training, estimator) if training.classes else None
+        return columns, Fitted(estimator, columns(training.features), training, class_ranks=ranks, arguments=arguments)
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
-        fitted, neutral = self._grow(training, candidate)
-        return Piped(neutral, fitted)
+        return Piped(*self._grow(training, self.estimator(training, candidate)))
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
-        sizes = [candidate[self.flexibility or ""] for candidate in candidates]
-        if candidates[0].get("ccp_alpha"):  # pruning depends on how far the tree grew
+        sizes = self.sizes(candidates)
+        estimator = self.estimator(training, candidates[sizes.index(max(sizes))])
+        if not (read := self.reader(estimator, candidates)):
             return None
-        fitted, neutral = self._grow(training, candidates[sizes.index(max(sizes))])
-        read = partial(self.read, fitted.estimator, sizes=sizes)
-        return None if fitted.is_certain else Piped(neutral, read, fitted.widened)
+        columns, fitted = self._grow(training, estimator)
+        return None if fitted.is_certain else Piped(columns, read, fitted.widened)
 
 
 class Tree(Grown):
@@ -80,57 +126,132 @@ class Tree(Grown):
     def default_values(self, whole: Training) -> list[int]:
         return whole_steps(2, min(len(whole) // 4, 1024), 14)
 
+    def reader(self, estimator: Estimator, candidates: list[Candidate]) -> Callable[[Floats], Floats] | None:
+        """Pruning depends on how far the tree grew."""
+        return None if estimator.ccp_alpha else partial(self.read, estimator, sizes=self.sizes(candidates))
+
     @staticmethod
     def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         """Nodes are numbered as they are made, so the tree of L leaves is the first 2L − 1 of them."""
-        grown, nodes = estimator.tree_, estimator.apply(x)
-        parents, inner = np.zeros(grown.node_count, dtype=np.intp), np.flatnonzero(grown.children_left >= 0)
-        parents[grown.children_left[inner]] = parents[grown.children_right[inner]] = inner
-        reached = {}
-        for size in sorted(sizes, reverse=True):
-            while (deep := nodes >= 2 * size - 1).any():
-                nodes = np.where(deep, parents[nodes], nodes)
-            reached[size] = nodes
-        values = grown.value[:, 0] if hasattr(estimator, "classes_") else grown.value[:, 0, 0]
-        return np.asarray(values[np.array([reached[size] for size in sizes])])
+        is_kept = np.arange(estimator.tree_.node_count) < 2 * np.array(sizes)[:, None] - 1
+        return _cut_back(estimator, _parents(estimator), is_kept, estimator.apply(x))
 
 
 class Forest(Grown):
-    hyperparameters = Trees
+    hyperparameters = TreesAndNodes
     flexibility = "trees"
     levels_off = True
+    default_space = {"max_features": "uniform(0.1, 1)", "node_size": "randint(5, 50)"}
     estimators = (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier)
     size_parameter = "n_estimators"
 
     name: str = "forest"
 
-    def default_values(self, whole: Training) -> list[int]:
-        return [10, 25, 50, 100, 200]
+    def default_grid(self, whole: Training) -> dict[str, list[Code]]:
+        node_sizes = [size for size in (15, 50, 150) if size <= len(whole) / 4]
+        return {"node_size": [GROWN_NODE_SIZE, *node_sizes], "trees": [10, 25, 50, 100, 150]}
+
+    def paths(self, candidates: list[Candidate]) -> list[list[int]]:
+        return super().paths([one | {"node_size": min(one["node_size"], GROWN_NODE_SIZE)} for one in candidates])
+
+    def estimator(self, training: Training, candidate: Candidate) -> Estimator:
+        settings = {key: value for key, value in candidate.items() if key != "node_size"}
+        growth = {"min_samples_split": min(candidate["node_size"], GROWN_NODE_SIZE)}
+        return super().estimator(training, growth | settings)
+
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        path = self.path(training, [candidate]) if candidate["node_size"] > GROWN_NODE_SIZE else None
+        return Piped(*path.steps, _only) if isinstance(path, Piped) else super().fit(training, candidate)
+
+    def reader(self, estimator: Estimator, candidates: list[Candidate]) -> Callable[[Floats], Floats]:
+        node_sizes = [candidate["node_size"] for candidate in candidates]
+        return partial(self.read, estimator, sizes=self.sizes(candidates), node_sizes=node_sizes)
 
     @staticmethod
-    def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
-        x, total, means = x.astype(np.float32), 0.0, {}
+    def read(estimator: Estimator, x: Floats, sizes: list[int], node_sizes: list[int] | None = None) -> Floats:
+        """Each tree is walked once, whatever the sizes."""
+        least, cuts = np.unique(node_sizes or [2] * len(sizes), return_inverse=True)
+        x, total, means = np.ascontiguousarray(x, np.float32), np.zeros(1), {}
         for size, member in enumerate(estimator.estimators_, 1):
-            total = total + getattr(member, "predict_proba", member.predict)(x, check_input=False)
+            parents = _parents(member)
+            is_kept = member.tree_.n_node_samples[parents] >= least[:, None]
+            total = total + _cut_back(member, parents, is_kept, member.tree_.apply(x))
             if size in sizes:
                 means[size] = total / size
-        return np.array([means[size] for size in sizes])
+        return np.array([means[size][cut] for size, cut in zip(sizes, cuts, strict=True)])
 
 
 class Boosting(Grown):
     hyperparameters = Trees
     flexibility = "trees"
+    default_space = {
+        "learning_rate": "loguniform(0.02, 0.3)",
+        "max_leaf_nodes": "randint(3, 32)",
+        "min_samples_leaf": "randint(3, 50)",
+        "max_features": "uniform(0.3, 1)",
+    }
     estimators = (ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier)
     size_parameter = "max_iter"
+    leaves_parameter: ClassVar[str] = "max_leaf_nodes"
     fixed = {"early_stopping": False}
 
     name: str = "boosting"
 
-    def default_values(self, whole: Training) -> list[int]:
-        return [5, 10, 15, 20, 30, 50, 75, 100, 150, 200, *([300, 500] if len(whole) >= 10_000 else [])]
+    def default_grid(self, whole: Training) -> dict[str, list[Code]]:
+        """Two small sizes of tree cost less than the library's 31 leaves, which many rows need.
+
+        Steps a little longer than the library's reach much the same error in fewer trees. A user's own may be shorter.
+        """
+        is_small, trees = len(whole) < MANY_ROWS, [3, 5, 10, 15, 20, 30, 50, 75, 100, 150]
+        leaves: dict[str, list[Code]] = {self.leaves_parameter: [4, 12]} if is_small else {}
+        if self.space or self.trials or "learning_rate" in map(self.main_name, self.params):
+            return leaves | {"trees": [*trees[1:], 200, *([] if is_small else [300, 500])]}
+        return {"learning_rate": [0.15 if is_small else 0.2]} | leaves | {"trees": trees}
+
+    def main_name(self, key: str) -> str:
+        """Of a parameter that has several."""
+        return key
+
+    def numbering(self, levels: Ints, training: Training, estimator: Estimator) -> Floats:
+        return level_codes(levels, getattr(estimator, "max_bins", np.inf))
+
+    def declare_levels(self, estimator: Estimator, columns: list[int]) -> dict[str, object]:
+        estimator.set_params(categorical_features=columns)
+        return {}
+
+    def class_ranks(self, training: Training, estimator: Estimator) -> Ints | None:
+        """Its search among levels is not the same for a class as for the other, and names must not choose."""
+        has_levels = isinstance(estimator.categorical_features, list)
+        return by_frequency(training.target) if has_levels and estimator.monotonic_cst is None else None
+
+    def reader(self, estimator: Estimator, candidates: list[Candidate]) -> Callable[[Floats], Floats] | None:
+        return partial(self.read, estimator, sizes=self.sizes(candidates))
 
     @staticmethod
     def read(estimator: Estimator, x: Floats, sizes: list[int]) -> Floats:
         stages = getattr(estimator, "staged_predict_proba", estimator.staged_predict)(x)
         kept = {size: stage for size, stage in enumerate(stages, 1) if size in sizes}
         return np.array([kept[size] for size in sizes])
+
+
+def _only(predictions: Floats) -> Floats:
+    return np.asarray(predictions[0])
+
+
+def _parents(member: Estimator) -> Ints:
+    """Of each node. The root is its own."""
+    left, right = member.tree_.children_left, member.tree_.children_right
+    parents, inner = np.zeros(len(left), dtype=np.intp), np.flatnonzero(left >= 0)
+    parents[left[inner]] = parents[right[inner]] = inner
+    return parents
+
+
+def _cut_back(member: Estimator, parents: Ints, is_kept: Mask, leaves: Ints) -> Floats:
+    """(cuts, rows), and then classes: the value of each leaf's nearest kept ancestor. `is_kept` is (cuts, nodes)."""
+    count = len(parents)
+    starts = count * np.arange(len(is_kept))[:, None]
+    ancestors = (np.where(is_kept, np.arange(count), parents) + starts).ravel()
+    while ((further := ancestors[ancestors]) != ancestors).any():  # each pass doubles the steps taken
+        ancestors = further
+    values = member.tree_.value[:, 0] if hasattr(member, "classes_") else member.tree_.value[:, 0, 0]
+    return np.asarray(values.take(ancestors[leaves + starts] - starts, axis=0))

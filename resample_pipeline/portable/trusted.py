@@ -26,10 +26,12 @@ ESTIMATOR_FUNCTIONS = re.compile(
     r"sklearn\.feature_selection\._(univariate_selection|mutual_info)\.\w+"
     r"|sklearn\.metrics\._(regression|classification|ranking)\.\w+"
     r"|sklearn\.(metrics\._dist_metrics|neighbors\._(kd|ball)_tree)\.newObj"
+    r"|sklearn\.utils\.validation\.check_array"
 )
 PLAIN_TYPES = (
     "collections.OrderedDict",
     "collections.defaultdict",
+    "functools.partial",  # whose function is vetted as any other is
     *(f"numpy.{name}" for name in ("dtype", "number", "floating", "integer")),
     "scipy._lib.array_api_compat.numpy._aliases.asarray",  # which a spline keeps
 )

@@ -9,13 +9,13 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from support import config, run, table
 
 import resample_pipeline as rp
 from resample_pipeline.config.compose import compose
 from resample_pipeline.models.search import draw_trials
 from resample_pipeline.output import plots, sheets
 from resample_pipeline.tracking.series import metrics_of
-from tests.support import config, run, table
 
 SPACE = {"learning_rate": "loguniform(0.01, 0.3)", "min_samples_leaf": "randint(2, 9)"}
 BOOSTING = {"name": "boosting", "space": SPACE, "trials": 4, "grid": {"trees": [1, 3]}}

@@ -78,7 +78,7 @@ def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
 
 def check_features(model: Model) -> None:
     family = model.family
-    if family.uses_features and not model.features.names and not family.has_likelihood:
+    if family.uses_features and not (model.features.names or model.features.absorbed or family.has_likelihood):
         raise ResampleError(f"data.features: {family.name} needs a feature that varies. With none, use model=baseline.")
 
 

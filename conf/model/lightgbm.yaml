@@ -1,0 +1,2 @@
+# LightGBM, from the lightgbm extra; grid: trees, num_leaves
+name: lightgbm
