@@ -49,8 +49,11 @@ class NullImposed:
         is_as_far = np.square(powers[:2] @ self.numerators) >= (1 - TIED) * t * t * (powers @ self.variances)
         return (np.count_nonzero(is_as_far) + 1) / (len(is_as_far) + 1)
 
-    def interval(self, level: float, null: float) -> tuple[float, float, float]:
-        """The two ends, and the p-value. An end is infinite where the groups are too few to reject anything."""
+    def interval(self, level: float, null: float, *, on_link: bool = False) -> tuple[float, float, float]:
+        """The two ends, and the p-value. An end is infinite where the groups are too few to reject anything.
+
+        Least squares has no link but the identity.
+        """
         low, high = (self.estimate - self.se * self._critical(1 - level, sign) for sign in (1, -1))
         return low, high, self.p_value((self.estimate - null) / self.se)
 

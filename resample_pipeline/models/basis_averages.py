@@ -16,8 +16,7 @@ from resample_pipeline.data.design import Columns, Features
 from resample_pipeline.models.averages import Average, Encode, encoded
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.numerics.basis import Basis
-from resample_pipeline.models.numerics.likelihoods import Normal
-from resample_pipeline.models.numerics.newton import Solution
+from resample_pipeline.models.numerics.newton import Newton, Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +61,14 @@ class BasisAverages:
         averages: list[Average],
         encode: Encode,
         basis: Basis,
-        z: Floats,
+        newton: Newton,
         whole: Training,
-        likelihood: Normal,
         dependence: Dependence,
     ) -> None:
         self.encode, self.basis, self.features = encode, basis, whole.features
-        self.likelihood, self.dependence = likelihood, dependence
+        self.likelihood, self.dependence, z = newton.likelihood, dependence, newton.z
         self.rotation = basis.rotation.matrix[:, : z.shape[1]]
-        self.rows = Part(z.T[None], np.eye(z.shape[1]), self.features.plus_offset(np.zeros(1)))
+        self.rows = Part(z.T[None], np.eye(z.shape[1]), np.zeros(1) if newton.offset is None else newton.offset)
         self.weights = weights_or_ones(whole.weights, len(whole))
         self.placed = [self._place(average) for average in averages]
         self.width = max((average.rows for average in averages), default=1)  # the numbers that a draw holds

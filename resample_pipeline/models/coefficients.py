@@ -14,6 +14,7 @@ from resample_pipeline.models.basis_averages import BasisAverages
 from resample_pipeline.models.numerics.likelihoods import Classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.sandwich import ALONE, Influence
+from resample_pipeline.models.numerics.swept_units import SweptInfluence
 from resample_pipeline.models.regression import Regression, Rotated
 
 
@@ -37,21 +38,30 @@ class Coefficients:
         self.likelihood = likelihood = family.likelihood(whole)
         self.weights = weights_or_ones(whole.weights, len(whole))
         self.terms, to_terms = basis.terms(size)
+        self.newton, self.targets = family.newton(self.z, whole), likelihood.encode(whole.target)
+        self.residual_df = len(whole) - self.z.shape[1]
+        if absorbed := rotated.absorbed:  # the effects hold the intercept, and are an offset to the swept columns
+            self.terms, to_terms = self.terms[1:], to_terms[1:]
+            self.newton = Newton(self.z, likelihood, offset=whole.features.plus_offset(absorbed.fitted))
+            self.residual_df -= absorbed.effects.rank - 1
         self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
         if isinstance(likelihood, Classes) and likelihood.outputs > 1:
             self.terms = [f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms]
-        self.averages = BasisAverages(averages, encode, basis, self.z, whole, likelihood, dependence)
-        self.residual_df = len(whole) - self.z.shape[1]
+        self.averages = BasisAverages(averages, encode, basis, self.newton, whole, dependence)
         if self.residual_df < 1:
             raise UnfitError(
                 "there are no more rows than columns, so nothing measures the noise; model=ridge can fit them"
             )
-        self.newton, self.targets = family.newton(self.z, whole), likelihood.encode(whole.target)
         self.theta, self.mixed = family.estimate(rotated, self.z.shape[1], whole)
         if self.mixed:  # on decorrelated rows the fit is ordinary least squares
             table = self.mixed.decorrelated(np.column_stack([self.z, whole.features.less_offset(whole.target)]))
             self.newton, self.targets = Newton(table[:, :-1], likelihood), table[None, :, -1]
-        self.influence = Influence(self.newton, whole.weights, dependence)
+
+    @cached_property
+    def influence(self) -> Influence:
+        if absorbed := self.rotated.absorbed:
+            return SweptInfluence(self.newton, self.rotated.table[:, -1], absorbed.effects, self.dependence)
+        return Influence(self.newton, self.whole.weights, self.dependence)
 
     @cached_property
     def _spread(self) -> float:
@@ -71,11 +81,18 @@ class Coefficients:
             left = np.average(np.square(self.targets - self.means)[0, 0], weights=self.whole.weights)
         return math.sqrt(left * self.weights.sum() / self.residual_df)
 
-    @property
-    def r2(self) -> float | None:
-        if self.sigma is None or self.mixed or not self.rotated.variance:
-            return None
-        return float(1 - self.sigma**2 * self.residual_df / self.weights.sum() / self.rotated.variance)
+    def summary(self) -> dict[str, float | None]:
+        """The figures of a `Fit`."""
+        figures = {"r2": None, "sigma": self.sigma}
+        if self.sigma is None:
+            return figures
+        if self.mixed:
+            ratio = float(self.mixed.ratio)
+            return figures | {"group_sd": self.sigma * ratio**0.5, "icc": ratio / (1 + ratio)}
+        left, variances = self.sigma**2 * self.residual_df / self.weights.sum(), {"r2": self.rotated.variance}
+        if absorbed := self.rotated.absorbed:
+            variances = {"r2": self.rotated.variance + absorbed.variance, "r2_within": self.rotated.variance}
+        return figures | {name: float(1 - left / total) for name, total in variances.items() if total}
 
     @cached_property
     def whitener(self) -> Floats:
@@ -101,6 +118,8 @@ class Coefficients:
         lags = long_window(self.dependence.count) if lags is None else lags
         values, vectors = np.linalg.eigh(self.influence.covariance(kind, self.targets, self.means, lags))
         df = self.dependence.count - 1 if self.dependence.is_grouped else self.model_df
+        if strata := self.dependence.strata:
+            df = min(df, strata.df)
         if kind == "hac":  # t then gives nearly Kiefer and Vogelsang's fixed-b critical values
             df = min(df, self.dependence.count - 1, self.dependence.count / (lags + 1))
         return (vectors * np.sqrt(values.clip(0))) @ vectors.T, df
@@ -114,13 +133,19 @@ class Coefficients:
         residuals = (self.targets - self.means)[0, 0]
         return np.asarray(residuals / np.sqrt(np.where(1 - leverages > ALONE, 1 - leverages, np.inf)))
 
+    @cached_property
+    def residual_effects(self) -> Floats:
+        """(units, coefficients): what each unit's residuals, so stretched, add to a least-squares θ."""
+        return np.asarray(self.influence.scores(self._stretched_residuals[None, None])[0] / self.weights.sum())
+
     def simulate(self, draws: int, rng: np.random.Generator) -> Target:
         """(draws, rows): targets from the fitted model."""
         if self.sigma is None:
             return self.likelihood.simulate(self.means[0], draws, rng)
         noise = rng.standard_normal((draws, len(self.z)))
-        if self.mixed:
-            noise += rng.normal(0, np.sqrt(self.mixed.ratio), (draws, len(self.mixed.sizes)))[:, self.mixed.codes]
+        if not self.mixed:
+            return np.asarray(self.means[0] + self.sigma * noise)
+        noise += rng.normal(0, np.sqrt(self.mixed.ratio), (draws, len(self.mixed.sizes)))[:, self.mixed.codes]
         return self.whole.features.plus_offset(self.z @ self.theta) + self.sigma * noise
 
     def values(self, solution: Solution, counts: Array | None = None) -> Floats:

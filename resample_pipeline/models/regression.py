@@ -9,6 +9,7 @@ from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import listed
+from resample_pipeline.models.absorbed import Absorbed, WithEffects, fixed_effects
 from resample_pipeline.models.base import Family, Predictor, Training, UnfitError
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.basis import Basis
@@ -18,6 +19,7 @@ from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.random_intercept import RandomIntercept
 
 ALIASED = "Dropped, in some or all fits, as constant or determined by earlier columns: {names}."
+ABSORBED = "Dropped, in some or all fits, as determined by the absorbed effects or by earlier columns: {names}."
 TOO_WIDE = "{:,} columns are too many for the training rows without a penalty; model=ridge can fit them"
 
 
@@ -29,7 +31,8 @@ class Rotated:
     table: Floats  # the basis's columns, then the target less any offset and `centre`
     centre: float
     scores: Floats  # least squares of the table's last column on the others, or on any of the first few
-    variance: float  # of the target
+    variance: float  # of that last column
+    absorbed: Absorbed | None = None  # effects that are swept out of the whole table
     near: Mask | None = None  # the rows that the basis is from, if far outliers are not
     maxima: dict[int, Solution] = field(default_factory=dict)  # of the likelihood, by rank
 
@@ -79,15 +82,19 @@ class Unpenalised(Family):
         return rotated, [rotated.basis.rank(size) for size in fitting]
 
     def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
-        basis, table = Basis.learn(self.expansion(training.reference, candidate), training.features.x, training.weights)
+        expansion, effects = self.expansion(training.reference, candidate), fixed_effects(training)
+        basis, table = Basis.learn(expansion, training.features.x, training.weights, effects)
         for name in basis.dropped():
-            training.notes.add(ALIASED, name)
+            training.notes.add(ABSORBED if effects else ALIASED, name)
         target = training.features.less_offset(training.target)
         centre = float(np.average(target, weights=training.weights))
         np.subtract(target, centre, out=table[-1])
+        absorbed = Absorbed.of(effects, table[-1]) if effects else None
+        if absorbed:
+            table[-1] -= absorbed.fitted
         weights = training.weights
         scores = table @ table[-1] / len(training) if weights is None else table @ (weights * table[-1]) / weights.sum()
-        return Rotated(basis, table.T, centre, scores[:-1], float(scores[-1]))
+        return Rotated(basis, table.T, centre, scores[:-1], float(scores[-1]), absorbed)
 
 
 class Regression(Unpenalised):
@@ -121,7 +128,11 @@ class Regression(Unpenalised):
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         rotated, _ = self.rotated(training, [candidate])
-        return LinearPredictor(rotated.basis, self.likelihood(training), self.refit(rotated, training))
+        return self.predictor(rotated, self.refit(rotated, training), training)
+
+    def predictor(self, rotated: Rotated, theta: Floats, training: Training) -> Predictor:
+        slopes = LinearPredictor(rotated.basis, self.likelihood(training), theta)
+        return WithEffects.of(slopes, training, rotated.absorbed.effects) if rotated.absorbed else slopes
 
     def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, RandomIntercept | None]:
         """The coefficients on the first `rank` columns, and the fitted random effects if there are any."""

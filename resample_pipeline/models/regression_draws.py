@@ -1,5 +1,6 @@
 """A regression family refitted to bootstrap draws, on one basis from all rows."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +15,6 @@ from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.algebra import (
-    WeightedGrams,
     is_ill_conditioned,
     null_spaces,
     solve_whitened,
@@ -22,6 +22,7 @@ from resample_pipeline.models.numerics.algebra import (
 )
 from resample_pipeline.models.numerics.basis import Rotation
 from resample_pipeline.models.numerics.newton import Solution
+from resample_pipeline.models.numerics.unit_grams import UnitGrams
 from resample_pipeline.models.redraws import Refit, drawn_training
 from resample_pipeline.models.regression import TOO_WIDE, Regression
 from resample_pipeline.notes import Notes
@@ -57,15 +58,18 @@ class RegressionRedraws:
         return self.fits[candidate].lone
 
     @cached_property
-    def _grams(self) -> WeightedGrams:
-        table, weights = self.rotated.table, self.model.whole.weights
-        rank = max(fit.z.shape[1] for fit in self.fits.values())
-        table = table if rank + 1 == table.shape[1] else table[:, [*range(rank), -1]]
-        return WeightedGrams(table if weights is None else table * np.sqrt(weights)[:, None])
+    def _table(self) -> Floats:
+        """The columns that any candidate uses, and then the target."""
+        table, rank = self.rotated.table, max(fit.z.shape[1] for fit in self.fits.values())
+        return table if rank + 1 == table.shape[1] else table[:, [*range(rank), -1]]
+
+    @cached_property
+    def _grams(self) -> Callable[[Array], Floats]:
+        return UnitGrams(self._table, self.model.whole.weights, self.dependence)
 
     def _factored(self, counts: Array) -> tuple[Floats, Floats]:
         """Counts times the rows' outer products give every Gram matrix, and one factor serves every degree."""
-        grams = self._grams(self.dependence.spread(counts)) / self.dependence.rows
+        grams = self._grams(counts) / self.dependence.rows
         return grams, whiten(grams[:, :-1, :-1])
 
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
@@ -139,10 +143,14 @@ class RegressionRedraws:
             solution = fit.newton.solve(fit.likelihood.encode(targets), weights, fit.theta)
         return Refit(fit.values(solution), solution.theta)
 
+    def _in_basis(self, fit: Coefficients, training: Training, rows: Rows) -> tuple[Floats, Training]:
+        """A draw's z, and its rows with the target that z is to fit."""
+        return self.rotated.basis(training.features.x)[:, : fit.z.shape[1]], training
+
     def _plain(self, candidate: int, training: Training, rows: Rows, counts: Array | None) -> tuple[Floats, Floats]:
         """One draw's values and θ, by the family's own estimator, on the directions that its rows can see."""
         fit = self.fits[candidate]
-        z, unknown = self.rotated.basis(training.features.x)[:, : fit.z.shape[1]], np.full((1, len(fit.theta)), np.nan)
+        (z, fitted), unknown = self._in_basis(fit, training, rows), np.full((1, len(fit.theta)), np.nan)
         seen = Rotation.learn(z.T, training.weights)
         if seen.null.size or is_ill_conditioned(seen.matrix.T).any():
             with suppress(UnfitError):
@@ -153,7 +161,7 @@ class RegressionRedraws:
             solution = self.family.newton(z, training).fit(targets, training.weights, start)
         if not solution or not (solution.troubled()[0] or has_outliers):  # or an estimator would find no maximum
             try:
-                theta = self.family.solve(z @ seen.matrix, training) @ seen.matrix.T
+                theta = self.family.solve(z @ seen.matrix, fitted) @ seen.matrix.T
                 null_space = np.kron(np.eye(fit.likelihood.outputs), seen.null)[None] if seen.null.size else None
                 solution = Solution(theta.reshape(1, -1), null_space)
             except UnfitError:

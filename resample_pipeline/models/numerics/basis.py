@@ -10,6 +10,7 @@ import numpy as np
 from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.expansions import Expansion
+from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 
 ALIASED = 1e-7  # a column is dropped when earlier ones leave less than this share of its length, as in R
 NOTHING = 1e-10  # columns peak near 1, so one this short is only rounding
@@ -73,11 +74,18 @@ class Basis:
     rotation: Rotation
 
     @classmethod
-    def learn(cls, expansion: Expansion, x: Floats, weights: Floats | None) -> tuple[Self, Floats]:
-        """The basis, and the rows of `x` in it: (rank + 1, rows), of which the last is left for the caller."""
+    def learn(
+        cls, expansion: Expansion, x: Floats, weights: Floats | None, effects: FixedEffects | None = None
+    ) -> tuple[Self, Floats]:
+        """The basis, and the rows of `x` in it: (rank + 1, rows), of which the last is left for the caller.
+
+        Any `effects` are swept out of those rows first.
+        """
         table, blocks = np.empty((len(expansion.names) + 1, len(x))), list(slices(len(x), cells=ROWS_A_BLOCK))
         for rows in blocks:
             expansion.write(x[rows], table[:-1, rows])
+        if effects:
+            effects.sweep(table[1:-1])
         basis = cls(expansion, Rotation.learn(table[:-1], weights))
         for rows in blocks:
             table[: basis.rank(), rows] = basis.rotation.matrix.T @ table[:-1, rows]

@@ -12,6 +12,7 @@ from resample_pipeline.models.numerics.algebra import whiten
 Matrix: TypeAlias = Any  # NumPy's or, where most cells are 0, SciPy's
 MOST_FACTORED = 1500  # levels of the lesser factors. More are solved for by conjugate gradients
 DENSE_CELLS_A_ROW = 8
+ABSORBED = 1e-7  # a column that keeps less than this share of its length has nothing of its own
 
 
 class FixedEffects:
@@ -33,6 +34,9 @@ class FixedEffects:
 
     def reweighted(self, weights: Floats) -> "FixedEffects":
         return FixedEffects(self.codes, self.sizes, weights)
+
+    def of_factors(self, factors: list[int]) -> "FixedEffects":
+        return FixedEffects([self.codes[k] for k in factors], [self.sizes[k] for k in factors], self.weights)
 
     @property
     def is_factored(self) -> bool:
@@ -115,6 +119,17 @@ class FixedEffects:
         """(any, rows)"""
         parts = zip(self.by_factor(self.solve(self.sums(values))), self.codes, strict=True)
         return np.asarray(sum(effects.take(codes, axis=1) for effects, codes in parts))
+
+    def sweep(self, columns: Floats) -> None:
+        """In place, leaves each of (any, rows) its mean and what the effects do not fit, unless that is rounding."""
+        for block in slices(len(columns), columns.shape[1], 2**20):
+            part = columns[block]
+            means = np.average(part, axis=1, weights=self.weights, keepdims=True)
+            part -= means
+            squares = np.vecdot(part, part)
+            part -= self.fitted(part)
+            part[np.vecdot(part, part) < ABSORBED**2 * squares] = 0
+            part += means
 
     @cached_property
     def rank(self) -> int:

@@ -25,6 +25,7 @@ class Influence:
         self.weights = weights_or_ones(weights, len(self.z))
         self.likelihood, self.outputs = newton.likelihood, newton.likelihood.outputs
         self.is_rank_one = dependence.is_independent and self.outputs == 1
+        self.residual_df = max(len(self.z) - self.z.shape[1], 1)
 
     @cached_property
     def _buckets(self) -> list[tuple[Ints, Ints, Floats]]:
@@ -44,6 +45,14 @@ class Influence:
         for units, rows, z in self._buckets:
             scores[units] = weighted.T[rows].mT @ z
         return scores.reshape(self.dependence.count, len(residuals), -1).transpose(1, 0, 2)
+
+    def unit_sums(self, values: Floats) -> Floats:
+        """(units, columns): the weighted sums of one output's values (rows,) times each column."""
+        return np.asarray(self.scores(values[None, None])[0])
+
+    def solve(self, sums: Floats) -> Floats:
+        """For least squares, the coefficients of the values that have such sums."""
+        return sums / float(self.weights.sum())
 
     def _unit_hessians(self, means: Floats) -> Floats:
         """(units, coefficients, coefficients), for one resample."""
@@ -114,9 +123,8 @@ class Influence:
         if kind == "hc2":  # half of the leverage correction that hc3 makes
             crossed = plain.T @ self.dfbeta(targets, means, ones, ones)[0]
             return np.asarray((crossed + crossed.T) / 2)
-        residual_df = max(rows - self.z.shape[1], 1)
-        stata = units / (units - 1) * ((rows - 1) / residual_df if self.likelihood.is_quadratic else 1)
-        return np.asarray(plain.T @ plain * {"hc0": 1, "hc1": rows / residual_df, "cr1": stata}[kind])
+        stata = units / (units - 1) * ((rows - 1) / self.residual_df if self.likelihood.is_quadratic else 1)
+        return np.asarray(plain.T @ plain * {"hc0": 1, "hc1": rows / self.residual_df, "cr1": stata}[kind])
 
 
 def _within(strata: Strata, changes: Floats) -> Floats:

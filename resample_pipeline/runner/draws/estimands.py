@@ -11,6 +11,7 @@ from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.absorbed_draws import AbsorbedRedraws
 from resample_pipeline.models.averages import Average, encoded
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.newton import Solution
@@ -152,5 +153,6 @@ def _redraws(
     for term, point in plan.at.items():
         if not encoded(model.encoder, point.scenarios[0]).is_finite().all():
             raise ResampleError(f"at.{term}: a term of the formula is not a finite number at this point.")
-    kind = RegressionRedraws if model.family.has_likelihood else AnyRedraws
+    regression = AbsorbedRedraws if model.data.design.absorbed else RegressionRedraws
+    kind = regression if model.family.has_likelihood else AnyRedraws
     return [kind(model, path, plan.dependence, averages) for path in model.by_path(candidates)]

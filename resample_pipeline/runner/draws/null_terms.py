@@ -19,6 +19,7 @@ from resample_pipeline.models.averages import encoded
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.basis import Rotation
+from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 from resample_pipeline.models.numerics.newton import Newton
 from resample_pipeline.schemes.shuffling import Shuffling
 
@@ -30,7 +31,8 @@ class ColumnTerms:
 
     def __init__(self, model: Model, fit: Coefficients, shuffling: Shuffling) -> None:
         self.model, self.fit, self.shuffling, self.shuffles = model, fit, shuffling, shuffling.shuffles
-        basis, size = fit.rotated.basis, len(fit.terms)
+        basis, size = fit.rotated.basis, len(fit.terms) + bool(fit.rotated.absorbed)  # which lists no intercept
+        self.absorbed = list(model.features.absorbed.values())
         self.expansion = basis.expansion
         observed = self._expanded(model.features.x)
         kept = basis.rotation.kept & (np.arange(len(observed)) < size)
@@ -77,9 +79,14 @@ class ColumnTerms:
 
 
 class Sweep:
-    """Weighs rows, and leaves their residuals on the blocks and on some columns. Rows are the last axis."""
+    """Weighs rows, and leaves their residuals on the blocks, on any absorbed effects and on some columns.
 
-    def __init__(self, columns: Floats, weights: Floats, blocks: Ints) -> None:
+    Rows are the last axis.
+    """
+
+    def __init__(self, columns: Floats, weights: Floats, blocks: Ints, absorbed: list[Ints]) -> None:
+        codes = [blocks, *absorbed]
+        self.effects = FixedEffects(codes, [int(factor.max()) + 1 for factor in codes], weights) if absorbed else None
         self.roots, self.blocks = np.sqrt(weights), Grouped(len(blocks), blocks)
         self.in_block = self.roots / self.blocks.spread(np.sqrt(self.blocks.sum(weights)))
         centred = self._centred(columns * self.roots)
@@ -89,6 +96,9 @@ class Sweep:
         )
 
     def _centred(self, weighted: Floats) -> Floats:
+        if self.effects:
+            fitted = self.effects.fitted((weighted / self.roots).reshape(-1, len(self.roots)))
+            return np.asarray(weighted - fitted.reshape(weighted.shape) * self.roots)
         if self.blocks.count == 1:
             return np.asarray(weighted - (weighted @ self.in_block)[..., None] * self.in_block)
         return np.asarray(weighted - self.blocks.spread(self.blocks.sum(weighted * self.in_block)) * self.in_block)
@@ -103,7 +113,13 @@ class Sweep:
 
     @property
     def leverages(self) -> Floats:
-        return np.asarray(np.square(self.in_block) + np.square(self.basis).sum(axis=0))
+        of_levels = self.effects.leverages if self.effects else np.square(self.in_block)
+        return np.asarray(of_levels + np.square(self.basis).sum(axis=0))
+
+    @property
+    def has_terms(self) -> bool:
+        """Beside the blocks."""
+        return bool(len(self.basis) or self.effects)
 
 
 class _Term:
@@ -130,7 +146,7 @@ class _Term:
 class ShuffledColumn(_Term):
     def __init__(self, terms: ColumnTerms, place: int) -> None:
         super().__init__(terms, place)
-        self.sweep, groups = Sweep(terms.others, self.weights, self.blocks), self.shuffles.groups
+        self.sweep, groups = Sweep(terms.others, self.weights, self.blocks, terms.absorbed), self.shuffles.groups
         self.units = Independent(len(self.blocks)) if groups is None else Grouped(len(groups), groups)
         self.y = self.sweep(self.response)
 
@@ -145,7 +161,7 @@ class ShuffledColumn(_Term):
         squares = np.vecdot(x, x)
         squares[squares < NOTHING_LEFT * (np.square(columns[:, 0]) @ self.weights)] = np.nan
         slopes = np.vecdot(x, y) / squares
-        if len(self.mixing) == 1 and not len(self.sweep.basis):
+        if len(self.mixing) == 1 and not self.sweep.has_terms:
             return np.asarray(slopes)
         return _studentised(slopes, x, y, self.units)
 
@@ -154,7 +170,7 @@ class ShuffledResiduals(_Term):
     def __init__(self, terms: ColumnTerms, place: int) -> None:
         super().__init__(terms, place)
         self.shuffles = replace(self.shuffles, codes=np.arange(len(self.blocks)))
-        self.sweep = Sweep(self.without, self.weights, self.blocks)
+        self.sweep = Sweep(self.without, self.weights, self.blocks, terms.absorbed)
         x = self.mixing[0] @ terms.tested
         self.x = self.sweep(x)
         squares = self.x @ self.x
@@ -171,7 +187,7 @@ class ShuffledResiduals(_Term):
 def term_tests(terms: ColumnTerms) -> dict[str, _Term]:
     shuffles = terms.shuffles
     blocks = shuffles.spread(shuffles.blocks)
-    is_alone = terms.is_separable and not len(Sweep(terms.others, terms.fit.weights, blocks).basis)
+    is_alone = terms.is_separable and not Sweep(terms.others, terms.fit.weights, blocks, terms.absorbed).has_terms
     kind = ShuffledColumn if is_alone or shuffles.groups is not None else ShuffledResiduals
     return {name: kind(terms, place) for place, name in enumerate(terms.names)}
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.analysis.draw_intervals import Distribution, monte_carlo_error
+from resample_pipeline.analysis.null_imposed import NullImposed
 from resample_pipeline.analysis.quantities import ANY
 from resample_pipeline.analysis.t_interval import TInterval
 from resample_pipeline.arrays import Floats, Mask
@@ -13,10 +14,12 @@ from resample_pipeline.results import KINDS, Estimate, number
 from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_of
+from resample_pipeline.runner.draws.wild import null_imposed_tests
 from resample_pipeline.schemes.draw_base import DrawScheme
 from resample_pipeline.workers.pool import Pool
 
 MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
+WITHOUT_CLOSED_FORM = {"t": "expanded", "wild": "expanded"}  # the method for a quantity that is not smooth
 LOST_DRAWS = (
     "Some draws give no value for {names}, from an absent level, separation or a zero denominator. They are left "
     "out of those rows alone, and `draws` counts the rest."
@@ -69,7 +72,12 @@ class Resampled:
             dfbeta = estimands.dfbeta(candidate, estimands.fitted[candidate], estimates[None], estimands.whole)[0]
         lone, drifts = self._lone(candidate, dfbeta), estimands.drifts(candidate)
         lone_unit = LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit)
-        intervals = self._t_intervals(candidate, estimates, dfbeta) if method == "t" else {}
+        intervals: dict[int, TInterval | NullImposed] = {}
+        if method == "t":
+            intervals |= self._t_intervals(candidate, estimates, dfbeta)
+        elif method == "wild" and isinstance(self.sampler, Bootstrapper):
+            places = [k for k in quantities.smooth if not lone[k]]
+            intervals |= null_imposed_tests(self.sampler, candidate, estimates, self.plan.seeds, places)
         normal, (df, _) = self.sampler.normal_variances(candidate), self.sampler.df_and_units(candidate)
         if method != "t":
             intervals |= {k: TInterval(estimates[k], normal[k], df, ANY, dependence.count) for k in normal}
@@ -100,13 +108,11 @@ class Resampled:
                 continue
             level, null = self.plan.level, quantities.nulls[k]
             if k in intervals:
-                served, (*ends, p) = (
-                    method,
-                    intervals[k].interval(level, null, on_link=quantities.made_of_predictions[k]),
-                )
+                served = method
+                *ends, p = intervals[k].interval(level, null, on_link=quantities.made_of_predictions[k])
             else:
                 distribution = self._distribution(candidate, k, estimates[k], dfbeta)
-                served, *ends, p = distribution.interval("expanded" if method == "t" else method, level, null)
+                served, *ends, p = distribution.interval(WITHOUT_CLOSED_FORM.get(method, method), level, null)
                 notes.add(STAND_IN.format(method=method), row.term, served == "percentile" and method != served)
             low, high = map(number, np.sort(quantities.scales[k](np.clip(ends, *quantities.ranges[k]))))
             filled[k] = replace(filled[k], ci_low=low, ci_high=high, interval=served, p_value=p)
@@ -142,6 +148,11 @@ class Resampled:
             root, df = fit.covariance_root(self.covariance, self.scheme.named_lags())
             variances = np.square(estimands.slopes(candidate, root)).sum(axis=0)
             intervals = {k: TInterval(estimates[k], variances[k], df, smooth[k], dependence.count) for k in smooth}
+        elif dependence.strata:
+            assert dfbeta is not None
+            intervals = {
+                k: TInterval.in_strata(estimates[k], dfbeta[:, k], smooth[k], dependence.strata) for k in smooth
+            }
         else:
             assert dfbeta is not None
             strata, in_time = self.scheme.unit_strata(estimands.data, dependence), dependence.is_ordered

@@ -61,7 +61,7 @@ def estimate(plan: Inference, candidates: dict[int, Params], pool: Pool, notes: 
             drawn = resampled.draws(candidate)
             draws |= {column_name(rows[k].params, rows[k].term): drawn[k] for k in drawn}
         estimates += rows
-    fits = [Fit(candidates[k], fit.r2, fit.sigma) for k, fit in sorted(estimands.fits.items())]
+    fits = [Fit(candidates[k], **fit.summary()) for k, fit in sorted(estimands.fits.items())]
     return Estimates(fits, estimates, draws, resampled.describe() if resampled else None)
 
 

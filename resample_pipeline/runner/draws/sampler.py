@@ -134,10 +134,12 @@ class Bootstrapper(Sampler):
     def __init__(self, estimands: Estimands, scheme: DataDraws, *, with_errors: bool) -> None:
         super().__init__(estimands)
         self.scheme, self.with_errors, self.dependence = scheme, with_errors, estimands.dependence
+        self._needs_only_scores = scheme.scales_residuals() and not (with_errors or estimands.holds_gil)
 
     def sizes(self, draws: int) -> tuple[list[int], int]:
         """Enough draws to fill a matrix product, unless each is a refit or holds a float for every row."""
         rows, units = self.dependence.rows, self.dependence.count
+        rows = units if self._needs_only_scores else rows
         most = (2**22 if self.scheme.keeps_rows() or self.scheme.weights_rows() else 2**26) // rows
         wanted = min(max(DRAWS_A_TASK, CELLS_A_TASK // (rows if self.estimands.redraws else units)), most)
         wanted = min(wanted, draws // SLOW_TASKS) if self.estimands.holds_gil else wanted
@@ -145,6 +147,12 @@ class Bootstrapper(Sampler):
 
     def __call__(self, seed: int, chunks: Chunks, part: slice) -> Blocks:
         estimands, blocks = self.estimands, {}
+        if self._needs_only_scores:
+            multipliers = self._multipliers(seed, chunks)[part]
+            return {
+                candidate: Block(estimands.at_coefficients(candidate, fit.theta + multipliers @ fit.residual_effects))
+                for candidate, fit in estimands.fits.items()
+            }
         if not self.scheme.keeps_rows():
             pieces = [self.scheme.draw(estimands.data, self.dependence, *chunk) for chunk in _streams(seed, chunks)]
             return self._on(type(pieces[0]).join(pieces).take(part), seed, self.with_errors)
@@ -160,6 +168,15 @@ class Bootstrapper(Sampler):
                 )
         return blocks
 
+    def _multipliers(self, seed: int, chunks: Chunks) -> Floats:
+        parts = [self.scheme.multipliers(self.dependence, *chunk) for chunk in _streams(seed, chunks)]
+        return np.vstack(parts, dtype=float)
+
+    def all_multipliers(self, seeds: list[int]) -> Floats:
+        """(draws, units): those that `draw` uses."""
+        sizes, _ = self.sizes(self.scheme.draws)
+        return np.vstack([self._multipliers(seed, list(enumerate(sizes))) for seed in seeds])
+
     def _on(self, draws: Draws, seed: int, with_errors: bool) -> Blocks:
         estimands, blocks = self.estimands, {}
         refits = {
@@ -174,7 +191,9 @@ class Bootstrapper(Sampler):
     def df_and_units(self, candidate: int) -> tuple[float, float]:
         """Kish's count, where a block of mean length ℓ ties 2ℓ − 1 times together."""
         sizes = self.estimands.quantities[candidate].rows.sizes[1]
-        return np.inf, sizes.sum() ** 2 / (sizes @ sizes) / (2 * self.scheme.block_length() - 1)
+        units = sizes.sum() ** 2 / (sizes @ sizes) / (2 * self.scheme.block_length() - 1)
+        strata = self.dependence.strata
+        return np.inf, min(units, strata.df + 1) if strata else units
 
     def jackknife(self, seed: int, pool: Pool) -> Blocks:
         """The values without each unit or, where there are many, without each bundle of them."""

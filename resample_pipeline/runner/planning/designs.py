@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from resample_pipeline.analysis.at_points import Point
 from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Expression
@@ -26,6 +27,16 @@ def needs_whole_rows(data: Dataset, family: Family | None, statistics: dict[str,
     return data.strata is not None and (has_function or (family is not None and not takes_weights(family, data)))
 
 
+def check_points(points: dict[str, Point], model: Model | None) -> None:
+    if not (model and model.family.has_likelihood):
+        return
+    for name, point in points.items():
+        for column in point.keys() & set(model.data.design.absorbed) - set(model.data.design.features):
+            raise ResampleError(
+                f'at.{name}: the effects of "{column}" are absorbed, so a point keeps each row\'s own. Remove that key.'
+            )
+
+
 def notes_on_design(problem: Problem, model: Model | None, drawing: DrawScheme | None) -> list[str]:
     data, notes = problem.data, []
     dependence = drawing and drawing.dependence(data)
@@ -34,5 +45,24 @@ def notes_on_design(problem: Problem, model: Model | None, drawing: DrawScheme |
         notes.append(
             f'"{data.roles["strata"]}" has {counted(count, "value")} with a single {dependence.unit}, which shows no '
             f"spread. {how}, and that may overstate the standard errors."
+        )
+    if model and (model.family.has_likelihood or model.family.is_linear):
+        notes += _on_absorbed(data, model)
+    return notes
+
+
+def _on_absorbed(data: Dataset, model: Model) -> list[str]:
+    absorbed = model.features.absorbed
+    notes = [
+        f'"{name}" has {codes.max() + 1:,} levels. They are fitted, but neither they nor the intercept are listed.'
+        for name, codes in absorbed.items()
+        if name not in data.design.absorbed
+    ]
+    asked = [codes for name, codes in absorbed.items() if name in data.design.absorbed]
+    alone = np.any([np.bincount(codes)[codes] == 1 for codes in asked], axis=0)
+    if count := int(alone.sum()):
+        notes.append(
+            f"Singletons: {counted(count, 'row')} alone in a level of data.absorb. Their own effects fit them exactly, "
+            "so they count as rows but move no estimate."
         )
     return notes

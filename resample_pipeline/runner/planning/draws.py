@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import get_args
 
-import numpy as np
-
 from resample_pipeline.analysis.at_points import Point
 from resample_pipeline.analysis.effects import effect_terms
 from resample_pipeline.analysis.quantities import Statistic, find_term
@@ -15,6 +13,7 @@ from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError, listed, suggest
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.draws.inference import Inference
+from resample_pipeline.runner.planning.designs import check_points, takes_weights
 from resample_pipeline.runner.planning.permutation import check_permutation
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DataDraws, DrawScheme
@@ -27,7 +26,8 @@ def plan_inference(
 ) -> Inference:
     scheme, asked = config.drawing, config.interval
     dependence = scheme.dependence(problem.data) if scheme else problem.dependence
-    method = asked.method if asked.method in get_args(DrawInterval) else "t"
+    usual = scheme.default_interval(dependence) if scheme else "t"
+    method = asked.method if asked.method in get_args(DrawInterval) else usual
     if model and (points or config.effects) and model.family.transform != "none":
         raise ResampleError(
             f"{'at' if points else 'effects'}: under model.transform, a prediction has no standard error on the "
@@ -35,6 +35,7 @@ def plan_inference(
             "data.formula."
         )
     model = model and model.on_its_scale()
+    check_points(points, model)
     plan = Inference(problem, model, scheme, dependence, points, statistics, config.seeds, method, asked.level)
     shuffling = scheme.shuffling(problem.data, problem.table.find) if scheme else None
     plan = replace(plan, effects=config.effects, shuffling=shuffling)
@@ -60,13 +61,8 @@ def _check_model(plan: Inference, scheme: DrawScheme) -> None:
         raise ResampleError(f"{subject} is for least squares, and not {family.name}. Use kind pairs or parametric.")
     if scheme.trusts_model() and plan.dependence.is_grouped and not family.models_groups:
         raise ResampleError(f"{subject} would ignore {plan.dependence.key}. Use kind pairs or wild, or model=mixed.")
-    if scheme.weights_rows():
-        try:
-            family.check(data.with_weights(np.ones(len(data))))
-        except ResampleError:
-            raise ResampleError(
-                f"{subject} weights the rows, which {family.name} cannot take. Use kind pairs."
-            ) from None
+    if scheme.weights_rows() and not takes_weights(family, data):
+        raise ResampleError(f"{subject} weights the rows, which {family.name} cannot take. Use kind pairs.")
 
 
 def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:

@@ -1,0 +1,105 @@
+"""Least squares beside absorbed effects.
+
+By Frisch, Waugh and Lovell, its slopes are those of the target on the columns once the effects are swept out of both.
+The effects are then the fit to what those slopes leave.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Features
+from resample_pipeline.data.expressions import Variable
+from resample_pipeline.models.base import Predictor, Training
+from resample_pipeline.models.numerics.algebra import trusted
+from resample_pipeline.models.numerics.fixed_effects import FixedEffects
+from resample_pipeline.splits import Splits
+
+MANY_LEVELS, MANY_DUMMY_CELLS = 200, 2_000_000
+
+
+def many_levelled(data: Dataset) -> list[str]:
+    """The features whose dummies would be many and large, and which are in no term but their own."""
+    shared = {name for term in data.design.terms for factor in term for name in factor.columns() if len(term) > 1}
+    shared |= {name for f in data.design.factors if not isinstance(f.root, Variable) for name in f.columns()}
+    sizes = {name: int(codes.max()) + 1 for name, codes in data.level_codes.items() if name not in shared}
+    return [name for name, size in sizes.items() if size > MANY_LEVELS and size * len(data) > MANY_DUMMY_CELLS]
+
+
+def fixed_effects(training: Training) -> FixedEffects | None:
+    codes = list(training.features.absorbed.values())
+    if not codes:
+        return None
+    sizes = [int(factor.max()) + 1 for factor in codes]
+    return training.remember("fixed effects", lambda: FixedEffects(codes, sizes, training.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbed:
+    """What the effects alone fit of a centred target."""
+
+    effects: FixedEffects
+    fitted: Floats
+    variance: float  # of that fit
+
+    @classmethod
+    def of(cls, effects: FixedEffects, target: Floats) -> Self:
+        fitted = effects.fitted(target[None])[0]
+        return cls(effects, fitted, float(np.average(np.square(fitted), weights=effects.weights)))
+
+
+@dataclass(frozen=True, eq=False)
+class WithEffects:
+    """A level that the training rows lack takes their average effect, as it would with dummies."""
+
+    slopes: Predictor
+    effects: dict[str, Floats]  # (levels and then that average), after an axis of candidates if it is a path's
+
+    @classmethod
+    def of(cls, slopes: Predictor, training: Training, fixed: FixedEffects) -> Self:
+        left = training.target - slopes(training.features)
+        solved, effects = fixed.solve(fixed.sums(np.nan_to_num(np.atleast_2d(left)))), {}
+        for (name, codes), values in zip(training.features.absorbed.items(), fixed.by_factor(solved), strict=True):
+            counts = np.bincount(codes, minlength=values.shape[1] + 1)
+            average = values @ counts[:-1, None] / len(codes)
+            effects[name] = np.where(counts > 0, np.hstack([values, average]), average).reshape(*left.shape[:-1], -1)
+        return cls(slopes, effects)
+
+    def __call__(self, new: Features) -> Floats:
+        predictions = self.slopes(new)
+        for name, effects in self.effects.items():
+            predictions = predictions + effects[..., np.minimum(new.absorbed[name], effects.shape[-1] - 1)]
+        return predictions
+
+
+def left_out(fit: WithEffects, whole: Training, leverages: Floats) -> Floats:
+    """(candidates, rows): each row's prediction by the fit without it, whose residual is e / (1 − leverage).
+
+    A row that is alone in one level changes no other row's fit, and takes the others' average effect.
+    """
+    predictions = whole.target - (whole.target - fit(whole.features)) / trusted(1 - leverages)
+    alone = {name: np.bincount(codes)[codes] == 1 for name, codes in whole.features.absorbed.items()}
+    is_alone_once = np.sum(list(alone.values()), axis=0) == 1
+    for name, effects in fit.effects.items():
+        rows = np.flatnonzero(alone[name] & is_alone_once)
+        excess = effects[:, whole.features.absorbed[name][rows]] - effects[:, -1:]
+        predictions[:, rows] = whole.target[rows] - excess * len(whole) / (len(whole) - 1) + 0 * leverages[:, rows]
+    return np.asarray(predictions)
+
+
+@dataclass(frozen=True, eq=False)
+class OneRowOut:
+    """A shortcut, from every row's prediction (candidates, rows) with it and without it."""
+
+    fitted: Floats
+    left_out: Floats
+
+    def __call__(self, splits: Splits) -> Floats:
+        if splits.leave_one_out:
+            return self.left_out[:, splits.held_out.flat]
+        if splits.is_everything:
+            return self.fitted.copy()
+        return np.full((len(self.fitted), len(splits.held_out.flat)), np.nan)
