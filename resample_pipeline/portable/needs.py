@@ -10,7 +10,18 @@ from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.portable.trusted import PACKAGE
 
 CARRIED = ("portable", "analysis", "models", "schemes", "metrics", "data")
-UNUSED = {"click", "filelock", "hydra-core", "jinja2", "matplotlib", "omegaconf", "psutil", "rich", "ruamel.yaml"}
+UNUSED = {
+    "click",
+    "filelock",
+    "hydra-core",
+    "jinja2",
+    "matplotlib",
+    "omegaconf",
+    "psutil",
+    "rich",
+    "ruamel.yaml",
+    "sqlalchemy",
+}
 
 
 def input_columns(model: FittedModel) -> dict[str, bool]:

@@ -69,5 +69,6 @@ def log_model(store: Store, run_id: str, folder: Path, register: str | None) -> 
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        version = client.create_model_version(register, logged.model_uri, run_id, model_id=logged.model_id)
+        # A models:/ address would be looked up in MLflow's global store, which may be another than this.
+        version = client.create_model_version(register, logged.artifact_location, run_id, model_id=logged.model_id)
         return f"models:/{register}/{version.version}"

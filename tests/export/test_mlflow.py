@@ -82,7 +82,8 @@ def check_logged(uri):
 
 
 def test_a_model_is_logged_and_registered(project):
-    check_logged(f"sqlite:///{project.as_posix()}/mlflow.db")
+    check_logged(f"sqlite:///{(project / 'mlflow.db').rename(project / 'other.db').as_posix()}")
+    assert not Path("mlflow.db").exists()
 
 
 def test_a_registered_model_follows_its_project(project, cli, monkeypatch, tmp_path_factory):

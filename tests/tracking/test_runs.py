@@ -2,9 +2,11 @@
 
 import getpass
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -135,7 +137,7 @@ def test_a_uri_that_nothing_takes_is_refused_without_its_password(folder, cli):
 
 def test_an_older_mlflows_store_is_never_migrated(project, cli):
     with closing(sqlite3.connect("mlflow.db")) as database, database:  # MLflow migrates a store that lacks a table
-        database.executescript("UPDATE alembic_version SET version_num = '71994744cf8e'; DROP TABLE jobs")
+        database.executescript("UPDATE alembic_version SET version_num = '0584bdc529eb'; DROP TABLE logged_model_tags")
     before = Path("mlflow.db").read_bytes()
     for words in (["list", "runs"], ["ui"], ["reproduce", "last"]):
         assert "mlflow db upgrade" in cli(*words).refusal
@@ -187,7 +189,8 @@ def test_what_was_deleted_is_computed_again(project, logged, cli, what):
 
 
 def test_a_moved_folder_keeps_working_whatever_its_name(folder, monkeypatch, logged, cli):
-    homes = [folder.with_name(name) for name in ("a b%20c", "é #d" if Path("C:/").is_absolute() else "é? #d")]
+    takes_question_marks = os.name != "nt" and not version("sqlalchemy").startswith("2.0.")
+    homes = [folder.with_name(name) for name in ("a b%20c", "é? #d" if takes_question_marks else "é #d")]
     shutil.copytree(folder, homes[0])
     monkeypatch.chdir(homes[0])
     run_id = rp.run("small.yaml").run_id
