@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -14,11 +15,20 @@ from resample_pipeline import process
 from resample_pipeline.errors import ResampleError
 
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+class UsersPath(click.Path):
+    """Windows' shells leave the ~ of the home folder to the program, and others do in --out=~/results."""
+
+    def convert(self, value: str | os.PathLike[str], param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        return Path(str(super().convert(os.path.expanduser(value), param, ctx)))  # noqa: PTH111
+
+
+PATH, FOLDER = UsersPath(), UsersPath(exists=True, file_okay=False)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 trust = click.option("--trust", is_flag=True, help="Let the config name your own code, and read the environment.")
-out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Write the result's files here.")
+out = click.option("--out", type=PATH, metavar="DIR", help="Write the result's files here.")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Print every job's tables, and more of a long grid.")
 uri = click.option("--uri", help="The MLflow store, if it is not MLFLOW_TRACKING_URI or ./mlflow.db.")
 overrides = click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
@@ -95,10 +105,10 @@ def list_(group: str | None, config_dir: Path | None, as_json: bool, uri: str | 
 
 
 @commands.command()
-@click.argument("data", type=click.Path(path_type=Path))
+@click.argument("data", type=PATH)
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
 @overrides
-@click.option("--out", type=click.Path(path_type=Path), default="experiment.yaml", metavar="FILE", show_default=True)
+@click.option("--out", type=PATH, default="experiment.yaml", metavar="FILE", show_default=True)
 def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None:
     """Write a short commented config for a data file."""
     from resample_pipeline.actions.starter import write_starter
@@ -159,11 +169,11 @@ def compare(**given: Any) -> int:
 
 @commands.command()
 @click.argument("run")
-@click.argument("data", type=click.Path(path_type=Path))
+@click.argument("data", type=PATH)
 @overrides
 @as_json
 @trust
-@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="A .csv or .parquet file to write.")
+@click.option("--out", type=PATH, metavar="FILE", help="A .csv or .parquet file to write.")
 @uri
 def predict(**given: Any) -> int:
     """Apply a run's selected model to the rows of a file.
@@ -179,7 +189,7 @@ def predict(**given: Any) -> int:
 @commands.command()
 @click.argument("run")
 @overrides
-@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The model's folder.")
+@click.option("--out", required=True, type=PATH, metavar="DIR", help="The model's folder.")
 @click.option("--register", metavar="NAME", help="Add it to MLflow's model registry under this name.")
 @trust
 @uri
@@ -196,7 +206,8 @@ def export(**given: Any) -> int:
 
 def status_of(arguments: list[str] | None = None) -> int:
     try:
-        return commands.main(arguments, prog_name="resample-pipeline", standalone_mode=False) or 0
+        # On Windows, click would take ~key for a home folder, ${key} for a variable and x*z for files.
+        return commands.main(arguments, "resample-pipeline", standalone_mode=False, windows_expand_args=False) or 0
     except ResampleError as error:
         click.echo("Error: " + "".join(letter if letter.isprintable() else " " for letter in str(error)), err=True)
         return error.status

@@ -77,7 +77,8 @@ def show(arguments: Arguments, as_json: bool) -> int:
         return DONE
     tree = saved_tree([job.saved_config() for job in jobs], [job.varied for job in jobs])
     labels = "".join(f"#   {printable(job.label)}\n" for job in jobs)
-    click.echo(f"# {counted(len(jobs), 'job')}:\n{labels}{to_yaml(tree)}", nl=False)
+    text = f"# {counted(len(jobs), 'job')}:\n{labels}{to_yaml(tree)}"
+    click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)  # a config is UTF-8, whatever the locale
     return DONE
 
 

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 TAG = "tag:yaml.org,2002:"
 FOR_A_TABLE = "For a table, set data.path."
 
+RULES = (
+    "A config is YAML saved as UTF-8, with plain spaces for indents and after colons, each key once, and quotes round "
+    "text that holds symbols."
+)
+BACKSLASHES = "Text with backslashes, such as a Windows path, takes single quotes or none."
 PACKAGE_HEADER = re.compile(r"(?:\s*#.*\n)*?\s*#\s*@package +(\S+)")
 
 
@@ -57,10 +62,8 @@ def read_yaml(path: Path) -> Document:
         place = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or getattr(error, "reason", None) or "it is not YAML"
         cause = re.sub(r" with value .*", "", cause, flags=re.DOTALL)  # a duplicate key's two values
-        raise ResampleError(
-            f"{path.name}{f', line {place.line + 1}' if place else ''}: {cause}. A config is YAML saved as UTF-8, "
-            "with plain spaces for indents and after colons, each key once, and quotes round text that holds symbols."
-        ) from None
+        rule = BACKSLASHES if "escape" in cause else RULES
+        raise ResampleError(f"{path.name}{f', line {place.line + 1}' if place else ''}: {cause}. {rule}") from None
     if not isinstance(content, dict | None):
         raise ResampleError(f"{path.name}: a config holds keys and values, such as `model: knn`. {FOR_A_TABLE}")
     header = PACKAGE_HEADER.match(text[:512].decode("utf-8-sig", "replace"))

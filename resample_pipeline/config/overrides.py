@@ -39,13 +39,13 @@ def is_override(text: str) -> bool:
 
 
 def parse_override(text: str) -> Override:
-    key, equals, typed = text.partition("=")
+    key, equals, typed = _unquoted(text).partition("=")  # cmd.exe leaves single quotes on
     restores, key = key.strip().startswith("~"), key.strip().lstrip("+~")
     refuse_hydra_key(key)
     if not key or not (equals or restores):
         raise ResampleError(
-            f'"{text[:100]}" is not an override. Write key=value, as in resampling.k=5, in quotes if it holds '
-            "spaces. A config file ends in .yaml, and a table is given as data.path=FILE."
+            f'"{text[:100]}" is not an override. Write key=value, as in resampling.k=5, in double quotes if it '
+            "holds spaces. A config file ends in .yaml, and a table is given as data.path=FILE."
         )
     if restores:
         return Override(key, [])

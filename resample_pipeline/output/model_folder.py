@@ -6,7 +6,7 @@ from pathlib import Path
 
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.files import write_whole
-from resample_pipeline.output.out_folder import manifest_line, unchanged_files
+from resample_pipeline.output.out_folder import check_closed, manifest_line, unchanged_files
 
 MANIFEST = ".model.sha256"  # the files that an export wrote, as `sha256sum` lists them
 LAST = "MLmodel"  # there is none while the files are a mixture
@@ -29,6 +29,7 @@ def _exchange(draft: Path, folder: Path) -> None:
             f"--out: {folder / taken[0]} is not as an earlier export wrote it, and would be overwritten. Move it, or "
             "choose another folder."
         )
+    check_closed(folder, earlier)
     for name in fresh:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     listed = "".join(manifest_line(draft, name) for name in fresh)

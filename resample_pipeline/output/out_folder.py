@@ -70,6 +70,7 @@ class OutFolder:
                 (self.path / emptied).rmdir()
 
     def _check_free(self, names: Iterable[str], earlier: list[str]) -> None:
+        check_closed(self.path, earlier)
         for name in sorted({*names} - {*earlier}):
             if os.path.lexists(path := self.path / name):
                 what = "is this run's input" if self._is_input(path) else "is not as an earlier result wrote it"
@@ -82,6 +83,15 @@ class OutFolder:
         """The files that an earlier result wrote, and that nobody has changed since."""
         names = unchanged_files(self.path, MANIFEST) if (self.path / MANIFEST).exists() else _by_time(self.path)
         return [name for name in names if not self._is_input(self.path / name)]
+
+
+def check_closed(folder: Path, names: Iterable[str]) -> None:
+    """Windows cannot remove a file that another program has open, nor rename it to its own name."""
+    for path in map(folder.joinpath, names):
+        try:
+            path.rename(path)
+        except PermissionError:
+            raise PermissionError(f"{path} cannot be replaced. If another program has it open, close it") from None
 
 
 def manifest_line(folder: Path, name: str) -> str:

@@ -73,9 +73,7 @@ def _source() -> str:
 def _commit(folder: Path) -> str | None:
     """Of the user's project."""
     try:
-        found = subprocess.run(
-            ["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, check=True, timeout=5
-        )
+        found = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, check=True, timeout=5)
     except (OSError, subprocess.SubprocessError):
         return None
-    return found.stdout.strip()
+    return found.stdout.decode().strip()

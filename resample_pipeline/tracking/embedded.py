@@ -19,7 +19,11 @@ ARTIFACTS = "mlruns"
 IN_A_PROJECT = re.compile(rf"(?:file:|/).*/{ARTIFACTS}(?:/(?P<id>\d+))?")
 EXPERIMENTS = """SELECT experiment_id, artifact_location FROM experiments WHERE experiment_id IN
     (SELECT experiment_id FROM runs JOIN tags USING (run_uuid) WHERE key = ?)"""
-MODEL_PATHS = (("logged_models", "artifact_location"), ("model_versions", "storage_location"))
+MODEL_PATHS = (
+    ("logged_models", "artifact_location"),
+    ("model_versions", "storage_location"),
+    ("model_versions", "source"),
+)
 
 
 def artifact_root(database: Path) -> str:
@@ -27,9 +31,11 @@ def artifact_root(database: Path) -> str:
 
 
 def local_folder(uri: str) -> Path | None:
-    if uri.startswith("file:"):
-        return Path(url2pathname(urlparse(uri).path))
-    return Path(uri) if uri.startswith("/") else None
+    if not uri.startswith("file:"):
+        return Path(uri) if Path(uri).is_absolute() else None
+    parts = urlparse(uri)
+    server = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"  # of a shared folder, on Windows
+    return Path(server + url2pathname(parts.path))
 
 
 def make_if_missing(location: Location, create: Callable[[str], object]) -> None:

@@ -12,6 +12,8 @@ from itertools import islice
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
+import psutil
+
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.tracking import last, view
 from resample_pipeline.tracking.lookup import existing_store
@@ -50,7 +52,7 @@ def serve(port: int | None, uri: str | None, announce: Callable[[dict[str, str]]
             log.seek(0)
             raise ResampleError(f"ui: MLflow's server stopped. It said: {store.location.scrubbed(log.read())[-500:]}")
         finally:
-            server.terminate()
+            _stop(server)
 
 
 def pages(store: "Store") -> dict[str, str]:
@@ -64,6 +66,14 @@ def pages(store: "Store") -> dict[str, str]:
     for experiment in names if store.location.database else [first, *others]:  # a server may have thousands
         view.save(store, experiment)
     return view.pages(first) | {f'Runs of "{names[other]}"': view.pages(other)["Runs"] for other in others}
+
+
+def _stop(server: "subprocess.Popen[bytes]") -> None:
+    """With the processes that it started, to which on Windows it cannot pass the signal on."""
+    with suppress(psutil.Error):
+        for child in psutil.Process(server.pid).children(recursive=True) if server.poll() is None else ():
+            child.terminate()
+    server.terminate()
 
 
 def _free_port(wanted: int | None) -> int:
