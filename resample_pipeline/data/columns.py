@@ -59,6 +59,7 @@ class Column:
         self.is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
         self.is_stored = cells.dtype.kind in "iuf"
         self.doubtful: Mask | None = None  # words that are other numbers under the other mark
+        self._words: dict[tuple[str, ...], Cells] = {}
 
     def under(self, mark: str | None) -> "Column":
         """The same cells under a decimal mark, unless the user has stated one."""
@@ -78,10 +79,16 @@ class Column:
         return codes, pc.utf8_trim_whitespace(words)
 
     def words(self, missing: Sequence[str] = MISSING_NUMBERS) -> Cells:
-        words = self._factors[1]
-        as_floats_show = [f"{word}.0" for word in self.missing]
-        is_missing = pc.is_in(words, pa.array(["", *self.missing, *as_floats_show, *missing], words.type))
-        return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(is_missing, None, words)))
+        if (key := tuple(missing)) not in self._words:
+            words = self._factors[1]
+            as_floats_show = [f"{word}.0" for word in self.missing]
+            is_missing = pc.is_in(words, pa.array(["", *self.missing, *as_floats_show, *missing], words.type))
+            self._words[key] = pd.Series(pd.arrays.ArrowStringArray(pc.if_else(is_missing, None, words)))
+        return self._words[key]
+
+    @cached_property
+    def has_digits(self) -> bool:
+        return bool(pc.any(pc.match_substring_regex(self._factors[1], "[0-9]")).as_py())
 
     def by_row(self, by_word: ArrayLike) -> Array:
         return np.asarray(by_word)[self._factors[0]]
@@ -121,7 +128,7 @@ class Column:
         if marks == {"."} or not words.str.contains(".", regex=False).any():
             with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, need only a cast
                 return as_floats(words.str.replace(",", ".") if marks == {","} else words)
-        if not words.str.contains("[0-9]").any():
+        if not self.has_digits:
             return np.full(len(words), np.nan)
         read = {mark: parse(words.fillna(""), mark) for mark in self.decimal or ".,"}
         unread = {mark: np.isnan(numbers).sum() for mark, numbers in read.items()}
@@ -144,6 +151,8 @@ class Column:
             return self.is_categorical
         if self._whole is not None:
             return False
+        if not self.has_digits and self.strays.any():
+            return True
         is_number, strays = ~np.isnan(self.word_numbers), self.words()[self.strays]
         if strays.empty:
             return not is_number.any() and bool(self.words(MISSING_WORDS).notna().any())

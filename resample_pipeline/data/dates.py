@@ -30,7 +30,7 @@ DAY_SHAPES = [
     rf"\d\d?(st|nd|rd|th)?\W*{MONTH}\W*(19|20)?\d\d",
     rf"{MONTH}\W+\d\d?(st|nd|rd|th)?\W+(19|20)?\d\d",
 ]
-DAY = rf"([a-z]+,? )?({'|'.join(DAY_SHAPES)})($|[T ,])"
+DAY = re.compile(rf"([a-z]+,? )?({'|'.join(DAY_SHAPES)})($|[T ,])", re.IGNORECASE | re.ASCII)
 LONGEST_SHORT_YEARS = 90 * 365
 SET_FORMAT = 'Set data.read.date_format, such as "%d/%m/%Y" for day first or "%m/%d/%Y" for month first.'
 
@@ -41,10 +41,10 @@ def is_dated(cells: Cells) -> bool:
 
 def is_written_as_dates(column: Column) -> bool:
     """Whether text names days, as a workbook would store them. Months and quarters stay levels."""
-    if column.is_categorical or not column.is_text:
+    if column.is_categorical or not column.is_text or not column.has_digits:
         return False
-    words = column.words().dropna().head(PROBED_ROWS)
-    return len(words) > 0 and bool(words.str.match(DAY, case=False).mean() > 0.5)
+    words = column.words().dropna().head(PROBED_ROWS).tolist()
+    return 2 * sum(bool(DAY.match(word)) for word in words) > len(words)
 
 
 def is_month_dot_year(column: Column) -> bool:

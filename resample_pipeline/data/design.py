@@ -150,7 +150,7 @@ class Encoder:
             if isinstance(column := training[name], pd.Categorical)
         }
         self.indicated = [
-            name for name in design.columns if design.indicates_missing and _is_often_missing(training[name])
+            name for name in design.columns if design.indicates_missing and _needs_indicator(training[name])
         ]
         self.fills = self._fills(training)
         self.transforms: dict[Call, Transform] = scales_of.transforms if scales_of else {}
@@ -271,8 +271,12 @@ def column_values(expression: Expression, read: Callable[[str], Values]) -> Valu
     return cast(Values, expression.evaluate(resolve))
 
 
-def _is_often_missing(column: Floats | pd.Categorical) -> bool:
-    return bool(pd.isna(column).sum() >= min(LEAST_MISSING, LEAST_MISSING_SHARE * len(column)))
+def is_often_missing(missing: Ints | int, rows: Ints | int) -> Mask:
+    return np.asarray(missing >= np.minimum(LEAST_MISSING, LEAST_MISSING_SHARE * rows))
+
+
+def _needs_indicator(column: Floats | pd.Categorical) -> bool:
+    return bool(is_often_missing(pd.isna(column).sum(), len(column)))
 
 
 def _level_counts(column: pd.Categorical) -> Ints:

@@ -18,6 +18,7 @@ from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import MOST_CANDIDATES, Candidate, Values, check_size, crossed, distinct
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.search import DEFAULT_TRIALS, Dimension, TrialCount, draw_trials, landmarks
 from resample_pipeline.notes import Notes
 from resample_pipeline.settings import Settings, explain
@@ -28,6 +29,7 @@ from resample_pipeline.usercode import Code
 # With classes, a last axis holds their probabilities and then, where the family `decides`, the predicted one's code.
 Predictor = Callable[[Features], Floats]
 Shortcut = Callable[[Splits], Floats]
+RefilledShortcut = Callable[[Splits, Notes], Floats]
 Redrawn = Callable[[Target], Floats]
 Estimator = Any  # whatever has scikit-learn's interface
 Transform = Literal["none", "log", "log1p"]
@@ -275,6 +277,12 @@ class Family(Settings):
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """A function from splits of `whole` to (candidates, held-out rows)."""
+        return None
+
+    def refilled(
+        self, whole: Training, candidates: list[Candidate], refills: Refills, *, leave_one_out: bool
+    ) -> RefilledShortcut | None:
+        """As `shortcut`, for splits that each learn their own fills and levels."""
         return None
 
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:

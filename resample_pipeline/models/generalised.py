@@ -8,25 +8,24 @@ import numpy as np
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
+from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.linear import Degree
+from resample_pipeline.models.moments import Moments
 from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Normal
+from resample_pipeline.models.numerics.many_classes import faintly_penalised, has_many_classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
+from resample_pipeline.models.refilled import RefilledNewton, is_straight
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated, separating_terms
+from resample_pipeline.models.separation import FAINT_PENALTY, SEPARATION
 from resample_pipeline.splits import Splits
 
 MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
-FAINT_PENALTY = 1e-8  # gives a separated fit one answer, whatever the order and names of columns and classes
 CERTAIN = 1e-6  # a row whose residual is smaller has no say in the fit
-SEPARATION = (
-    "Separation in some or all fits, by {names}: the target is predicted perfectly for some rows, so coefficients "
-    "have no finite value and predictions are overconfident. Use fewer features, model=lda, or a penalised estimator "
-    "such as sklearn.linear_model.LogisticRegression."
-)
 
 
 def class_likelihood(training: Training) -> Classes:
@@ -85,7 +84,7 @@ class Generalised(Regression):
         rotated = super()._rotate(training, candidate)
         rank = rotated.basis.rank()
         solution = self.maximum(rotated, rank, training)
-        if not solution.troubled()[0]:
+        if not solution.troubled()[0] or self._is_by_class(rank, training):
             return rotated
         near = ~self._is_certain(rotated.z, solution, training)
         if near.all() or near.sum() <= rank:
@@ -100,6 +99,17 @@ class Generalised(Regression):
         is_sound = not solution.troubled()[0] and self._is_certain(robust.z, solution, training)[~near].all()
         return robust if is_sound else rotated
 
+    def _is_by_class(self, rank: int, training: Training) -> bool:
+        """Whether Newton's Hessian is too large, so that the fit takes each class's own block and the faint penalty."""
+        return has_many_classes(self.likelihood(training).outputs, rank)
+
+    def maximum(self, rotated: Rotated, rank: int, training: Training) -> Solution:
+        if rank not in rotated.maxima and self._is_by_class(rank, training):
+            codes = np.unique(training.target, return_inverse=True)[1]
+            if solution := faintly_penalised(rotated.z[:, :rank], codes, training.weights, FAINT_PENALTY):
+                rotated.maxima[rank] = solution
+        return super().maximum(rotated, rank, training)
+
     def _is_certain(self, z: Floats, solution: Solution, training: Training) -> Mask:
         newton = self.newton(z, training)
         residuals = newton.likelihood.encode(training.target) - newton.means(solution.theta)[0]
@@ -111,6 +121,7 @@ class Generalised(Regression):
         if solution.troubled()[0]:
             for name in separating_terms(rotated.basis, rank, solution):
                 training.notes.add(SEPARATION, name)
+        if solution.troubled()[0] and solution.last_firm is not None:  # without that, it has the penalty already
             newton = self.newton(rotated.z[:, :rank], training, FAINT_PENALTY)
             solution = newton.fit(newton.likelihood.encode(training.target), training.weights, solution.last_firm)
         return solution.theta.reshape(-1, rank)
@@ -132,7 +143,7 @@ class Generalised(Regression):
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         """A converged fit forgets its start. A separated one does not, and would leak, so it is passed down."""
         (rotated, ranks), likelihood = self.rotated(whole, candidates), self.likelihood(whole)
-        if not likelihood.outputs or rotated.near is not None:
+        if not likelihood.outputs or rotated.near is not None or self._is_by_class(max(ranks), whole):
             return None
         starts = {}
         for candidate, rank in enumerate(ranks):
@@ -148,7 +159,21 @@ class Generalised(Regression):
                 predictors += whole.features.offset[splits.held_out.flat]
             return likelihood.predictions(likelihood.mean(predictors))
 
-        return predict
+        return predict if starts else None
+
+    def refilled(
+        self, whole: Training, candidates: list[Candidate], refills: Refills, *, leave_one_out: bool
+    ) -> RefilledShortcut | None:
+        if not is_straight(self, whole, candidates) or not (moments := Moments.of(whole, refills, with_target=False)):
+            return None
+        (rotated, (rank,)), likelihood = self.rotated(whole, candidates), self.likelihood(whole)
+        if not likelihood.outputs or rotated.near is not None or self._is_by_class(rank, whole):
+            return None
+        terms, to_terms = rotated.basis.terms(1 + len(whole.features.names))
+        found = dict(zip(terms, np.nan_to_num(to_terms) @ self._theta(rotated, rank, whole).T, strict=True))
+        slopes = np.array([found.get(name, np.zeros(likelihood.outputs)) for name in refills.features.names])
+        start = np.vstack([found["Intercept"] + moments.origin @ slopes, slopes]).T
+        return RefilledNewton(whole, moments, refills, likelihood, start)
 
     def cells(self, splits: Splits, columns: int) -> Ints:
         rows = min(splits.rows, 2**9) if splits.leave_one_out else splits.rows

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn import linear_model
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, slices
 from resample_pipeline.models.base import Estimator, Refits
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.active_set import Quadratics, widened
@@ -11,9 +11,11 @@ from resample_pipeline.models.penalised import Penalised
 from resample_pipeline.models.penalised_logistic import LogisticElasticNet, LogisticLasso
 from resample_pipeline.models.penalty import Mixture, alphas_of
 from resample_pipeline.models.ridge import Ridge
+from resample_pipeline.splits import Splits
 
 PRECISION = {"tol": 1e-7, "max_iter": 100_000}
 FAINT_RIDGE = 1e-9  # gives a lasso one answer, whatever the order and names of columns
+FEW_COLUMNS = 20  # with more, each α does better to start from the last one's fit
 TWIN = 1e-9  # the most that twin columns' squared distance is, as a share of their squared length
 MOST_COLUMNS_A_ROW = 5  # with more in use, the ridge is strong, and coordinate descent is quicker
 
@@ -33,16 +35,19 @@ class Lasso(Penalised):
             return _EvenLasso(alpha, **PRECISION)
         return linear_model.ElasticNet(alpha, l1_ratio=l1_ratio, **PRECISION)
 
-    def from_grams(self, grams: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
+    def from_covariances(self, covariances: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
         alphas, l1_ratio = alphas_of(candidates), self.l1_ratio(candidates[0])
-        hessians, linear = grams[:, :-1, :-1] / totals[:, None, None], grams[:, -1, :-1] / totals[:, None]
-        paths = np.empty((len(grams), len(alphas), linear.shape[1]))
+        hessians, linear = covariances[:, :-1, :-1], covariances[:, -1, :-1]
+        if linear.shape[1] <= FEW_COLUMNS:
+            blocks = slices(len(linear), len(alphas) * covariances[0].size)
+            return np.concatenate([_all_at_once(hessians[block], linear[block], alphas, l1_ratio) for block in blocks])
+        paths = np.empty((len(linear), len(alphas), linear.shape[1]))
         slopes: Floats = np.zeros(linear.shape)
         lasso = _with_ridge(hessians, 0)
         for k in np.argsort(-alphas):
             problems = lasso if l1_ratio == 1 else _with_ridge(hessians, alphas[k] * (1 - l1_ratio))
             limits = np.full(linear.shape, alphas[k] * l1_ratio)
-            paths[:, k] = slopes = problems.minimise(linear, limits, np.nan_to_num(slopes), np.arange(len(grams)))
+            paths[:, k] = slopes = problems.minimise(linear, limits, np.nan_to_num(slopes), np.arange(len(linear)))
         return paths
 
     def from_rows(self, x: Floats, y: Floats, total: float, candidates: list[Candidate]) -> Floats:
@@ -56,6 +61,11 @@ class Lasso(Penalised):
             path[k] = slopes = _wide_minimum(x, y, alphas[k], l1_ratio, np.nan_to_num(slopes))
         return path
 
+    def cells(self, splits: Splits, columns: int) -> Ints:
+        """Splits that step together share the cost of each step, so a block has at least five unless they are long."""
+        cells = super().cells(splits, columns)
+        return np.where(cells < 8 * BLOCK_CELLS, np.minimum(cells, 2 * BLOCK_CELLS // 5), cells)
+
 
 class ElasticNet(Lasso):
     hyperparameters = Mixture
@@ -67,6 +77,16 @@ class ElasticNet(Lasso):
 
 def _with_ridge(hessians: Floats, ridge: float) -> Quadratics:
     return Quadratics(hessians + max(ridge, FAINT_RIDGE) * np.eye(hessians.shape[1]))
+
+
+def _all_at_once(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:
+    """(splits, alphas, p), each from a start at 0."""
+    splits, size = linear.shape
+    ridges = np.maximum(alphas * (1 - l1_ratio), FAINT_RIDGE)[:, None, None] * np.eye(size)
+    problems = Quadratics((hessians[:, None] + ridges).reshape(-1, size, size))
+    linear = linear.repeat(len(alphas), axis=0)
+    limits = np.broadcast_to(np.tile(alphas * l1_ratio, splits)[:, None], linear.shape)
+    return problems.minimise(linear, limits, np.zeros(linear.shape), np.arange(len(linear))).reshape(splits, -1, size)
 
 
 def _wide_minimum(x: Floats, y: Floats, alpha: float, l1_ratio: float, slopes: Floats) -> Floats:

@@ -7,10 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
+from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
+from resample_pipeline.models.moments import Moments
 from resample_pipeline.models.numerics.algebra import SplitGrams, is_ill_conditioned, predict_padded, trusted, whiten
 from resample_pipeline.models.numerics.expansions import Powers
+from resample_pipeline.models.refilled import Refilled, is_straight
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
@@ -34,6 +37,12 @@ class Linear(Regression):
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         sizes = [self.size(whole.reference, candidate) for candidate in candidates]
         return NestedLeastSquares(*self.rotated(whole, candidates), sizes, whole)
+
+    def refilled(
+        self, whole: Training, candidates: list[Candidate], refills: Refills, *, leave_one_out: bool
+    ) -> RefilledShortcut | None:
+        moments = Moments.of(whole, refills) if is_straight(self, whole, candidates) else None
+        return Refilled(whole, moments, refills) if moments else None
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         rotated, ranks = self.rotated(whole, candidates)

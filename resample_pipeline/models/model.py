@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from typing import cast
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from resample_pipeline.data.dataset import Dataset, Target, take
 from resample_pipeline.data.design import Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.ahead import Ahead, ahead_of
-from resample_pipeline.models.base import Family, Predictor, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import Family, Predictor, RefilledShortcut, Shortcut, Training, UnfitError
 from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.transform import BackTransformed, transformed
 from resample_pipeline.notes import Notes
 from resample_pipeline.splits import Splits
@@ -72,7 +74,7 @@ class Model:
 
     def release(self) -> None:
         """Frees the design matrices, which a sweep could not hold for every job. They are made again on demand."""
-        for name in ("whole", "shortcuts"):
+        for name in ("whole", "shortcuts", "refilled"):
             vars(self).pop(name, None)
 
     def training(self, features: Features, target: Target, weights: Floats | None, seed: int, notes: Notes) -> Training:
@@ -123,14 +125,28 @@ class Model:
             return self.family.shortcut(self.whole, self.settings(path), leave_one_out=self.leave_one_out)
         return None
 
+    @cached_property
+    def refilled(self) -> list[RefilledShortcut | None]:
+        serves = self.fast and self.family.transform == "none" and (self.leave_one_out or not self.data.design.learns)
+        refills = Refills.of(self.data, self.encoder, self.features) if serves else None
+        return [self._refilled(path, refills) if refills else None for path in self.paths]
+
+    def _refilled(self, path: list[int], refills: Refills) -> RefilledShortcut | None:
+        with suppress(UnfitError):
+            return self.family.refilled(self.whole, self.settings(path), refills, leave_one_out=self.leave_one_out)
+        return None
+
+    def _shares_splits(self, path: int) -> bool:
+        return bool(self.shortcuts[path] or self.refilled[path])
+
     def training_mse(self) -> Floats | None:
-        if len(self.paths) > 1 or self.shortcuts[0] is None:
+        if len(self.paths) > 1 or not self._shares_splits(0):
             return None
         return self.family.training_mse(self.whole, self.candidates)
 
     def blocks(self, splits: Splits, path: int) -> Iterator[slice]:
         """Runs of splits that each make one task. They depend on sizes alone."""
-        if self.shortcuts[path] is None:
+        if not self._shares_splits(path):
             step = max(1, min(len(splits) // SPLITS_A_REFIT_BLOCK, SPLITS_A_REFIT_BLOCK))
             yield from (slice(start, start + step) for start in range(0, len(splits), step))
             return
@@ -143,27 +159,36 @@ class Model:
             start = stop
 
     def predict(self, splits: Splits, path: int, seed: int) -> Predictions:
-        """By the shortcut, and by refits wherever that leaves NaN."""
-        candidates, shortcut = self.paths[path], self.shortcuts[path]
-        shape = (len(candidates), len(splits.held_out.flat), *self.class_axis)
-        ahead = ahead_of(self.data, splits, self.encoder)
-        values = shortcut and (ahead.by_shortcut(shortcut, splits) if ahead else shortcut(splits))
-        predicted = Predictions(np.full(shape, np.nan) if values is None else values)
-        unseen = self._unseen(splits, predicted.notes if path == 0 else Notes())
-        if unseen is not None:
-            predicted.values[:, unseen] = np.nan
-        if np.isfinite(predicted.values.sum()):
-            return predicted
-        folds = splits.held_out.segments
-        lacking = folds.sum(~np.isfinite(predicted.values.reshape(*shape[:2], -1)).all(axis=2) * 1) > 0
+        """By the shortcuts, and by refits wherever they leave NaN."""
+        candidates, ahead = self.paths[path], ahead_of(self.data, splits, self.encoder)
+        predicted = self._by_shortcuts(splits, path, ahead)
+        lacking, bounds = _lacking(predicted.values, splits), splits.held_out.segments.bounds
         for k in np.flatnonzero(lacking.any(axis=0)).tolist():
             if wanted := [j for j in np.flatnonzero(lacking[:, k]) if candidates[j] not in predicted.unfit]:
                 training, encoder = self._learn(splits.training(k), seed, predicted.notes)
                 later = ahead and ahead_of(self.data, splits.take(slice(k, k + 1)), encoder)
                 new = later or self._encoded(splits.held_out[k], encoder)
                 refitted = self.refit(training, [candidates[j] for j in wanted], new, predicted.unfit)
-                predicted.values[wanted, folds.bounds[k] : folds.bounds[k + 1]] = refitted
+                predicted.values[wanted, bounds[k] : bounds[k + 1]] = refitted
         return predicted
+
+    def _by_shortcuts(self, splits: Splits, path: int, ahead: Ahead | None) -> Predictions:
+        """On the features of all rows where those will do, and otherwise on each split's own."""
+        shortcut, notes, values = self.shortcuts[path], Notes(), None
+        unseen = self._unseen(splits, notes if path == 0 else Notes())
+        if not ahead and (not shortcut or (unseen is not None and not splits.leave_one_out)) and self.refilled[path]:
+            return Predictions(cast(RefilledShortcut, self.refilled[path])(splits, notes), notes)
+        if shortcut:
+            values = ahead.by_shortcut(shortcut, splits) if ahead else shortcut(splits)
+        if values is None:
+            shape = (len(self.paths[path]), len(splits.held_out.flat), *self.class_axis)
+            return Predictions(np.full(shape, np.nan), notes)
+        if unseen is not None:
+            values[:, unseen] = np.nan
+        is_left = np.asarray(_lacking(values, splits).any(axis=0))
+        if not ahead and is_left.any() and (refilled := self.refilled[path]):
+            values[:, is_left[splits.held_out.segments.owners]] = refilled(splits.take(np.flatnonzero(is_left)), notes)
+        return Predictions(values, notes)
 
     def feeds_back(self, splits: Splits) -> bool:
         """Whether some held-out row's lags are forecasts, and not the true values that `split` gives."""
@@ -261,9 +286,19 @@ class Model:
         return totals | ({"": np.bincount(self.data.target)} if self.data.classes else {})
 
 
+def _lacking(predictions: Floats, splits: Splits) -> Mask:
+    """(candidates, splits): where some prediction is missing."""
+    if np.isfinite(predictions.sum()):
+        return np.zeros((len(predictions), len(splits)), dtype=bool)
+    is_missing = ~np.isfinite(predictions.reshape(*predictions.shape[:2], -1)).all(axis=2)
+    return np.asarray(splits.held_out.segments.sum(is_missing * 1) > 0)
+
+
 def _absent(labels: Ints, totals: Ints, splits: Splits) -> Mask:
     """For each held-out row, whether its split trains on no row of its label. One False if none can."""
     if splits.complement and totals[totals > 0].min() > splits.listed.sizes.max():
         return np.zeros(1, dtype=bool)
+    if splits.leave_one_out:
+        return np.asarray(totals[labels[splits.held_out.flat]] == 1)
     counts = splits.training_counts(labels, totals)
     return np.asarray(counts[splits.held_out.segments.owners, labels[splits.held_out.flat]] == 0)

@@ -1,20 +1,23 @@
 """Penalised least squares: a whole path of penalties from one Gram matrix."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self, cast
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, slices, weights_or_ones
-from resample_pipeline.data.bases import ROUNDING
+from resample_pipeline.arrays import Floats, weights_or_ones
 from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Estimator, Piped, Predictor, Redrawn, Shortcut, Training, matrix
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Candidate
-from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means, predict_padded
+from resample_pipeline.models.moments import LEAST_VARIANCE, Moments, Scatter, in_blocks
+from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.penalised_logistic import PenalisedLogistic
-from resample_pipeline.models.penalty import LEAST_VARIANCE, Penalty, inverse_sd
+from resample_pipeline.models.penalty import Penalty
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.splits import Splits
 
 
@@ -24,39 +27,36 @@ class Affine:
     intercepts: Floats  # (..., 1), at the origin
     slopes: Floats  # (..., features)
 
+    @classmethod
+    def of(cls, moments: Moments, theta: Floats) -> Self:
+        """From coefficients (..., columns of the table)."""
+        return cls(moments.origin, theta[..., :1], theta[..., 1:-1])
+
     def __call__(self, new: Features) -> Floats:
         return np.asarray(self.intercepts + self.slopes @ (new.x - self.origin).T)
 
 
-class Moments:
-    """The Gram matrix of [1, x, y] for any split. Its means and scales follow from that, with no pass over rows."""
+@dataclass(frozen=True, eq=False)
+class Downdates:
+    """The shortcut."""
 
-    @classmethod
-    def of(cls, training: Training) -> "Moments | None":
-        """None where columns outnumber rows, which are then the cheaper way."""
-        is_tall = len(training.features.names) < len(training)
-        return training.remember("moments", lambda: cls(training)) if is_tall else None
+    moments: Moments
+    solve: Callable[[Scatter], Floats]
+    refills: Refills | None
+    shares_scales: bool
 
-    def __init__(self, training: Training) -> None:
-        x = training.features.x
-        self.origin = np.append(x.mean(axis=0), np.median(training.target))
-        table = np.empty((len(x), x.shape[1] + 2))
-        for rows in slices(len(x), x.shape[1], 2**15):
-            np.subtract(x[rows], self.origin[:-1], out=table[rows, 1:-1])
-        table[:, 0], table[:, -1] = 1, training.target - self.origin[-1]
-        self.grams = SplitGrams(table, training.weights)
-        self.variances = centred(self.grams.whole[None])[-1][0]
-        self.varies: Mask = self.variances > np.square(ROUNDING * self.origin[:-1])
+    def __call__(self, splits: Splits) -> Floats:
+        return in_blocks(self._predict, splits, self.moments.grams.whole.size)
 
-    def predictor(self, theta: Floats) -> Affine:
-        """From coefficients (..., columns of the table)."""
-        return Affine(self.origin[:-1], theta[..., :1], theta[..., 1:-1])
+    def _predict(self, splits: Splits) -> Floats:
+        scatter, held_out = self.moments.of_splits(splits, self.refills, shares_scales=self.shares_scales)
+        return predict_padded(self.solve(scatter), held_out, splits.held_out)
 
-
-def centred(grams: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """From Gram matrices of [1, x, y]: sums of weights, means, centred Gram matrices, and the variances of x."""
-    totals, means, scatters = about_means(grams)
-    return totals, means, scatters, np.einsum("sii->si", scatters)[:, :-1] / totals[:, None]
+    def coefficients(self, splits: Splits) -> Floats:
+        """(splits, candidates, 1 + features), for forecasts."""
+        theta = self.solve(self.moments.scatter(self.moments.grams.of_training(splits)))[..., :-1]
+        theta[..., 0] -= theta[..., 1:] @ self.moments.origin
+        return theta
 
 
 class Penalised(Penalty):
@@ -74,8 +74,8 @@ class Penalised(Penalty):
         """scikit-learn's, for rows whose weights sum to `total`."""
         raise NotImplementedError
 
-    def from_grams(self, grams: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
-        """Coefficients (splits, candidates, p) from the centred Gram matrices of [x, y], and the sums of weights."""
+    def from_covariances(self, covariances: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
+        """Coefficients (splits, candidates, p) from the covariances of [x, y], and the sums of weights."""
         raise NotImplementedError
 
     def from_rows(self, x: Floats, y: Floats, total: float, candidates: list[Candidate]) -> Floats:
@@ -88,13 +88,9 @@ class Penalised(Penalty):
         return Piped(matrix, scaled, fitted)
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
-        x = training.features.x
         if moments := Moments.of(training):
-            scales = inverse_sd(moments.variances, moments.varies)
-            if training.reference is not training.features:
-                scales = self.standardiser(training).scale
-            theta = self._solve(moments, *centred(moments.grams.whole[None])[:3], scales[None], candidates)
-            return moments.predictor(theta[0])
+            return Affine.of(moments, self._of_all_rows(training, moments, candidates))
+        x = training.features.x
         scaled, weights = self.standardiser(training), weights_or_ones(training.weights, len(x))
         table = np.column_stack([scaled(x), training.target])
         means = weights @ table / weights.sum()
@@ -102,22 +98,19 @@ class Penalised(Penalty):
         slopes = self.from_rows(table[:, :-1], table[:, -1], weights.sum(), candidates)
         return Affine(scaled.centre, (means[-1] - slopes @ means[:-1])[:, None], slopes * scaled.scale)
 
-    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
-        if not (moments := Moments.of(whole)):
+    def shared(
+        self, whole: Training, candidates: list[Candidate], refills: Refills | None, *, leave_one_out: bool
+    ) -> Shortcut | None:
+        if not (moments := Moments.of(whole, refills)):
             return None
-
-        def predict(splits: Splits) -> Floats:
-            grams, held_out = moments.grams(splits)
-            return predict_padded(self._resampled(moments, grams, candidates, leave_one_out), held_out, splits.held_out)
-
-        return predict
+        return Downdates(moments, partial(self._solve, moments, candidates=candidates), refills, leave_one_out)
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         if not (moments := Moments.of(whole)):
             return None
         gram = moments.grams.whole
-        mixes = self._resampled(moments, gram[None], candidates)[0]  # of the table's columns, into the residual
-        mixes[:, 0] -= moments.origin[-1]
+        mixes = self._of_all_rows(whole, moments, candidates).copy()  # of the table's columns, into the residual
+        mixes[:, 0] -= moments.middle
         mixes[:, -1] = -1
         squares, bulk = np.vecdot(mixes @ gram, mixes), np.square(mixes) @ gram.diagonal()
         return squares / gram[0, 0] if (squares > LEAST_VARIANCE * bulk).all() else None
@@ -125,38 +118,25 @@ class Penalised(Penalty):
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
         if not (moments := Moments.of(whole)) or not moments.varies.all():
             return None
-        grams = WeightedGrams(moments.grams.weighted)
 
         def predict(counts: Target) -> Floats:
-            return moments.predictor(self._resampled(moments, grams(counts), candidates))(new).swapaxes(0, 1)
+            theta = self._solve(moments, moments.of_draws(counts), candidates)
+            return Affine.of(moments, theta)(new).swapaxes(0, 1)
 
         return predict
 
-    def _resampled(
-        self, moments: Moments, grams: Floats, candidates: list[Candidate], shares_scales: bool = False
-    ) -> Floats:
-        """As `_solve`, with NaN for a resample in which a column has lost its spread."""
-        totals, means, grams, variances = centred(grams)
-        ill_conditioned = (variances < LEAST_VARIANCE * moments.variances) & moments.varies
-        scales = inverse_sd(moments.variances if shares_scales else variances, moments.varies & ~ill_conditioned)
-        theta = self._solve(moments, totals, means, grams, scales, candidates)
-        theta[ill_conditioned.any(axis=1)] = np.nan
-        return theta
+    def _of_all_rows(self, training: Training, moments: Moments, candidates: list[Candidate]) -> Floats:
+        scatter = moments.whole
+        if training.reference is not training.features:
+            scatter = replace(scatter, scales=self.standardiser(training).scale * (scatter.scales > 0))
+        return np.asarray(self._solve(moments, scatter, candidates)[0])
 
-    def _solve(
-        self,
-        moments: Moments,
-        totals: Floats,
-        means: Floats,
-        grams: Floats,
-        scales: Floats,
-        candidates: list[Candidate],
-    ) -> Floats:
-        """(splits, candidates, columns of the moments' table)"""
-        theta = np.zeros((len(grams), len(candidates), means.shape[1] + 1))
-        both = np.pad(scales, [(0, 0), (0, 1)], constant_values=1)
-        theta[..., 1:-1] = (
-            self.from_grams(grams * both[:, None] * both[:, :, None], totals, candidates) * scales[:, None]
-        )
-        theta[..., 0] = moments.origin[-1] + means[:, -1:] - np.vecdot(theta[..., 1:-1], means[:, None, :-1])
+    def _solve(self, moments: Moments, scatter: Scatter, candidates: list[Candidate]) -> Floats:
+        """(resamples, candidates, columns of the moments' table), with NaN for a resample that is not sound."""
+        means = scatter.means
+        theta = np.zeros((len(means), len(candidates), means.shape[1] + 1))
+        slopes = self.from_covariances(scatter.standardised(), scatter.totals, candidates)
+        theta[..., 1:-1] = slopes * scatter.scales[:, None]
+        theta[..., 0] = moments.middle + means[:, -1:] - np.vecdot(theta[..., 1:-1], means[:, None, :-1])
+        theta[~scatter.is_sound] = np.nan
         return theta

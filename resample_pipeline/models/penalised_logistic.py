@@ -3,7 +3,8 @@
 Two classes have one vector of coefficients. More have one each, all penalised, so that no class is special.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
@@ -13,11 +14,13 @@ from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.design import Features
 from resample_pipeline.models.base import Predictor, Redrawn, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
+from resample_pipeline.models.moments import MOST_CELLS_AT_ONCE, Moments, Scatter, in_blocks
 from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.log_loss import LogLoss
 from resample_pipeline.models.numerics.proximal import MEMORY, solve_path, solve_wide_path
 from resample_pipeline.models.numerics.recoding import Recoding
-from resample_pipeline.models.penalty import LEAST_VARIANCE, Mixture, Penalty, alphas_of, inverse_sd
+from resample_pipeline.models.penalty import Mixture, Penalty, alphas_of
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.splits import Splits
 
 
@@ -44,52 +47,44 @@ def _probabilities(scores: Floats, classes: int) -> Floats:
     return np.asarray(softmax(scores, axis=-2).mT)
 
 
+@dataclass(frozen=True, eq=False)
 class Resamples:
-    """Fits to any weights of some rows. Each standardises the features by its own."""
+    """Fits to any resamples of some rows. Each standardises its own features."""
 
-    def __init__(self, whole: Training, candidates: list[Candidate], l1_ratio: float, *, shares_scales: bool) -> None:
-        self.whole, self.alphas, self.l1_ratio = whole, alphas_of(candidates), l1_ratio
-        self.scaled, self.shares_scales = Penalty.standardiser(whole), shares_scales
-        self.table = whole.remember("standardised", lambda: _with_ones(self.scaled(whole.features.x)))
+    whole: Training
+    moments: Moments
+    alphas: Floats
+    l1_ratio: float
 
-    def theta(self, counts: Array) -> Floats:
-        """(resamples, alphas, outputs, the table's columns). NaN for one that lacks a class, or a column's spread."""
-        whole, varies = self.whole, np.append(False, self.scaled.scale > 0)
-        weights = counts * weights_or_ones(whole.weights, len(whole))
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        squares = sum(shares[:, rows] @ np.square(self.table[rows]) for rows in slices(*self.table.shape))
-        variances = squares - np.square(shares @ self.table)
-        is_lost = (variances < LEAST_VARIANCE) & varies
-        scales = inverse_sd(np.ones_like(variances) if self.shares_scales else variances, varies & ~is_lost)
-        scales[:, 0] = 1
+    @property
+    def cells(self) -> int:
+        """Roughly the numbers that each takes."""
+        rows, columns = self.moments.table.shape
+        return rows + (self.whole.classes - 1) * columns * (2 * columns + 3 * MEMORY + len(self.alphas))
+
+    def theta(self, counts: Array, scatter: Scatter) -> Floats:
+        """(resamples, alphas, outputs, the table's columns). NaN for one that lacks a class, or is not sound."""
+        whole, weights = self.whole, counts * weights_or_ones(self.whole.weights, len(self.whole))
         has_classes = [np.bincount(whole.target, row, whole.classes).all() for row in weights]
-        sound = np.flatnonzero(has_classes & ~is_lost.any(axis=1))
-        loss = LogLoss(self.table, whole.target, whole.classes, weights[sound], Recoding(scales[sound]))
+        sound = np.flatnonzero(has_classes & scatter.is_sound)
+        recoding = replace(scatter.recoding, scales=_with_ones(scatter.scales)).take(sound)
+        loss = LogLoss(self.moments.table, whole.target, whole.classes, weights[sound], recoding)
         theta = np.full((len(counts), len(self.alphas), *loss.shape[1:]), np.nan)
         if len(sound):
-            path = solve_path(loss, self.alphas, self.l1_ratio)
-            theta[sound] = loss.recoding.coefficients(path.reshape(len(sound), -1, path.shape[3])).reshape(path.shape)
+            theta[sound] = solve_path(loss, self.alphas, self.l1_ratio) * recoding.scales[:, None, None]
         return theta
 
-    def blocks(self, count: int) -> list[slice]:
-        """Runs of resamples that are solved together."""
-        rows, columns = self.table.shape
-        size = rows + self.whole.classes * columns * (3 * columns + 3 * MEMORY + len(self.alphas))
-        return list(slices(count, size, 32 * BLOCK_CELLS))
+    def predict_held_out(self, splits: Splits, refills: Refills | None, *, shares_scales: bool) -> Floats:
+        scatter, held_out = self.moments.of_splits(splits, refills, shares_scales=shares_scales)
+        theta = self.theta(splits.training_counts(), scatter)
+        scores = predict_padded(theta.reshape(len(splits), -1, theta.shape[3]), held_out, splits.held_out)
+        return _probabilities(scores.reshape(*theta.shape[1:3], -1), self.whole.classes)
 
-    def predict_held_out(self, splits: Splits) -> Floats:
-        parts = []
-        for block in map(splits.take, self.blocks(len(splits))):
-            theta, rows = self.theta(block.training_counts()), self.table[block.held_out.padded()]
-            scores = predict_padded(theta.reshape(len(block), -1, theta.shape[3]), rows, block.held_out)
-            parts.append(_probabilities(scores.reshape(*theta.shape[1:3], -1), self.whole.classes))
-        return np.concatenate(parts, axis=1)
-
-    def predict(self, counts: Target, new: Features) -> Floats:
-        theta = np.concatenate([self.theta(counts[block]) for block in self.blocks(len(counts))])
-        theta[..., 1:] *= self.scaled.scale
+    def predict_drawn(self, counts: Target, new: Features) -> Floats:
+        blocks = (counts[block] for block in slices(len(counts), self.cells, MOST_CELLS_AT_ONCE))
+        theta = np.concatenate([self.theta(block, self.moments.of_draws(block)) for block in blocks])
         classes = self.whole.classes
-        return Softmax(self.scaled.centre, theta.swapaxes(0, 1), np.arange(classes), classes)(new)
+        return Softmax(self.moments.origin, theta.swapaxes(0, 1), np.arange(classes), classes)(new)
 
 
 def _with_ones(x: Floats) -> Floats:
@@ -112,7 +107,7 @@ class PenalisedLogistic(Penalty):
         alphas, l1_ratio, is_wide = alphas_of(candidates), self.l1_ratio(candidates[0]), x.shape[1] >= len(x)
 
         def loss(x: Floats) -> LogLoss:
-            return LogLoss(_with_ones(x), codes, len(present), weights[None], Recoding(np.ones((1, 1 + x.shape[1]))))
+            return LogLoss(_with_ones(x), codes, len(present), weights[None], Recoding.none(1, 1 + x.shape[1]))
 
         theta: Floats
         if len(present) == 1:
@@ -126,19 +121,21 @@ class PenalisedLogistic(Penalty):
         theta[..., 1:] *= scaled.scale
         return Softmax(scaled.centre, theta, present, training.classes)
 
-    def _resamples(self, whole: Training, candidates: list[Candidate], *, shares_scales: bool) -> Resamples | None:
-        if len(whole.features.names) >= len(whole):
-            return None
-        return Resamples(whole, candidates, self.l1_ratio(candidates[0]), shares_scales=shares_scales)
+    def _resamples(self, whole: Training, candidates: list[Candidate], refills: Refills | None) -> Resamples | None:
+        moments = Moments.of(whole, refills, with_target=False)
+        return Resamples(whole, moments, alphas_of(candidates), self.l1_ratio(candidates[0])) if moments else None
 
-    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
-        resamples = self._resamples(whole, candidates, shares_scales=leave_one_out)
-        return resamples.predict_held_out if resamples else None
+    def shared(
+        self, whole: Training, candidates: list[Candidate], refills: Refills | None, *, leave_one_out: bool
+    ) -> Shortcut | None:
+        if not (resamples := self._resamples(whole, candidates, refills)):
+            return None
+        predict = partial(resamples.predict_held_out, refills=refills, shares_scales=leave_one_out)
+        return partial(in_blocks, predict, cells=resamples.cells)
 
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
-        if not (resamples := self._resamples(whole, candidates, shares_scales=False)):
-            return None
-        return lambda counts: resamples.predict(counts, new)
+        resamples = self._resamples(whole, candidates, None)
+        return partial(resamples.predict_drawn, new=new) if resamples else None
 
     def cells(self, splits: Splits, columns: int) -> Ints:
         """Splits that step together share each pass over the rows, so a block has at least five."""

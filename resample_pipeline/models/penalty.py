@@ -5,13 +5,12 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats, Mask, weights_or_ones
-from resample_pipeline.models.base import Family, Training
+from resample_pipeline.arrays import Floats, weights_or_ones
+from resample_pipeline.models.base import Family, RefilledShortcut, Shortcut, Training
 from resample_pipeline.models.estimators import Standardiser
 from resample_pipeline.models.grids import Candidate, round_steps
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.settings import Settings
-
-LEAST_VARIANCE = 1e-6  # as a share of all rows' variance; below it a downdate has lost too many digits
 
 
 class Alpha(Settings):
@@ -46,6 +45,21 @@ class Penalty(Family):
             return self.model_copy(update={"grid": self.grid | self.default_grid(whole)}).resolved(whole)
         return super().resolved(whole)
 
+    def shared(
+        self, whole: Training, candidates: list[Candidate], refills: Refills | None, *, leave_one_out: bool
+    ) -> Shortcut | None:
+        """The shortcut, with or without refills."""
+        raise NotImplementedError
+
+    def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
+        return self.shared(whole, candidates, None, leave_one_out=leave_one_out)
+
+    def refilled(
+        self, whole: Training, candidates: list[Candidate], refills: Refills, *, leave_one_out: bool
+    ) -> RefilledShortcut | None:
+        shortcut = self.shared(whole, candidates, refills, leave_one_out=leave_one_out)
+        return (lambda splits, _: shortcut(splits)) if shortcut else None
+
     def default_values(self, whole: Training) -> list[float]:
         """From where one part of the penalty leaves almost no coefficient, to where neither shrinks much."""
         rows, columns = whole.features.x.shape
@@ -69,7 +83,3 @@ class Penalty(Family):
 
 def alphas_of(candidates: list[Candidate]) -> Floats:
     return np.array([candidate["alpha"] for candidate in candidates])
-
-
-def inverse_sd(variances: Floats, varies: Mask) -> Floats:
-    return np.asarray(1 / np.sqrt(np.where(varies, variances, np.inf)))

@@ -1,6 +1,7 @@
 """Ridge regression: for numbers, ‖y − Xβ‖² + α‖β‖² on standardised features."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from resample_pipeline.arrays import Floats, weights_or_ones
 from resample_pipeline.models.base import Estimator, Refits, Shortcut, Training
@@ -10,6 +11,9 @@ from resample_pipeline.models.penalised import Penalised
 from resample_pipeline.models.penalised_logistic import LogisticRidge
 from resample_pipeline.models.penalty import alphas_of
 from resample_pipeline.splits import Splits
+
+FEW_COLUMNS = 20
+LEAST_SHIFT = 1e-7  # of the diagonal: under a smaller α, the null space must be found and left out
 
 
 class Ridge(Penalised):
@@ -27,11 +31,14 @@ class Ridge(Penalised):
 
         return Ridge(candidate["alpha"], solver="svd")
 
-    def from_grams(self, grams: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
-        """One eigendecomposition serves every α."""
+    def from_covariances(self, covariances: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
+        """One decomposition serves every α."""
+        grams, alphas = covariances * totals[:, None, None], alphas_of(candidates)
+        if grams.shape[1] > FEW_COLUMNS and alphas.min() > LEAST_SHIFT * totals.max():
+            return np.array([_shifted_solutions(gram[:-1, :-1], gram[-1, :-1], alphas) for gram in grams])
         values, vectors = np.linalg.eigh(grams[:, :-1, :-1])
         scores = grams[:, -1:, :-1] @ vectors
-        return np.asarray(scores / (_cleaned(values)[:, None] + alphas_of(candidates)[:, None]) @ vectors.mT)
+        return np.asarray(scores / (_cleaned(values)[:, None] + alphas[:, None]) @ vectors.mT)
 
     def from_rows(self, x: Floats, y: Floats, total: float, candidates: list[Candidate]) -> Floats:
         values, vectors = np.linalg.eigh(x @ x.T)
@@ -63,6 +70,24 @@ class Ridge(Penalised):
             return np.asarray(whole.target[rows] - (whole.target[rows] - fitted) / one_minus_leverage)
 
         return predict
+
+
+def _shifted_solutions(gram: Floats, right: Floats, alphas: Floats) -> Floats:
+    """(G + αI)⁻¹b for each α. With G = QTQᵀ and T tridiagonal, that is a fraction of the work of G's eigenvectors."""
+    work = 64 * max(len(gram), len(alphas))
+    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(gram, lower=1, lwork=work)
+    reflectors = np.asfortranarray(reflectors[1:, :-1])
+
+    def rotated(vectors: Floats, transposed: str) -> Floats:
+        return np.vstack([vectors[:1], lapack.dormqr("L", transposed, reflectors, factors, vectors[1:], work)[0]])
+
+    # All the systems, end to end, are one tridiagonal system.
+    besides, rights = (
+        np.tile(np.append(beside, 0), len(alphas)),
+        np.tile(rotated(right[:, None], "T"), (len(alphas), 1)),
+    )
+    solutions = lapack.dptsv((diagonal + alphas[:, None]).ravel(), besides[:-1], rights)[2]
+    return rotated(solutions.reshape(len(alphas), -1).T, "N").T
 
 
 def _cleaned(eigenvalues: Floats) -> Floats:

@@ -8,6 +8,7 @@ from resample_pipeline.arrays import Floats, Ints, Mask
 MOST_STACKED = 32  # with more columns, each system is solved on its own
 HASTY_STEPS = 16
 NEARLY = 0.9  # a column pulled with this share of the penalty may yet join
+RUNAWAY = 100  # times the largest b: such a coefficient is far out along collinear columns, where signs say little
 SLACK = 1e-13  # of the largest pull: less than this is rounding
 
 
@@ -23,8 +24,8 @@ class Quadratics:
     """½ θᵀHθ − bᵀθ + Σ λ|θ|, for positive definite H (problems, p, p).
 
     Given their signs s, the coefficients in use solve Hθ = b − λs. Those that cross 0 leave. If none does, those
-    pulled harder than λ join, and if none is, that is the minimum. At first all that cross leave at once, which is
-    quick and may cycle. Later a step ends at the first crossing, as in Lawson and Hanson's NNLS, which cannot.
+    pulled harder than λ join, and if none is, that is the minimum. A step ends at the first crossing, as in
+    Lawson and Hanson's NNLS. In the first few steps the later ones leave too, which is quicker but might cycle.
     """
 
     def __init__(self, hessians: Floats) -> None:
@@ -36,17 +37,16 @@ class Quadratics:
         if not limits.any():
             return self._solve(problems, limits == 0, linear)
         minima, going, theta = np.full(linear.shape, np.nan), np.arange(len(linear)), start
+        size = np.abs(linear).max(axis=1, keepdims=True)
         signs = np.sign(theta) + self._joining(problems, linear, limits, theta)
         for step in range(HASTY_STEPS + 10 * linear.shape[1]):
             target = self._solve(problems, (signs != 0) | (limits == 0), linear - limits * signs)
             crossed = (target * signs < 0) & (limits > 0)
             is_feasible = ~np.asarray(crossed.any(axis=1, keepdims=True))
-            if step < HASTY_STEPS:
-                theta = np.where(is_feasible, target, theta)
-            else:
-                shares = np.divide(theta, theta - target, out=np.ones(theta.shape), where=crossed)
-                share = shares.min(axis=1, keepdims=True)
-                theta, crossed = theta + share * (target - theta), crossed & (shares == share)
+            shares = np.divide(theta, theta - target, out=np.ones(theta.shape), where=crossed)
+            share = shares.min(axis=1, keepdims=True)
+            in_haste = (step < HASTY_STEPS) & (share > 0) & (np.abs(target) < RUNAWAY * size)
+            theta, crossed = theta + share * (target - theta), crossed & ((shares == share) | in_haste)
             theta[crossed] = signs[crossed] = 0
             if not is_feasible.any():
                 continue
@@ -57,7 +57,7 @@ class Quadratics:
             if settled.all():
                 break
             going, problems = going[~settled], problems[~settled]
-            linear, limits, theta, signs = (values[~settled] for values in (linear, limits, theta, signs))
+            linear, limits, theta, signs, size = (values[~settled] for values in (linear, limits, theta, signs, size))
         return minima
 
     def times(self, problems: Ints, theta: Floats) -> Floats:

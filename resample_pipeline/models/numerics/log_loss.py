@@ -41,7 +41,8 @@ class LogLoss:
         return np.asarray(self.weights.sum(axis=1))
 
     def on_columns(self, columns: Ints) -> Self:
-        return replace(self, table=self.table[:, columns], recoding=Recoding(self.recoding.scales[:, columns]))
+        """Where the fits take the table as it is."""
+        return replace(self, table=self.table[:, columns], recoding=Recoding.none(len(self.weights), len(columns)))
 
     def start(self) -> Floats:
         """The best θ that has only intercepts."""

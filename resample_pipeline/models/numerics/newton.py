@@ -78,23 +78,30 @@ class Newton:
             start[:, 0] = (self.likelihood.start(targets, weights) - shift) / self.z[0, 0]
         return self.solve(targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel())
 
-    def solve(self, targets: Floats, weights: Floats, start: Floats) -> Solution:
-        """`targets` are (outputs, rows), or that for each resample. `weights` are (resamples, rows)."""
-        count, size = len(weights), len(start)
+    def solve(self, targets: Floats, weights: Floats, start: Floats, bases: Floats | None = None) -> Solution:
+        """`targets` are (outputs, rows), or that for each resample. `weights` are (resamples, rows).
+
+        With `bases`, z need not be orthogonal: each resample has a start of its own, and its θ stands for θ @ basis.
+        """
+        count, size = len(weights), start.shape[-1]
         if not size:
             return Solution(np.empty((count, 0)))
         scale = len(self.z) * self.likelihood.scale(targets)
-        theta, steps = np.tile(start, (count, 1)), np.zeros((count, size))
+        theta, steps = np.broadcast_to(start, (count, size)).copy(), np.zeros((count, size))
         (hessians, whiteners), last_firm = np.empty((2, count, size, size)), theta.copy()
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
-        active, means, settled = np.arange(count), self.means(start[None]), False
+        active, settled = np.arange(count), False
+        means = self.means(start[None] if bases is None else _in_columns(theta, bases))
         for _ in range(MOST_STEPS):
             residuals = (targets - means) * weights[:, None]
             gradients = (residuals.reshape(-1, len(self.z)) @ self.z).reshape(len(active), size) / scale
+            if bases is not None:
+                gradients = (bases @ gradients[..., None])[..., 0]
             if self.penalty is not None:
                 gradients -= theta[active] @ self.penalty
             if not settled:
-                hessians[active] = self.hessians(means, weights) / scale + (0 if self.penalty is None else self.penalty)
+                curvatures = _in_bases(self.hessians(means, weights) / scale, bases)
+                hessians[active] = curvatures if self.penalty is None else curvatures + self.penalty
                 whiteners[active] = fresh = algebra.whiten(hessians[active])
                 well_conditioned = active[~algebra.is_ill_conditioned(fresh).any(axis=1)]
                 last_firm[well_conditioned] = theta[well_conditioned]
@@ -112,15 +119,27 @@ class Newton:
             lengths[active] = length
             if not going.all():
                 active, weights = active[going], weights[going]
+                bases = None if bases is None else bases[going]
                 targets = targets[going] if targets.ndim == 3 else targets
             if not len(active):
                 break
-            means = self.means(theta[active])
+            means = self.means(_in_columns(theta[active], bases))
         null_space = algebra.null_spaces(whiteners, hessians)
         if len(active):
             null_space = np.zeros(hessians.shape) if null_space is None else null_space
             null_space[active] = np.eye(size)
         return Solution(theta, null_space, last_firm)
+
+
+def _in_columns(theta: Floats, bases: Floats | None) -> Floats:
+    return theta if bases is None else np.asarray((theta[:, None] @ bases)[:, 0])
+
+
+def _in_bases(hessians: Floats, bases: Floats | None) -> Floats:
+    """A basis's row of zeros gets a curvature of 1, so that it is not taken for a null space."""
+    if bases is None:
+        return hessians
+    return np.asarray(bases @ hessians @ bases.mT + np.eye(bases.shape[1]) * ~bases.any(axis=2, keepdims=True))
 
 
 def _is_walking_out(step: Floats, last: Floats, last_length: Floats) -> Mask:

@@ -70,7 +70,7 @@ class ProximalNewton:
         self.is_stale = True
         self.patience = 3 + columns // 8 + MEMORY * (loss.blocks > 1)  # steps that cost about as much as a Hessian
 
-    def solve(self, start: Floats, lasso: float, ridge: float) -> Floats:
+    def solve(self, start: Floats, lasso: float, ridge: float, most_steps: int = MOST_STEPS) -> Floats:
         """θ, with NaN for a fit that does not converge."""
         fits, shape = np.arange(len(start)), start.shape[1:]
         if self.is_stale:
@@ -79,7 +79,7 @@ class ProximalNewton:
         theta = start.reshape(len(start), -1).copy()
         solved, best, steps = np.full(theta.shape, np.nan), theta.copy(), np.zeros(theta.shape)
         lowest, ages = np.full(len(start), np.inf), np.zeros(len(start), int)
-        for count in range(MOST_STEPS):  # noqa: B007
+        for count in range(most_steps):  # noqa: B007
             losses, gradients = self.loss(theta[fits].reshape(-1, *shape), fits)
             slopes = theta[fits] * self.is_slope
             values = losses + lasso * np.abs(slopes).sum(axis=1) + ridge / 2 * np.vecdot(slopes, slopes)
