@@ -32,10 +32,10 @@ def start(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "target", "models"),
     [
-        (6, "units", ["baseline", "ridge"]),
-        (30, "UNITS", ["baseline", "linear", "ridge"]),
-        (9, "won", ["baseline", "knn"]),
-        (30, "won", ["baseline", "logistic"]),
+        (6, "units", ["baseline", "ridge", "lasso"]),
+        (30, "UNITS", ["baseline", "linear", "elastic_net"]),
+        (9, "won", ["baseline", "ridge", "lasso"]),
+        (30, "won", ["baseline", "logistic", "elastic_net"]),
     ],
 )
 def test_the_config_runs_as_it_is(start, rows, target, models):
@@ -43,10 +43,10 @@ def test_the_config_runs_as_it_is(start, rows, target, models):
     assert [(run.label, run.status) for run in runs] == [(model, "done") for model in models]
 
 
-@pytest.mark.parametrize(("rows", "flexible"), [(60, "forest"), (10_000, "boosting")])
+@pytest.mark.parametrize(("rows", "flexible"), [(60, ["forest"]), (200, ["forest", "boosting"]), (2000, ["boosting"])])
 def test_more_rows_get_a_flexible_model(start, rows, flexible):
     plans = compose(start(sales(rows)[["price", "units"]], "units")[1])
-    assert [plan.config.model.name for plan in plans] == ["baseline", "linear", "spline", flexible]
+    assert [plan.config.model.name for plan in plans] == ["baseline", "linear", "spline", *flexible]
 
 
 def test_groups_and_times_are_pointed_out_and_work_once_uncommented(start):
@@ -56,6 +56,26 @@ def test_groups_and_times_are_pointed_out_and_work_once_uncommented(start):
     file.write_text(file.read_text().replace("# group:", "group:").replace("# time:", "time:"))
     config = rp.run(file, "tracking=off", "model=linear").config
     assert (config["data"]["group"], config["resampling"]["name"]) == ("StoreID", "time_series")
+
+
+def test_counts_and_measures_get_no_hint_from_a_word_in_their_names(start):
+    random = np.random.default_rng(0)
+    names = ["customer_service_calls", "family_size", "total_day_minutes", "hours_per_week", "Time", "amount_paid", "y"]
+    frame = pd.DataFrame(random.poisson(9, (300, len(names))), columns=names)
+    frame["Year_Built"] = random.integers(1900, 2000, 300)
+    frame["age group"], frame["roof"] = random.choice(list("abcdefghijklmnop"), (2, 300))
+    told, file = start(frame, "y")
+    assert "looks like" not in told
+    assert not [text for text in rp.run(file, "tracking=off", "model=linear").runs[0].warnings if "looks like" in text]
+
+
+def test_a_panel_is_seen_in_any_order(start):
+    frame = pd.DataFrame(
+        [(country, year) for country in "ABCDEF" for year in range(2000, 2010)], columns=["country", "year"]
+    )
+    told, _ = start(frame.assign(y=np.random.default_rng(0).normal(size=60)).sample(frac=1, random_state=0), "y")
+    assert '"country" looks like groups' in told
+    assert '"year" looks like time' in told
 
 
 @pytest.mark.parametrize("name", ["no", "null", "1.10", "a: b #c", "${x}", 'Größe "cm" [$]\\', "a\x7fb"])

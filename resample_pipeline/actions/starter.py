@@ -21,7 +21,8 @@ from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.saving import escaped
 
 FEW_ROWS = 50  # below this, a forest has little to learn from
-MANY_ROWS = 10_000  # from here, boosting is much quicker than a forest
+BOOSTING_ROWS = 100  # which boosting needs, with leaves of 20
+MANY_ROWS = 1000  # from here, a forest takes several times as long as boosting
 FOLDS = 10
 SCHEMA = ".resample/config.schema.json"
 SERIES = "neighbouring targets are alike, so models train on the past alone"
@@ -120,14 +121,18 @@ def _models(rows: Dataset, time: str | None) -> list[str]:
     if not columns or rows.design.columns == [time]:
         return ["baseline"]
     has_room = len(rows) > 2 * (columns + 1)
-    if rows.classes:
-        simple = ["logistic"] if has_room else ["knn"]
-    elif has_room and len(rows.design.columns) == 1 and not rows.level_codes:
-        simple = ["linear", "spline"] if len(rows) >= FEW_ROWS else ["linear"]
-    else:
-        simple = ["linear", "ridge"] if has_room else ["ridge"]
-    flexible = [] if len(rows) < FEW_ROWS else ["forest" if len(rows) < MANY_ROWS else "boosting"]
-    return ["baseline", *simple, *flexible]
+    is_curve = columns == 1 and not rows.level_codes and not rows.classes
+    suits = {
+        "baseline": True,
+        "logistic" if rows.classes else "linear": has_room,
+        "spline": is_curve and len(rows) >= FEW_ROWS,
+        "elastic_net": has_room and columns > 1,
+        "ridge": not has_room,  # with few rows to a column, the kind of penalty matters
+        "lasso": not has_room,
+        "forest": FEW_ROWS <= len(rows) < MANY_ROWS,
+        "boosting": len(rows) >= BOOSTING_ROWS,
+    }
+    return [name for name, is_suited in suits.items() if is_suited]
 
 
 def _seen_from(folder: Path, path: Path) -> str:
