@@ -202,7 +202,7 @@ def boosting():
         return searched(estimator, {"max_iter": sizes}, PredefinedSplit(frame["fold"]), x, y)
 
     config = curve({"name": "boosting", "grid": {"trees": sizes}}, GIVEN_FOLDS)
-    return Workload("Boosting, 10 to 200 trees, 5-fold, n = 5,000", "GridSearchCV", 5, frame, config, peer)
+    return Workload("Boosting, 10 to 200 trees, 5-fold, n = 5,000", "GridSearchCV", 10, frame, config, peer)
 
 
 def any_estimator():
@@ -301,7 +301,7 @@ def workloads():
     yield from dependent_draws()
 
 
-def main(words):
+def main(words, workloads=workloads):
     print("| Workload | Peer | Peer, s | Ours, s | Ratio | Goal | Peak MB | Answers differ by |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     agree = True

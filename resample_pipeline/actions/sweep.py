@@ -12,6 +12,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import Result, Run
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.run import failed_run, run_job
+from resample_pipeline.runner.waiting import Notice
 from resample_pipeline.tracking import last
 from resample_pipeline.workers.cluster import Cluster, ClusterPool, connect
 from resample_pipeline.workers.host import borrowed, quiet_arithmetic
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
     from resample_pipeline.actions.reproducing import Original
     from resample_pipeline.output.out_folder import OutFolder
     from resample_pipeline.tracking.tracker import Tracker
+
+
+def _say_aside(sentence: str) -> None:
+    """It is no warning, as those that a job gives are kept in its result."""
+    from resample_pipeline.output import terminal
+
+    terminal.say(sentence, aside=True)
 
 
 @dataclass
@@ -89,10 +97,12 @@ class Sweep(ExitStack):
             if progress:
                 progress(f"job {place + 1} of {count}, {job.label}: {stage}" if count > 1 else stage, done)
 
+        notice = Notice(job, _say_aside)
         try:
             if execution.engine == "dask":
-                return run_job(job, ClusterPool(self.clusters[execution.address], advance, journal))
-            return run_job(job, Pool(job.footprint.most_workers(execution.workers or cores()), advance, journal))
+                return run_job(job, ClusterPool(self.clusters[execution.address], advance, journal, notice))
+            workers = job.footprint.most_workers(execution.workers or cores())
+            return run_job(job, Pool(workers, advance, journal, notice))
         except Exception as error:
             if count == 1 and isinstance(error, ResampleError):
                 raise

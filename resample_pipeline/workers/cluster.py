@@ -15,7 +15,7 @@ from typing import Any
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.workers import host, pool
 from resample_pipeline.workers.journal import Journal
-from resample_pipeline.workers.pool import Out, Outcomes, Pool, Progress, Tag, Task, Tasks
+from resample_pipeline.workers.pool import Out, Outcomes, Outlook, Pool, Progress, Tag, Task, Tasks
 from resample_pipeline.workers.processes import ignore_ctrl_c, rewarned, run_apart
 
 CONNECT_SECONDS = 5
@@ -61,8 +61,14 @@ class Cluster:
 
 
 class ClusterPool(Pool):
-    def __init__(self, cluster: Cluster, progress: Progress | None = None, journal: Journal | None = None) -> None:
-        super().__init__(1, progress, journal)
+    def __init__(
+        self,
+        cluster: Cluster,
+        progress: Progress | None = None,
+        journal: Journal | None = None,
+        outlook: Outlook | None = None,
+    ) -> None:
+        super().__init__(1, progress, journal, outlook)
         self.cluster = cluster
         cluster.next_job()
 
@@ -78,7 +84,8 @@ class ClusterPool(Pool):
         client, parts = self.cluster.client, self.cluster.share(work)
         pending: deque[tuple[Task[Tag], Any]] = deque()
         while True:  # workers come and go, so they are counted each time
-            wanted = pool.TASKS_A_THREAD * max(sum(client.nthreads().values()), 1) - len(pending)
+            self.workers = max(sum(client.nthreads().values()), 1)
+            wanted = pool.TASKS_A_THREAD * self.workers - len(pending)
             for task in islice(tasks, max(wanted, 0)):
                 arguments = pickle.dumps((task.arguments, host.sklearn_config()), protocol=5)
                 pending.append((task, client.submit(_run_task, _version(), arguments, *parts, pure=False)))

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, islice
 from threading import get_ident
 from typing import Generic
@@ -21,11 +21,12 @@ from resample_pipeline.workers.journal import Journal
 from resample_pipeline.workers.processes import Arguments, Processes
 
 TASKS_A_THREAD, FEW_WORKERS = 3, 4
-PROBE_SECONDS = 0.3
+PROBE_SECONDS, PACE_SECONDS = 0.3, 4.0
 BUSY_SHARE = 0.8
 WORTH_PROCESSES_SECONDS = 1.5  # about what one takes to start
 
-Progress = Callable[[str, float], None]
+Progress = Callable[[str, float], None]  # is told a stage, and the share of it that is done
+Outlook = Callable[[str, float], None]  # is told a stage, and about how many seconds it has left
 Out = TypeVar("Out", default=object)
 Tag = TypeVar("Tag", default=None)
 
@@ -74,14 +75,27 @@ class Pool:
     _seconds_held = 0.0  # by earlier stages, which shows that this program has more such work to come
 
     def __init__(
-        self, workers: int | None = 1, progress: Progress | None = None, journal: Journal | None = None
+        self,
+        workers: int | None = 1,
+        progress: Progress | None = None,
+        journal: Journal | None = None,
+        outlook: Outlook | None = None,
     ) -> None:
-        self.workers, self.progress, self.journal = workers or cores(), progress, journal
+        self.workers, self.progress, self.journal, self.outlook = workers or cores(), progress, journal, outlook
 
     def map(
         self, work: Callable[..., Out], tasks: Iterable[Task[Tag]], stage: str = "", *, holds_gil: bool = False
     ) -> Outcomes[Tag, Out]:
-        done, compute = 0.0, partial(self.results, work, holds_gil=holds_gil)
+        done, pace = 0.0, _Pace()
+
+        def compute(tasks: Tasks[Tag]) -> Outcomes[Tag, Out]:
+            """Only these tasks set the pace, and not those from the journal. Workers finish theirs in rounds."""
+            for count, (task, result) in enumerate(self.results(work, tasks, holds_gil=holds_gil), 1):
+                pace.done += task.share
+                if self.outlook and count % self.workers == 0 and pace.seconds() > PACE_SECONDS:
+                    self.outlook(stage, pace.seconds_for(1 - done - task.share))
+                yield task, result
+
         for task, result in self.journal.resume(iter(tasks), compute) if self.journal else compute(iter(tasks)):
             done += task.share
             if self.progress:
@@ -98,7 +112,7 @@ class Pool:
 
     def _in_parallel(self, work: Callable[..., Out], tasks: Tasks[Tag], *, holds_gil: bool) -> Outcomes[Tag, Out]:
         pending: deque[tuple[Task[Tag], Future[Out]]] = deque()
-        threads, processes, pace = _Threads(self.workers), Processes(work), _Pace(min(self.workers, cores()))
+        threads, processes, pace = _Threads(self.workers), Processes(work), _Pace()
         # This process is a worker too, unless it has many others to keep fed.
         helpers = self.workers - (self.workers <= FEW_WORKERS)
         try:
@@ -111,7 +125,8 @@ class Pool:
                     return
                 task, future = pending[0]
                 while holds_gil and not processes.are_started and len(pending) > self.workers:
-                    if pace.is_held_up() and pace.seconds_left() > WORTH_PROCESSES_SECONDS - Pool._seconds_held:
+                    is_long = pace.seconds_for(1 - pace.done) > WORTH_PROCESSES_SECONDS - Pool._seconds_held
+                    if is_long and pace.is_held_up(self.workers):
                         Pool._has_processes = True
                         processes.start(helpers)
                     if wait([future], PROBE_SECONDS / 2).done:
@@ -126,27 +141,27 @@ class Pool:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             processes.release(kill=bool(pending))
-            if holds_gil and pace.is_held_up():
+            if holds_gil and pace.is_held_up(self.workers):
                 Pool._seconds_held += pace.seconds()
 
 
 class _Pace:
     """How a stage is getting on."""
 
-    def __init__(self, cores: int) -> None:
-        self.cores, self.done = cores, 0.0
+    def __init__(self) -> None:
+        self.done = 0.0
         self._start, self._cpu_start = time.perf_counter(), time.process_time()
 
     def seconds(self) -> float:
         return time.perf_counter() - self._start
 
-    def seconds_left(self) -> float:
-        return self.seconds() * (1 - self.done) / self.done if self.done else math.inf
+    def seconds_for(self, share: float) -> float:
+        return self.seconds() * share / self.done if self.done else math.inf
 
-    def is_held_up(self) -> bool:
+    def is_held_up(self, threads: int) -> bool:
         """Whether the threads have had time to keep the cores busy, and have not."""
         used = time.process_time() - self._cpu_start
-        return self.seconds() > PROBE_SECONDS and used < BUSY_SHARE * self.cores * self.seconds()
+        return self.seconds() > PROBE_SECONDS and used < BUSY_SHARE * min(threads, cores()) * self.seconds()
 
 
 @lru_cache

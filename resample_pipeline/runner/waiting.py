@@ -1,0 +1,77 @@
+"""What a user is told of a long job: about how long it will take, and what would shorten it."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from resample_pipeline.errors import counted
+from resample_pipeline.runner.job import Job
+from resample_pipeline.workers.pool import cores
+
+LONG_SECONDS, LEAST_SECONDS_LEFT = 60, 20
+MOST_REMEDIES, FEW_FOLDS, MANY_ROWS = 3, 5, 20_000
+UNITS = ((2 * 86_400, 86_400, "day"), (5400, 3600, "hour"), (55, 60, "minute"))  # from so many seconds, and of so many
+
+
+class Notice:
+    """Speaks once for each stage that takes the job past a minute. No result depends on it."""
+
+    def __init__(self, job: Job, say: Callable[[str], None]) -> None:
+        self.job, self.say = job, say
+        self._start, self._told = time.monotonic(), set[str]()
+
+    def __call__(self, stage: str, seconds_left: float) -> None:
+        is_long = time.monotonic() - self._start + seconds_left > LONG_SECONDS
+        if is_long and seconds_left > LEAST_SECONDS_LEFT and stage not in self._told:
+            self._told.add(stage)
+            remedies = list(_remedies(self.job, stage))[:MOST_REMEDIES]
+            sentence = f"{self.job.label}: {stage} will take about {_duration(seconds_left)} more."
+            self.say(self.job.plan.secrets.hidden(f"{sentence} To shorten it, try {' or '.join(remedies)}."))
+
+
+def _duration(seconds: float) -> str:
+    for least, size, unit in UNITS:
+        if seconds >= least:
+            return counted(round(seconds / size), unit)
+    return f"{round(seconds, -1):.0f} seconds"
+
+
+def _remedies(job: Job, stage: str) -> Iterator[str]:
+    """Those that save most and cost least come first."""
+    config, rows = job.config, len(job.problem.data)
+    if not config.execution.fast:
+        yield "execution.fast=true"
+    if config.execution.engine == "local" and (config.execution.workers or cores()) < cores():
+        yield f"execution.workers={cores()}"
+    drawing = "resampling" if config.drawing is config.resampling else "uncertainty"
+    yield from {
+        "assessing": ["assessment.method=bbc"],
+        "intervals": ["interval.method=auto"],
+        "studying": [f"fewer study.datasets than {config.study.datasets:,}"],
+        "drawing": [f"fewer {drawing}.draws"],
+        "shuffling": [f"fewer {drawing}.draws"],
+    }.get(stage, [] if stage == "resampling" else ["fewer diagnostics"] * bool(job.validation))
+    if stage != "drawing":
+        yield from _fewer_fits(job)
+    if len(config.seeds) > 1:
+        yield "fewer seeds"
+    if rows > MANY_ROWS:
+        yield f"data.sample={MANY_ROWS // 2}"
+    yield "more machines, with execution.engine=dask"
+
+
+def _fewer_fits(job: Job) -> Iterator[str]:
+    if not job.validation:
+        return
+    scheme, model = job.validation.scheme, job.validation.model
+    keys = dict(scheme)
+    if scheme.is_exhaustive:
+        yield "resampling=kfold"
+    if model.family.trials:
+        yield f"fewer model.trials than {model.family.trials:,}"
+    elif len(model.paths) > 1:
+        yield "a shorter model.grid"
+    yield from (f"fewer resampling.{key}" for key in ("repeats", "draws") if (keys.get(key) or 1) > 1)
+    if (keys.get("k") or 0) > FEW_FOLDS:
+        yield f"resampling.k={FEW_FOLDS}"
+    if "step" in keys:
+        yield "a longer resampling.step"
