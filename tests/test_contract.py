@@ -13,8 +13,8 @@ from sklearn.model_selection import ShuffleSplit
 from support import FAMILIES, SPLITS, by_term, column, predictions, run, run_family, table
 
 from resample_pipeline.models import FAMILIES as REGISTERED
+from resample_pipeline.models.basis_averages import Part
 from resample_pipeline.models.coefficients import Coefficients
-from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.random_intercept import RandomIntercept
 from resample_pipeline.schemes import SCHEMES
 
@@ -76,7 +76,7 @@ def check(frame, family, resampling, **keys):
 
 def test_the_contract_covers_every_family_and_scheme():
     assert {model["name"] for _, model in FAMILIES.values()} == set(REGISTERED)
-    assert {*SPLITS, "bootstrap", "pseudo_bayes", "sklearn"} == set(SCHEMES)
+    assert {*SPLITS, "bootstrap", "pseudo_bayes", "permutation", "sklearn"} == set(SCHEMES)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -293,7 +293,7 @@ def test_a_fault_in_the_estimates_fails_the_contract(family, monkeypatch):
         test_pseudo_bayes(family)
 
 
-@pytest.mark.parametrize(("owner", "method"), [(Coefficients, "covariance_root"), (Basis, "__call__")])
+@pytest.mark.parametrize(("owner", "method"), [(Coefficients, "covariance_root"), (Part, "predictor")])
 @pytest.mark.parametrize("family", REGRESSIONS)
 def test_a_fault_that_both_sides_share_fails_the_contract(family, owner, method, monkeypatch):
     sabotage(monkeypatch, owner, method)

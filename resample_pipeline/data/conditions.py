@@ -55,7 +55,10 @@ class Conditions:
         table, name = self.table, other.name
         if name in self.levels or table.is_text(name):
             word = label(constant) if isinstance(constant, float) else constant
-            return find_level(word, table.levels(name).categories, f'{key}, for "{name}"')
+            levels = table.levels(name).categories
+            if constant in (0, 1) and all(level.lower() in TRUTHS for level in levels):
+                word = str(bool(constant))
+            return find_level(word, levels, f'{key}, for "{name}"')
         if isinstance(constant, float):
             if table.holds_dates(name):
                 raise ResampleError(f'{key}: "{name}" holds dates. Compare it with one in quotes, as in "2020-01-31".')

@@ -151,7 +151,9 @@ def parse(text: str, key: str, signatures: Signatures, find: Callable[[str, str]
     try:
         tree = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        read = reader.reveal(source[: getattr(error, "offset", None) or None])
+        offset = getattr(error, "offset", None) or len(source)
+        ends = (word.end() for word in re.finditer(r"\w+", source) if word.start() < offset < word.end())
+        read = reader.reveal(source[: next(ends, offset)])  # half an alias could not be revealed
         hint = "Equality is written ==." if re.search(r"(?<![=<>!])=$", read) else "Check brackets and operators."
         raise reader.refuse(f'the text after "{read}" is not arithmetic. {hint}') from None
     try:

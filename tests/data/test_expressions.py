@@ -37,6 +37,7 @@ def test_values_match_numpy(expression, value):
         ("mean(yeild)", 'Did you mean "yield"'),
         ("mean(x", "Check brackets"),
         ("'a b' + 'x'", "backticks"),
+        ("mean(x) yield", r'after "mean\(x\) yield" is not'),
         ("cor(x)", "is called as cor"),
         ("mean(x[0])", "not part of plain arithmetic"),
     ],

@@ -104,3 +104,21 @@ def test_hc3_of_two_unequal_groups_is_the_sum_of_their_jackknife_variances():
     frame = pd.DataFrame({"x": [0] * 6 + [1] * 2, "y": [1, -1, 1, -1, 1, -1, -10, 10]})
     slope = simulated("linear", "hc3", frame=frame, features=["x"]).estimates[1]
     assert slope.se == pytest.approx(np.sqrt(6 / 5**2 + 200), rel=0.006)
+
+
+@pytest.mark.parametrize("method", ["auto", "percentile", "normal"])
+@pytest.mark.parametrize("kind", ["model", "hc1", "hc3"])
+def test_a_closed_form_has_no_simulation_noise(kind, method):
+    fit = oracle("linear", cov_type="nonrobust" if kind == "model" else kind.upper(), use_t=True)
+    scheme, statistics = {"name": "pseudo_bayes", "covariance": kind, "draws": 50}, {"d": 'coef("x") - coef("z")'}
+    rows = run(FRAME, "linear", scheme, interval=method, statistics=statistics, seeds=7).estimates
+    wanted = fit.t_test([*np.eye(3), [0, 1, -1]])
+    got = [column(rows, name) for name in ("se", "p_value", "ci_low", "ci_high")]
+    assert_allclose(got, [wanted.sd, wanted.pvalue, *wanted.conf_int().T], rtol=1e-6)
+
+
+def test_an_odds_ratios_se_is_that_of_its_draws():
+    result = simulated("logistic", "model", statistics={"ratio": 'exp(coef("x"))'})
+    row, draws = result.estimates[-1], result.tables["draws"]().iloc[:, -1]
+    assert_allclose([row.se, row.estimate + row.bias], [draws.std(), draws.mean()], rtol=0.01)
+    assert row.se_error == 0

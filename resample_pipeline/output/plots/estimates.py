@@ -82,9 +82,11 @@ def _null(axes: Axes, row: Estimate, values: Floats, k: int, name: str, tint: st
     """A permutation test's null distribution, with the observed value."""
     axes.stairs(*_density(values), fill=True, color=tint, alpha=0.4, label=name or "shuffled")
     if row.observed is not None:
-        axes.axvline(row.observed, color=tint if name else INK, lw=1.6, label="" if name else "observed")
+        ink, label = (tint, "") if name else (INK, "observed")
+        axes.plot([row.observed] * 2, [0, 0.88], color=ink, lw=1.6, label=label, transform=axes.get_xaxis_transform())
         is_itself = np.isclose(row.observed, row.estimate or 0, atol=0)
         axes.set_xlabel("value under the null" if is_itself else "test statistic under the null")
+    axes.margins(x=0.06, y=0.15)
     axes.text(0.02, 0.98 - 0.08 * k, f"p = {row.p_value:.2g}", color=tint, va="top", transform=axes.transAxes)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from resample_pipeline.arrays import MOST_CELLS, Floats, Ints, Mask, slices
-from resample_pipeline.data.dependence import Dependence, Grouped, Independent
+from resample_pipeline.data.dependence import Grouped, Independent
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.averages import encoded
 from resample_pipeline.models.coefficients import Coefficients
@@ -21,6 +21,7 @@ from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.basis import Rotation
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 from resample_pipeline.models.numerics.newton import Newton
+from resample_pipeline.models.numerics.sandwich import ALONE
 from resample_pipeline.schemes.shuffling import Shuffling
 
 NOTHING_LEFT = 1e-14  # of a sum of squares, once other columns are swept out
@@ -163,7 +164,8 @@ class ShuffledColumn(_Term):
         slopes = np.vecdot(x, y) / squares
         if len(self.mixing) == 1 and not self.sweep.has_terms:
             return np.asarray(slopes)
-        return _studentised(slopes, x, y, self.units)
+        scores = self.units.sum((y - slopes[:, None] * x) * x)
+        return np.asarray(slopes * squares / np.sqrt(np.vecdot(scores, scores)))
 
 
 class ShuffledResiduals(_Term):
@@ -173,15 +175,15 @@ class ShuffledResiduals(_Term):
         self.sweep = Sweep(self.without, self.weights, self.blocks, terms.absorbed)
         x = self.mixing[0] @ terms.tested
         self.x = self.sweep(x)
-        squares = self.x @ self.x
-        self.squares = squares if squares > NOTHING_LEFT * (np.square(x) @ self.weights) else np.nan
-        self.inflation = (1 - self.sweep.leverages - np.square(self.x) / self.squares).clip(1e-8) ** -0.5  # as HC2
+        is_aliased = self.x @ self.x < NOTHING_LEFT * (np.square(x) @ self.weights)
+        self.meat = np.square(self.x) / (1 - self.sweep.leverages).clip(ALONE) * (np.nan if is_aliased else 1)
         self.given_roots = np.sqrt(terms.fit.weights)  # a row keeps its own weight
         self.residuals = self.sweep(self.response) / self.given_roots
 
     def statistic(self, codes: Ints) -> Floats:
+        """HC2, on the residuals of the fit without the term. On a few dozen rows, the full fit's reject too often."""
         y = self.sweep.of_weighted(self.residuals[codes] * self.given_roots)
-        return _studentised(y @ self.x / self.squares, self.x, y, Independent(len(self.x)), self.inflation)
+        return np.asarray(y @ self.x / np.sqrt(np.square(y) @ self.meat))
 
 
 def term_tests(terms: ColumnTerms) -> dict[str, _Term]:
@@ -203,9 +205,3 @@ def _working_response(fit: Coefficients, columns: Floats) -> tuple[Floats, Float
     means = newton.means(theta)[0]
     variances = likelihood.curvature(means, 0, 0).clip(1e-12)
     return z @ theta[0] + (targets - means)[0] / variances, fit.weights * variances
-
-
-def _studentised(slopes: Floats, x: Floats, y: Floats, units: Dependence, inflation: Floats | float = 1) -> Floats:
-    """The slopes of y on x, both swept, over their sandwich SEs."""
-    scores = units.sum((y - slopes[:, None] * x) * (x * inflation))
-    return np.asarray(slopes * np.vecdot(x, x) / np.sqrt(np.vecdot(scores, scores)))

@@ -1,5 +1,6 @@
 """What a job's draws and its jackknife say of each estimate."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -72,16 +73,9 @@ class Resampled:
             dfbeta = estimands.dfbeta(candidate, estimands.fitted[candidate], estimates[None], estimands.whole)[0]
         lone, drifts = self._lone(candidate, dfbeta), estimands.drifts(candidate)
         lone_unit = LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit)
-        intervals: dict[int, TInterval | NullImposed] = {}
-        if method == "t":
-            intervals |= self._t_intervals(candidate, estimates, dfbeta)
-        elif method == "wild" and isinstance(self.sampler, Bootstrapper):
-            places = [k for k in quantities.smooth if not lone[k]]
-            intervals |= null_imposed_tests(self.sampler, candidate, estimates, self.plan.seeds, places)
-        normal, (df, _) = self.sampler.normal_variances(candidate), self.sampler.df_and_units(candidate)
-        if method != "t":
-            intervals |= {k: TInterval(estimates[k], normal[k], df, ANY, dependence.count) for k in normal}
-        # A note lists only its first few names, so statistics and points go before coefficients.
+        normal = self.sampler.normal_variances(candidate)
+        intervals = self._closed_forms(candidate, estimates, dfbeta, lone, normal)
+        # A note lists only its first few names, so statistics and effects go before coefficients.
         for k in sorted(range(len(rows)), key=lambda k: KINDS.index(rows[k].kind)):
             row, values = rows[k], drawn.values[np.isfinite(drawn.values[:, k]), k]
             if row.estimate is None:
@@ -96,13 +90,14 @@ class Resampled:
                 filled[k] = replace(filled[k], se_model=None, p_model=None)
             if len(values) < 2 or lone[k]:
                 continue
-            reported = quantities.scales[k](values)
-            se, bias = float(reported.std(ddof=1)), number(reported.mean() - row.estimate)
-            filled[k] = replace(filled[k], se=number(se), se_error=number(monte_carlo_error(reported, se)), bias=bias)
-            if k in normal and not quantities.scales[k].is_log:
-                filled[k] = replace(
-                    filled[k], se=abs(quantities.scales[k].factor) * normal[k] ** 0.5, se_error=0.0, bias=0.0
-                )
+            scale = quantities.scales[k]
+            if k in normal:
+                (se, bias), noise = scale.sd_and_bias(estimates[k], normal[k]), 0.0
+            else:
+                reported = scale(values)
+                se, bias = float(reported.std(ddof=1)), reported.mean() - row.estimate
+                noise = monte_carlo_error(reported, se)
+            filled[k] = replace(filled[k], se=number(se), se_error=number(noise), bias=number(bias))
             if estimands.is_penalised and quantities.made_of_coefficients[k]:
                 notes.add(SHRUNKEN, row.term)
                 continue
@@ -114,10 +109,22 @@ class Resampled:
                 distribution = self._distribution(candidate, k, estimates[k], dfbeta)
                 served, *ends, p = distribution.interval(WITHOUT_CLOSED_FORM.get(method, method), level, null)
                 notes.add(STAND_IN.format(method=method), row.term, served == "percentile" and method != served)
-            low, high = map(number, np.sort(quantities.scales[k](np.clip(ends, *quantities.ranges[k]))))
+            low, high = map(number, np.sort(scale(np.clip(ends, *quantities.ranges[k]))))
             filled[k] = replace(filled[k], ci_low=low, ci_high=high, interval=served, p_value=p)
         self._doubt_mixed_model(candidate, notes)
         return filled
+
+    def _closed_forms(
+        self, candidate: int, estimates: Floats, dfbeta: Floats | None, lone: Mask, normal: dict[int, float]
+    ) -> Mapping[int, TInterval | NullImposed]:
+        """By place, the intervals that are not read off the draws. Those of `normal` draws are t by any method."""
+        if self.plan.interval == "t":
+            return self._t_intervals(candidate, estimates, dfbeta)
+        if self.plan.interval == "wild" and isinstance(self.sampler, Bootstrapper):
+            places = [k for k in self.estimands.quantities[candidate].smooth if not lone[k]]
+            return null_imposed_tests(self.sampler, candidate, estimates, self.plan.seeds, places)
+        df, _ = self.sampler.df_and_units(candidate)
+        return {k: TInterval(estimates[k], variance, df, ANY, self.dependence.count) for k, variance in normal.items()}
 
     def _distribution(self, candidate: int, k: int, estimate: float, dfbeta: Floats | None) -> Distribution:
         drawn = self.drawn[candidate]

@@ -100,8 +100,6 @@ def _check_averages(plan: Inference) -> None:
     """A family with no likelihood predicts the rows of every scenario at once."""
     if not (model := plan.model):
         return
-    if plan.effects and not model.data.design.features:
-        raise ResampleError(f"effects: {model.family.name} has no feature here, and so no effect. Remove the key.")
     columns, rows = len(model.features.names), sum(point.rows for point in plan.at.values())
     if plan.effects and not (model.family.is_linear and not model.data.classes):
         rows += 2 * len(model.data) * len(effect_terms(model))

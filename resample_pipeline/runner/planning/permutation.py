@@ -17,7 +17,7 @@ def check_permutation(config: Config, plan: Inference, scheme: DrawScheme, shuff
     asked = {
         "effects": plan.effects,
         "at": plan.points,
-        "interval.method": config.interval.method in scheme.intervals,
+        "interval.method": config.interval.method != "auto",
         "study.datasets": config.study.datasets,
         **{expression.key: expression.calls(*FITTED) for expression in expressions},
     }
