@@ -169,17 +169,20 @@ def compare(**given: Any) -> int:
 
 @commands.command()
 @click.argument("run")
-@click.argument("data", type=PATH)
+@click.argument("data", required=False)
 @overrides
+@click.option("--steps", type=int, metavar="N", help="Forecast the next N times of every series.")
 @as_json
 @trust
 @click.option("--out", type=PATH, metavar="FILE", help="A .csv or .parquet file to write.")
 @uri
 def predict(**given: Any) -> int:
-    """Apply a run's selected model to the rows of a file.
+    """Apply a run's selected model to the rows of a file, or forecast.
 
     RUN is a run id or its start, `last`, or an --out folder. The model is fitted again to all the run's rows;
     if those have moved, say where with data.path=FILE. RUN may also be the folder of an exported model.
+
+    With --steps, DATA is needed only for newer history, or for the future values of other features.
     """
     from resample_pipeline.commands import predict
 

@@ -117,13 +117,22 @@ def compare(runs: Sequence[str], as_json: bool, out: Path | None, uri: str | Non
 
 
 def predict(
-    run: str, data: Path, overrides: Sequence[str], as_json: bool, trust: bool, out: Path | None, uri: str | None
+    run: str,
+    data: str | None,
+    overrides: Sequence[str],
+    steps: int | None,
+    as_json: bool,
+    trust: bool,
+    out: Path | None,
+    uri: str | None,
 ) -> int:
     from resample_pipeline.actions.predicting import predict_stored
     from resample_pipeline.output.files import write_csv
 
+    if data and "=" in data and not Path(data).expanduser().exists():  # there is no file, and this is an override
+        overrides, data = [data, *overrides], None
     with _prints_aside():
-        predicted = predict_stored(run, data, overrides, terminal.warn, out=out, uri=uri, trust=trust)
+        predicted = predict_stored(run, data, overrides, terminal.warn, steps=steps, out=out, uri=uri, trust=trust)
     frame = predicted.frame
     terminal.say(f"Predicted by {predicted.source}", aside=True)
     if as_json:

@@ -217,6 +217,11 @@ def _between(sums: Floats, pools: Segments) -> Floats:
 
 def _unit_sums(values: Floats, labels: Ints, pools: Segments) -> tuple[Floats, Segments]:
     """The sums for each label within each pool, in order, and the pools as runs of those sums."""
+    if len(pools) == 1:
+        is_present = np.bincount(labels) > 0
+        return np.array([np.bincount(labels, row)[is_present] for row in values]), Segments(
+            np.array([is_present.sum()])
+        )
     width = labels.max() + 1
     distinct, places = np.unique(pools.owners * width + labels, return_inverse=True)
     members = Sets.by_label(places)

@@ -28,17 +28,23 @@ class Series:
     lags_target: bool  # whether this job or one beside it does, so that each series counts its own steps
     feedback: Feedback | None = None  # if the features include lags of the target
 
+    def latest_values(self, paths: Paths) -> Floats:
+        """For each path, the last target that its origin knows. A new series takes the others' mean."""
+        assert self.target is not None
+        latest = np.where(paths.is_cold, np.nan, self.timeline.carried(self.target)[paths.starts - 1])
+        if (is_unknown := np.isnan(latest)).any():
+            latest[is_unknown] = self.timeline.mean_before(self.target, paths.origins[is_unknown])
+        return latest
+
     def naive(self, paths: Paths) -> Floats:
         """For each row, the latest value of the same season that its origin knows, or else the latest of any."""
         assert self.target is not None
         timeline, starts = self.timeline, paths.starts
-        latest = np.where(paths.is_cold, np.nan, timeline.carried(self.target)[starts - 1])
-        if (is_unknown := np.isnan(latest)).any():
-            latest[is_unknown] = timeline.mean_before(self.target, paths.origins[is_unknown])
         seasons = self.seasons[timeline.series[starts]][paths.path]
         back = seasons - paths.leads % seasons
         values = timeline.carried(self.target, self.seasons).take(starts[paths.path] - back, mode="clip")
-        return np.where(np.isnan(values) | (back > timeline.steps[starts][paths.path]), latest[paths.path], values)
+        is_unknown = np.isnan(values) | (back > timeline.steps[starts][paths.path])
+        return np.where(is_unknown, self.latest_values(paths)[paths.path], values) if is_unknown.any() else values
 
     def mean_changes(self, seasons: Ints) -> Floats:
         """The target's mean absolute change over its series' season, up to each slot. NaN where there is none."""

@@ -56,9 +56,15 @@ class HeldOut:
         return np.asarray(self.pools.spread(self.pools.mean(values, self.weights)))
 
     def of_candidates(self, candidates: slice) -> "HeldOut":
-        part = replace(self, predictions=self.predictions[candidates])
-        vars(part).update(target=self.target, weights=self.weights)
-        return part
+        return self.with_predictions(self.predictions[candidates])
+
+    def with_predictions(self, predictions: Floats) -> "HeldOut":
+        """It shares what is known of the rows."""
+        other = replace(self, predictions=predictions)
+        vars(other).update(target=self.target, weights=self.weights)
+        if "paths" in vars(self):
+            vars(other).update(paths=self.paths)
+        return other
 
     def at(self, thresholds: Floats | float | None) -> "HeldOut":
         """With the classes decided at `thresholds` (candidates, 1 or rows), if there are any."""

@@ -9,12 +9,20 @@ from typing import cast
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
 from resample_pipeline.data.dataset import Dataset, Target, take
 from resample_pipeline.data.design import Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.ahead import Ahead, ahead_of
-from resample_pipeline.models.base import Family, Predictor, RefilledShortcut, Shortcut, Training, UnfitError
+from resample_pipeline.models.base import (
+    AffineShortcut,
+    Family,
+    Predictor,
+    RefilledShortcut,
+    Shortcut,
+    Training,
+    UnfitError,
+)
 from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.refills import Refills
@@ -146,7 +154,11 @@ class Model:
 
     def blocks(self, splits: Splits, path: int) -> Iterator[slice]:
         """Runs of splits that each make one task. They depend on sizes alone."""
-        if not self._shares_splits(path):
+        if self.data.feedback and splits.origins and isinstance(self.shortcuts[path], AffineShortcut):
+            each = int(splits.held_out.sizes.max()) + len(self.features.names) ** 2
+            yield from slices(len(splits), each, 2 * BLOCK_CELLS)
+            return
+        if not self._shares_splits(path) or self.feeds_back(splits):
             step = max(1, min(len(splits) // SPLITS_A_REFIT_BLOCK, SPLITS_A_REFIT_BLOCK))
             yield from (slice(start, start + step) for start in range(0, len(splits), step))
             return

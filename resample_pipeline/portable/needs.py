@@ -28,7 +28,7 @@ def input_columns(model: FittedModel) -> dict[str, bool]:
     """Each raw column that it reads, and whether it must be given."""
     readers = [part.reader for part in model.parts]
     histories = [history for reader in readers for history in reader.histories.values()]
-    required = [name for reader in readers for name in reader.kinds]
+    required = [name for reader in readers for name in reader.columns]
     required += [name for history in histories for name in (history.time, history.group) if name]
     optional = [reader.group for reader in readers if reader.group] + [history.lag.column for history in histories]
     return {name: name in required for name in [*required, *optional]}
