@@ -14,6 +14,7 @@ from resample_pipeline.models.grids import crossed, distinct
 from resample_pipeline.saving import saved_tree
 
 FORMAT = 1
+DIAGNOSTICS = ("importance", "segments", "learning_curve")  # among the lists of a Run
 Json: TypeAlias = Any  # a saved config or result, or a part of one
 Params = dict[str, Json]  # a candidate's hyperparameters
 Number = float | None
@@ -96,7 +97,10 @@ class Selected:
 
 @dataclass(frozen=True)
 class Assessment:
-    """The `value` of `metric` to report, with its interval. `method` says how it allows for the selection."""
+    """The `value` of `metric` to report, with its interval. `method` says how it allows for the selection.
+
+    p_value: the chance of so good a held-out value if the features said nothing of the target, by permutation.
+    """
 
     method: str
     metric: str
@@ -104,6 +108,52 @@ class Assessment:
     ci_low: Number
     ci_high: Number
     greater_is_better: bool = False
+    p_value: Number = None
+
+
+@dataclass(frozen=True)
+class Importance:
+    """By how much (`value`) the held-out `metric` worsens when the column `feature` is shuffled."""
+
+    feature: str
+    metric: str
+    value: Number
+    se: Number
+    ci_low: Number
+    ci_high: Number
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The held-out `value` of `metric` on the `rows` that have one `level` of a `column`."""
+
+    column: str
+    level: str
+    rows: int
+    metric: str
+    value: Number
+    se: Number
+    ci_low: Number
+    ci_high: Number
+
+
+@dataclass(frozen=True)
+class LearningPoint:
+    """The held-out `value` of `metric` for fits to so many `rows`, and its value on such rows (`train`).
+
+    excess, excess_low, excess_high: how much worse it is than with all the training rows, with a paired interval.
+    """
+
+    rows: int
+    metric: str
+    value: Number
+    se: Number
+    ci_low: Number
+    ci_high: Number
+    train: Number
+    excess: Number
+    excess_low: Number
+    excess_high: Number
 
 
 @dataclass(frozen=True)
@@ -222,6 +272,7 @@ class Run:
 
     config, label, data: its resolved config, what sets it apart in its sweep, and a summary of its rows.
     curve, selected, assessment: each candidate's `CurvePoint`s, the `Selected` one, and the `Assessment` to report.
+    importance, segments, learning_curve: the diagnostics of the selected candidate, where they are asked for.
     estimates, fits, study: each `Estimate`, each fit's R² and residual SE, and the summary of a simulation study.
     tables: long tables, each built when it is called, as in `run.tables["predictions"]()`. None is in the JSON.
     """
@@ -244,6 +295,9 @@ class Run:
     selected: Selected | None = None
     assessment: Assessment | None = None
     assessments: list[Assessment] = field(default_factory=list)  # by every metric; the first is `assessment`
+    importance: list[Importance] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    learning_curve: list[LearningPoint] = field(default_factory=list)
     fits: list[Fit] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     study: list[ErrorStudy | TermStudy] = field(default_factory=list)
@@ -310,14 +364,15 @@ class Result:
         return self.frame("estimates")
 
     def frame(self, table: str) -> pd.DataFrame:
-        """curve, estimates, replicates, fits or study, with the job's label and a column for each hyperparameter."""
+        """One of a `Run`'s lists, such as fits, with the job's label and a column for each hyperparameter."""
         rows = [
-            {"job": run.label} | flat_row(values.pop("params"), values, ["job"])
+            {"job": run.label} | flat_row(values.pop("params", {}), values, ["job"])
             for run in self.runs
             for values in plain(getattr(run, table))
         ]
         keys = dict.fromkeys(key for values in rows for key in values)
-        last = next(([part.name for part in fields(row)][1:] for run in self.runs for row in getattr(run, table)), [])
+        named = next((fields(row) for run in self.runs for row in getattr(run, table)), ())
+        last = [part.name for part in named if part.name != "params"]
         return pd.DataFrame(rows, columns=[*(key for key in keys if key not in last), *last])
 
     def to_dict(self) -> dict[str, Json]:

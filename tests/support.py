@@ -126,7 +126,7 @@ def by_term(result):
 def predictions(result, name="predictions"):
     """(held-out rows, candidates and classes), indexed by each row's place in the frame."""
     held_out = result.tables[name]()
-    return held_out.set_index(held_out["row"] - 1).drop(columns=["row", "fold", "observed"])
+    return held_out.set_index(held_out["row"] - 1).filter(regex="^(prediction|p_)")
 
 
 def warned(result, *words):

@@ -12,11 +12,11 @@ from resample_pipeline.config.compose import Plan
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output.provenance import provenance, read_provenance
 from resample_pipeline.output.results import Results
-from resample_pipeline.results import Json, Result
+from resample_pipeline.results import DIAGNOSTICS, Json, Result
 from resample_pipeline.tracking.keys import REPRODUCES, VERDICT
 from resample_pipeline.tracking.lookup import find_results
 
-RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", "error")
+RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", *DIAGNOSTICS, "error")
 SWEEP_NUMBERS = ("comparison", "best", "ensemble")
 NAMES = ("run_id", "member")  # which are no part of the numbers
 PACKAGE = "resample-pipeline"

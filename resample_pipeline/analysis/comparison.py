@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -118,15 +118,21 @@ class PairedComparison:
         self.competitors, first = competitors, competitors[0]
         self.metric = first.metric
         self.place = int(self.metric.shortfall(self.assessed(self.metric)).argmin())
-        self.winner, rows = competitors[self.place], np.arange(len(first.table))
-        self.dependence = dependence_of(first.table, first.run).of_rows(rows)
-        self.weights = (first.table["times_held_out"] * first.table.get("weight", 1)).to_numpy(float)
+        self.winner, self.tables = competitors[self.place], [one.table for one in competitors]
+        if len({len(table) for table in self.tables}) > 1:  # a metric such as precision may leave out some repeats
+            shared = reduce(np.intersect1d, (table["row"].to_numpy() for table in self.tables))
+            self.tables = [table[table["row"].isin(shared)] for table in self.tables]
+        table = self.tables[0]
+        self.dependence = dependence_of(table, first.run).of_rows(np.arange(len(table)))
+        self.weights = (table["times_held_out"] * table.get("weight", 1)).to_numpy(float)
 
     def assessed(self, metric: Metric) -> Floats:
         return metric.loss_of(np.array([one.value_by(metric.name) for one in self.competitors]))
 
     def by_row(self, metric: Metric) -> Floats:
-        return np.array([one.table[one.column(metric.name)] for one in self.competitors])
+        return np.array(
+            [table[one.column(metric.name)] for one, table in zip(self.competitors, self.tables, strict=True)]
+        )
 
     def members(self) -> list[Member]:
         """Each one's difference from the winner, with an interval whose level allows for the number of pairs."""

@@ -18,7 +18,7 @@ from resample_pipeline.registry import Registry
 from resample_pipeline.schemes import SCHEMES
 from resample_pipeline.schemes.base import Scheme, SplitScheme
 from resample_pipeline.schemes.draw_base import DrawScheme
-from resample_pipeline.settings import Name, Settings, Share, as_list, explain
+from resample_pipeline.settings import Name, Names, Settings, Share, as_list, explain
 from resample_pipeline.usercode import Code
 
 ErrorInterval = Literal["adaptive", "wald", "corrected_t", "nested"]
@@ -29,6 +29,10 @@ Plot = Literal[
     "search",
     "splits",
     "classes",
+    "roc",
+    "importance",
+    "segments",
+    "learning_curve",
     "forecast",
     "fit",
     "fan",
@@ -85,6 +89,17 @@ class IntervalSettings(Settings):
     level: Share = 0.95
 
 
+class DiagnosticsSettings(Settings):
+    importance: bool = False
+    segments: Names = []
+    learning_curve: bool = False
+    permutations: Annotated[int, Field(ge=0, le=10**6)] = 0
+
+    @property
+    def are_asked(self) -> bool:
+        return any(dict(self).values())
+
+
 class StudySettings(Settings):
     datasets: Annotated[int, Field(ge=0, le=10**6)] = 0
 
@@ -124,6 +139,7 @@ class Config(Settings):
     decision: DecisionSettings = DecisionSettings()
     select: Rule = "min"
     assessment: AssessmentSettings = AssessmentSettings()
+    diagnostics: DiagnosticsSettings = DiagnosticsSettings()
     interval: IntervalSettings = IntervalSettings()
     statistics: dict[Name, Code] = {}
     effects: bool = False

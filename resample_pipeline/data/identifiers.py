@@ -1,10 +1,12 @@
 """Columns that only name rows. As features, they let a model read off how the file was sorted."""
 
 import re
+from contextlib import suppress
 
 import pandas as pd
 
 from resample_pipeline.data.table import Table
+from resample_pipeline.errors import ResampleError
 
 MANY_LEVELS = 50
 OWNERS = (
@@ -24,6 +26,14 @@ DOUBTFUL_NAME = re.compile(rf".*{NUMBER}|level \d")  # of a count, or else of an
 def words_of(name: str) -> str:
     """PatientID, patient_id and patient.id as "patient id"."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]|_", " ", name).lower().split())
+
+
+def id_columns(table: Table) -> list[str]:
+    """Those named as ids, and a first column that names rows. Other unique text may be private, and is left out."""
+    named = [name for name in table.columns if name in table.saved_index or ID_NAME.fullmatch(words_of(name))]
+    with suppress(ResampleError):  # an unused column is never refused
+        return list(dict.fromkeys([name for name in table.columns[:1] if names_rows(table, name, 0)] + named))
+    return named
 
 
 def names_rows(table: Table, name: str, copies: int) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import CLASS_TIE, HeldOut
@@ -78,27 +78,29 @@ class Decision:
     def tuned(self, held_out: HeldOut, parts: Ints, uses: Floats) -> Floats:
         """(candidates, tunings): each is best for the parts of the rows that `uses` (tunings, parts) marks."""
         assert self.tuned_by
-        usual, data = 0.5 if self.threshold is None else self.threshold, held_out.data
+        usual, data, best = 0.5 if self.threshold is None else self.threshold, held_out.data, []
         tried = np.union1d(THRESHOLDS, usual)
         nearest_first = np.argsort(np.abs(tried - usual), kind="stable")
-        shape = (uses.shape[1], 2, len(tried) + 1)  # part, whether positive, and how many thresholds are reached
-        weights, best = weights_or_ones(held_out.weights, len(parts)), []
         for chances in held_out.predictions[..., data.positive]:
-            reached = (tried - CLASS_TIE).searchsorted(chances, "right")
-            cells = np.ravel_multi_index((parts, 1 * (held_out.target == data.positive), reached), shape)
-            counts = np.tensordot(uses, np.bincount(cells, weights, np.prod(shape)).reshape(shape), 1).cumsum(axis=2)
-            missed = counts[..., nearest_first]
-            tables = np.stack([missed, counts[..., -1:] - missed], axis=-1).swapaxes(1, 2)
-            losses = np.nan_to_num(_losses_of_tables(self.tuned_by, tables, data), nan=np.inf)
+            matrices = np.tensordot(uses, confusion_matrices(held_out, chances, tried, parts, uses.shape[1]), 1)
+            losses = np.nan_to_num(losses_of_matrices(self.tuned_by, matrices, data), nan=np.inf)[:, nearest_first]
             least = losses.min(axis=1, keepdims=True)
             best.append(tried[nearest_first][(losses <= least + TIE * np.abs(least)).argmax(axis=1)])
         return np.array(best)
 
 
-def _losses_of_tables(metric: Metric, tables: Floats, data: Dataset) -> Floats:
-    """Of confusion matrices (..., is positive, is called positive). Each stands as a pool of four weighted rows."""
-    is_filled = tables.any(axis=(-2, -1))
-    weights, codes = tables[is_filled].ravel(), np.array([1 - data.positive, data.positive])
+def confusion_matrices(held_out: HeldOut, chances: Floats, thresholds: Floats, parts: Ints, count: int) -> Floats:
+    """(parts, thresholds, is positive, is called positive), for rising `thresholds` and rows in `count` parts."""
+    shape, reached = (count, 2, len(thresholds) + 1), (thresholds - CLASS_TIE).searchsorted(chances, "right")
+    cells = np.ravel_multi_index((parts, 1 * (held_out.target == held_out.data.positive), reached), shape)
+    below = np.bincount(cells, held_out.weights, np.prod(shape)).reshape(shape).cumsum(axis=2, dtype=float)
+    return np.stack([below[..., :-1], below[..., -1:] - below[..., :-1]], axis=-1).swapaxes(1, 2)
+
+
+def losses_of_matrices(metric: Metric, matrices: Floats, data: Dataset) -> Floats:
+    """Each confusion matrix stands as a pool of four weighted rows, so that any metric of classes can score it."""
+    is_filled = matrices.any(axis=(-2, -1))
+    weights, codes = matrices[is_filled].ravel(), np.array([1 - data.positive, data.positive])
     rows, pools = np.arange(len(weights)), Segments(np.full(len(weights) // 4, 4))
     losses = np.full(is_filled.shape, np.nan)
     if len(rows):

@@ -252,6 +252,13 @@ class Family(Settings):
         """What is tried, by the hyperparameters that are not fixed. Elsewhere a candidate is known by its place."""
         return [trial | point for trial in self._drawn or [{}] for point in crossed(self.grid)]
 
+    def only(self, candidate: int) -> Self:
+        """With that one candidate."""
+        grid = {key: [value] for key, value in self.candidates()[candidate].items()}
+        family = self.model_copy(update={"grid": grid, "space": {}, "trials": None})
+        family._drawn = []
+        return family
+
     def shared_hyperparameter(self) -> str | None:
         """The one whose values a path serves at once."""
         return self.flexibility if self.shares_grid else None
@@ -287,6 +294,12 @@ class Family(Settings):
 
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
         """A function from bootstrap counts (draws, rows of `whole`) to (candidates, draws, new rows)."""
+        return None
+
+    def retargeted(
+        self, whole: Training, candidates: list[Candidate], splits: Splits, targets: Floats
+    ) -> Floats | None:
+        """(candidates, targets, held-out rows), for many `targets` (targets, rows of `whole`) at once."""
         return None
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, weights_or_ones
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.moments import Moments
@@ -43,6 +43,21 @@ class Linear(Regression):
     ) -> RefilledShortcut | None:
         moments = Moments.of(whole, refills) if is_straight(self, whole, candidates) else None
         return Refilled(whole, moments, refills) if moments else None
+
+    def retargeted(
+        self, whole: Training, candidates: list[Candidate], splits: Splits, targets: Floats
+    ) -> Floats | None:
+        """Further targets are further right-hand sides."""
+        rotated, ranks = self.rotated(whole, candidates)
+        weights, z, prefixes = weights_or_ones(whole.weights, len(whole)), rotated.z, _prefixes(ranks)
+        whiteners = whiten(SplitGrams(z, whole.weights).of_training(splits) / weights.sum())
+        if whole.features.offset is not None or not min(ranks) or is_ill_conditioned(whiteners).any():
+            return None
+        centred, predictions = targets - rotated.centre, []
+        for k, counts in enumerate(splits.training_counts()):
+            scores = centred @ (z * (counts * weights / weights.sum())[:, None]) @ whiteners[k].T
+            predictions.append((prefixes[:, None] * scores) @ (whiteners[k] @ z[splits.held_out[k]].T))
+        return np.asarray(np.concatenate(predictions, axis=2) + rotated.centre)
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         rotated, ranks = self.rotated(whole, candidates)

@@ -74,7 +74,7 @@ def of_job(run: Run, *, is_final: bool) -> list[str]:
     else:
         subject, how = "The held-out {}", ", which the selection flatters" if _selection(run) else ""
     first, *rest = (f"{subject.format(row.metric)} is {_with_interval(run, row)}" for row in assessments(run))
-    return [f"{_selection(run)}{first}{how}.", *(f"{line}." for line in rest), *_decision(run), *_over_seeds(run)]
+    return [f"{_selection(run)}{first}{how}.", *(f"{line}." for line in rest), *_remarks(run)]
 
 
 def _selection(run: Run) -> str:
@@ -84,6 +84,17 @@ def _selection(run: Run) -> str:
     rule = " as the simplest within one SE of the best" if name and run.selected.rule == "one_se" else ""
     parts = list(filter(None, [name + rule, f"a threshold of {run.selected.threshold:.4g}" if is_tuned(run) else ""]))
     return f"Selected {', with '.join(parts)}. " if parts else ""
+
+
+def _remarks(run: Run) -> list[str]:
+    return [*_decision(run), *_permutation_test(run), *_over_seeds(run)]
+
+
+def _permutation_test(run: Run) -> list[str]:
+    if not run.assessment or (p := run.assessment.p_value) is None:
+        return []
+    verdict = "beats" if p <= 1 - run.config["interval"]["level"] else "does not clearly beat"
+    return [f"Its held-out {run.assessment.metric} {verdict} that on shuffled targets (p = {p:#.2g})."]
 
 
 def _decision(run: Run) -> list[str]:
@@ -123,7 +134,7 @@ def _of_sweep(results: Result) -> list[str]:
         first, *rest = (f"{row.metric} to report is {_with_interval(run, row)}." for row in best_assessments(results))
         best = f"Best{' member' if results.ensemble else ''}: {run.label}. {_selection(run)}"
         headline = f"{best}Allowing for that choice, the {first} {_rivals(results, run)}"
-        return [headline, *(f"The {line}" for line in rest), *_decision(run), *_over_seeds(run)]
+        return [headline, *(f"The {line}" for line in rest), *_remarks(run)]
     first, *rest = [*_each_job(results), *_each_estimate(results)] or [f"{counted(len(results.runs), 'job')}."]
     if results.comparison:
         first += " The jobs differ in their data, splits or metric, so none is paired."

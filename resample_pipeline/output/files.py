@@ -17,13 +17,13 @@ from resample_pipeline.output.paper import labels, latex, markup
 from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.pictures import wanted
 from resample_pipeline.output.provenance import provenance, read_provenance
-from resample_pipeline.results import Result, plain
+from resample_pipeline.results import DIAGNOSTICS, Result, plain
 
-RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study")
+RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study", *DIAGNOSTICS)
 SWEEP_TABLES = ("comparison", "ensemble")
 # Where each long table goes. Those under details/ serve only comparisons and pictures.
 LONG_TABLES = {
-    **{name: f"{name}.csv" for name in ("folds", "datasets", "confusion", "calibration", "forecast")},
+    **{name: f"{name}.csv" for name in ("folds", "datasets", "confusion", "calibration", "thresholds", "forecast")},
     **{name: f"{name}.parquet" for name in ("predictions", "test_predictions", "draws")},
     **{name: f"details/{name}.parquet" for name in ("losses", "splits", "scatter", "fit", "boundary")},
 }

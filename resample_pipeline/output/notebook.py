@@ -7,7 +7,7 @@ from typing import cast
 from resample_pipeline.output import answers, plots, sheets, sweep_sheets, words
 from resample_pipeline.output.paper import labels
 from resample_pipeline.output.plots.style import Picture
-from resample_pipeline.output.sheets import Sheet
+from resample_pipeline.output.sheet import Sheet
 from resample_pipeline.results import Result
 
 STRONG = ' style="font-weight:600"'

@@ -43,6 +43,10 @@ def _fits_are_comparable(results: Result) -> bool:
     return not compares_specifications(results) or all("fit" in run.tables for run in results.runs)
 
 
+def _has_one_answer(results: Result) -> bool:
+    return len(results.runs) == 1 or bool(results.best)
+
+
 def _has_small_table(run: Run) -> bool:
     if not run.fits:
         return False
@@ -87,7 +91,18 @@ KINDS = {
         "Right and wrong, by class",
         f"a target of 2 to {MOST_CLASSES} classes, and {ERROR}",
         lambda run, _: "confusion" in run.tables and len(run.data.classes) <= MOST_CLASSES,
-        lambda results: len(results.runs) == 1 or bool(results.best),
+        _has_one_answer,
+    ),
+    "roc": Kind(
+        "What each threshold gives",
+        f"probabilities of two classes, and {ERROR}",
+        lambda run, _: "thresholds" in run.tables,
+        _has_one_answer,
+    ),
+    "importance": Kind("What matters", "diagnostics.importance", lambda run, _: run.importance),
+    "segments": Kind("Where it fails", "diagnostics.segments", lambda run, _: run.segments),
+    "learning_curve": Kind(
+        "Whether more rows would help", "diagnostics.learning_curve", lambda run, _: run.learning_curve
     ),
     "forecast": Kind(
         "Forecasts beside what happened",

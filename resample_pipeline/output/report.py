@@ -9,7 +9,7 @@ from jinja2 import Environment, Template
 
 from resample_pipeline.output import answers, background, pictures, sheets, sweep_sheets, words
 from resample_pipeline.output.paper import labels
-from resample_pipeline.output.sheets import Sheet
+from resample_pipeline.output.sheet import Sheet
 from resample_pipeline.results import Json, Result
 
 MOST_JOBS_IN_FULL = 24

@@ -1,13 +1,12 @@
-"""A job's tables as cells of text, for the terminal and the report to lay out."""
+"""A job's tables."""
 
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
-from typing import Literal
 
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.output import trials, words
+from resample_pipeline.output import diagnostic_sheets, trials, words
 from resample_pipeline.output.paper.build import table_of
+from resample_pipeline.output.sheet import Sheet
 from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
 from resample_pipeline.results import CurvePoint, ErrorStudy, Estimate, Json, Run, TermStudy
 
@@ -25,33 +24,9 @@ MOST_ROWS = 30
 TWO_SIDED = "p is twice the share of arrangements in the smaller tail, counting the observed one."
 
 
-@dataclass
-class Sheet:
-    """A column that says nothing is left out."""
-
-    title: str
-    columns: dict[str, list[str]]
-    strong: list[int] = field(default_factory=list)  # rows to stress
-    caption: str = ""
-    breaks: list[int] = field(default_factory=list)  # rows that start a section
-    is_centred: bool = False
-    text = ("", "member", "selected", "job", "candidate", "term")  # the columns that are not numbers
-
-    def __post_init__(self) -> None:
-        self.columns = {name: cells for name, cells in self.columns.items() if set(cells) - {"–", ""}}
-
-    def alignment(self, name: str) -> Literal["left", "center", "right"]:
-        if name in self.text:
-            return "left"
-        return "center" if self.is_centred else "right"
-
-    @property
-    def rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*self.columns.values(), strict=True))
-
-
 def of_run(run: Run, most_candidates: int = MOST_ROWS) -> list[Sheet]:
     sheets = [curve(run, most_candidates)] if run.curve else []
+    sheets += diagnostic_sheets.of_run(run, most_candidates)
     if run.drawing:
         sheets += [regression_table([run]), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
     shown = _thinned(len(run.study), most_candidates)

@@ -2,7 +2,8 @@
 
 from resample_pipeline.output import answers, words
 from resample_pipeline.output.paper import labels
-from resample_pipeline.output.sheets import MOST_ROWS, Sheet, estimate_columns, regression_table, study
+from resample_pipeline.output.sheet import Sheet
+from resample_pipeline.output.sheets import MOST_ROWS, estimate_columns, regression_table, study
 from resample_pipeline.output.words import figures, level, span
 from resample_pipeline.results import ErrorStudy, Member, Result, Run, TermStudy
 

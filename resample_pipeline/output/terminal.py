@@ -14,7 +14,7 @@ from rich.text import Text
 from resample_pipeline.errors import counted
 from resample_pipeline.output import answers, pictures, sheets, sweep_sheets, words
 from resample_pipeline.output.paper import labels
-from resample_pipeline.output.sheets import Sheet
+from resample_pipeline.output.sheet import Sheet
 from resample_pipeline.output.words import printable
 from resample_pipeline.results import Result
 

@@ -1,7 +1,6 @@
 """A search's curve, trial by trial. A trial is one draw from `model.space`, and has a candidate for all the grid."""
 
-import math
-
+from resample_pipeline.output.words import shortfall
 from resample_pipeline.results import CurvePoint, Params, Run
 
 
@@ -20,9 +19,7 @@ def in_selected_trial(run: Run, params: Params) -> bool:
 
 
 def loss(run: Run, point: CurvePoint) -> float:
-    if point.value is None:
-        return math.inf
-    return -point.value if run.greater_is_better else point.value
+    return shortfall(run, point.value)
 
 
 def best_points(run: Run) -> list[CurvePoint]:

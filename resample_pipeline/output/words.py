@@ -67,9 +67,22 @@ def seed_range(run: Run) -> str:
     return "" if math.isclose(min(means), max(means)) else " to ".join(figures(ends, like=point.value))
 
 
+def ideal(metric: str) -> float | None:
+    return METRICS[metric].ideal if metric in METRICS else None
+
+
+def shortfall(run: Run, value: Number) -> float:
+    """Puts values of the run's first metric in order, from the best to none."""
+    if value is None:
+        return math.inf
+    if (best := ideal(run.curve[0].metric)) is not None:
+        return abs(value - best)
+    return -value if run.greater_is_better else value
+
+
 def direction(metric: str, greater_is_better: bool | None) -> str:
-    if metric in METRICS and (ideal := METRICS[metric].ideal) is not None:
-        return f"closer to {ideal:g}"
+    if (best := ideal(metric)) is not None:
+        return f"closer to {best:g}"
     return "higher" if greater_is_better else "lower"
 
 

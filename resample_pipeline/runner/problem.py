@@ -1,5 +1,6 @@
 """What a job is about: its rows, their roles, and how they depend on each other."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
@@ -7,8 +8,11 @@ import pandas as pd
 from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.identifiers import id_columns
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
+from resample_pipeline.data.words import Cells
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import DataSummary
 
 
@@ -38,6 +42,16 @@ class Problem:
             absorbed={name: len(pd.unique(data.columns[name])) for name in data.design.absorbed},
             filled=sum(data.missing_counts.values()),
         )
+
+    def key_columns(self) -> dict[str, Cells]:
+        """The ids, groups and times, as the table has them. With a test file they are text, as far as it has them."""
+        table, target, found = self.table, self.roles.target, {}
+        for name in [*id_columns(table.training), *self.data.roles.values()]:
+            if not target or name not in target.columns():
+                with suppress(ResampleError):
+                    cells = table.frame[name] if table is table.training else table.spelled(name)
+                    found[name] = cells.astype("string") if cells.dtype == object else cells
+        return found
 
     @property
     def copies(self) -> int:

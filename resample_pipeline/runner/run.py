@@ -10,6 +10,7 @@ from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, number
 from resample_pipeline.runner import pictures
 from resample_pipeline.runner.curves.result import with_curve
+from resample_pipeline.runner.diagnostics.result import with_diagnostics
 from resample_pipeline.runner.draws.result import with_estimates
 from resample_pipeline.runner.draws.sampler import Block
 from resample_pipeline.runner.job import Job
@@ -51,7 +52,8 @@ def _empty_run(job: Job) -> Run:
 def _compute(job: Job, pool: Pool, notes: Notes) -> Run:
     run, candidates = _empty_run(job), job.candidates
     if job.validation:
-        run, selected = with_curve(run, job.validation, pool, notes)
+        run, measured, selected = with_curve(run, job.validation, pool, notes)
+        run = with_diagnostics(run, job.validation, measured, selected, pool)
         notes.add(SELECTION_AS_GIVEN, count=bool(job.inference.scheme) and len(candidates) > 1)
         candidates = {selected: candidates[selected]}
     if job.config.wants_estimates:

@@ -33,6 +33,7 @@ class Purpose(IntEnum):
     SIMULATION = 5
     STUDY = 6
     SEARCH = 7
+    DIAGNOSTICS = 8
 
 
 def stream(seed: int, purpose: Purpose, index: int = 0) -> np.random.Generator:

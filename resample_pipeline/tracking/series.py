@@ -35,6 +35,7 @@ def _of_job(run: Run) -> Series:
         yield from _errors("assessed", answers.assessments(run))
     yield from _errors("selected", run.selected_points)
     yield from ((f"selected_se/{metrics[point.metric]}", point.se, 0) for point in run.selected_points)
+    yield from _diagnostics(run, metrics)
     yield from _estimates(run.estimates, step)
     for point in (point for point in run.curve if trials.in_selected_trial(run, point.params)):
         stems = {"curve": point.value, "curve_se": point.se, "train": point.train, "truth": point.truth}
@@ -47,6 +48,19 @@ def _of_job(run: Run) -> Series:
         yield from _axes(grid, run.selected.params if run.selected else run.candidates[-1], step)
     if run.curve and trials.searched(run):
         yield from _trials(run, metrics[run.curve[0].metric])
+
+
+def _diagnostics(run: Run, metrics: dict[str, str]) -> Series:
+    """The learning curve steps by its rows. Segments are by the first metric."""
+    yield "selected_threshold", run.selected.threshold if run.selected else None, 0
+    yield "permutation_p_value", run.assessment.p_value if run.assessment else None, 0
+    features = safe_keys(row.feature for row in run.importance)
+    yield from ((f"importance/{features[row.feature]}", row.value, 0) for row in run.importance[:MOST_TERMS])
+    segments = {f"{row.column}/{row.level}": row.value for row in run.segments[:: len(metrics) or 1][:MOST_TERMS]}
+    yield from ((f"segment/{key}", segments[name], 0) for name, key in safe_keys(segments).items())
+    for point in run.learning_curve:
+        yield f"learning/{metrics[point.metric]}", point.value, point.rows
+        yield f"learning_train/{metrics[point.metric]}", point.train, point.rows
 
 
 def _trials(run: Run, metric: str) -> Series:

@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 
 from resample_pipeline.output import pictures
 from resample_pipeline.output.plots import (
+    classes,
     curves,
+    diagnostics,
     estimates,
     fits,
     fonts,
@@ -31,7 +33,11 @@ PLOTS: dict[str, Callable[[Result, list[Run]], Figure | None]] = {
     "study": studies.study,
     "boundary": fits.boundary,
     "comparison": overviews.comparison,
-    "classes": held_out.classes,
+    "classes": classes.classes,
+    "roc": classes.roc,
+    "importance": diagnostics.importance,
+    "segments": diagnostics.segments,
+    "learning_curve": diagnostics.learning_curve,
     "forecast": held_out.forecast,
     "table": overviews.table,
     "predictions": predictions.predictions,

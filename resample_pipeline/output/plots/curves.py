@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from resample_pipeline.arrays import Floats
 from resample_pipeline.output import answers, words
 from resample_pipeline.output.pictures import grid_key
 from resample_pipeline.output.plots import intervals
@@ -22,7 +21,7 @@ from resample_pipeline.output.plots.layout import (
     row_colours,
     series_of,
 )
-from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, column, short, wrapped
+from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, column, short, with_ends, wrapped
 from resample_pipeline.results import CurvePoint, Json, Result, Run
 
 MOST_LINES, MOST_ROWS, MOST_REPLICATES = 8, 30, 30
@@ -83,7 +82,7 @@ def _job_rows(results: Result, runs: list[Run], label: str) -> Figure:
     points = [run.selected_points[0] for run in shown]
     names = [run.label if len(results.runs) > 1 else words.model_name(run) for run in shown]
     truths, tints = column(points, "truth"), row_colours(results, [run.label for run in shown])
-    figure, axes = intervals.rows(names, *_intervals(points), tints, truths)
+    figure, axes = intervals.rows(names, *with_ends(points), tints, truths)
     if results.best:
         axes.plot(points[0].value or 0, 0, "o", label=f"best: {results.best.member}", **RING)
     if np.isfinite(truths).any():
@@ -95,10 +94,6 @@ def _job_rows(results: Result, runs: list[Run], label: str) -> Figure:
     axes.plot([], [], "o", color=GREY, label="held out")
     legend(figure)
     return figure
-
-
-def _intervals(points: list[CurvePoint]) -> tuple[Floats, Floats, Floats]:
-    return column(points, "value"), column(points, "ci_low"), column(points, "ci_high")
 
 
 def _lines(axes: Axes, results: Result, runs: list[Run]) -> None:
@@ -118,7 +113,7 @@ def _dots(axes: Axes, results: Result, runs: list[Run]) -> None:
     names, tints = [series_of(run, results) for run in runs], colours(results)
     for place, (run, name) in enumerate(zip(runs, names, strict=True)):
         point = run.selected_points[0]
-        (value,), *ends = _intervals([point])
+        (value,), *ends = with_ends([point])
         intervals.bar(axes, place, value, np.concatenate(ends), tints[name], is_upright=True)
         if point.truth is not None:
             axes.plot([place], [point.truth], "D", color=INK, ms=5, label="true error")
@@ -209,7 +204,7 @@ def _frame(axes: Axes, runs: list[Run]) -> None:
     """Frames the curves and the selected candidates' intervals, and lets a few wild values run off the edge."""
     points, chosen = [point for run in runs for point in _points(run)], [run.selected_points[0] for run in runs]
     values = np.concatenate([column(points, name) for name in ("value", "train", "truth")])
-    ends = np.concatenate([intervals.extent(*_intervals(chosen)), column(chosen, "truth")])
+    ends = np.concatenate([intervals.extent(*with_ends(chosen)), column(chosen, "truth")])
     low, high = np.nanmin([*ends, np.nanquantile(values, 0.1)]), np.nanmax([*ends, np.nanquantile(values, 0.75)])
     bottom, top = np.nanmin([low, *values]), np.nanmax([high, *values])
     bottom, top = max(bottom, low - 4 * (high - low)), min(top, high + 4 * (high - low))

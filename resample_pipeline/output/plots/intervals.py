@@ -49,13 +49,13 @@ def bar(axes: Axes, place: int, value: float, ends: Floats, tint: str, *, is_upr
 
 
 def rows(
-    names: list[str], values: Floats, lows: Floats, highs: Floats, tints: list[str], also: Floats
+    names: list[str], values: Floats, lows: Floats, highs: Floats, tints: list[str], also: Floats, *, tames: bool = True
 ) -> tuple[Figure, Axes]:
-    """A labelled row for each value. The axis holds `also` too."""
+    """A labelled row for each value. The axis holds `also` too, and wild values unless it `tames` them."""
     labels = [wrapped(name) for name in names]
     lines = 1 + max(label.count("\n") for label in labels)
     figure, (axes,) = panels(1, height=1.4 + (0.1 + 0.15 * lines) * len(names))
-    held = np.concatenate([extent(values, lows, highs), also])
+    held = np.concatenate([*([extent(values, lows, highs)] if tames else [values, lows, highs]), also])
     axes.plot(held, np.zeros_like(held), alpha=0)
     axes.set(xlim=axes.get_xlim(), ylim=(len(names) - 0.5, -0.5))
     for place, tint in enumerate(tints):

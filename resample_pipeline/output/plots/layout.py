@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.output.plots.style import COLOURS, INK, QUIET, Picture, colour, wrapped
+from resample_pipeline.output.words import shortfall
 from resample_pipeline.results import Result, Run
 
 MOST_PANELS, TITLE_LETTERS = 12, 34
@@ -89,8 +90,7 @@ def ranked(results: Result, runs: list[Run]) -> list[Run]:
     """The best job first, then by held-out error, and last those that have none."""
 
     def rank(run: Run) -> tuple[bool, float]:
-        value = run.selected_points[0].value if run.selected else None
-        loss = math.inf if value is None else -value if run.greater_is_better else value
+        loss = shortfall(run, run.selected_points[0].value if run.selected else None)
         return not results.best or run.label != results.best.member, loss
 
     return sorted(runs, key=rank)

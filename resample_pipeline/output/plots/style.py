@@ -1,7 +1,7 @@
 """The look that all pictures share."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from colorsys import hls_to_rgb
 from io import BytesIO
 from typing import Any
@@ -53,6 +53,11 @@ def colour(k: int) -> str:
 def column(rows: Iterable[object], name: str) -> Floats:
     """One field of some rows, with NaN for None."""
     return np.array([getattr(row, name) for row in rows], dtype=float)
+
+
+def with_ends(rows: Sequence[object]) -> tuple[Floats, Floats, Floats]:
+    """Some rows' values, and the ends of their intervals."""
+    return column(rows, "value"), column(rows, "ci_low"), column(rows, "ci_high")
 
 
 def short(name: object, most: int = MOST_LETTERS) -> str:

@@ -1,4 +1,4 @@
-"""The selected candidate's held-out predictions, summed up by class and by time. Means are weighted."""
+"""The selected candidate's held-out predictions, summed up by time. Means are weighted."""
 
 from functools import cache, partial
 
@@ -7,12 +7,10 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.metrics.held_out import HeldOut, predicted_classes
+from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.runner.curves.tables import Tables
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.problem import Problem
-
-MOST_BINS, LEAST_ROWS_A_BIN = 10, 20
 
 
 def of_candidate(plan: Validation, held_out: HeldOut, candidate: int) -> Tables:
@@ -20,10 +18,6 @@ def of_candidate(plan: Validation, held_out: HeldOut, candidate: int) -> Tables:
     data, held_out, makers = plan.problem.data, held_out.first_repeat(), {}
     rows, predictions = held_out.rows, held_out.predictions[candidate]
     responses = predictions[:, data.positive] if data.classes else predictions
-    if data.classes and not plan.scheme.with_replacement:
-        makers["confusion"] = partial(_confusion, data, rows, predictions)
-        if len(data.classes) == 2 and plan.procedure.family.gives_probabilities():
-            makers["calibration"] = partial(_calibration, data, rows, responses)
     if plan.scheme.forecasts(data) and len(data.classes) <= 2:
         makers["forecast"] = partial(_forecast, plan.problem, rows, responses)
     return {name: cache(make) for name, make in makers.items()}
@@ -33,26 +27,6 @@ def _means(labels: Ints, values: Floats, data: Dataset, rows: Ints, count: int =
     weights = weights_or_ones(data.weights, len(data))[rows]
     totals = np.bincount(labels, weights, count)
     return np.bincount(labels, weights * values, count) / np.where(totals > 0, totals, np.nan)
-
-
-def _confusion(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
-    """A row whose classes tie is shared between them, as the error rate has it."""
-    is_best = np.column_stack(predicted_classes(chances, len(data.classes)))
-    shares = is_best * (weights_or_ones(data.weights, len(data))[rows] / is_best.sum(axis=1))[:, None]
-    counts = np.column_stack([np.bincount(data.target[rows], share, len(data.classes)) for share in shares.T])
-    pairs = pd.MultiIndex.from_product([data.classes] * 2, names=["observed", "predicted"])
-    return pairs.to_frame(index=False).assign(rows=counts.ravel())
-
-
-def _calibration(data: Dataset, rows: Ints, chances: Floats) -> pd.DataFrame:
-    """Bins of about equally many rows."""
-    count = int(np.clip(len(rows) // LEAST_ROWS_A_BIN, 2, MOST_BINS))
-    edges = np.quantile(chances, np.arange(1, count) / count)
-    bins = np.unique(edges.searchsorted(chances), return_inverse=True)[1]
-    columns = {"predicted": chances, "observed": data.target[rows] == data.positive}
-    return pd.DataFrame(
-        {name: _means(bins, values, data, rows) for name, values in columns.items()} | {"rows": np.bincount(bins)}
-    )
 
 
 def _forecast(problem: Problem, rows: Ints, predictions: Floats) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Run, Selected, Splitting, number
 from resample_pipeline.runner.cross_validation import CrossValidation, cross_validate
-from resample_pipeline.runner.curves import diagnostics, remarks, tables
+from resample_pipeline.runner.curves import classes, diagnostics, remarks, tables
 from resample_pipeline.runner.curves.assessment import assess, assess_on_test_set
 from resample_pipeline.runner.curves.intervals import Intervals, intervals_of
 from resample_pipeline.runner.curves.validation import Validation
@@ -20,8 +20,8 @@ from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.workers.pool import Pool
 
 
-def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Run, int]:
-    """Also gives the selected candidate."""
+def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Run, CrossValidation, int]:
+    """Also gives what was measured, and the selected candidate."""
     problem, procedure, scheme = plan.problem, plan.procedure, plan.scheme
     measured = cross_validate(plan.model, scheme, plan.seeds, plan.metrics, pool, decision=procedure.decision)
     lead, candidates = measured.lead, procedure.candidates
@@ -35,9 +35,11 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
     intervals, assessments = intervals_of(plan, measured, pool), list[Assessment]()
     corrected = _bias_corrected(plan, measured) if procedure.selects and plan.assessment != "none" else None
     long_tables = tables.of_curve(plan, measured, selected) | diagnostics.of_candidate(plan, measured.first, selected)
+    if problem.data.classes:
+        long_tables |= classes.of_candidate(plan, measured.first, selected, choice.threshold)
     if problem.test_rows is not None:
         assessments, curves, test = assess_on_test_set(plan, problem.test_rows, choice, notes)
-        long_tables |= tables.of_test_set(curves, test, selected, candidates[selected])
+        long_tables |= tables.of_test_set(plan, curves, test, selected, candidates[selected])
     elif plan.assessment != "none":
         assessments = assess(plan, intervals, selected, corrected, pool, notes)
 
@@ -60,7 +62,7 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
         assessments=assessments,
         tables=long_tables,
     )
-    return run, selected
+    return run, measured, selected
 
 
 def _bias_corrected(plan: Validation, measured: CrossValidation) -> Corrected | None:

@@ -29,16 +29,16 @@ def of_curve(plan: Validation, measured: CrossValidation, selected: int) -> Tabl
     return {
         "folds": lambda: _folds(plan, measured, selected),
         "losses": cache(lambda: _losses(plan.problem.data, curves, range(len(candidates)), selected)),
-        "predictions": lambda: _predictions(measured.first.first_repeat(), candidates),
+        "predictions": lambda: _predictions(plan, measured.first.first_repeat(), candidates, selected),
         "splits": lambda: _splits(plan.problem.dependence, measured.first_splits),
     }
 
 
-def of_test_set(curves: list[Curve], test: HeldOut, selected: int, params: Candidate) -> Tables:
+def of_test_set(plan: Validation, curves: list[Curve], test: HeldOut, selected: int, params: Candidate) -> Tables:
     """Jobs with a test set are compared on it."""
     return {
         "losses": cache(lambda: _losses(test.data, curves, [selected], 0)),
-        "test_predictions": lambda: _predictions(test, [params]),
+        "test_predictions": lambda: _predictions(plan, test, [params], 0),
     }
 
 
@@ -74,13 +74,22 @@ def _losses(data: Dataset, curves: list[Curve], candidates: Iterable[int], selec
     return pd.DataFrame({"row": data.positions[rows] + 1, "times_held_out": curve.by_row.counts, **facts, **losses})
 
 
-def _predictions(held_out: HeldOut, candidates: list[Candidate]) -> pd.DataFrame:
+def _predictions(plan: Validation, held_out: HeldOut, candidates: list[Candidate], selected: int) -> pd.DataFrame:
+    """After the candidates' columns come the selected one's class at any threshold, and ids, groups and times."""
     data, pairs = held_out.data, list(zip(candidates, held_out.predictions, strict=True))
     observed = pd.Categorical.from_codes(held_out.target, pd.Index(data.classes)) if data.classes else held_out.target
-    columns = {} if data.classes else {column_name(params, "prediction"): values for params, values in pairs}
+    columns: dict[str, object] = (
+        {} if data.classes else {column_name(params, "prediction"): values for params, values in pairs}
+    )
     for k in [data.positive] if len(data.classes) == 2 else range(len(data.classes)):
         columns |= {column_name(params, f"p_{data.classes[k]}"): values[:, k] for params, values in pairs}
     leading = {"row": data.positions[held_out.rows] + 1, "fold": held_out.folds.owners, "observed": observed}
+    if plan.procedure.decision.has_threshold:
+        codes = np.nan_to_num(held_out.predictions[selected, :, -1], nan=-1).astype(int)
+        columns["predicted"] = pd.Categorical.from_codes(codes, pd.Index(data.classes))
+    for name, cells in plan.problem.key_columns().items():
+        is_taken = name in leading or name in columns
+        columns[f"input_{name}" if is_taken else name] = cells.iloc[data.positions[held_out.rows]].array
     return pd.DataFrame(leading | columns).sort_values("row", kind="stable", ignore_index=True)
 
 

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
+from resample_pipeline.config.schema import DiagnosticsSettings
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import SplitScheme
+from resample_pipeline.schemes.shuffling import Shuffles
 from resample_pipeline.splits import Splits
 
 OuterLoop = list[tuple[int, Splits]]  # the repeats of a nested assessment, each with its seed
@@ -20,6 +24,14 @@ class ErrorInterval:
 
 
 @dataclass(frozen=True, eq=False)
+class Diagnostics:
+    settings: DiagnosticsSettings
+    splits: Splits  # that are refitted: the job's first repeat, or other folds where its splits are many
+    segments: dict[str, pd.Categorical]  # each row's level of each column
+    shuffles: Shuffles | None  # of the target
+
+
+@dataclass(frozen=True, eq=False)
 class Validation:
     problem: Problem
     procedure: Procedure
@@ -30,6 +42,7 @@ class Validation:
     interval: ErrorInterval
     assessment: str  # none, test, nested or bbc
     outer_loop: OuterLoop
+    diagnostics: Diagnostics | None
 
     def strict_model(self) -> Model:
         """Without the exception that leave-one-row-out makes for scales and knots."""

@@ -31,6 +31,8 @@ def check_sections(config: Config, roles: Roles) -> None:
         raise ResampleError(f"assessment: {scheme} selects no model. Use resampling=kfold with uncertainty={scheme}.")
     if not is_split and config.model and (config.model.space or config.model.trials):
         raise ResampleError(f"model.space: {scheme} selects no trial. Use resampling=kfold with uncertainty={scheme}.")
+    if not is_split and config.diagnostics.are_asked:
+        raise ResampleError(f"diagnostics: these are of held-out rows. Use resampling=kfold with uncertainty={scheme}.")
     if config.study.datasets and not config.data.simulate:
         raise ResampleError("study.datasets: a study needs a known truth. State one under data.simulate.")
     if config.study.datasets == 1:

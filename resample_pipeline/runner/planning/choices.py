@@ -98,13 +98,13 @@ def assessment(
     if not refits and (asked != "nested" or not selects):
         return ("bbc" if asked in ("auto", "nested") else asked), []
     first = next(scheme.splits(model.data, seeds[0]))
-    outer_loop = _outer_loop(model.data, scheme, dependence, first, seeds)
+    loop = outer_loop(model.data, scheme, dependence, first, seeds)
     inner = 10 if model.leave_one_out else len(first) // first.repeats * scheme.inner(model.data).repeat_count() + 1
-    is_affordable = sum(len(splits) for _, splits in outer_loop) * inner <= refits
-    return ("nested", outer_loop) if asked == "nested" or is_affordable else ("bbc", [])
+    is_affordable = sum(len(splits) for _, splits in loop) * inner <= refits
+    return ("nested", loop) if asked == "nested" or is_affordable else ("bbc", [])
 
 
-def _outer_loop(
+def outer_loop(
     data: Dataset, scheme: SplitScheme, dependence: Dependence, first: Splits, seeds: list[int]
 ) -> OuterLoop:
     """Whole repeats of the job's own splits, as far as they are few. Otherwise k-fold splits."""

@@ -9,6 +9,7 @@ from resample_pipeline.metrics.base import Metric
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.curves.validation import ErrorInterval, Validation
 from resample_pipeline.runner.planning import choices
+from resample_pipeline.runner.planning.diagnostics import plan_diagnostics
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import SplitScheme
@@ -26,7 +27,8 @@ def plan_validation(
     assessment = choices.assessment(
         config.assessment.method, model, scheme, problem.dependence, config.seeds, selects=procedure.selects
     )
-    return Validation(problem, procedure, model, scheme, config.seeds, metrics, interval, *assessment)
+    diagnostics = plan_diagnostics(config, problem, model, scheme) if config.diagnostics.are_asked else None
+    return Validation(problem, procedure, model, scheme, config.seeds, metrics, interval, *assessment, diagnostics)
 
 
 def _interval(config: Config, problem: Problem, scheme: SplitScheme) -> ErrorInterval:

@@ -1,0 +1,79 @@
+"""Whether the held-out error is lower than shuffled targets would give (Ojala and Garriga, 2010)."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.data.dataset import Dataset, take
+from resample_pipeline.errors import ResampleError
+from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.models.model import Model
+from resample_pipeline.runner.cross_validation import Chunk, predict
+from resample_pipeline.runner.curves.validation import Validation
+from resample_pipeline.runner.procedure import Procedure
+from resample_pipeline.schemes.base import Purpose, stream
+from resample_pipeline.schemes.shuffling import Shuffles
+from resample_pipeline.splits import Segments, Splits
+from resample_pipeline.workers.pool import Pool, Task
+
+TIE, BATCH_CELLS, MOST_REFITS_A_TASK = 1e-10, 2**20, 8
+
+
+def p_value(plan: Validation, splits: Splits, shuffles: Shuffles, count: int, pool: Pool) -> float:
+    """The statistic is the best candidate's error, at its tuned threshold, so the test allows for both choices."""
+    model, is_exact = plan.strict_model(), shuffles.count <= count
+    work, rows = partial(_least_errors, plan.procedure, model, splits), np.arange(len(model.data))
+    at_once = _at_once(model, splits, rows[None]) is not None
+    most = BATCH_CELLS // (len(rows) * len(model.candidates)) if at_once else min(count // 32, MOST_REFITS_A_TASK)
+    every, rng = shuffles.every() if is_exact else None, stream(plan.seeds[0], Purpose.DIAGNOSTICS, 2)
+    total = count if every is None else len(every)
+    batches = (
+        shuffles.random(part.stop - part.start, rng) if every is None else every[part]
+        for part in slices(total, cells=max(most, 1))
+    )
+    tasks = (Task((shuffles.rows(donors),), len(donors) / total) for donors in batches)
+    errors = np.concatenate([part for _, part in pool.map(work, tasks, "permuting", holds_gil=not at_once)])
+    observed = work(rows[None])[0]
+    as_low = np.count_nonzero(errors <= observed + TIE * abs(observed))
+    return as_low / total if is_exact else (as_low + 1) / (total + 1)
+
+
+def _least_errors(procedure: Procedure, model: Model, splits: Splits, orders: Ints) -> Floats:
+    """For each order (shuffles, rows) of the targets."""
+    if (predictions := _at_once(model, splits, orders)) is not None:
+        return _least(procedure, _stacked(model.data, splits, orders, predictions))
+    return np.array([_refitted(procedure, model, splits, order) for order in orders])
+
+
+def _refitted(procedure: Procedure, model: Model, splits: Splits, order: Ints) -> float:
+    data = replace(model.data, target=model.data.target[order])
+    try:
+        ((_, predicted),) = predict(procedure.model(data), [Chunk(splits, procedure.seed, 1)], Pool(), "")
+    except ResampleError:  # what cannot be fitted has found nothing
+        return np.inf
+    return float(_least(procedure, HeldOut.of(data, splits, predicted.values))[0])
+
+
+def _least(procedure: Procedure, held_out: HeldOut) -> Floats:
+    """For each pool."""
+    held_out = replace(held_out.at(procedure.decision.thresholds(held_out)), wants_influence=False)
+    losses = held_out.pools.mean(procedure.metric.losses(held_out), held_out.weights)
+    return np.asarray(np.nan_to_num(procedure.metric.shortfall(losses), nan=np.inf).min(axis=0))
+
+
+def _at_once(model: Model, splits: Splits, orders: Ints) -> Floats | None:
+    """(candidates, shuffles, held-out rows), where the family takes more targets as more right-hand sides."""
+    if any(shortcut is None for shortcut in model.shortcuts):
+        return None
+    return model.family.retargeted(model.whole, model.candidates, splits, model.data.target[orders])
+
+
+def _stacked(data: Dataset, splits: Splits, orders: Ints, predictions: Floats) -> HeldOut:
+    """The shuffles one below another, each a pool."""
+    rows, shuffles = splits.held_out.flat, len(orders)
+    places, weights = np.arange(shuffles * len(rows)), take(data.weights, np.tile(rows, shuffles))
+    stack = replace(data, positions=places, target=data.target[orders[:, rows]].ravel(), weights=weights)
+    pools, folds = Segments(np.full(shuffles, len(rows))), Segments(np.tile(splits.held_out.sizes, shuffles))
+    return HeldOut(stack, places, predictions.reshape(len(predictions), -1), pools, folds)
