@@ -99,7 +99,7 @@ class Features:
     groups: Ints | None = None
     raw: pd.DataFrame | None = None  # the columns as they came, for a pipeline that encodes them itself
     offset: Floats | None = None
-    absorbed: dict[str, Ints] = field(default_factory=dict)  # places among the encoder's levels, or −1 for none
+    absorbed: dict[str, Ints] = field(default_factory=dict)  # codes of levels. Missing is the last, and unseen is −1
     lag_orders: tuple[str, ...] = ()  # as the design has them
 
     def __len__(self) -> int:
@@ -149,8 +149,9 @@ class Encoder:
             for name in design.columns
             if isinstance(column := training[name], pd.Categorical)
         }
+        self.distinct = {name: np.unique(training[name]) for name in design.absorbed if name not in self.levels}
         self.indicated = [
-            name for name in design.columns if design.indicates_missing and _needs_indicator(training[name])
+            name for name in design.features if design.indicates_missing and _needs_indicator(training[name])
         ]
         self.fills = self._fills(training)
         self.transforms: dict[Call, Transform] = scales_of.transforms if scales_of else {}
@@ -201,7 +202,7 @@ class Encoder:
             groups,
             self._raw(columns),
             offset=np.sum(offsets, axis=0) if offsets else None,
-            absorbed={name: self._codes(name, cast(pd.Categorical, columns[name])) for name in self.design.absorbed},
+            absorbed={name: self._absorbed(name, columns[name]) for name in self.design.absorbed},
             lag_orders=self.design.lag_orders,
         )
 
@@ -255,6 +256,12 @@ class Encoder:
         codes = self._codes(name, column)
         dummies: Floats = codes == np.arange(len(self.levels[name]))[:, None]
         return dummies if codes.min(initial=0) >= 0 else np.where(codes < 0, self.fills[name], dummies)
+
+    def _absorbed(self, name: str, column: Values) -> Ints:
+        """A column that a term reads as numbers has a level for each of them."""
+        if not isinstance(column, pd.Categorical):
+            return np.asarray(pd.Index(self.distinct[name]).get_indexer(pd.Index(column)))
+        return np.where(column.isna(), len(self.levels[name]), self._codes(name, column))
 
     def _codes(self, name: str, column: pd.Categorical) -> Ints:
         """Each row's place among the training levels, or −1."""

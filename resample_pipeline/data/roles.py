@@ -108,6 +108,7 @@ class Roles:
             *(self.target.columns() if self.target else []),
             *filter(None, [settings.group, settings.time, settings.weights, settings.strata, self.folds]),
             *self.design.offset_columns,
+            *settings.absorb,
             *settings.complete,
             *self.lags,  # a mean in place of the last value would spoil the fit
         ]
@@ -127,13 +128,13 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     }
     lists = {
         key: list(dict.fromkeys(_find(table, name, key) for name in names))
-        for key in ("features", "exclude", "categorical", "complete")
+        for key in ("features", "exclude", "categorical", "complete", "absorb")
         if (names := getattr(settings, key)) is not None
     }
     reference = {table.find(name, "data.reference"): level for name, level in settings.reference.items()}
     settings = settings.model_copy(update={**single, **lists, "reference": reference})
     folds = folds and table.find(folds, "resampling.column")
-    taken = {*single.values(), *settings.exclude, folds}
+    taken = {*single.values(), *settings.exclude, *settings.absorb, folds}
     levels, notes, unnamed = {*settings.categorical}, list[str](), list[str]()
 
     def others() -> list[str]:
@@ -155,11 +156,13 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     if name := settings.exposure:
         exposure = Expression("data.exposure", name, Call("log", (Variable(name),), name))
         design = replace(design, offsets=(*design.offsets, exposure))
+    design = design.absorbing(settings.absorb)
+    levels.update(set(settings.absorb) - {*design.features, *design.offset_columns})  # a term may need its numbers
     levels.update(_standing_alone([*reference], design, target))
     used = [*(target.columns() if target else []), *design.columns]
     lags = {name: lag for name in [*used, *settings.complete] if (lag := Lag.named(name, table))}
     if target and (both := set(target.columns()) & set(design.columns) - set(lags)):
-        key = "data.formula" if settings.formula else "data.features"
+        key = "data.absorb" if min(both) in settings.absorb else "data.formula" if settings.formula else "data.features"
         raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
     date_parts = {name: part for name in [*used, *settings.complete] if (part := DatePart.named(name, table))}
     for name in dict.fromkeys(filter(None, [*used, settings.group])):

@@ -34,6 +34,7 @@ class DataSettings(Settings):
     weights: Name | None = None
     strata: Name | None = None
     exposure: Name | None = None
+    absorb: Names = []
     where: str | None = None
     reference: dict[Name, Name] = {}
     missing: Missing = "auto"

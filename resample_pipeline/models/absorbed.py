@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.expressions import Variable
@@ -27,6 +27,11 @@ def many_levelled(data: Dataset) -> list[str]:
     shared |= {name for f in data.design.factors if not isinstance(f.root, Variable) for name in f.columns()}
     sizes = {name: int(codes.max()) + 1 for name, codes in data.level_codes.items() if name not in shared}
     return [name for name, size in sizes.items() if size > MANY_LEVELS and size * len(data) > MANY_DUMMY_CELLS]
+
+
+def singletons(codes: Ints) -> Mask:
+    """The rows that are alone in their levels."""
+    return np.asarray(np.bincount(codes)[codes] == 1)
 
 
 def fixed_effects(training: Training) -> FixedEffects | None:
@@ -75,27 +80,26 @@ class WithEffects:
         return predictions
 
 
-def left_out(fit: WithEffects, whole: Training, leverages: Floats) -> Floats:
-    """(candidates, rows): each row's prediction by the fit without it, whose residual is e / (1 − leverage).
-
-    A row that is alone in one level changes no other row's fit, and takes the others' average effect.
-    """
-    predictions = whole.target - (whole.target - fit(whole.features)) / trusted(1 - leverages)
-    alone = {name: np.bincount(codes)[codes] == 1 for name, codes in whole.features.absorbed.items()}
-    is_alone_once = np.sum(list(alone.values()), axis=0) == 1
-    for name, effects in fit.effects.items():
-        rows = np.flatnonzero(alone[name] & is_alone_once)
-        excess = effects[:, whole.features.absorbed[name][rows]] - effects[:, -1:]
-        predictions[:, rows] = whole.target[rows] - excess * len(whole) / (len(whole) - 1) + 0 * leverages[:, rows]
-    return np.asarray(predictions)
-
-
 @dataclass(frozen=True, eq=False)
 class OneRowOut:
-    """A shortcut, from every row's prediction (candidates, rows) with it and without it."""
+    """A shortcut, from every row's prediction (candidates, rows) by the fit with it and by that without it."""
 
     fitted: Floats
     left_out: Floats
+
+    @classmethod
+    def of(cls, fit: WithEffects, whole: Training, leverages: Floats) -> Self:
+        """Without it, a row's residual is e / (1 − leverage). One that is alone in one level changes no other row's
+        fit, and trades its own effect for their average."""
+        fitted, absorbed = fit(whole.features), whole.features.absorbed
+        left_out = whole.target - (whole.target - fitted) / trusted(1 - leverages)
+        is_alone = {name: singletons(codes) for name, codes in absorbed.items()}
+        is_alone_once = np.sum(list(is_alone.values()), axis=0) == 1
+        for name, effects in fit.effects.items():
+            rows = np.flatnonzero(is_alone[name] & is_alone_once)
+            excess = effects[:, absorbed[name][rows]] - effects[:, -1:]
+            left_out[:, rows] = fitted[:, rows] - excess * len(whole) / (len(whole) - 1)
+        return cls(fitted, left_out)
 
     def __call__(self, splits: Splits) -> Floats:
         if splits.leave_one_out:

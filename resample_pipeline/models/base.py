@@ -126,6 +126,7 @@ class Family(Settings):
     every_level: ClassVar[bool] = True  # whether levels keep the column of their reference
     models_groups: ClassVar[bool] = False  # whether a known group gets an effect of its own
     only_forecasts: ClassVar[bool] = False  # whether it has no answer for a row with no past
+    absorbs: ClassVar[bool] = False  # whether it fits the fixed effects of data.absorb
     takes_offset: ClassVar[bool] = False
     takes_exposure: ClassVar[bool] = False  # whether its mean can be a rate times data.exposure
     decides: ClassVar[bool] = False  # whether it may predict another class than the likeliest

@@ -7,6 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from resample_pipeline.arrays import Floats, weights_or_ones
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Design
+from resample_pipeline.models.absorbed import OneRowOut, WithEffects, many_levelled
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.moments import Moments
@@ -14,7 +17,7 @@ from resample_pipeline.models.numerics.algebra import SplitGrams, is_ill_conditi
 from resample_pipeline.models.numerics.expansions import Powers
 from resample_pipeline.models.refilled import Refilled, is_straight
 from resample_pipeline.models.refills import Refills
-from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated
+from resample_pipeline.models.regression import Regression, Rotated
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
 
@@ -26,15 +29,22 @@ class Degree(Settings):
 class Linear(Regression):
     refits = Refits.DOWNDATED
     task = "regression"
+    absorbs = True
 
     name: str = "linear"
+
+    def design(self, data: Dataset) -> Design:
+        design = super().design(data)
+        return design.absorbing(names) if (names := many_levelled(data)) else design
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
         rotated, ranks = self.rotated(training, candidates)
         theta, _ = self.estimate(rotated, max(ranks), training)
-        return LinearPredictor(rotated.basis, self.likelihood(training), (_prefixes(ranks) * theta)[:, None])
+        return self.predictor(rotated, (_prefixes(ranks) * theta)[:, None], training)
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
+        if whole.features.absorbed:
+            return self._one_row_out(whole, candidates) if leave_one_out else None
         sizes = [self.size(whole.reference, candidate) for candidate in candidates]
         return NestedLeastSquares(*self.rotated(whole, candidates), sizes, whole)
 
@@ -48,16 +58,26 @@ class Linear(Regression):
         self, whole: Training, candidates: list[Candidate], splits: Splits, targets: Floats
     ) -> Floats | None:
         """Further targets are further right-hand sides."""
+        if whole.features.offset is not None or whole.features.absorbed:
+            return None
         rotated, ranks = self.rotated(whole, candidates)
         weights, z, prefixes = weights_or_ones(whole.weights, len(whole)), rotated.z, _prefixes(ranks)
         whiteners = whiten(SplitGrams(z, whole.weights).of_training(splits) / weights.sum())
-        if whole.features.offset is not None or not min(ranks) or is_ill_conditioned(whiteners).any():
+        if not min(ranks) or is_ill_conditioned(whiteners).any():
             return None
         centred, predictions = targets - rotated.centre, []
         for k, counts in enumerate(splits.training_counts()):
             scores = centred @ (z * (counts * weights / weights.sum())[:, None]) @ whiteners[k].T
             predictions.append((prefixes[:, None] * scores) @ (whiteners[k] @ z[splits.held_out[k]].T))
         return np.asarray(np.concatenate(predictions, axis=2) + rotated.centre)
+
+    def _one_row_out(self, whole: Training, candidates: list[Candidate]) -> Shortcut | None:
+        (rotated, ranks), fit = self.rotated(whole, candidates), self.path(whole, candidates)
+        if not (rotated.absorbed and rotated.absorbed.effects.is_factored and isinstance(fit, WithEffects)):
+            return None
+        weights = weights_or_ones(whole.weights, len(whole))
+        of_slopes = _prefixes(ranks)[:, 1:] @ np.square(rotated.z[:, 1:].T) * weights / weights.sum()
+        return OneRowOut.of(fit, whole, of_slopes + rotated.absorbed.effects.leverages)
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         rotated, ranks = self.rotated(whole, candidates)
@@ -71,6 +91,11 @@ class Polynomial(Linear):
     flexibility = "degree"
 
     name: str = "polynomial"
+
+    def design(self, data: Dataset) -> Design:
+        """At degree 0 there is no feature, of many levels or few."""
+        has_constant = 0 in self.grid.get("degree", [self.params.get("degree")])
+        return Regression.design(self, data) if has_constant else super().design(data)
 
     def default_values(self, whole: Training) -> list[int]:
         """Up to 10, while each column has about four rows and some feature has enough distinct values."""

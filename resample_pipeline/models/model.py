@@ -289,7 +289,8 @@ class Model:
             if np.any(absent := _absent(codes + 1, self._totals[name], splits)):
                 absent &= codes[splits.held_out.flat] >= 0
                 notes.add(UNSEEN_LEVEL, name, absent.sum())
-                unseen = absent if unseen is None else unseen | absent
+                if name not in self.data.design.absorbed:  # a fit to codes allows for that itself
+                    unseen = absent if unseen is None else unseen | absent
         return unseen
 
     @cached_property
@@ -310,6 +311,8 @@ def _absent(labels: Ints, totals: Ints, splits: Splits) -> Mask:
     """For each held-out row, whether its split trains on no row of its label. One False if none can."""
     if splits.complement and totals[totals > 0].min() > splits.listed.sizes.max():
         return np.zeros(1, dtype=bool)
+    if splits.leave_one_out:
+        return np.asarray(totals[labels[splits.held_out.flat]] == 1)
     if splits.leave_one_out:
         return np.asarray(totals[labels[splits.held_out.flat]] == 1)
     counts = splits.training_counts(labels, totals)

@@ -113,7 +113,7 @@ class Regression(Unpenalised):
         return Newton(z, self.likelihood(training), penalty, training.features.offset)
 
     def terms(self, whole: Training, candidate: Candidate) -> list[str]:
-        return self.expansion(whole.reference, candidate).names
+        return self.expansion(whole.reference, candidate).names[1 if whole.features.absorbed else 0 :]
 
     def solve(self, z: Floats, training: Training) -> Floats:
         """The plain refit's coefficients: (outputs, rank)."""

@@ -44,7 +44,7 @@ class Spline(Linear):
         """Only leave-one-row-out shares its knots. Any other split is solved on its own splines, with no rotation."""
         if leave_one_out:
             return super().shortcut(whole, candidates, leave_one_out=True)
-        if whole.features.offset is not None:
+        if whole.features.offset is not None or whole.features.absorbed:
             return None
         (candidate,) = candidates
 

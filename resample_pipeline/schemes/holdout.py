@@ -6,7 +6,8 @@ import numpy as np
 
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.schemes.base import SplitScheme, refuse_repeats_in_time, shuffled, strata
+from resample_pipeline.schemes.base import SplitScheme, refuse_repeats_in_time
+from resample_pipeline.schemes.dealing import dealing_order
 from resample_pipeline.settings import Repeats, Share
 from resample_pipeline.splits import Sets, Splits
 
@@ -36,7 +37,7 @@ class Holdout(SplitScheme):
         if dependence.is_ordered:
             last = np.arange(count - size, count)
             return dependence.hold_out(Sets.consecutive(last, [size])).from_origins(last[:1])
-        order = shuffled(count, repeats, dependence.unit_strata(strata(data, self.stratify)), rng)
+        order = dealing_order(data, dependence, self.stratify, repeats, rng)
         # Even steps from a random start give each stratum its share, and each unit the same chance.
         places = (np.arange(size) * count + rng.integers(count, size=(repeats, 1))) // size
         units = np.take_along_axis(order, places, axis=1)

@@ -7,6 +7,7 @@ from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError, counted
+from resample_pipeline.models.absorbed import singletons
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.problem import Problem
@@ -25,6 +26,14 @@ def needs_whole_rows(data: Dataset, family: Family | None, statistics: dict[str,
     """Whether draws within strata must not weight their rows: a user's function gets rows alone."""
     has_function = not all(isinstance(statistic, Expression) for statistic in statistics.values())
     return data.strata is not None and (has_function or (family is not None and not takes_weights(family, data)))
+
+
+def check_absorbed(data: Dataset, family: Family) -> None:
+    if data.design.absorbed and family.uses_features and not family.absorbs:
+        raise ResampleError(
+            f"data.absorb: {family.name} cannot absorb effects, as only least squares can. Use model=linear, or make "
+            f'"{data.design.absorbed[0]}" a feature, and list it in data.categorical.'
+        )
 
 
 def check_points(points: dict[str, Point], model: Model | None) -> None:
@@ -59,7 +68,7 @@ def _on_absorbed(data: Dataset, model: Model) -> list[str]:
         if name not in data.design.absorbed
     ]
     asked = [codes for name, codes in absorbed.items() if name in data.design.absorbed]
-    alone = np.any([np.bincount(codes)[codes] == 1 for codes in asked], axis=0)
+    alone = np.any(list(map(singletons, asked)), axis=0)
     if count := int(alone.sum()):
         notes.append(
             f"Singletons: {counted(count, 'row')} alone in a level of data.absorb. Their own effects fit them exactly, "

@@ -16,7 +16,7 @@ from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
 from resample_pipeline.runner.planning.decisions import plan_decision
-from resample_pipeline.runner.planning.designs import needs_whole_rows, notes_on_design
+from resample_pipeline.runner.planning.designs import check_absorbed, needs_whole_rows, notes_on_design
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
 from resample_pipeline.runner.planning.totals import check_totals
@@ -92,6 +92,7 @@ def _data_settings(problem: Problem, costly: list[str], *, is_frame: bool) -> Da
 
 def _model(family: Family, problem: Problem, scheme: Scheme, config: Config) -> Model:
     data = problem.data
+    check_absorbed(data, family)
     family.check(data)
     memory.check_design(replace(data, design=family.design(data)))
     is_one_row_out = isinstance(scheme, SplitScheme) and scheme.is_exhaustive and problem.dependence.count == len(data)

@@ -1,0 +1,63 @@
+"""Absorbed effects, the wild bootstrap and a feature of many levels. It needs pyfixest and wildboottest.
+
+uv run --with pyfixest --with wildboottest python benchmarks/designs.py [WORD ...]
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, hstack
+from scipy.sparse.linalg import lsqr
+from timing import Workload
+from workloads import GIVEN_FOLDS, main
+
+
+def wild_bootstrap():
+    rng, rows = np.random.default_rng(0), 200_000
+    state, year, (x, noise) = rng.integers(50, size=rows), rng.integers(20, size=rows), rng.normal(size=(2, rows))
+    treated = 1.0 * (year > 2 * rng.integers(2, 15, size=50)[state])
+    y = 0.1 * treated + x + rng.normal(size=(50, 20))[state, year] + rng.normal(size=50)[state] + noise
+    frame = pd.DataFrame({"state": state, "year": year, "treated": treated, "x": x, "y": y})
+    config = {
+        "data": {"formula": "y ~ treated + x", "absorb": ["state", "year"], "group": "state"},
+        "resampling": {"name": "bootstrap", "kind": "wild", "draws": 9999},
+    }
+
+    def peer():
+        sys.modules.setdefault("coverage", None)  # numba would take this folder's `coverage` for that package
+        import pyfixest
+
+        fit = pyfixest.feols("y ~ treated + x | state + year", frame, vcov={"CRV1": "state"})
+        return fit.coef()["treated"], 1 + float(fit.wildboottest(param="treated", reps=9999, seed=0)["Pr(>|t|)"])
+
+    def answer(results):
+        treated = results.runs[0].estimates[0]
+        return treated.estimate, 1 + treated.p_value  # so that the tolerance on p is absolute
+
+    name = "Wild bootstrap, two absorbed effects, n = 200,000, 50 groups, B = 9,999"
+    return Workload(name, "pyfixest", 3, frame, config, peer, answer, 0.02)
+
+
+def many_levels():
+    rng, rows = np.random.default_rng(0), 50_000
+    store, x, fold = rng.integers(10_000, size=rows), rng.normal(size=(rows, 5)), np.arange(rows) % 10
+    y = x.sum(axis=1) + rng.normal(size=10_000)[store] + rng.normal(size=rows)
+    frame = pd.DataFrame(x).add_prefix("x").assign(store=[f"s{code}" for code in store], y=y, fold=fold)
+
+    def peer():
+        design = hstack([csr_array((np.ones(rows), (np.arange(rows), store))), csr_array(x)], format="csr")
+        errors = np.empty(rows)
+        for held_out in fold == np.arange(10)[:, None]:
+            theta = lsqr(design[~held_out], y[~held_out], atol=1e-10, btol=1e-10)[0]
+            unseen = np.setdiff1d(store, store[~held_out])
+            theta[unseen] = theta[store[~held_out]].mean()
+            errors[held_out] = y[held_out] - design[held_out] @ theta
+        return [np.mean(errors**2)]
+
+    config = {"data": {"target": "y"}, "model": "linear", "resampling": GIVEN_FOLDS}
+    return Workload("Linear, 10-fold, n = 50,000, a feature of 10,000 levels", "sparse lsqr", 1, frame, config, peer)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:], [wild_bootstrap(), many_levels()]))
