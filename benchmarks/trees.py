@@ -53,7 +53,7 @@ def boosting(frame, target):
     x, y, has_classes = parts(frame, target)
     objective, metric = ("binary", "binary_error") if has_classes else ("regression", "l2")
     params = {"objective": objective, "metric": metric, "verbose": -1}
-    return min(lightgbm.cv(params, lightgbm.Dataset(x, y), 200, folds=FOLDS)[f"valid {metric}-mean"])
+    return min(lightgbm.cv(params, lightgbm.Dataset(x, y), 200, folds=list(FOLDS.split(x)))[f"valid {metric}-mean"])
 
 
 def default_jobs(name, frame, target):

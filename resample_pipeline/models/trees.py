@@ -22,7 +22,7 @@ from resample_pipeline.models.tree_columns import TreeColumns, by_frequency, lev
 from resample_pipeline.settings import Settings
 from resample_pipeline.usercode import Code
 
-MANY_ROWS = 10_000
+SOME_ROWS, MANY_ROWS = 5000, 10_000
 GROWN_NODE_SIZE = 5  # a forest of any larger node size is grown to this one, and cut back
 
 
@@ -203,7 +203,7 @@ class Boosting(Grown):
         Steps a little longer than the library's reach much the same error in fewer trees. A user's own may be shorter.
         """
         is_small, trees = len(whole) < MANY_ROWS, [3, 5, 10, 15, 20, 30, 50, 75, 100, 150]
-        leaves: dict[str, list[Code]] = {self.leaves_parameter: [4, 12]} if is_small else {}
+        leaves: dict[str, list[Code]] = {self.leaves_parameter: [4, 12]} if len(whole) < SOME_ROWS else {}
         if self.space or self.trials or "learning_rate" in map(self.main_name, self.params):
             return leaves | {"trees": [*trees[1:], 200, *([] if is_small else [300, 500])]}
         return {"learning_rate": [0.15 if is_small else 0.2]} | leaves | {"trees": trees}
