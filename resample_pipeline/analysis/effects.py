@@ -28,7 +28,8 @@ def effects_of(model: Model, candidates: list[int]) -> Effects:
     rows = dict(data.feature_columns(slice(None)))
     numbers = {name: column for name in data.design.features if isinstance(column := rows[name], np.ndarray)}
     graded = {name: _filled(x) for name, x in numbers.items() if not np.isin(x[~np.isnan(x)], (0, 1)).all()}
-    is_flat = bool(graded) and not model.family.has_likelihood and _is_flat(model, candidates, rows, graded)
+    is_smooth = model.family.has_likelihood or model.family.is_linear
+    is_flat = bool(graded) and not is_smooth and _is_flat(model, candidates, rows, graded)
     stepped = [name for name in graded if is_flat or _jumps(data.design, name)]
     for name in data.design.features:
         if name in graded:

@@ -17,31 +17,9 @@ from resample_pipeline.models.averages import Average, Encode, encoded
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.numerics.basis import Basis
 from resample_pipeline.models.numerics.newton import Newton, Solution
+from resample_pipeline.models.numerics.parts import Part
 
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """A part of the linear predictor: columnsᵀ rotation θ + offset. θ is (draws, outputs, rank)."""
-
-    columns: Floats  # (1 or draws, k, rows)
-    rotation: Floats  # (k, rank)
-    offset: Floats | float = 0.0
-
-    def predictor(self, theta: Floats) -> Floats:
-        """(draws, outputs, rows)"""
-        return np.asarray(_times(theta @ self.rotation.T, self.columns) + self.offset)
-
-    def gradient(self, slopes: Floats) -> Floats:
-        """(draws, outputs, rank), of a sum whose slopes in the predictor are (draws, outputs, rows)."""
-        return _times(slopes, self.columns.mT) @ self.rotation
-
-
-def _times(stack: Floats, matrices: Floats) -> Floats:
-    """As `@`, but in one product where all share a matrix."""
-    if len(matrices) > 1:
-        return stack @ matrices
-    flat = stack.reshape(len(stack) * stack.shape[1], stack.shape[2])
-    return np.reshape(np.dot(flat, matrices[0]), (*stack.shape[:2], matrices.shape[2]))
+FEW_ROWS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +115,20 @@ class BasisAverages:
         gradients = [gradient for placed in self._in_draws(counts) for gradient in block.gradients(placed)]
         return np.reshape(gradients, (len(self), *theta.shape)).swapaxes(0, 1)
 
+    def dependencies(self, theta: Floats, lone: Floats) -> Floats:
+        """(quantities, coefficients): what each rests on, given the directions that single units determine alone.
+
+        An effect rests on the change in its columns. No average rests on such units while they are few of its rows.
+        """
+        moved = np.abs(lone @ self.rows.columns[0])
+        is_lone = self.dependence.sum(1 * (moved > 1e-6 * moved.max(axis=1, keepdims=True)).any(axis=0)) > 0
+        are_few = np.average(self.dependence.spread(is_lone), weights=self.weights) <= FEW_ROWS
+        block = self._block(theta[None], 1.0 * ~is_lone[None] if are_few else None)
+        parts = (
+            block.linear_gradients(placed) if placed.baseline else block.gradients(placed) for placed in self.placed
+        )
+        return np.reshape([gradient for part in parts for gradient in part], (len(self), len(theta)))
+
     def row_changes(self, theta: Floats, counts: Floats, removed: Floats) -> Floats:
         """(draws, quantities, units): the change at fixed θ, per count, when `removed` of a unit leaves the rows."""
         block, changes = self._block(theta, counts), np.zeros((len(theta), len(self), counts.shape[1]))
@@ -202,7 +194,7 @@ class _Block:
         is_local = self.likelihood.is_quadratic or placed.average.is_slope
         return bool(placed.baseline) and is_local and not any(np.ndim(part.offset) for part in placed.scenarios)
 
-    def _linear_gradients(self, placed: Placed) -> Iterator[Floats]:
+    def linear_gradients(self, placed: Placed) -> Iterator[Floats]:
         for part in placed.scenarios:
             per_width = replace(part, columns=part.columns / placed.average.width)
             for label in placed.average.labels:
@@ -235,13 +227,13 @@ class _Block:
     def means(self, placed: Placed) -> Iterator[Floats]:
         """(draws,)"""
         if self._is_linear(placed):
-            return ((gradient * self.theta).sum(axis=(1, 2)) for gradient in self._linear_gradients(placed))
+            return ((gradient * self.theta).sum(axis=(1, 2)) for gradient in self.linear_gradients(placed))
         return map(self.mean, self.each(placed))
 
     def gradients(self, placed: Placed) -> Iterator[Floats]:
         """(draws, outputs, rank)"""
         if self.likelihood.is_quadratic and placed.baseline:
-            yield from self._linear_gradients(placed)
+            yield from self.linear_gradients(placed)
             return
         weights = self.shares[:, None] / placed.average.width if _is_averaged(placed) else 1
         for part, label, high, low in self._sides(placed):

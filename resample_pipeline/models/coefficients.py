@@ -173,5 +173,5 @@ class Coefficients:
         lone = self.influence.lone_directions(self.means)
         if not len(lone):
             return np.zeros(len(self.terms) + len(self.averages), dtype=bool)
-        rows = np.vstack([self.to_terms, self.averages.gradients(self.theta[None])[0]])
+        rows = np.vstack([self.to_terms, self.averages.dependencies(self.theta, lone)])
         return Solution(self.theta[None], lone.T[None]).misses(rows).ravel()

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsRegressor
 from support import by_term, column, drawn_rows, run, table, warned
@@ -194,3 +196,25 @@ def test_a_point_takes_each_draws_own_summary(model):
 def test_refusals(sections, message):
     with pytest.raises(rp.ResampleError, match=message):
         run(FRAME, "linear", PAIRS, **sections)
+
+
+def test_a_level_of_one_row_costs_only_its_own_effect_and_points_their_intervals():
+    frame = FRAME.assign(kind=FRAME.kind.mask(FRAME.index == FRAME["count"].idxmax(), "rare"))
+    at = {"mean": {"x": 1}, "usual": {"kind": "a"}, "rare": {"kind": "rare"}}
+    got = effects("poisson", PAIRS | {"draws": 30}, frame, formula="count ~ x + kind", at=at)
+    lacking = {term for term, row in got.items() if row.ci_low is None}
+    assert lacking == {"kind[T.rare]", "effect(kind[T.rare])", "exp(kind[T.rare])", "rare"}
+
+
+def test_a_dummy_for_each_group_leaves_other_effects_their_intervals():
+    got = effects("poisson", PAIRS, formula="count ~ x + site", group="site")
+    assert got["effect(x)"].ci_low < got["effect(x)"].estimate < got["effect(x)"].ci_high
+    assert got["effect(site[T.s1])"].se is None
+
+
+@settings(max_examples=10, deadline=None)
+@given(st.integers(0, 99), st.floats(-3, 3), st.floats(-1e3, 1e3))
+def test_row_order_and_a_features_units_change_no_effect(seed, power, shift):
+    moved = FRAME.sample(frac=1, random_state=seed).assign(x=lambda rows: (rows.x + shift) * 10**power)
+    before, after = (effects("logistic", frame=rows, formula="yes ~ x * z")["effect(x)"] for rows in (FRAME, moved))
+    assert [after.estimate * 10**power, after.p_value] == pytest.approx([before.estimate, before.p_value], rel=1e-4)

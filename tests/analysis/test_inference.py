@@ -34,7 +34,11 @@ def test_an_exponential_has_its_exponents_interval_and_p_value(text, scheme):
     assert (ratio.p_value, ratio.p_model, ratio.null) == (approx(slope.p_value), approx(slope.p_model), null)
     draws = result.tables["draws"]().rename(columns=lambda name: name.split()[0])
     assert list(draws["s"]) == approx(list(transform(draws["x"])))
-    assert ratio.se == approx(draws["s"].std())
+    if scheme == "bootstrap":
+        assert ratio.se == approx(draws["s"].std())
+    else:  # that of endless draws, by quadrature
+        nodes, masses = np.polynomial.hermite_e.hermegauss(40)
+        assert ratio.se**2 == approx(np.cov(transform(slope.estimate + slope.se * nodes), aweights=masses, ddof=0))
 
 
 def test_a_risk_ratio_is_tested_against_one():

@@ -164,3 +164,10 @@ def test_the_null_distribution_is_drawn(tmp_path):
 def test_refusals(column, options, message):
     with pytest.raises(rp.ResampleError, match=message):
         permuted(table(), column, **{"formula": "y ~ x + kind"} | options)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + z"])
+def test_rounding_is_not_tested(formula):
+    result = permuted(table().assign(y=0.3), "x", formula=formula)
+    assert by_term(result)["x"].p_value is None
+    assert warned(result, "No p-value for x")

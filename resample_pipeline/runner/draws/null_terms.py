@@ -25,6 +25,7 @@ from resample_pipeline.models.numerics.sandwich import ALONE
 from resample_pipeline.schemes.shuffling import Shuffling
 
 NOTHING_LEFT = 1e-14  # of a sum of squares, once other columns are swept out
+ROUNDING = 1e-26  # of a sum of squares
 
 
 class ColumnTerms:
@@ -112,6 +113,11 @@ class Sweep:
     def __call__(self, values: Floats) -> Floats:
         return self.of_weighted(values * self.roots)
 
+    def residuals(self, values: Floats, least: float = ROUNDING) -> Floats:
+        """Of one column. NaN where under `least` of its sum of squares is left, as that is no ground for a test."""
+        swept, weighted = self(values), values * self.roots
+        return swept if swept @ swept > least * (weighted @ weighted) else swept * np.nan
+
     @property
     def leverages(self) -> Floats:
         of_levels = self.effects.leverages if self.effects else np.square(self.in_block)
@@ -149,7 +155,7 @@ class ShuffledColumn(_Term):
         super().__init__(terms, place)
         self.sweep, groups = Sweep(terms.others, self.weights, self.blocks, terms.absorbed), self.shuffles.groups
         self.units = Independent(len(self.blocks)) if groups is None else Grouped(len(groups), groups)
-        self.y = self.sweep(self.response)
+        self.y = self.sweep.residuals(self.response)
 
     def statistic(self, codes: Ints) -> Floats:
         columns = self.terms.rearranged(codes)
@@ -173,12 +179,10 @@ class ShuffledResiduals(_Term):
         super().__init__(terms, place)
         self.shuffles = replace(self.shuffles, codes=np.arange(len(self.blocks)))
         self.sweep = Sweep(self.without, self.weights, self.blocks, terms.absorbed)
-        x = self.mixing[0] @ terms.tested
-        self.x = self.sweep(x)
-        is_aliased = self.x @ self.x < NOTHING_LEFT * (np.square(x) @ self.weights)
-        self.meat = np.square(self.x) / (1 - self.sweep.leverages).clip(ALONE) * (np.nan if is_aliased else 1)
+        self.x = self.sweep.residuals(self.mixing[0] @ terms.tested, NOTHING_LEFT)
+        self.meat = np.square(self.x) / (1 - self.sweep.leverages).clip(ALONE)
         self.given_roots = np.sqrt(terms.fit.weights)  # a row keeps its own weight
-        self.residuals = self.sweep(self.response) / self.given_roots
+        self.residuals = self.sweep.residuals(self.response) / self.given_roots
 
     def statistic(self, codes: Ints) -> Floats:
         """HC2, on the residuals of the fit without the term. On a few dozen rows, the full fit's reject too often."""

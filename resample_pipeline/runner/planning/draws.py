@@ -97,16 +97,17 @@ def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:
 
 
 def _check_averages(plan: Inference) -> None:
-    """A family with no likelihood predicts the rows of every scenario at once."""
+    """A regression keeps the few columns that each scenario changes, and any other family keeps them all."""
     if not (model := plan.model):
         return
-    columns, rows = len(model.features.names), sum(point.rows for point in plan.at.values())
+    columns = 1 if model.family.has_likelihood else len(model.features.names)
+    rows = sum(point.rows for point in plan.at.values())
     if plan.effects and not (model.family.is_linear and not model.data.classes):
         rows += 2 * len(model.data) * len(effect_terms(model))
-    if not model.family.has_likelihood and rows * columns > MOST_CELLS / 4:
+    if rows * columns > MOST_CELLS / 4:
         raise ResampleError(
-            f"{'effects' if plan.effects else 'at'}: each draw of {model.family.name} would predict {rows:,} rows of "
-            f"{columns:,} columns, past the limit on memory. Use fewer features or points, or data.sample."
+            f"{'effects' if plan.effects else 'at'}: each draw of {model.family.name} would predict {rows:,} rows, "
+            "past the limit on memory. Use fewer features or points, or data.sample."
         )
 
 
