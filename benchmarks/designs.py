@@ -60,4 +60,4 @@ def many_levels():
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:], [wild_bootstrap(), many_levels()]))
+    sys.exit(main(sys.argv[1:], lambda: (wild_bootstrap(), many_levels())))

@@ -47,7 +47,7 @@ class NullImposed:
         """The share of draws whose t is as far from 0 as the data's. The data count as one."""
         powers = np.array([1, t, t * t])
         is_as_far = np.square(powers[:2] @ self.numerators) >= (1 - TIED) * t * t * (powers @ self.variances)
-        return (np.count_nonzero(is_as_far) + 1) / (len(is_as_far) + 1)
+        return (int(is_as_far.sum()) + 1) / (len(is_as_far) + 1)
 
     def interval(self, level: float, null: float, *, on_link: bool = False) -> tuple[float, float, float]:
         """The two ends, and the p-value. An end is infinite where the groups are too few to reject anything.

@@ -70,6 +70,12 @@ class Dependence:
     def units_among(self, rows: Ints) -> int:
         return len(rows if self.labels is None else np.unique(self.labels[rows]))
 
+    def nests(self, levels: Ints) -> bool:
+        """Whether all the rows of each level are in one unit."""
+        units, unit_of = self.spread(np.arange(self.count)), np.empty(levels.max() + 1, dtype=np.intp)
+        unit_of[levels] = units
+        return np.array_equal(unit_of[levels], units)
+
     def rows_of(self, units: Sets) -> Sets:
         if self.labels is None:
             return units

@@ -43,9 +43,12 @@ class Roles:
         return replace(self, extras=tuple(dict.fromkeys(names)))
 
     def feature_kind(self, name: str) -> Kind:
-        if name in self.levels:
+        if name in self.levels or (name in self.settings.absorb and not self._computes_on(name)):
             return "levels"
         return "times" if name == self.settings.time else "values"
+
+    def _computes_on(self, name: str) -> bool:
+        return name in (*self.design.features, *self.design.offset_columns, *self.extras)
 
     def role_kind(self, name: str) -> Kind:
         """As the column is read for its role, which may be another way than as a feature."""
@@ -153,11 +156,13 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         settings = settings.model_copy(update={"features": design.columns})
     elif settings.features:
         raise ResampleError("data.target: name the column that data.features should predict.")
+    elif settings.absorb or settings.exposure:
+        key = "data.absorb" if settings.absorb else "data.exposure"
+        raise ResampleError(f"{key}: this is part of a model, and there is none. Set data.target or data.formula.")
     if name := settings.exposure:
         exposure = Expression("data.exposure", name, Call("log", (Variable(name),), name))
         design = replace(design, offsets=(*design.offsets, exposure))
     design = design.absorbing(settings.absorb)
-    levels.update(set(settings.absorb) - {*design.features, *design.offset_columns})  # a term may need its numbers
     levels.update(_standing_alone([*reference], design, target))
     used = [*(target.columns() if target else []), *design.columns]
     lags = {name: lag for name in [*used, *settings.complete] if (lag := Lag.named(name, table))}

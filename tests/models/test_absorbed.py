@@ -152,6 +152,28 @@ def test_a_permutation_test_is_that_of_the_dummies(shuffled, roles):
     assert swept.to_numpy() == pytest.approx(dummies.to_numpy())
 
 
+def test_a_prediction_needs_draws_that_move_nested_effects():
+    data = {"formula": "y ~ x", "absorb": "firm", "group": "firm"}
+    with pytest.raises(rp.ResampleError, match="cannot measure a prediction"):
+        run(PANEL, "linear", "pseudo_bayes", data=data, at={"a": {"x": 1}})
+
+
+def test_a_binary_target_is_a_linear_probability_and_a_statistic_reads_an_absorbed_number():
+    frame, statistics = PANEL.assign(y=1 * (PANEL.y > 0)), {"late": "mean(year > 2002)"}
+    data, scheme = {"formula": "y ~ x", "absorb": "year"}, {"name": "bootstrap", "draws": 5}
+    expected = [smf.ols("y ~ x + C(year)", frame).fit().params["x"], (frame.year > 2002).mean()]
+    result = run(frame, None, scheme, data=data, statistics=statistics)
+    assert column(result.estimates, "estimate") == pytest.approx(expected)
+
+
+def test_forecasts_are_fed_back_as_with_dummies():
+    frame, roles = panel(6, 20).query("firm > 1"), {"group": "firm", "time": "year"}
+    models = [{"formula": "y ~ lag(y, 1)", "absorb": "firm"}, {"formula": "y ~ lag(y, 1) + C(firm)"}]
+    scheme = {"name": "time_series", "horizon": 3}
+    swept, dummies = (run(frame, "linear", scheme, data=data | roles) for data in models)
+    assert column(swept.curve, "value") == pytest.approx(column(dummies.curve, "value"))
+
+
 def test_a_column_that_the_effects_determine_is_dropped():
     result = run(PANEL, data={"formula": "y ~ state + x", "absorb": ["firm"]})
     expected = smf.ols("y ~ x + C(firm)", PANEL).fit()
@@ -188,6 +210,7 @@ def test_a_feature_of_many_levels_is_swept_out_with_the_same_numbers(resampling,
     [
         ("ridge", {}, "data.absorb: ridge cannot"),
         ("poisson", {"data": {"formula": "w ~ x", "absorb": "firm"}}, "data.absorb: poisson cannot"),
+        (None, {"data": {"absorb": "firm"}, "statistics": {"m": "mean(y)"}}, "data.absorb: this is part of a model"),
         ("linear", {"at": {"a": {"firm": 3}}}, "absorbed"),
         ("linear", {"data": {"formula": "y ~ x", "absorb": "y"}}, "is the target"),
         ("linear", {"data": {"formula": "y ~ x", "absorb": "z"}}, "no more rows than"),

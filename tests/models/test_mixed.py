@@ -16,6 +16,9 @@ def test_coefficients_are_statsmodels_reml():
     result, fit = run(FRAME, "mixed", {"name": "pseudo_bayes", "draws": 20}, group="site"), reml(FRAME)
     assert_allclose(column(result.estimates, "estimate"), fit.fe_params, rtol=1e-4)
     assert result.fits[0].sigma == pytest.approx(np.sqrt(fit.scale), rel=1e-4)
+    between = fit.cov_re.iloc[0, 0]
+    expected = [np.sqrt(between), between / (between + fit.scale)]
+    assert [result.fits[0].group_sd, result.fits[0].icc] == pytest.approx(expected, rel=1e-3)
     same_site = FRAME.site.to_numpy()[:, None] == FRAME.site.to_numpy()
     covariance, x = fit.scale * np.eye(90) + fit.cov_re.iloc[0, 0] * same_site, fit.model.exog
     generalised = np.linalg.inv(x.T @ np.linalg.solve(covariance, x))

@@ -28,7 +28,7 @@ class SweptGrams:
         self.table, self.effects, self.dependence = table, effects, dependence
         self.weights = weights_or_ones(effects.weights, len(table))
         self.units: Ints = dependence.spread(np.arange(dependence.count))
-        self.nested = [k for k, codes in enumerate(effects.codes) if _determines(codes, self.units)]
+        self.nested = [k for k, codes in enumerate(effects.codes) if dependence.nests(codes)]
 
     @property
     def is_nested(self) -> bool:
@@ -59,12 +59,6 @@ class SweptGrams:
             sums = effects.sums(means)
             gram[1:, 1:] += np.outer(gram[0, 1:], gram[0, 1:]) / gram[0, 0] - effects.solve(sums) @ sums.T
         return grams
-
-
-def _determines(codes: Ints, units: Ints) -> bool:
-    unit_of = np.empty(codes.max() + 1, dtype=units.dtype)
-    unit_of[codes] = units
-    return bool(np.array_equal(unit_of[codes], units))
 
 
 class SweptInfluence(Influence):

@@ -2,16 +2,24 @@
 
 import numpy as np
 
-from resample_pipeline.analysis.at_points import Point
 from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.errors import ResampleError, counted
+from resample_pipeline.models import FAMILIES
 from resample_pipeline.models.absorbed import singletons
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.model import Model
+from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DrawScheme
+
+
+def implied_family(settings: DataSettings) -> Family | None:
+    """The one that these keys leave, whatever the target holds."""
+    name = "poisson" if settings.exposure else "linear" if settings.absorb else None
+    return FAMILIES[name].model_validate({}) if name else None
 
 
 def takes_weights(family: Family, data: Dataset) -> bool:
@@ -36,10 +44,17 @@ def check_absorbed(data: Dataset, family: Family) -> None:
         )
 
 
-def check_points(points: dict[str, Point], model: Model | None) -> None:
-    if not (model and model.family.has_likelihood):
+def check_points(plan: Inference) -> None:
+    model, scheme, dependence = plan.model, plan.scheme, plan.dependence
+    if not (plan.points and model and model.family.absorbs):
         return
-    for name, point in points.items():
+    if scheme and scheme.keeps_rows() and not scheme.trusts_model() and not dependence.is_independent:
+        for column in (name for name, codes in model.features.absorbed.items() if dependence.nests(codes)):
+            raise ResampleError(
+                f'at: the effects of "{column}" take up each {dependence.unit}\'s own noise, so {scheme.method()} '
+                "cannot measure a prediction's. Use the pairs bootstrap, or effects=true."
+            )
+    for name, point in plan.points.items():
         for column in point.keys() & set(model.data.design.absorbed) - set(model.data.design.features):
             raise ResampleError(
                 f'at.{name}: the effects of "{column}" are absorbed, so a point keeps each row\'s own. Remove that key.'
@@ -71,7 +86,7 @@ def _on_absorbed(data: Dataset, model: Model) -> list[str]:
     alone = np.any(list(map(singletons, asked)), axis=0)
     if count := int(alone.sum()):
         notes.append(
-            f"Singletons: {counted(count, 'row')} alone in a level of data.absorb. Their own effects fit them exactly, "
-            "so they count as rows but move no estimate."
+            f"Singletons: {counted(count, 'row')} alone in a level of data.absorb. Such a row is fitted exactly by its "
+            "own effect, so it is counted but moves no coefficient."
         )
     return notes

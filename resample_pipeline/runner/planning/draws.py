@@ -35,7 +35,6 @@ def plan_inference(
             "data.formula."
         )
     model = model and model.on_its_scale()
-    check_points(points, model)
     plan = Inference(problem, model, scheme, dependence, points, statistics, config.seeds, method, asked.level)
     shuffling = scheme.shuffling(problem.data, problem.table.find) if scheme else None
     plan = replace(plan, effects=config.effects, shuffling=shuffling)
@@ -45,6 +44,7 @@ def plan_inference(
         _check_model(plan, scheme)
         _check_quantities(plan, scheme)
         _check_averages(plan)
+        check_points(plan)
     return plan
 
 

@@ -16,7 +16,7 @@ from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
 from resample_pipeline.runner.planning.decisions import plan_decision
-from resample_pipeline.runner.planning.designs import check_absorbed, needs_whole_rows, notes_on_design
+from resample_pipeline.runner.planning.designs import check_absorbed, implied_family, needs_whole_rows, notes_on_design
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
 from resample_pipeline.runner.planning.totals import check_totals
@@ -38,9 +38,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     checks.check_sections(config, request.roles)
     check_totals(request, problems.complete)
     config = config.model_copy(update={"assessment": config.assessment.resolved()})
-    family = config.model and config.model.with_user_code(trust=trust)
-    if config.data.exposure and not family:
-        family = FAMILIES["poisson"].model_validate({})
+    family = config.model.with_user_code(trust=trust) if config.model else implied_family(config.data)
     problem, scheme = problems.of(request, config, checks.agreed_task(config, family))
     data, seed = problem.data, config.seeds[0]
     notes = [*problem.table.notes, *problem.roles.notes, *problems.complete.notes, *notes_on(problem, scheme)]
