@@ -14,7 +14,7 @@ from resample_pipeline.models.grids import crossed, distinct
 from resample_pipeline.saving import saved_tree
 
 FORMAT = 1
-DIAGNOSTICS = ("importance", "segments", "learning_curve")  # among the lists of a Run
+DIAGNOSTICS = ("importance", "segments", "learning_curve", "horizons")  # among the lists of a Run
 Json: TypeAlias = Any  # a saved config or result, or a part of one
 Params = dict[str, Json]  # a candidate's hyperparameters
 Number = float | None
@@ -157,6 +157,28 @@ class LearningPoint:
 
 
 @dataclass(frozen=True)
+class Horizon:
+    """The selected candidate's held-out `value` of `metric`, `step` steps ahead, and the `naive` forecast's."""
+
+    step: int
+    metric: str
+    value: Number
+    se: Number
+    ci_low: Number
+    ci_high: Number
+    naive: Number
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """The seasonal naive forecast's `value`, on the rows that the model is assessed on."""
+
+    metric: str
+    value: Number
+    season: int | None  # None if the series differ in it
+
+
+@dataclass(frozen=True)
 class Fit:
     """A regression on all rows: its R², and the standard deviation `sigma` of its noise.
 
@@ -273,6 +295,7 @@ class Run:
     config, label, data: its resolved config, what sets it apart in its sweep, and a summary of its rows.
     curve, selected, assessment: each candidate's `CurvePoint`s, the `Selected` one, and the `Assessment` to report.
     importance, segments, learning_curve: the diagnostics of the selected candidate, where they are asked for.
+    horizons, naive: of a forecast, its error at each step, and the seasonal naive forecast's over all steps.
     estimates, fits, study: each `Estimate`, each fit's R² and residual SE, and the summary of a simulation study.
     tables: long tables, each built when it is called, as in `run.tables["predictions"]()`. None is in the JSON.
     """
@@ -298,6 +321,8 @@ class Run:
     importance: list[Importance] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     learning_curve: list[LearningPoint] = field(default_factory=list)
+    horizons: list[Horizon] = field(default_factory=list)
+    naive: list[Benchmark] = field(default_factory=list)
     fits: list[Fit] = field(default_factory=list)
     estimates: list[Estimate] = field(default_factory=list)
     study: list[ErrorStudy | TermStudy] = field(default_factory=list)

@@ -75,7 +75,8 @@ def check(frame, family, resampling, **keys):
 
 
 def test_the_contract_covers_every_family_and_scheme():
-    assert {model["name"] for _, model in FAMILIES.values()} == set(REGISTERED)
+    """The two that need a series are held to it in forecasts/test_backtests.py."""
+    assert {model["name"] for _, model in FAMILIES.values()} | {"naive", "autoregression"} == set(REGISTERED)
     assert {*SPLITS, "bootstrap", "pseudo_bayes", "permutation", "sklearn"} == set(SCHEMES)
 
 

@@ -34,6 +34,7 @@ Plot = Literal[
     "segments",
     "learning_curve",
     "forecast",
+    "horizons",
     "fit",
     "fan",
     "draws",

@@ -13,6 +13,7 @@ from resample_pipeline.data.design import Columns, Values, column_values
 from resample_pipeline.data.extended import Extended
 from resample_pipeline.data.lags import History, Lag
 from resample_pipeline.data.paths import Paths
+from resample_pipeline.data.readings import Levels
 from resample_pipeline.data.recursion import Feedback, Recursion
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.series import along_timeline, bridged
@@ -116,6 +117,12 @@ class Continuation:
         is_wanted = np.isin(np.arange(len(timeline)), slots)
         known = bridged(timeline, {name: columns[name] for name in columns if name not in recursion.lags}, is_wanted)
         return Future(timeline, series, steps, rows, paths, Feedback(recursion, timeline, values, known), target)
+
+    def order(self, timeline: Timeline) -> Ints:
+        """Of the series: as the run's levels are, and then any new ones."""
+        reading = self.ends.reader.readings.get((self.ends.group or "", "levels"))
+        places = pd.Index(reading.levels if isinstance(reading, Levels) else ()).get_indexer(timeline.labels)
+        return np.where(places < 0, np.inf, places).argsort(kind="stable")
 
     def keys(self, timeline: Timeline, slots: Ints) -> pd.DataFrame:
         """The series and times of some slots, as a table would have them."""

@@ -18,7 +18,6 @@ from resample_pipeline.data.table import Table, Values
 from resample_pipeline.errors import ResampleError, counted, listed, suggest
 
 MOST_CLASSES = 1000
-target_values = column_values
 
 
 def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | None) -> Dataset:

@@ -92,7 +92,7 @@ class RowReader:
         if not (continuation := self.continuation):
             raise ResampleError(NO_SERIES)
         extended = Extended.of(self.histories.values(), continuation.ends, table, steps)
-        ends = extended.last_observed
+        ends = extended.last_observed[continuation.order(extended.timeline)]
         slots = (ends[ends >= 0, None] + np.arange(1, steps + 1)).ravel()
         given, keys = {} if table is None else self._given(table), continuation.keys(extended.timeline, slots)
         by_slot = continuation.by_slot(extended, given)

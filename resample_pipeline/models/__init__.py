@@ -25,6 +25,8 @@ BUILT_IN = {
     "boosting": "models.trees:Boosting",
     "lightgbm": "models.light_gbm:LightGbmBoosting",
     "mixed": "models.mixed:Mixed",
+    "naive": "models.naive:Naive",
+    "autoregression": "models.autoregression:Autoregression",
     "sklearn": "models.any_estimator:AnyEstimator",
 }
 FAMILIES: "Registry[type[Family]]" = Registry("models", BUILT_IN)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from resample_pipeline.errors import counted, listed
+from resample_pipeline.output import forecasts
 from resample_pipeline.output.words import (
     candidate,
     direction,
@@ -87,7 +88,8 @@ def _selection(run: Run) -> str:
 
 
 def _remarks(run: Run) -> list[str]:
-    return [*_decision(run), *_permutation_test(run), *_over_seeds(run)]
+    naive = forecasts.against_naive(run, assessments(run)[0].value)
+    return [*naive, *_decision(run), *_permutation_test(run), *_over_seeds(run)]
 
 
 def _permutation_test(run: Run) -> list[str]:

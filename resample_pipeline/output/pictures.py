@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from resample_pipeline.analysis.at_points import lists_of
-from resample_pipeline.output import sheets, trials, words
+from resample_pipeline.output import forecasts, sheets, trials, words
 from resample_pipeline.output.paper.labels import compares_specifications
 from resample_pipeline.results import ErrorStudy, Result, Run
 
@@ -108,6 +108,11 @@ KINDS = {
         "Forecasts beside what happened",
         "data.time, resampling=time_series, and a target of numbers or of two classes",
         lambda run, _: "forecast" in run.tables,
+    ),
+    "horizons": Kind(
+        "Error by step",
+        "resampling=time_series, with a horizon of 2 or more",
+        lambda run, _: forecasts.has_several_steps(run),
     ),
     "table": Kind(
         "Regression table",

@@ -4,7 +4,7 @@ from decimal import Decimal
 from functools import partial
 
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.output import diagnostic_sheets, trials, words
+from resample_pipeline.output import diagnostic_sheets, forecasts, trials, words
 from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.sheet import Sheet
 from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
@@ -26,6 +26,9 @@ TWO_SIDED = "p is twice the share of arrangements in the smaller tail, counting 
 
 def of_run(run: Run, most_candidates: int = MOST_ROWS) -> list[Sheet]:
     sheets = [curve(run, most_candidates)] if run.curve else []
+    if forecasts.has_several_steps(run):
+        steps = sorted({point.step for point in run.horizons})
+        sheets.append(forecasts.by_step(run, [steps[k] for k in sorted(_thinned(len(steps), most_candidates))]))
     sheets += diagnostic_sheets.of_run(run, most_candidates)
     if run.drawing:
         sheets += [regression_table([run]), estimates(run)] if len(run.fits) > 1 else [estimates(run)]

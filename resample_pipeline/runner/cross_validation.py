@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.metrics.decision import Decision
@@ -94,6 +95,7 @@ def cross_validate(
     curves = [Curve(metric, dependence) for metric in metrics]
     is_tuned = [bool(decision.tuned_by) and not metric.needs_probabilities for metric in metrics]
     cross_fitted = {place: Curve(metrics[place], dependence) for place in np.flatnonzero(is_tuned).tolist()}
+    with_training_error &= not _looks_further_than_its_lags(data, scheme)
     only_squares = with_training_error and all(metric.is_squared_error for metric in metrics)
     training_mse = model.training_mse() if only_squares and not estimator.needs_training_fit else None
     needs_fit = estimator.needs_training_fit or (with_training_error and training_mse is None)
@@ -168,6 +170,14 @@ def _with_best_training_error(
     training = np.full((len(errors), len(values)), np.nan)
     training[:, fitted] = [each.metric.overall(fit) for each in errors]
     return [replace(each, training=figures) for each, figures in zip(errors, training, strict=True)]
+
+
+def _looks_further_than_its_lags(data: Dataset, scheme: SplitScheme) -> bool:
+    """The training error is then of fewer steps, and no guide to the held-out one."""
+    if not data.feedback or not scheme.forecasts(data):
+        return False
+    margins = scheme.margins()
+    return margins.gap + (margins.horizon or len(data)) > data.feedback.recursion.known_steps
 
 
 def _cross_fitted(decision: Decision, held_out: HeldOut, scheme: SplitScheme, seed: int) -> Callable[[Ints], Floats]:

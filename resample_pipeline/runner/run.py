@@ -8,7 +8,7 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Predictions
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, number
-from resample_pipeline.runner import pictures
+from resample_pipeline.runner import forecast_table, pictures
 from resample_pipeline.runner.curves.result import with_curve
 from resample_pipeline.runner.diagnostics.result import with_diagnostics
 from resample_pipeline.runner.draws.result import with_estimates
@@ -56,6 +56,7 @@ def _compute(job: Job, pool: Pool, notes: Notes) -> Run:
         run = with_diagnostics(run, job.validation, measured, selected, pool)
         notes.add(SELECTION_AS_GIVEN, count=bool(job.inference.scheme) and len(candidates) > 1)
         candidates = {selected: candidates[selected]}
+        run = replace(run, tables={**run.tables, **forecast_table.of_job(job, run, selected)})
     if job.config.wants_estimates:
         run = with_estimates(run, job.inference, candidates, pool, notes)
     if job.inference.model:

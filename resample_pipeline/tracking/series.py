@@ -35,6 +35,7 @@ def _of_job(run: Run) -> Series:
         yield from _errors("assessed", answers.assessments(run))
     yield from _errors("selected", run.selected_points)
     yield from ((f"selected_se/{metrics[point.metric]}", point.se, 0) for point in run.selected_points)
+    yield from _forecasts(run, metrics)
     yield from _diagnostics(run, metrics)
     yield from _estimates(run.estimates, step)
     for point in (point for point in run.curve if trials.in_selected_trial(run, point.params)):
@@ -48,6 +49,14 @@ def _of_job(run: Run) -> Series:
         yield from _axes(grid, run.selected.params if run.selected else run.candidates[-1], step)
     if run.curve and trials.searched(run):
         yield from _trials(run, metrics[run.curve[0].metric])
+
+
+def _forecasts(run: Run, metrics: dict[str, str]) -> Series:
+    """They step by how far ahead they look."""
+    yield from ((f"naive/{metrics[row.metric]}", row.value, 0) for row in run.naive)
+    for point in run.horizons:
+        stems = {"": point.value, "_low": point.ci_low, "_high": point.ci_high, "_naive": point.naive}
+        yield from ((f"horizon{stem}/{metrics[point.metric]}", value, point.step) for stem, value in stems.items())
 
 
 def _diagnostics(run: Run, metrics: dict[str, str]) -> Series:

@@ -81,7 +81,6 @@ def test_a_test_file_carries_on_from_the_data(tmp_path):
     frame = series(50)
     frame[40:].to_csv(path := tmp_path / "test.csv", index=False)
     result = run(frame[:40], "linear", STEPS, assessment={"path": str(path)}, **AR2)
-    assert result.tables["forecast"]().time.tolist() == frame.day[2:40].tolist()
     tested = predictions(result, "test_predictions")
     theta = AutoReg(frame.y[:40], 2).fit().params.to_numpy()
     assert_allclose(tested.iloc[:, 0], (theta[0] + theta[1] * frame.y.shift(1) + theta[2] * frame.y.shift(2))[40:])
@@ -90,10 +89,10 @@ def test_a_test_file_carries_on_from_the_data(tmp_path):
 def test_a_random_walk_is_not_forecast_better_than_by_its_last_value():
     walk = series(60).assign(y=np.random.default_rng(1).normal(size=60).cumsum())
     naive = np.mean(walk.y.diff()[31:] ** 2)
-    assert warned(run(walk, "knn", STEPS, **AR2), "repeating lag(y, 1)", f"{naive:.4g}")
+    assert warned(run(walk, "knn", STEPS, **AR2), "repeats the latest value", f"{naive:.4g}")
     logged = run(walk.assign(y=np.exp(walk.y)), "knn", STEPS, formula="log(y) ~ lag(y, 1) + lag(y, 2)", time="day")
-    assert warned(logged, "repeating lag(y, 1)", f"{naive:.4g}")
-    assert not warned(run(series(), "linear", STEPS, **AR2), "repeating")
+    assert warned(logged, "repeats the latest value", f"{naive:.4g}")
+    assert not warned(run(series(), "linear", STEPS, **AR2), "does not beat")
 
 
 def test_a_point_can_set_a_lag():

@@ -36,7 +36,7 @@ def test_a_panels_forecast_is_its_mean_at_each_time():
     result = run(frame, "linear", {"name": "time_series", "horizon": 2}, time="day")
     expected = frame.assign(prediction=predictions(result).iloc[:, 0]).groupby("day")[["y", "prediction"]].mean()
     forecast = result.tables["forecast"]()
-    assert forecast.time.tolist() == list(map(str, range(12)))
+    assert forecast.time.tolist() == list(range(12))
     assert_allclose(forecast[["observed", "prediction"]], expected)
 
 

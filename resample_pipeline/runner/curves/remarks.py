@@ -1,13 +1,10 @@
 """What a user should be told about a curve."""
 
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from resample_pipeline.data.loading import target_values
 from resample_pipeline.errors import listed
-from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.baseline import Baseline
 from resample_pipeline.models.grids import label
@@ -36,7 +33,6 @@ def on_curve(plan: Validation, measured: CrossValidation, selected: int, best: i
     _on_one_class(plan, measured.first, selected, notes)
     if plan.procedure.family.uses_features and plan.procedure.metric.ideal is None:
         _on_baseline(plan, measured, measured.lead.loss[selected], notes)
-        _on_last_value(plan, measured.first, measured.lead.loss[selected], notes)
 
 
 def _on_edge(procedure: Procedure, best: int, notes: Notes) -> None:
@@ -73,7 +69,10 @@ def _on_baseline(plan: Validation, measured: CrossValidation, loss: float, notes
     constant = HeldOut.of_one_fit(data, np.arange(len(data)), fitted[None])
     baseline = metric.overall(constant.at(decision.thresholds(constant)))[0]
     scores_all = plan.scheme.with_replacement or measured.first.pools.sizes[0] == len(data)
-    if not plan.model.leave_one_out and not (scores_all and loss < baseline):
+    if measured.first.origins is not None and not data.classes:  # forecasts, whose splits are at hand
+        means = measured.first.with_predictions(model.predict(measured.first_splits, 0, plan.seeds[0]).values)
+        baseline = means.pools.mean(metric.losses(means), means.weights).mean()
+    elif not plan.model.leave_one_out and not (scores_all and loss < baseline):
         baseline = cross_validate(
             model, plan.scheme, plan.seeds, [metric], Pool(), decision=decision, with_training_error=False
         ).lead.loss[0]
@@ -81,19 +80,4 @@ def _on_baseline(plan: Validation, measured: CrossValidation, loss: float, notes
         notes.say(
             f"The selected model does not beat baseline, which ignores the features: {metric.name} "
             f"{metric.report(loss):.4g} against {metric.report(baseline):.4g}."
-        )
-
-
-def _on_last_value(plan: Validation, held_out: HeldOut, loss: float, notes: Notes) -> None:
-    """A forecast from the target's lags has to beat the latest of them, which is seldom easy."""
-    data, target, metric = plan.problem.data, plan.problem.roles.target, plan.procedure.metric
-    if not (data.latest_lag and target) or len(target.columns()) > 1 or data.classes or plan.scheme.is_random(data):
-        return
-    earlier = np.asarray(data.columns[str(data.latest_lag)])[held_out.rows]
-    naive = Curve(metric, plan.problem.dependence, keeps_rows=False)
-    naive.add(replace(held_out, predictions=np.asarray(target_values(target, lambda _: earlier))[None]))
-    if loss >= naive.loss[0]:
-        notes.say(
-            f"The selected model does not beat repeating {data.latest_lag}: {metric.name} {metric.report(loss):.4g} "
-            f"against {metric.report(naive.loss[0]):.4g}."
         )

@@ -11,8 +11,9 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Run, Selected, Splitting, number
 from resample_pipeline.runner.cross_validation import CrossValidation, cross_validate
-from resample_pipeline.runner.curves import classes, diagnostics, remarks, tables
+from resample_pipeline.runner.curves import classes, remarks, tables
 from resample_pipeline.runner.curves.assessment import assess, assess_on_test_set
+from resample_pipeline.runner.curves.horizons import with_horizons
 from resample_pipeline.runner.curves.intervals import Intervals, intervals_of
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.procedure import Choice
@@ -37,9 +38,10 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
 
     intervals, assessments = intervals_of(plan, measured, pool), list[Assessment]()
     corrected = _bias_corrected(plan, measured) if procedure.selects and plan.assessment != "none" else None
-    long_tables = tables.of_curve(plan, measured, selected) | diagnostics.of_candidate(plan, measured.first, selected)
+    long_tables = tables.of_curve(plan, measured, selected)
     if problem.data.classes:
         long_tables |= classes.of_candidate(plan, measured.first, selected, choice.threshold)
+    test = None
     if problem.test_rows is not None:
         assessments, curves, test = assess_on_test_set(plan, problem.test_rows, choice, notes)
         long_tables |= tables.of_test_set(plan, curves, test, selected, candidates[selected])
@@ -65,7 +67,7 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
         assessments=assessments,
         tables=long_tables,
     )
-    return run, measured, selected
+    return with_horizons(run, plan, measured.first, selected, test, notes), measured, selected
 
 
 def _bias_corrected(plan: Validation, measured: CrossValidation) -> Corrected | None:

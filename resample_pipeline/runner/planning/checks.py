@@ -78,6 +78,13 @@ def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
         )
 
 
+def check_forecasts(family: Family | None, data: Dataset, scheme: Scheme) -> None:
+    if family and family.only_forecasts and not (isinstance(scheme, SplitScheme) and scheme.forecasts(data)):
+        raise ResampleError(
+            f"model: {family.name} can only forecast, and {scheme.name} does not. Use resampling=time_series."
+        )
+
+
 def check_features(model: Model) -> None:
     family = model.family
     if family.uses_features and not (model.features.names or model.features.absorbed or family.has_likelihood):
@@ -97,6 +104,10 @@ def check_ensemble(jobs: list[Job]) -> None:
             raise ResampleError(f"ensemble: ebma is for a numeric target or two classes, and there are {classes}.")
         if job.validation.procedure.metric.name not in METRICS:
             raise ResampleError("ensemble: ebma is scored by the first metric, which must be given by name.")
+        if (metric := job.validation.procedure.metric).needs_series:
+            raise ResampleError(
+                f"ensemble: ebma is scored by the first metric, which cannot be {metric.name}. Put mae first."
+            )
         if len(jobs) == 1 and len(job.validation.procedure.candidates) == 1:
             raise ResampleError(
                 "ensemble: there is one member. Give a grid, or sweep over models, as in model=linear,knn."

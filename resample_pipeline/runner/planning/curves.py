@@ -71,6 +71,11 @@ def _check_metric(metric: Metric, model: Model, scheme: SplitScheme) -> None:
             f"metrics: {metric.name} compares rows of two classes that one fit scored, and {scheme.describe(data)} "
             "holds out no such pair here. Use resampling=kfold with fewer folds, or metrics=brier."
         )
+    if metric.needs_series and not (data.series and scheme.forecasts(data)):
+        raise ResampleError(
+            f"metrics: {metric.name} scales each error by its series before the origin. It needs "
+            "resampling=time_series, and a table with one row for each data.time and data.group. Or use mae."
+        )
     if metric.needs_counts and data.target.min() < 0:
         raise ResampleError(f'metrics: {metric.name} needs counts, and "{data.target_name}" goes below 0. Use mse.')
 

@@ -20,7 +20,7 @@ from resample_pipeline.data.series_loading import series_of
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted, listed
-from resample_pipeline.runner.planning.checks import check_test_file
+from resample_pipeline.runner.planning.checks import check_forecasts, check_test_file
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
 from resample_pipeline.schemes.holdout import Holdout
@@ -65,6 +65,7 @@ class Problems:
                 all_rows = replace(data, weights=data.weights / scale, weight_scale=data.weight_scale * scale)
             data = all_rows.take(others)
         scheme = config.resampling.resolved(data)
+        check_forecasts(config.model, data, scheme)
         return Problem(table, roles, data, scheme.dependence(data), all_rows, test_rows, self.complete.dropped), scheme
 
 

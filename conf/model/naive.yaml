@@ -1,0 +1,2 @@
+# The latest value of the same season; params: season
+name: naive

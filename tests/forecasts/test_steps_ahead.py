@@ -1,0 +1,111 @@
+"""`predict --steps`, from a run and from an exported model."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy.signal import lfilter
+from series import AR2, YEARS, autoreg, months, panel
+from statsmodels.tsa.ar_model import AutoReg
+from support import config
+
+import resample_pipeline as rp
+from resample_pipeline.cli import commands
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+ENDS = ["prediction_low", "prediction_high"]
+
+
+def fitted(frame, model="linear", scheme=YEARS, **keys):
+    return rp.fit(rp.run(config(model, scheme, **AR2 | keys), data=frame), data=frame)
+
+
+def test_the_next_steps_are_statsmodels_and_rows_may_ask_for_them_too():
+    frame = months(68)
+    model = fitted(frame[:62])
+    ahead = model.forecast(6)
+    assert ahead.month.tolist() == frame.month[62:].tolist()
+    assert_allclose(ahead.prediction, autoreg(frame.y, 62, 6))
+    assert_allclose(model.predict(ahead[["month"]].iloc[[5, 2]]), ahead.drop(columns="month").iloc[[5, 2]])
+
+
+def test_each_series_goes_on_from_its_own_end_and_day():
+    frame = panel(4)
+    ahead = fitted(frame, group="shop").forecast(3)
+    for shop, last in frame.groupby("shop").month.max().items():
+        expected = pd.date_range(last, periods=4, freq="ME" if shop % 2 else "MS")[1:]
+        assert ahead.month[ahead.shop == shop].tolist() == expected.tolist()
+    assert ahead.notna().all(axis=None)
+
+
+def test_a_model_with_no_lags_continues_its_trend_and_season():
+    frame = months(74).assign(shop="a")
+    model = fitted(frame[:62], formula="y ~ month + month(month)")
+    assert_allclose(model.forecast(12).prediction, model.predict(frame[62:]).prediction)
+
+
+def test_other_features_need_a_file_unless_they_are_traits_of_a_series():
+    frame = pd.concat([months(64, shop).assign(shop=shop, size=shop % 2) for shop in range(3)], ignore_index=True)
+    past, future = frame[frame.month < "2020-03"], frame[frame.month >= "2020-03"].drop(columns="y")
+    model = fitted(past, formula="y ~ lag(y, 1) + size", group="shop")
+    assert_allclose(model.forecast(2).prediction, model.predict(future).prediction)
+    model = fitted(past, formula="y ~ lag(y, 1) + size + x", group="shop")
+    assert_allclose(model.forecast(2, future.drop(columns="size")).prediction, model.predict(future).prediction)
+    with pytest.raises(rp.ResampleError, match="future values of x"):
+        model.forecast(2)
+
+
+def test_an_exported_model_forecasts_as_its_run_does_and_takes_newer_history(tmp_path):
+    import mlflow.pyfunc
+
+    frame = months(100)
+    results = rp.run(config("linear", YEARS, **AR2), data=frame[:90])
+    rp.export(results, tmp_path / "model", data=frame[:90])
+    ahead = rp.predict(tmp_path / "model", steps=6)
+    assert_frame_equal(ahead, rp.predict(results, steps=6, data=frame[:90]))
+    assert_allclose(mlflow.pyfunc.load_model(tmp_path / "model").predict(ahead[["month"]]), ahead.drop(columns="month"))
+    later = rp.predict(tmp_path / "model", frame[90:], steps=3)
+    assert later.month[0] == frame.month[99] + pd.offsets.MonthBegin()
+    assert_allclose(later.prediction, AutoReg(frame.y[:90].to_numpy(), 2).fit().apply(frame.y.to_numpy()).forecast(3))
+    assert_allclose(np.diff(later[ENDS]), np.diff(ahead[ENDS][:3]))
+
+
+def test_intervals_hold_at_every_step_for_small_and_large_series():
+    rng, sizes = np.random.default_rng(0), np.repeat([1, 100], 300)
+    y = lfilter([1], [1, -0.8], rng.normal(size=(600, 64))) * sizes[:, None]
+    frame = pd.DataFrame({"shop": np.repeat(range(600), 60), "month": np.tile(range(60), 600), "y": y[:, :60].ravel()})
+    ahead = fitted(frame, scheme="time_series", formula="y ~ lag(y, 1)", group="shop").forecast(4)
+    low, high = ahead[ENDS].to_numpy().T.reshape(2, 600, 4)
+    holds = (low <= y[:, 60:]) & (y[:, 60:] <= high)
+    assert_allclose([*holds.mean(axis=0), holds[:300].mean(), holds[300:].mean()], 0.95, atol=0.03)
+
+
+def test_too_few_errors_give_no_interval():
+    with pytest.warns(UserWarning, match="too few for 95% prediction intervals"):
+        assert fitted(months(20), scheme="time_series").forecast(2)[ENDS].isna().all(axis=None)
+    with pytest.warns(UserWarning, match="Past step 3"):
+        assert fitted(months(32), scheme="time_series").forecast(6).prediction_low.notna().sum() == 3
+
+
+def test_the_command_needs_no_file(tmp_path):
+    (frame := months()).to_csv(path := tmp_path / "sales.csv", index=False)
+    given = config("linear", YEARS, **AR2) | {"plots": {"show": []}}
+    rp.run(given, f"data.path={path}", out=tmp_path / "out")
+    shown = CliRunner().invoke(commands, ["predict", str(tmp_path / "out"), f"data.path={path}", "--steps", "2"])
+    ahead = pd.read_csv(io.StringIO(shown.stdout))
+    assert ahead.month.tolist() == ["2020-03-01", "2020-04-01"]
+    assert_allclose(ahead.prediction, autoreg(frame.y, 62, 2))
+
+
+@pytest.mark.parametrize(
+    ("keys", "steps", "words"),
+    [(AR2, 0, "from 1 to 10,000"), (AR2, None, "--steps"), ({"formula": "y ~ x"}, 2, "no series to continue")],
+)
+def test_what_cannot_be_forecast_is_refused(keys, steps, words):
+    results = rp.run(config("linear", "kfold", **keys), data=months())
+    with pytest.raises(rp.ResampleError, match=words):
+        rp.predict(results, steps=steps, data=months())
