@@ -53,6 +53,7 @@ class Design:
     offsets: tuple[Expression, ...] = ()  # parts of the linear predictor whose coefficient is 1
     absorbed: tuple[str, ...] = ()  # columns of levels that stay codes, and are never made into dummies
     lag_orders: tuple[str, ...] = ()  # the terms that a model added for lags 1, 2 and on; "" for one that was there
+    given_features: tuple[str, ...] = ()  # all of them, once some have become codes in place of terms
 
     @classmethod
     def of_columns(cls, names: list[str]) -> Self:
@@ -64,8 +65,9 @@ class Design:
 
     @cached_property
     def features(self) -> list[str]:
-        """The columns that its terms read."""
-        return list(dict.fromkeys(name for factor in self.factors for name in factor.columns()))
+        """The columns that its terms read, and any that it keeps as codes."""
+        read = [name for factor in self.factors for name in factor.columns()]
+        return list(dict.fromkeys([*self.given_features, *read]))
 
     @cached_property
     def offset_columns(self) -> list[str]:
@@ -80,6 +82,10 @@ class Design:
         gone = [[Variable(name)] for name in names]
         terms = tuple(term for term in self.terms if [factor.root for factor in term] not in gone)
         return replace(self, terms=terms, absorbed=tuple(dict.fromkeys([*self.absorbed, *names])))
+
+    def with_codes(self, names: list[str]) -> Self:
+        """With these features of levels as codes. Unlike absorbed effects, they are still reported on."""
+        return replace(self.absorbing(names), given_features=tuple(self.features))
 
     @cached_property
     def is_plain(self) -> bool:

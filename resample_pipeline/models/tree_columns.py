@@ -18,27 +18,24 @@ COMMON_ROWS, COMMON_SHARE = 3, 0.02
 class TreeColumns:
     """The numeric columns, and after them those of levels.
 
-    Where a feature has an indicator of missing values, that is folded back in: as NaN, if the estimator
-    `takes_missing`, or as one more level.
+    If the estimator `takes_missing`, a number's indicator of missing values is folded back into it, as NaN. A missing
+    level has a code of its own.
     """
 
     def __init__(self, training: Features, numbering: Numbering, *, takes_missing: bool) -> None:
         places = {name: place for place, name in enumerate(training.names)}
-        named = [*(places if takes_missing else ()), *training.absorbed]
-        self.indicators = {name: places[f"missing({name})"] for name in named if f"missing({name})" in places}
-        self.restored = {places[name]: place for name, place in self.indicators.items() if name in places}
-        self.kept = np.setdiff1d(np.arange(len(places)), list(self.indicators.values()))
+        marked = [*(places if takes_missing else ()), *training.absorbed]
+        indicators = {name: places[f"missing({name})"] for name in marked if f"missing({name})" in places}
+        self.restored = {places[name]: place for name, place in indicators.items() if name in places}
+        self.kept = np.setdiff1d(np.arange(len(places)), list(indicators.values()))
         self.neutral = NeutralColumns(self._numbers(training))
         self.values: dict[str, Floats] = {}  # by code, and last for any other
-        for name in training.absorbed:
-            codes = self._codes(training, name)
+        for name, codes in training.absorbed.items():
             ranks = np.append(by_frequency(codes), -1)
             self.values[name] = numbering(ranks[codes])[ranks]
 
     def __call__(self, features: Features) -> Floats:
-        levels = [
-            values[np.minimum(self._codes(features, name), len(values) - 1)] for name, values in self.values.items()
-        ]
+        levels = [values[np.minimum(features.absorbed[name], len(values) - 1)] for name, values in self.values.items()]
         return np.column_stack([self.neutral(self._numbers(features)), *levels])
 
     def categorical(self) -> list[int]:
@@ -50,12 +47,6 @@ class TreeColumns:
         for place, indicator in self.restored.items():
             x[x[:, indicator] == 1, place] = np.nan
         return replace(features, x=x[:, self.kept], numeric=features.numeric[self.kept])
-
-    def _codes(self, features: Features, name: str) -> Ints:
-        """0 for a missing level that has an indicator, and −1 for any other that the training rows lack."""
-        codes = features.absorbed[name]
-        is_missing = name in self.indicators and features.x[:, self.indicators[name]] == 1
-        return np.where(codes < 0, np.where(is_missing, 0, -1), codes + 1)
 
 
 def by_frequency(codes: Ints) -> Ints:

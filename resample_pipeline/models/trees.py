@@ -57,7 +57,7 @@ class Grown(Family):
         design = super().design(data)
         alone = [term[0].root for term in design.terms if len(term) == 1]
         levels = [name for name in data.level_codes if Variable(name) in alone]
-        return design.absorbing(levels) if levels and self.encoding == "native" else design
+        return design.with_codes(levels) if levels and self.encoding == "native" else design
 
     def resolved(self, whole: Training) -> Self:
         if clash := {self.size_parameter, *self.fixed} & {*self.settings()}:

@@ -63,6 +63,17 @@ def test_a_stump_takes_the_best_of_all_the_ways_to_part_the_levels():
     assert result.curve[0].train == pytest.approx(least)
 
 
+@pytest.mark.parametrize("features", [["kind"], ["kind", "x"]])
+def test_a_feature_of_levels_has_its_importance_and_its_effects(features):
+    frame = table(300).assign(y=lambda rows: rows.kind.map({"a": 0, "b": 3, "c": 0.5}) + rows.z / 1000)
+    model, keys = {"name": "tree", "params": {"leaves": 3}}, {"features": features, "effects": True}
+    result = run(frame, model, diagnostics={"importance": True}, uncertainty={"name": "bootstrap", "draws": 5}, **keys)
+    importance = {row.feature: row.value for row in result.importance}
+    assert importance["kind"] == pytest.approx(2 * frame.y.var(), rel=0.15)
+    effects = {row.term: row.estimate for row in result.estimates if "kind" in row.term}
+    assert effects == pytest.approx({"effect(kind[T.b])": 3, "effect(kind[T.c])": 0.5}, abs=0.01)
+
+
 @pytest.mark.parametrize(("effect", "error"), [(0, 0.01), (3, 0.02)])
 def test_many_rare_levels_are_used_only_where_they_matter(effect, error):
     rng = np.random.default_rng(0)
