@@ -13,7 +13,7 @@ from resample_pipeline.errors import suggest
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
-TYPE_NAME = re.compile(r"bool|int|float|str|none|any|callable|constrained-\w+|[\w-]+\[.*\]|(?:[A-Z][a-z]+)+")
+TYPE_NAME = re.compile(r"bool|int|float|str|none|any|callable|constrained-\w+|[\w-]+\[.*\]|(?:[A-Z][a-z]+){2,}")
 KINDS = {  # by the first word of pydantic's name for the fault
     "bool": "be true or false",
     "int": "be a whole number",

@@ -218,3 +218,13 @@ def test_row_order_and_a_features_units_change_no_effect(seed, power, shift):
     moved = FRAME.sample(frac=1, random_state=seed).assign(x=lambda rows: (rows.x + shift) * 10**power)
     before, after = (effects("logistic", frame=rows, formula="yes ~ x * z")["effect(x)"] for rows in (FRAME, moved))
     assert [after.estimate * 10**power, after.p_value] == pytest.approx([before.estimate, before.p_value], rel=1e-4)
+
+
+def test_absorbed_effects_give_the_effects_and_points_of_dummies():
+    at = {"c": {"x": ["mean(x)", 1]}}
+    absorbed = effects("linear", PAIRS, data={"formula": "y ~ x * z", "absorb": ["site", "day"]}, at=at)
+    dummies = effects("linear", PAIRS, formula="y ~ x * z + site + C(day)", at=at)
+    for term in ("effect(x)", "effect(z)", "c[x=mean(x)]", "c[x=1]"):
+        got, wanted = ([rows[term].estimate, rows[term].se] for rows in (absorbed, dummies))
+        assert got == pytest.approx(wanted, rel=1e-5)
+    assert absorbed["effect(x)"].ci_low == pytest.approx(dummies["effect(x)"].ci_low)

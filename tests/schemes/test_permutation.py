@@ -171,3 +171,10 @@ def test_rounding_is_not_tested(formula):
     result = permuted(table().assign(y=0.3), "x", formula=formula)
     assert by_term(result)["x"].p_value is None
     assert warned(result, "No p-value for x")
+
+
+def test_absorbed_effects_are_tested_as_dummies_are():
+    scheme = {"draws": 50}
+    absorbed = permuted(table(), "x", None, scheme, formula="y ~ x + z", absorb=["site"])
+    dummies = permuted(table(), "x", None, scheme, formula="y ~ x + z + site")
+    assert absorbed.tables["draws"]()["x"].tolist() == pytest.approx(dummies.tables["draws"]()["x"].tolist())

@@ -58,8 +58,7 @@ class ColumnTerms:
     @cached_property
     def is_separable(self) -> bool:
         """Whether the tested columns read no other column, and so move with this one's values."""
-        shuffles = self.shuffles
-        return np.allclose(self.tested, self.tested[:, shuffles.examples[shuffles.spread(shuffles.codes)]])
+        return not any(np.ptp(self._with_value(code)[self.is_tested], axis=1).any() for code in (0, -1))
 
     @cached_property
     def by_value(self) -> Floats:
