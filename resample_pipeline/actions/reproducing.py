@@ -18,7 +18,6 @@ from resample_pipeline.tracking.lookup import find_results
 
 RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", *DIAGNOSTICS, "error")
 SWEEP_NUMBERS = ("comparison", "best", "ensemble")
-SPARED = ".train"  # which an earlier version gave for every candidate, however costly
 NAMES = ("run_id", "member")  # which are no part of the numbers
 PACKAGE = "resample-pipeline"
 LIKELY_CAUSE = f" A likely cause: another version of {PACKAGE} made them."
@@ -86,7 +85,6 @@ class Original:
             changes.append(f"Config: {listed(keys)} changed.")
         overall = [name for name in SWEEP_NUMBERS if getattr(old, name)]  # a job that was run in a sweep has none
         then, now = _numbers(self.stored, overall), _numbers(_in_the_shape_of(self.stored, fresh.to_dict()), overall)
-        then = {key: value for key, value in then.items() if key in now or not key.endswith(SPARED)}
         if differing := [key for key in then | now if not _agree(then.get(key), now.get(key))]:
             first = differing[0]
             changes.append(

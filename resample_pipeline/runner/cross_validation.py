@@ -1,7 +1,7 @@
 """A model through a split scheme: held-out predictions, and the errors made of them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -12,14 +12,12 @@ from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.metrics.decision import Decision
 from resample_pipeline.metrics.held_out import HeldOut
-from resample_pipeline.models.base import Refits
 from resample_pipeline.models.model import Model, Predictions
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 from resample_pipeline.splits import Splits
 from resample_pipeline.workers.pool import Pool, Task
 
-MANY_PATHS, MANY_ROWS = 4, 1000  # of a large grid of separate fits
 TUNING_PARTS = 10
 AS_THE_MODEL_DECIDES = Decision()
 
@@ -87,9 +85,7 @@ def cross_validate(
     *,
     decision: Decision = AS_THE_MODEL_DECIDES,
     with_training_error: bool = True,
-    spares_fits: bool = False,
 ) -> CrossValidation:
-    """If it `spares_fits`, a large grid of separate fits has a training error for its best alone."""
     data, estimator = model.data, scheme.estimator_of_error(metrics, seeds[0])
     dependence, notes, unfit = scheme.dependence(data), Notes(), dict[int, str]()
     curves = [Curve(metric, dependence) for metric in metrics]
@@ -99,9 +95,8 @@ def cross_validate(
     only_squares = with_training_error and all(metric.is_squared_error for metric in metrics)
     training_mse = model.training_mse() if only_squares and not estimator.needs_training_fit else None
     needs_fit = estimator.needs_training_fit or (with_training_error and training_mse is None)
-    fits_best_alone = spares_fits and needs_fit and not estimator.needs_training_fit and _is_costly(model)
 
-    chunks = _chunks(model, scheme, seeds, estimator.to_predict, with_all_rows=needs_fit and not fits_best_alone)
+    chunks = _chunks(model, scheme, seeds, estimator.to_predict, with_all_rows=needs_fit)
     training_fit, repeat_seeds, sizes = None, list[int](), list[tuple[Ints, Ints]]()
     for chunk, predicted in predict(model, chunks, pool, "resampling"):
         notes.merge(predicted.notes)
@@ -132,8 +127,6 @@ def cross_validate(
         loss, se = np.where(is_fitted & np.isfinite(loss), [loss, se], np.nan)
         training = loss * np.nan if training is None else training
         errors.append(Errors(curve, loss, se, training, cross_fitted.get(place, curve)))
-    if fits_best_alone and np.isfinite(errors[0].loss).any():
-        errors = _with_best_training_error(model, errors, thresholds, seeds[0], pool)
     held_out_sizes, training_sizes = sizes[0] if len(sizes) == 1 else np.concatenate(sizes, axis=1)
     return CrossValidation(errors, repeat_seeds, held_out_sizes, training_sizes, *first, unfit, notes)
 
@@ -148,28 +141,6 @@ def _chunks(
     if with_all_rows:
         yield Chunk(Splits.everything(len(model.data)), seed, 1 / count)
     yield from (Chunk(to_predict(splits), seed, len(splits) / count) for seed, splits in chain([(seed, first)], drawn))
-
-
-def _is_costly(model: Model) -> bool:
-    family, is_large = model.family, len(model.data) >= MANY_ROWS
-    return is_large and family.refits is Refits.PLAINLY and len(family.paths(model.candidates)) >= MANY_PATHS
-
-
-def _with_best_training_error(
-    model: Model, errors: list[Errors], thresholds: Floats | None, seed: int, pool: Pool
-) -> list[Errors]:
-    """For the best candidate, and those that share its fit."""
-    best, everything = int(np.nanargmin(errors[0].loss)), Splits.everything(len(model.data))
-    fitted = next(path for path in model.family.paths(model.candidates) if best in path)
-    paths = sorted(set(map(model.path_of, fitted)))
-    values = np.full((len(model.candidates), len(model.data), *model.class_axis), np.nan)
-    tasks = (Task((everything, path, seed), 1 / len(paths), path) for path in paths)
-    for task, predicted in pool.map(model.predict, tasks, "refitting", holds_gil=model.holds_gil):
-        values[model.paths[task.tag]] = predicted.values
-    fit = HeldOut.of(model.data, everything, values[fitted]).at(None if thresholds is None else thresholds[fitted])
-    training = np.full((len(errors), len(values)), np.nan)
-    training[:, fitted] = [each.metric.overall(fit) for each in errors]
-    return [replace(each, training=figures) for each, figures in zip(errors, training, strict=True)]
 
 
 def _looks_further_than_its_lags(data: Dataset, scheme: SplitScheme) -> bool:

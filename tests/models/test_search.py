@@ -138,12 +138,3 @@ def test_what_is_shown_has_one_line_for_each_trial(searched):
     panels = plots.leading(searched).axes
     assert [panel.get_xlabel() for panel in panels] == [*SPACE, "trees"]
     assert_allclose(panels[0].lines[0].get_xydata(), best.reset_index())
-
-
-def test_a_large_search_refits_its_best_trial_alone_unless_the_interval_needs_more():
-    model = {"name": "tree", "space": {"min_samples_leaf": "randint(1, 300)"}, "trials": 4, "grid": {"leaves": [3, 9]}}
-    spared, whole = (run(table(1000), model, interval={"method": method}) for method in ("wald", "auto"))
-    best = spared.selected.params["min_samples_leaf"]
-    expected = [point.train if point.params["min_samples_leaf"] == best else None for point in whole.curve]
-    assert [point.train for point in spared.curve] == expected
-    assert None not in [point.train for point in whole.curve]

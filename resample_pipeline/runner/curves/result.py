@@ -24,10 +24,7 @@ from resample_pipeline.workers.pool import Pool
 def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Run, CrossValidation, int]:
     """Also gives what was measured, and the selected candidate."""
     problem, procedure, scheme = plan.problem, plan.procedure, plan.scheme
-    spares_fits = plan.interval.method != "adaptive"  # which needs every training error
-    measured = cross_validate(
-        plan.model, scheme, plan.seeds, plan.metrics, pool, decision=procedure.decision, spares_fits=spares_fits
-    )
+    measured = cross_validate(plan.model, scheme, plan.seeds, plan.metrics, pool, decision=procedure.decision)
     lead, candidates = measured.lead, procedure.candidates
     _refuse_empty(plan, measured)
     by_rule = {rule: int(procedure.choose(lead.loss, lead.se, rule)) for rule in get_args(Rule)}
