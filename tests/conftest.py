@@ -4,11 +4,13 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 
 from resample_pipeline.cli import status_of
 
@@ -38,6 +40,12 @@ class Outcome:
         """The one line that a refusal prints."""
         assert (self.status, self.out, self.err.count("\n")) == (2, "", 1), self
         return self.err
+
+
+def pytest_runtest_setup(item):
+    for requirement in (Requirement(mark.args[0]) for mark in item.iter_markers("needs")):
+        if not requirement.specifier.contains(version(requirement.name), prereleases=True):
+            pytest.skip(f"needs {requirement}")
 
 
 @pytest.fixture(autouse=True, scope="session")

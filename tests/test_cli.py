@@ -51,7 +51,9 @@ def test_json_is_what_python_gives(folder, cli):
         (["run", "small.yaml", "data.target=w"], 'no column "w"'),
         (["run", "small.yaml", "resampling.k=5,500"], "500"),
         (["run", "small.yaml", "--out", "rows.csv"], "not a folder"),
-        (["run", "small.yaml", "tracking.uri=runs"], "tracking.uri"),
+        pytest.param(
+            ["run", "small.yaml", "tracking.uri=runs"], "tracking.uri", marks=pytest.mark.needs("mlflow>=3.19")
+        ),
         (["run", "small.yaml", "execution.address=localhost"], "execution.engine=dask"),
         (["list", "modles"], "Did you mean"),
         (["ui"], "no runs yet"),

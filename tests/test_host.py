@@ -87,6 +87,7 @@ def test_workers_have_the_callers_scikit_learn_config(monkeypatch, processes):
 AUTOLOGGING = """
 import mlflow, resample_pipeline as rp
 from sklearn.linear_model import Ridge
+mlflow.set_tracking_uri("sqlite:///mlflow.db")
 mlflow.sklearn.autolog(log_models=False, log_datasets=False)
 words = ["model=sklearn", "model.estimator=sklearn.linear_model.Ridge", "execution.workers=2", "tracking=off"]
 rp.predict(rp.run("small.yaml", *words), "rows.csv")

@@ -18,6 +18,7 @@ from resample_pipeline.splits import Segments
 JACKKNIFE_PARTS, PROBED_ROWS = 50, 500
 Function = Callable[..., ArrayLike]
 PROBABILITY_NAMES = {"y_score", "y_prob", "y_proba", "probabilities"}
+LOG_LOSSES = ("log_loss", "d2_log_loss_score")  # older releases of scikit-learn call their probabilities y_pred
 
 
 def metric_of(function: Function, data: Dataset) -> Metric:
@@ -27,7 +28,7 @@ def metric_of(function: Function, data: Dataset) -> Metric:
     """
     name = (getattr(function, "__name__", None) or getattr(function, "func", type(function)).__name__).strip("<>")
     parameters = inspect.signature(function).parameters
-    wants_probabilities = bool(PROBABILITY_NAMES & set(parameters))
+    wants_probabilities = bool(PROBABILITY_NAMES & set(parameters)) or name in LOG_LOSSES
     if not wants_probabilities and len(data.classes) == 2 and _takes_positive_label(function):
         function = partial(function, pos_label=typed_labels(data.classes).tolist()[data.positive])
     is_score = _rewards_accuracy(partial(_losses, function, name, False, wants_probabilities), data)

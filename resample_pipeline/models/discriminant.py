@@ -1,17 +1,17 @@
 """Linear and quadratic discriminant analysis."""
 
+from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from scipy.special import softmax
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import (
-    Estimator,
     Piped,
     Predictor,
     Redrawn,
@@ -21,7 +21,6 @@ from resample_pipeline.models.base import (
     UnfitError,
     matrix,
 )
-from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics import algebra
 from resample_pipeline.models.regression import Unpenalised
@@ -30,11 +29,30 @@ from resample_pipeline.splits import Splits
 LEAST_VARIANCE = 1e-10
 
 
+@dataclass(frozen=True, eq=False)
+class NormalClasses:
+    """Bayes' rule, where each class that is `present` has a normal distribution."""
+
+    classes: int
+    present: Ints
+    counts: Ints
+    means: Floats  # (present, features)
+    whiteners: Floats  # (present, features, features): the inverse Cholesky factors of the covariances
+
+    def __call__(self, z: Floats) -> Floats:
+        scores = np.full((len(z), self.classes), -np.inf)
+        for label, count, mean, whitener in zip(self.present, self.counts, self.means, self.whiteners, strict=True):
+            white = (z - mean) @ whitener.T
+            scores[:, label] = np.log(count) + np.log(whitener.diagonal()).sum() - np.vecdot(white, white) / 2
+        return np.asarray(softmax(scores, axis=1))
+
+
 class Lda(Unpenalised):
     refits = Refits.BATCHED
     task = "classification"
     holds_gil = False
     is_pooled: ClassVar[bool] = True  # whether the classes share one covariance
+    when_flat: ClassVar[str] = "some features have no spread within classes; model=tree or knn can fit them"
 
     name: str = "lda"
 
@@ -42,19 +60,25 @@ class Lda(Unpenalised):
         if data.weights is not None:
             raise ResampleError(f"data.weights: {self.name} cannot take weights. Use model=logistic, which can.")
 
-    def estimator(self, z: Floats, target: Target) -> Estimator:
-        means = np.array([z[target == label].mean(axis=0) for label in np.unique(target)])
-        if _is_flat(z - means[np.unique(target, return_inverse=True)[1]]):
-            raise UnfitError("some features have no spread within classes; model=tree or knn can fit them")
-        return LinearDiscriminantAnalysis(tol=LEAST_VARIANCE)
-
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         rotated, (rank,) = self.rotated(training, [candidate])
         if rank == 1:
             raise UnfitError("no feature varies in the training rows")
-        z = rotated.z[:, 1:]
-        fitted = Fitted(self.estimator(z, training.target), z, training)
-        return Piped(matrix, rotated.basis, _without_intercept, fitted)
+        return Piped(matrix, rotated.basis, _without_intercept, self._normals(rotated.z[:, 1:], training))
+
+    def _normals(self, z: Floats, training: Training) -> NormalClasses:
+        """By maximum likelihood. scikit-learn's divisor of a covariance depends on its version."""
+        present, counts = np.unique(training.target, return_counts=True)
+        members = [z[training.target == label] for label in present]
+        covariances = np.array([np.atleast_2d(np.cov(rows.T, bias=True)) for rows in members])
+        if self.is_pooled:
+            covariances = np.average(covariances, axis=0, weights=counts, keepdims=True)
+        if np.linalg.eigvalsh(covariances).min() < LEAST_VARIANCE:
+            raise UnfitError(self.when_flat)
+        whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
+        whiteners = whiteners.repeat(len(present), axis=0) if self.is_pooled else whiteners
+        means = np.array([rows.mean(axis=0) for rows in members])
+        return NormalClasses(training.classes, present, counts, means, whiteners)
 
     def shortcut(self, whole: Training, candidates: list[Candidate], *, leave_one_out: bool) -> Shortcut | None:
         rotated, (rank,) = self.rotated(whole, candidates)
@@ -100,18 +124,10 @@ class Lda(Unpenalised):
 
 class Qda(Lda):
     is_pooled = False
+    when_flat = "a class has too few rows, or too little spread, for its own covariance; try model=lda"
 
     name: str = "qda"
-
-    def estimator(self, z: Floats, target: Target) -> Estimator:
-        if any(_is_flat(rows - rows.mean(axis=0)) for rows in (z[target == label] for label in np.unique(target))):
-            raise UnfitError("a class has too few rows, or too little spread, for its own covariance; try model=lda")
-        return QuadraticDiscriminantAnalysis(tol=0)
 
 
 def _without_intercept(z: Floats) -> Floats:
     return z[:, 1:]
-
-
-def _is_flat(deviations: Floats) -> bool:
-    return bool(np.linalg.eigvalsh(deviations.T @ deviations / len(deviations))[0] < LEAST_VARIANCE)

@@ -92,7 +92,9 @@ class Store:
     def calling(self, limits: dict[str, str] = PATIENT) -> Iterator[None]:
         """MLflow takes its settings from the environment, so they are set for the call alone."""
         callers_error = sys.exception()
-        with _one_call, environment(limits | QUIET), silent_loggers():
+        # Older releases look there for the server of a run's artifacts, whichever store their client has.
+        server = {} if self.location.database else {"MLFLOW_TRACKING_URI": self.location.given}
+        with _one_call, environment(limits | QUIET | server), silent_loggers():
             try:
                 yield
             except ResampleError:

@@ -37,6 +37,7 @@ def test_metrics_of_numbers(weights):
 
 @WEIGHTS
 @pytest.mark.parametrize("target", ["label", "trio"])
+@pytest.mark.needs("scikit-learn>=1.7")
 def test_metrics_of_classes(target, weights):
     names = ["error_rate", "balanced_error", "log_loss", "brier"]
     result = run(FRAME, "logistic", target=target, metrics=names, weights=weights)

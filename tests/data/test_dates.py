@@ -30,7 +30,7 @@ def times(cells, **options):
         ["2023Q4", "2024-Q1", "Q2 2024"],
         ["12.2023", "01.2024"],
         ["9:30", "10:15"],
-        [date(1500, 1, 1), date(2024, 1, 1)],
+        pytest.param([date(1500, 1, 1), date(2024, 1, 1)], marks=pytest.mark.needs("pandas>=3")),
         [pd.Timestamp("2024-01-01"), "13/01/2024"],
         pd.period_range("2023Q4", periods=3, freq="Q"),
         pd.date_range("2024-01-01", periods=3, freq="ns"),

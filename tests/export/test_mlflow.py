@@ -95,7 +95,8 @@ def test_a_registered_model_follows_its_project(project, cli, monkeypatch, tmp_p
     assert client.get_model_version_download_uri("cars", "1").startswith(Path.cwd().as_uri())
 
 
-def test_a_model_reaches_a_server_with_proxied_artifacts(folder, tmp_path, blank_store):
+def test_a_model_reaches_a_server_with_proxied_artifacts(folder, tmp_path, blank_store, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")  # older clients look for runs:/ID/model for minutes
     store = f"--backend-store-uri=sqlite:///{Path(shutil.copy(blank_store, tmp_path)).as_posix()}"
     with serving("server", store, f"--artifacts-destination={(tmp_path / 'kept').as_uri()}") as url:
         check_logged(url)
@@ -112,6 +113,7 @@ def test_a_result_without_its_store_is_still_exported(project, cli):
 
 
 @pytest.mark.filterwarnings("ignore:Rows that lack x")
+@pytest.mark.needs("mlflow>=3.19")
 def test_a_model_answers_requests(folder):
     rp.export(rp.run("small.yaml", "tracking=off"), "model")
     want = pytest.approx(list(rp.predict("model", pd.DataFrame({"x": [1, None]})).prediction), nan_ok=True)
@@ -122,7 +124,7 @@ def test_a_model_answers_requests(folder):
             {"data": "id,x\na,1\nb,\n", "headers": {"Content-Type": "text/csv"}},
         ):
             answer = requests.post(f"{url}/invocations", **request).json()
-            assert [row["prediction"] for row in answer["predictions"]] == want
+            assert [row["prediction"] for row in answer.get("predictions", [])] == want, answer
         refusal = requests.post(f"{url}/invocations", json={"dataframe_records": [{"x": "many"}]})
     assert refusal.status_code == 400
     assert 'column "x"' in refusal.json()["message"]

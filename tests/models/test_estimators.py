@@ -41,6 +41,7 @@ def test_a_size_read_from_a_larger_fit_is_scikit_learns_fit_of_that_size(name, t
 @pytest.mark.parametrize(
     ("name", "make"), [("lda", LinearDiscriminantAnalysis), ("qda", QuadraticDiscriminantAnalysis)]
 )
+@pytest.mark.needs("scikit-learn>=1.9")
 def test_discriminants_are_scikit_learns(name, make):
     assert_allclose(predictions(run(table(), name, target="trio")), held_out(table(), make(), "trio"), atol=1e-9)
 

@@ -221,6 +221,7 @@ def lines_of(chart, count):
     return {(*x, *y) for x, y in lines}
 
 
+@pytest.mark.needs("mlflow>=3.19")
 def test_the_view_and_the_artifacts_of_a_remote_server_in_a_browser(folder, cli, server, browsing, monkeypatch):
     page, _ = browsing
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address := f"http://127.0.0.1:{server.port}")
@@ -252,6 +253,7 @@ def test_the_view_and_the_artifacts_of_a_remote_server_in_a_browser(folder, cli,
     expect(page.frame_locator("iframe").locator("body")).to_contain_text("Selected alpha=")
 
 
+@pytest.mark.needs("mlflow>=3.19")
 def test_the_links_and_the_report_in_a_browser(server, browsing, tmp_path):
     runs, (page, outside) = server.results.runs, browsing
     page.goto((server.home / "out" / "report.html").as_uri())
