@@ -1,5 +1,6 @@
 """The tables that set a sweep's jobs side by side."""
 
+from resample_pipeline.errors import listed
 from resample_pipeline.output import answers, words
 from resample_pipeline.output.paper import labels
 from resample_pipeline.output.sheet import Sheet
@@ -54,7 +55,8 @@ def comparison(results: Result) -> Sheet:
     }
     strong = [k for k, row in enumerate(rows) if results.best and row.member == results.best.member]
     ways = {metric: words.direction(metric, is_greater) for metric, is_greater in better.items()}
-    caption = " ".join(f"For {metric}, {way} is better." for metric, way in ways.items())
+    by_way = {way: listed(metric for metric in ways if ways[metric] == way) for way in ways.values()}
+    caption = " ".join(f"{way.capitalize()} is better for {metrics}." for way, metrics in by_way.items())
     if results.best:
         caption += " Each value is for its job taken alone. Intervals are paired, and widened for the number of pairs."
     if results.best and len({run.pairing for run in runs.values()}) > 1:

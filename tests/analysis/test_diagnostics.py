@@ -35,6 +35,22 @@ def test_importance_is_twice_the_variance_that_a_column_explains():
     assert np.sqrt(144 / 20_000) < result.importance[0].se < 1.4 * np.sqrt(144 / 20_000)
 
 
+def test_a_trees_levels_have_an_importance_too():
+    model = {"name": "boosting", "params": {"trees": 40}}
+    result = run(linear_rows(2000), model, features=["z", "kind", "x"], diagnostics={"importance": True})
+    assert_allclose(column(result.importance, "value"), [8, 4, 0], rtol=0.15, atol=0.05)
+
+
+def test_the_luck_of_a_selection_is_no_importance():
+    rng, model, alarms = np.random.default_rng(0), {"name": "knn", "grid": {"k": "range(1, 40, 2)"}}, []
+    sections = {"metrics": ["mcc"], "decision": {"threshold": "tune"}, "assessment": {"method": "bbc"}}
+    for _ in range(25):
+        frame = pd.DataFrame(rng.normal(size=(150, 2)), columns=["x", "z"]).assign(y=rng.permutation(150) % 2)
+        result = run(frame, model, "kfold", diagnostics={"importance": True}, **sections)
+        alarms += [row.ci_low > 0 for row in result.importance]
+    assert np.mean(alarms) <= 0.05
+
+
 def test_a_column_in_several_terms_is_shuffled_in_all():
     frame = linear_rows(8000).assign(y=lambda rows: rows.x * rows.z + rows.x**2)
     result = run(frame, formula="y ~ x * z + I(x^2)", metrics=["rmse"], diagnostics={"importance": True})

@@ -1,5 +1,6 @@
 """The selected candidate's held-out chances and classes, summed up. Each row counts once, by its weight."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from resample_pipeline.metrics.held_out import HeldOut, predicted_classes
 from resample_pipeline.runner.curves.scoring import figures
 from resample_pipeline.runner.curves.tables import Tables
 from resample_pipeline.runner.curves.validation import Validation
+from resample_pipeline.workers.host import quiet_arithmetic
 
 MOST_BINS, LEAST_ROWS_A_BIN, QUANTILES = 10, 20, 201
 POSITIVE_SHARE = Metric("observed", lambda rows: 1.0 * (rows.target == rows.data.positive)[None], limits=(0, 1))
@@ -25,7 +27,12 @@ def of_candidate(plan: Validation, held_out: HeldOut, candidate: int, threshold:
     makers = {"confusion": _confusion}
     if len(held_out.data.classes) == 2 and plan.procedure.family.gives_probabilities():
         makers |= {"calibration": partial(_calibration, plan), "thresholds": partial(_thresholds, plan, threshold)}
-    return {name: cache(lambda make=make: make(_once_each(held_out))) for name, make in makers.items()}
+    return {name: cache(partial(_made, make, held_out)) for name, make in makers.items()}
+
+
+@quiet_arithmetic()
+def _made(make: Callable[[HeldOut], pd.DataFrame], held_out: HeldOut) -> pd.DataFrame:
+    return make(_once_each(held_out))
 
 
 def _once_each(held_out: HeldOut) -> HeldOut:

@@ -1,7 +1,5 @@
 """Figures with intervals, for any held-out rows."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from resample_pipeline.analysis.adaptive import Adaptive
@@ -26,15 +24,3 @@ def figures(plan: Validation, metric: Metric, held_out: HeldOut, optimism: Float
         return np.full((4, len(curve.loss)), np.nan)
     ends = Adaptive.of(curve, held_out.data, curve.loss * (1 - optimism), 1).ends(curve.loss, plan.interval.level)
     return np.array([metric.report(curve.loss), metric.report_spread(curve.loss, curve.se), *ends])
-
-
-def differences(plan: Validation, held_out: HeldOut, before: Floats, after: Floats, influence: Floats) -> Floats:
-    """As `figures`, for how much worse the first metric is at the losses `after` than at those `before`.
-
-    `influence` (candidates, rows) holds each row's departure from that difference in loss.
-    """
-    metric = plan.procedure.metric
-    rise = after - before if metric.ideal is None else metric.shortfall(after) - metric.shortfall(before)
-    value, se, low, high = figures(plan, MEAN, replace(held_out, predictions=influence))
-    midway = metric.loss_of((metric.report(before) + metric.report(after)) / 2)  # where a root's slope is its chord's
-    return metric.report_spread(midway, np.array([rise, se, rise + low - value, rise + high - value]))

@@ -28,7 +28,7 @@ class Additive:
 
         data, family, rows, folds = model.data, model.family, splits.held_out.flat, splits.held_out.segments
         width = len(data.design.features) + sum(int(codes.max()) for codes in data.level_codes.values())
-        is_plausible = (family.is_linear or family.has_likelihood) and not data.classes and model.has_fixed_features
+        is_plausible = (family.is_linear or family.has_likelihood) and not (data.classes or data.design.absorbed)
         if (
             not is_plausible
             or splits.origins

@@ -11,8 +11,9 @@ from resample_pipeline.models.model import Model
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import LearningPoint, number
 from resample_pipeline.runner.cross_validation import Chunk, predict
-from resample_pipeline.runner.curves.scoring import differences, figures
+from resample_pipeline.runner.curves.scoring import figures
 from resample_pipeline.runner.curves.validation import Validation
+from resample_pipeline.runner.diagnostics.subject import Subject
 from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.splits import Sets, Splits
 from resample_pipeline.workers.pool import Pool, Task
@@ -20,15 +21,13 @@ from resample_pipeline.workers.pool import Pool, Task
 SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1)  # of each split's training units
 
 
-def learning_curve(
-    plan: Validation, whole: Splits, model: Model, threshold: float | None, pool: Pool
-) -> list[LearningPoint]:
-    """`model` has one candidate. Every size is scored on the same held-out rows, so that sizes can be paired."""
-    metric, seed = plan.procedure.metric, plan.seeds[0]
-    sizes = _thinned(plan, whole)
+def learning_curve(subject: Subject, pool: Pool) -> list[LearningPoint]:
+    """Every size is scored on the same held-out rows, so that sizes can be paired."""
+    plan, model, threshold = subject.plan, subject.model, subject.threshold
+    metric, seed, sizes = plan.procedure.metric, model.seed, _thinned(plan, subject.splits)
     chunks = (Chunk(splits, seed, 1 / len(sizes)) for splits in sizes)
     predictions = np.concatenate([part.values for _, part in predict(model, chunks, pool, "learning curve")])
-    held_out = HeldOut.of(model.data, whole, predictions).at(threshold)
+    held_out = subject.held_out(predictions)
 
     tasks = (Task((splits.training(len(splits) - 1),), 1 / len(sizes)) for splits in sizes)
     fits = pool.map(partial(_fitted, model, seed), tasks, "learning curve", holds_gil=model.holds_gil)
@@ -37,7 +36,7 @@ def learning_curve(
 
     losses = metric.losses(held_out)
     loss = held_out.pools.mean(losses, held_out.weights)[:, 0]
-    excess = differences(plan, held_out, loss[-1], loss, losses - losses[-1])
+    excess = subject.worsening(loss[-1], loss, losses - losses[-1])
     table = [*figures(plan, metric, held_out, 1 - training / loss), metric.report(training), *excess[[0, 2, 3]]]
     return [
         LearningPoint(round(splits.training_sizes.mean()), metric.name, *map(number, row))

@@ -9,21 +9,21 @@ from resample_pipeline.runner.diagnostics.importance import importance
 from resample_pipeline.runner.diagnostics.learning_curve import learning_curve
 from resample_pipeline.runner.diagnostics.permutations import p_value
 from resample_pipeline.runner.diagnostics.segments import segments
+from resample_pipeline.runner.diagnostics.subject import Subject
 from resample_pipeline.workers.pool import Pool
 
 
 def with_diagnostics(run: Run, plan: Validation, measured: CrossValidation, selected: int, pool: Pool) -> Run:
     if not plan.diagnostics:
         return run
-    asked, splits, threshold = plan.diagnostics.settings, plan.diagnostics.splits, measured.threshold(selected)
+    asked, splits = plan.diagnostics.settings, plan.diagnostics.splits
     run = replace(run, segments=segments(plan, plan.diagnostics.segments, measured, selected))
     if asked.importance or asked.learning_curve:
-        only = replace(plan.procedure, family=plan.procedure.family.only(selected))
-        model = only.model(plan.problem.data)
+        subject = Subject.of(plan, splits, measured, selected, run.assessment)
         run = replace(
             run,
-            importance=importance(plan, splits, model, threshold, pool) if asked.importance else [],
-            learning_curve=learning_curve(plan, splits, model, threshold, pool) if asked.learning_curve else [],
+            importance=importance(subject, pool) if asked.importance else [],
+            learning_curve=learning_curve(subject, pool) if asked.learning_curve else [],
         )
     if (shuffles := plan.diagnostics.shuffles) and run.assessment:
         tested = replace(run.assessment, p_value=p_value(plan, splits, shuffles, asked.permutations, pool))

@@ -8,7 +8,7 @@ from resample_pipeline.data.segments import segments_of
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.curves.validation import Diagnostics
-from resample_pipeline.runner.diagnostics.importance import shuffle_count
+from resample_pipeline.runner.diagnostics.importance import raw_columns, shuffle_count
 from resample_pipeline.runner.planning.choices import outer_loop
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.base import SplitScheme
@@ -27,7 +27,7 @@ def plan_diagnostics(config: Config, problem: Problem, model: Model, scheme: Spl
 
 
 def _check_importance(model: Model, splits: Splits) -> None:
-    columns, rows = len(model.data.design.features), len(splits.held_out.flat)
+    columns, rows = len(raw_columns(model.data.design)), len(splits.held_out.flat)
     if model.feeds_back(splits):
         raise ResampleError(
             "diagnostics.importance: later steps take the model's own forecasts as lags, which cannot be shuffled. "
