@@ -33,11 +33,11 @@ def slices(length: int, width: int = 1, cells: int = BLOCK_CELLS) -> Iterator[sl
 
 
 def weighted_sums(weights: Array, values: Floats) -> Floats:
-    """weights @ values.T, for counts of any type. They become floats a tile at a time, which stays in the cache."""
+    """weights @ values.T, for counts of any type. They take the values' type a tile at a time, in the cache."""
     sums = np.zeros((len(weights), len(values)))
     for columns in slices(values.shape[1], cells=2**12):
         for rows in slices(len(weights), columns.stop - columns.start, 2**18 if len(values) < 16 else 2**20):
-            tile, part = weights[rows, columns].astype(float, copy=False), values[:, columns]
+            tile, part = weights[rows, columns].astype(values.dtype, copy=False), values[:, columns]
             # A matrix product first packs its operands, which very few values do not repay.
             sums[rows] += np.vecdot(tile[:, None], part) if len(part) <= 3 else tile @ part.T
     return sums

@@ -22,7 +22,7 @@ from resample_pipeline.models.numerics.algebra import (
 )
 from resample_pipeline.models.numerics.basis import Rotation
 from resample_pipeline.models.numerics.newton import Solution
-from resample_pipeline.models.numerics.unit_grams import UnitGrams
+from resample_pipeline.models.numerics.unit_grams import RoughGrams, UnitGrams
 from resample_pipeline.models.redraws import Refit, drawn_training
 from resample_pipeline.models.regression import TOO_WIDE, Regression
 from resample_pipeline.notes import Notes
@@ -67,8 +67,15 @@ class RegressionRedraws:
     def _grams(self) -> Callable[[Array], Floats]:
         return UnitGrams(self._table, self.model.whole.weights, self.dependence)
 
+    @cached_property
+    def _rough_grams(self) -> RoughGrams | None:
+        is_plain = self.dependence.is_independent and not self.rotated.absorbed and self.rotated.near is None
+        return RoughGrams.of(self._table, self.model.whole.weights) if is_plain else None
+
     def _factored(self, counts: Array) -> tuple[Floats, Floats]:
         """Counts times the rows' outer products give every Gram matrix, and one factor serves every degree."""
+        if self._rough_grams and (factored := self._rough_grams.factored(counts)):
+            return factored
         grams = self._grams(counts) / self.dependence.rows
         return grams, whiten(grams[:, :-1, :-1])
 

@@ -11,6 +11,7 @@ from resample_pipeline.splits import Sets, Splits
 DEAD_PIVOT = 1e-10
 MOST_INFLATION = 1e6  # past this growth of a variance, a Gram matrix has lost too many digits
 MOST_TABLE_CELLS = 2**23
+LEAST_ROUGH_ROWS, LEAST_ROUGH_COLUMNS = 4000, 6  # smaller tables gain nothing by single precision
 MOST_LAPACK_ROWS = 400  # in a taller stack, halving all its matrices at once beats a call for each
 
 
@@ -37,10 +38,10 @@ def whiten(grams: Floats) -> Floats:
     return whitener
 
 
-def is_ill_conditioned(whiteners: Floats) -> Mask:
+def is_ill_conditioned(whiteners: Floats, most_inflation: float = MOST_INFLATION) -> Mask:
     """(..., p): the columns that earlier ones determine, or so nearly that their rounding would show."""
     lengths = np.vecdot(whiteners, whiteners)
-    return np.asarray((lengths == 0) | (lengths > MOST_INFLATION))
+    return np.asarray((lengths == 0) | (lengths > most_inflation))
 
 
 def trusted(one_minus_leverage: Floats) -> Floats:
@@ -70,6 +71,7 @@ class WeightedGrams:
         self.z = z
         self.left, self.right = np.triu_indices(z.shape[1])
         self.is_tabled = len(z) * len(self.left) <= MOST_TABLE_CELLS
+        self.can_be_rough = self.is_tabled and len(z) >= LEAST_ROUGH_ROWS and z.shape[1] >= LEAST_ROUGH_COLUMNS
 
     def _products(self, rows: slice) -> Floats:
         z = np.ascontiguousarray(self.z[rows].T)
@@ -96,8 +98,27 @@ class WeightedGrams:
             weighted_sums(weights[:, rows], self._products(rows) if table is None else table)
             for rows, table in self._parts
         )
+        return self._square(np.asarray(sums))
+
+    def _square(self, sums: Floats) -> Floats:
+        grams = np.empty((len(sums), self.z.shape[1], self.z.shape[1]))
         grams[:, self.left, self.right] = grams[:, self.right, self.left] = sums
         return grams
+
+    @cached_property
+    def _centred(self) -> tuple[Floats, Floats]:
+        """The products' means, and the table about them in single precision, with a last row of ones."""
+        means = (self.z.T @ self.z)[self.left, self.right] / len(self.z)
+        table = np.ones((len(means) + 1, len(self.z)), np.float32)
+        for rows in slices(len(self.z), len(self.left)):
+            np.subtract(self._products(rows), means[:, None], out=table[:-1, rows])
+        return means, table
+
+    def roughly(self, weights: Array) -> Floats:
+        """In half the time, to about 7 digits. Under whole counts it is 9, as only the deviations are rounded."""
+        means, table = self._centred
+        sums = weighted_sums(weights, table)
+        return self._square(sums[:, :-1] + sums[:, -1:] * means)
 
 
 class SplitGrams:

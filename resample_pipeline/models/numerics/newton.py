@@ -12,6 +12,7 @@ MOST_STEPS = 100
 CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor
 SETTLED = 1e-2  # after a step this small, the Hessian is kept
 OVERSHOT = -0.1  # the slope along a step at its end, as a share of that at its start
+LEAST_ROUGH_FITS, MOST_ROUGH_INFLATION = 8, 1e3  # for Hessians in single precision
 HURRY = 3  # steps taken at once along a separation
 
 
@@ -58,17 +59,26 @@ class Newton:
             predictor += self.offset
         return self.likelihood.mean(predictor.reshape(len(theta), self.likelihood.outputs, len(self.z)))
 
-    def hessians(self, means: Floats, weights: Array) -> Floats:
+    def hessians(self, means: Floats, weights: Array, *, rough: bool = False) -> Floats:
         outputs, size = self.likelihood.outputs, len(self.columns)
+        grams_of = self.grams.roughly if rough else self.grams
         blocks = np.empty((len(weights), outputs, size, outputs, size))
         for first in range(outputs):
-            curvatures = np.empty((outputs - first, *weights.shape))
+            curvatures = np.empty((outputs - first, *weights.shape), np.float32 if rough else float)
             for second, curvature in enumerate(curvatures, first):
                 np.multiply(weights, self.likelihood.curvature(means, first, second), out=curvature)
-            grams = self.grams(curvatures.reshape(-1, len(self.z))).reshape(-1, len(weights), size, size)
+            grams = grams_of(curvatures.reshape(-1, len(self.z))).reshape(-1, len(weights), size, size)
             for second, block in enumerate(grams, first):
                 blocks[:, first, :, second] = blocks[:, second, :, first] = block
         return blocks.reshape(len(weights), outputs * size, outputs * size)
+
+    def _factored(
+        self, means: Floats, weights: Floats, scale: float, bases: Floats | None, *, rough: bool
+    ) -> tuple[Floats, Floats]:
+        """The Hessians and their whiteners. They only steer, so they may be rough unless a direction is fading."""
+        hessians = _in_bases(self.hessians(means, weights, rough=rough) / scale, bases)
+        hessians = hessians if self.penalty is None else hessians + self.penalty
+        return hessians, algebra.whiten(hessians)
 
     def fit(self, targets: Floats, weights: Floats | None, start: Floats | None = None) -> Solution:
         """One fit, by default from a start that knows nothing of the features."""
@@ -90,7 +100,7 @@ class Newton:
         theta, steps = np.broadcast_to(start, (count, size)).copy(), np.zeros((count, size))
         (hessians, whiteners), last_firm = np.empty((2, count, size, size)), theta.copy()
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
-        active, settled = np.arange(count), False
+        active, settled, rough = np.arange(count), False, self.grams.can_be_rough and count >= LEAST_ROUGH_FITS
         means = self.means(start[None] if bases is None else _in_columns(theta, bases))
         for _ in range(MOST_STEPS):
             residuals = (targets - means) * weights[:, None]
@@ -100,9 +110,11 @@ class Newton:
             if self.penalty is not None:
                 gradients -= theta[active] @ self.penalty
             if not settled:
-                curvatures = _in_bases(self.hessians(means, weights) / scale, bases)
-                hessians[active] = curvatures if self.penalty is None else curvatures + self.penalty
-                whiteners[active] = fresh = algebra.whiten(hessians[active])
+                curvatures, fresh = self._factored(means, weights, scale, bases, rough=rough)
+                if rough and algebra.is_ill_conditioned(fresh, MOST_ROUGH_INFLATION).any():
+                    rough = False
+                    curvatures, fresh = self._factored(means, weights, scale, bases, rough=rough)
+                hessians[active], whiteners[active] = curvatures, fresh
                 well_conditioned = active[~algebra.is_ill_conditioned(fresh).any(axis=1)]
                 last_firm[well_conditioned] = theta[well_conditioned]
             last = steps[active]
