@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 statuses = []
-for name in ("workloads", "trees", "commands", "growth", "reading", "matrix"):
+for name in ("workloads", "trees", "penalised", "commands", "growth", "reading", "matrix"):
     print(f"\n## {name}\n", flush=True)
     statuses.append(subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=False).returncode)
 sys.exit(any(statuses))

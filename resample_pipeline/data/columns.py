@@ -24,6 +24,7 @@ from resample_pipeline.data.words import (
     PROBED_ROWS,
     TEXT,
     Cells,
+    any_holds,
     as_floats,
     as_text,
     categories,
@@ -35,6 +36,7 @@ from resample_pipeline.data.words import (
 )
 from resample_pipeline.errors import ResampleError
 
+NUMBER_LIKE = "(?i)^[^a-df-z]*$|inf"  # any other letter makes a word of it
 MANY_WORDS = 20
 MANY_NUMBERS = 12  # fewer may well be classes, as 36 months and 60 months are
 INFINITE = "which is infinite. Correct it, or list the column in data.categorical."
@@ -60,6 +62,7 @@ class Column:
         self.is_stored = cells.dtype.kind in "iuf"
         self.doubtful: Mask | None = None  # words that are other numbers under the other mark
         self._words: dict[tuple[str, ...], Cells] = {}
+        self._levels: dict[bytes, pd.Categorical] = {}  # by which words are missing
 
     def under(self, mark: str | None) -> "Column":
         """The same cells under a decimal mark, unless the user has stated one."""
@@ -88,7 +91,7 @@ class Column:
 
     @cached_property
     def has_digits(self) -> bool:
-        return bool(pc.any(pc.match_substring_regex(self._factors[1], "[0-9]")).as_py())
+        return any_holds(self.words(), "[0-9]")
 
     def by_row(self, by_word: ArrayLike) -> Array:
         return np.asarray(by_word)[self._factors[0]]
@@ -125,10 +128,10 @@ class Column:
 
     def _read(self, words: Cells) -> Floats:
         marks = {self.decimal} if self.decimal else marks_shown(words)
-        if marks == {"."} or not words.str.contains(".", regex=False).any():
+        if marks == {"."} or not any_holds(words, "[.]"):
             with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, need only a cast
                 return as_floats(words.str.replace(",", ".") if marks == {","} else words)
-        if not self.has_digits:
+        if not self.has_digits or not any_holds(words, NUMBER_LIKE):
             return np.full(len(words), np.nan)
         read = {mark: parse(words.fillna(""), mark) for mark in self.decimal or ".,"}
         unread = {mark: np.isnan(numbers).sum() for mark, numbers in read.items()}
@@ -200,9 +203,11 @@ class Column:
             levels = pd.Categorical.from_codes(codes, categories(map(label, np.asarray(distinct))))
             levels[is_missing := np.isnan(self.numbers)] = np.nan
             return levels.remove_unused_categories() if is_missing.any() else levels
-        words = self.level_words(missing)
-        labels, order = labelled(words, self.word_numbers[words.index])
-        return self.coded(words, labels, categories(labels) if self.is_categorical else order)
+        if (key := self.words(missing).array.isna().tobytes()) not in self._levels:
+            words = self.level_words(missing)
+            labels, order = labelled(words, self.word_numbers[words.index])
+            self._levels[key] = self.coded(words, labels, categories(labels) if self.is_categorical else order)
+        return self._levels[key]
 
     def level_words(self, missing: Sequence[str]) -> Cells:
         """The words that are levels, by their places among all. Those that differ only in white space become one."""
@@ -214,5 +219,6 @@ class Column:
     def coded(self, words: Cells, labels: list[str], order: "pd.Index[Any]") -> pd.Categorical:
         """The rows' levels, given a label for each of `level_words`."""
         codes = np.full(len(self._factors[1]), -1)
-        codes[words.index] = order.get_indexer(pd.Index(labels, dtype=str))
-        return pd.Categorical.from_codes(self.by_row(codes), order)
+        places = {label: place for place, label in enumerate(order.tolist())}
+        codes[words.index] = [places.get(label, -1) for label in labels]
+        return pd.Categorical.from_codes(self.by_row(codes), order, validate=False)

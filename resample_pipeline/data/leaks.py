@@ -1,8 +1,9 @@
 """Features that would let a model see its held-out targets: a series' date, and the target in other units."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -37,9 +38,10 @@ def series_date(table: Table, names: list[str], data: Dataset) -> str | None:
         # Ranks, so that neither an outlier nor a transform has a say.
         values = pd.Series(target == np.bincount(target).argmax() if data.classes else target).rank().to_numpy()
         times = ranks(dates[rows])
-        ways = list(_series(table, rows, times))
+        ways: Iterable[Ints] = _series(table, rows, times)
         if not (table.holds_dates(name) or table.is_text(name) or times.max() + 1 == len(rows)):
-            ways = ways[1:] if data.groups is None else []  # a year that rows share is a trait, except in a panel
+            # A year that rows share is a trait, except in a panel.
+            ways = islice(ways, 1, None) if data.groups is None else []
         if any(_is_persistent(values, times, series) for series in ways):
             return name
     return None
@@ -79,8 +81,14 @@ def _with_parts(table: Table, years: Floats) -> Floats:
 def _series(table: Table, rows: Ints, times: Ints) -> Iterator[Ints]:
     """The ways to read the rows as series: as one, and by each column that tells the rows of a date apart."""
     yield np.zeros(len(rows), np.intp)
-    for name in table.columns if times.max() + 1 < len(rows) else ():
-        labels = pd.factorize(table.frame[name].iloc[rows].astype(str), use_na_sentinel=False)[0]
+    busiest = rows[times == np.bincount(times).argmax()]
+    if len(busiest) == 1 or 5 * (len(busiest) - 1) >= len(rows):
+        return
+    for name in table.columns:
+        cells = table.frame[name]
+        if len(set(map(str, cells.array[busiest[:LEAST_ROWS]].tolist()))) < len(busiest[:LEAST_ROWS]):
+            continue
+        labels = pd.factorize(cells.iloc[rows].astype(str), use_na_sentinel=False)[0]
         if 5 * labels.max() < len(rows) and pd.Index(labels * len(rows) + times).is_unique:
             yield labels
 

@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from resample_pipeline.arrays import Floats
 
@@ -65,10 +66,16 @@ def parse(words: Cells, mark: str) -> Floats:
     return as_floats(digits.str.replace(mark, "."))
 
 
+def any_holds(words: Cells, pattern: str) -> bool:
+    """Far quicker on a few words than pandas, which parses the pattern in Python each time."""
+    return bool(pc.any(pc.match_substring_regex(pa.array(words.array), pattern)).as_py())
+
+
 def single_spaced(words: Cells) -> Cells:
     """Each run of white space, of any kind, as one plain space."""
-    if not (is_odd := words.str.contains(ODD_SPACE)).any():
+    if not any_holds(words, ODD_SPACE):
         return words
+    is_odd = words.str.contains(ODD_SPACE)
     spaced = words.str.replace(INVISIBLE, "", regex=True).str.replace(f"( |{ODD_SPACE})+", " ", regex=True)
     return words.mask(is_odd, spaced.str.strip())
 

@@ -18,14 +18,14 @@ from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Norma
 from resample_pipeline.models.numerics.many_classes import faintly_penalised, has_many_classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
-from resample_pipeline.models.refilled import RefilledNewton, is_straight
+from resample_pipeline.models.refilled import is_straight
+from resample_pipeline.models.refilled_newton import RefilledNewton
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression import LinearPredictor, Regression, Rotated, separating_terms
-from resample_pipeline.models.separation import FAINT_PENALTY, SEPARATION
+from resample_pipeline.models.separation import CERTAIN, FAINT_PENALTY, SEPARATION
 from resample_pipeline.splits import Splits
 
 MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
-CERTAIN = 1e-6  # a row whose residual is smaller has no say in the fit
 
 
 def class_likelihood(training: Training) -> Classes:

@@ -8,7 +8,7 @@ import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Ints, Mask, slices
 from resample_pipeline.data.bases import ROUNDING
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.design import Features, is_often_missing
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means
 from resample_pipeline.models.numerics.recoding import Recoding
@@ -42,9 +42,9 @@ class Moments:
 
     @classmethod
     def of(cls, training: Training, refills: Refills | None = None, *, with_target: bool = True) -> "Moments | None":
-        """None where columns outnumber rows, which are then the cheaper way."""
+        """None where columns outnumber rows, which are then the cheaper way, or where some stay codes."""
         features = refills.features if refills else training.features
-        if len(features.names) >= len(training):
+        if len(features.names) >= len(training) or features.absorbed:
             return None
         key = "moments" if features is training.features else "moments with every mark"
         return training.remember(key, lambda: cls(training, features, with_target))
@@ -78,16 +78,16 @@ class Moments:
         totals, means, covariances = about_means(grams)
         covariances /= totals[:, None, None]
         variances = self._variances(grams)
-        is_lost = self._is_lost(variances, recoding)
+        is_lost = self._is_lost(grams, recoding)
         varies = self.varies & ~is_lost & (recoding.scales[:, 1 : 1 + self.size] > 0)
         scales = 1 / np.sqrt(np.where(varies, variances, np.inf))
         return Scatter(
             totals, means, covariances, scales, ~np.any(is_lost & np.logical_not(is_constant), axis=1), recoding
         )
 
-    def _is_lost(self, variances: Floats, recoding: Recoding) -> Mask:
+    def _is_lost(self, grams: Floats, recoding: Recoding) -> Mask:
         is_kept = recoding.scales[:, 1 : 1 + self.size] > 0
-        return np.asarray((variances < LEAST_VARIANCE * self.variances) & self.varies & is_kept)
+        return np.asarray((self._variances(grams) < LEAST_VARIANCE * self.variances) & self.varies & is_kept)
 
     @cached_property
     def _weighted_grams(self) -> WeightedGrams:
@@ -102,44 +102,45 @@ class Moments:
         """With the held-out rows (splits, most rows, the table's columns), as each split encodes them."""
         grams, held_out = self.grams(splits)
         recoding, is_sound = Recoding.none(*grams.shape[:2]), np.ones(len(splits), bool)
-        if refills and not splits.is_everything:
-            recoding, meets_new_level = self._refill(splits, refills, held_out)
-            is_sound = refills.can_follow(splits) & ~(meets_new_level & shares_scales)
-        elif refills:
-            recoding, _ = self._refill(splits, refills, np.empty((1, 0, 0)))
-        grams = recoding.grams(grams) if len(recoding.marks) else grams
-        is_constant = self._is_lost(self._variances(grams), recoding)
-        for k in np.flatnonzero(is_constant.any(axis=1)).tolist():
-            columns = np.flatnonzero(is_constant[k])
-            is_constant[k, columns] = np.ptp(self.table[np.ix_(splits.training(k), 1 + columns)], axis=0) == 0
-        scatter = self.scatter(grams, recoding, is_constant)
-        scales = scatter.scales
+        if refills:
+            recoding, is_sound = self._refill(splits, refills, held_out), refills.can_follow(splits)
+            grams = recoding.grams(grams) if len(recoding.marks) else grams
+        scatter = self.scatter(grams, recoding, self._is_constant(splits, self._is_lost(grams, recoding)))
         if shares_scales:
-            variances = (
-                self._variances(recoding.grams(self.grams.whole[None])) if len(recoding.marks) else self.variances
-            )
-            scales = 1 / np.sqrt(np.where(scales > 0, variances, np.inf))
-        return replace(scatter, scales=scales, is_sound=scatter.is_sound & is_sound), held_out
+            variances = self._variances(recoding.grams(self.grams.whole[None])) if refills else self.variances
+            scatter = replace(scatter, scales=1 / np.sqrt(np.where(scatter.scales > 0, variances, np.inf)))
+            # The fills of a level that a split lacks would change the scales of all rows.
+            is_sound &= np.delete(recoding.scales, recoding.marks, axis=1).all(axis=1)
+        return replace(scatter, is_sound=scatter.is_sound & is_sound), held_out
 
-    def _refill(self, splits: Splits, refills: Refills, held_out: Floats) -> tuple[Recoding, Mask]:
-        """Also says which splits hold out a level that they lack. `held_out` takes each split's fills."""
+    def _is_constant(self, splits: Splits, suspects: Mask) -> Mask:
+        """(splits, features): which of the suspects have just one value in the training rows."""
+        is_constant = suspects.copy()
+        for k in np.flatnonzero(suspects.any(axis=1)).tolist():
+            columns = np.flatnonzero(suspects[k])
+            is_constant[k, columns] = np.ptp(self.table[np.ix_(splits.training(k), 1 + columns)], axis=0) == 0
+        return is_constant
+
+    def _refill(self, splits: Splits, refills: Refills, held_out: Floats) -> Recoding:
+        """Also gives `held_out` each split's own fills."""
         marks: Ints = np.append(0, 1 + refills.marks) if len(refills.marks) else refills.marks
         scales = np.ones((len(splits), self.table.shape[1]))
-        shifts, meets_new_level = np.zeros((len(splits), len(marks), scales.shape[1])), np.zeros(len(splits), bool)
+        shifts = np.zeros((len(splits), len(marks), self.table.shape[1]))
         owners, places = np.nonzero(splits.held_out.filled)
-        for k, (refill, mark, is_indicated) in enumerate(refills(splits)):
-            columns, rows = 1 + refill.columns, np.flatnonzero(refill.rows)
+        for k, column in enumerate(refills.columns):
+            refill, columns = column.refill(splits), 1 + column.places
             scales[:, columns] = ~refill.dropped
-            if held_out.size and len(rows):
-                fills = refill.values[owners[rows]] - self.origin[refill.columns]
+            if not splits.is_everything and len(rows := np.flatnonzero(refill.rows)):
+                fills = refill.fills[owners[rows]] - self.origin[column.places]
                 held_out[owners[rows, None], places[rows, None], columns] = fills
-                is_missing = refills.columns[k].is_missing[splits.held_out.flat[rows]]
-                meets_new_level[owners[rows[~is_missing]]] = True
-            if mark is not None:  # in the table it is less its origin, which the column of ones makes up
-                scales[:, 1 + mark] = is_indicated
-                shifts[:, 1 + k, columns] = refill.changes
-                shifts[:, 0, columns] = refill.changes * self.origin[mark]
-        return Recoding(scales, marks, shifts), meets_new_level
+            if k < len(refills.marks):
+                mark = refills.marks[k]
+                scales[:, 1 + mark] = refills.indicates_missing & is_often_missing(
+                    refill.missing, splits.training_sizes
+                )
+                shifts[:, 1 + k, columns] = changes = refill.fills - column.fills
+                shifts[:, 0, columns] = changes * self.origin[mark]  # which the table has taken from the mark
+        return Recoding(scales, marks, shifts)
 
 
 def in_blocks(predict: Callable[[Splits], Floats], splits: Splits, cells: int) -> Floats:

@@ -60,8 +60,7 @@ class AnyRedraws:
         self.fits: dict[int, Coefficients] = {}
 
     def _rows_to_predict(self, averages: StackedAverages) -> Features:
-        rows = averages.features
-        return replace(rows, x=np.vstack([self.probes.rows(), rows.x])) if self.probes else rows
+        return self.probes.before(averages.features) if self.probes else averages.features
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
         """For each candidate that can be fitted to all rows, its terms, and their values and the averages'."""

@@ -4,12 +4,16 @@ import numpy as np
 from scipy.linalg import lapack
 
 from resample_pipeline.arrays import Floats, weights_or_ones
-from resample_pipeline.models.base import Estimator, Refits, Shortcut, Training
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Design
+from resample_pipeline.models.absorbed import many_levelled
+from resample_pipeline.models.base import Estimator, Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate, round_steps
 from resample_pipeline.models.numerics.algebra import trusted
 from resample_pipeline.models.penalised import Penalised
 from resample_pipeline.models.penalised_logistic import LogisticRidge
 from resample_pipeline.models.penalty import alphas_of
+from resample_pipeline.models.ridge_levels import RidgeBesideLevels
 from resample_pipeline.splits import Splits
 
 FEW_COLUMNS = 20
@@ -22,9 +26,27 @@ class Ridge(Penalised):
 
     name: str = "ridge"
 
+    def design(self, data: Dataset) -> Design:
+        design = super().design(data)
+        names = [] if data.classes or design.absorbed else many_levelled(data)
+        return design.absorbing([max(names, key=lambda name: data.level_codes[name].max())]) if names else design
+
     def default_values(self, whole: Training) -> list[float]:
         """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
         return round_steps(min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4)
+
+    def terms(self, whole: Training, candidate: Candidate) -> list[str]:
+        return list(whole.features.names) if whole.features.absorbed else super().terms(whole, candidate)
+
+    def fit(self, training: Training, candidate: Candidate) -> Predictor:
+        if training.features.absorbed:
+            return RidgeBesideLevels(training).fit(np.float64(candidate["alpha"]))
+        return super().fit(training, candidate)
+
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
+        if training.features.absorbed:
+            return RidgeBesideLevels(training).fit(alphas_of(candidates))
+        return super().path(training, candidates)
 
     def estimator(self, candidate: Candidate, total: float) -> Estimator:
         from sklearn.linear_model import Ridge
@@ -48,6 +70,8 @@ class Ridge(Penalised):
         """Leaving out one row, the residual is e / (1 − h), with fits and leverages from one decomposition."""
         if not leave_one_out:
             return super().shortcut(whole, candidates, leave_one_out=False)
+        if whole.features.absorbed:
+            return RidgeBesideLevels(whole).one_row_out(alphas_of(candidates))
         shares = weights_or_ones(whole.weights, len(whole))
         x, roots = self.standardiser(whole)(whole.features.x), np.sqrt(shares)
         x *= roots[:, None]

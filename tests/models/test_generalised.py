@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
 from support import by_term, column, predictions, refits, run, table, warned
 
 FRAME = table(80).assign(yes=lambda own: 1 * (own.label == "yes"), code=lambda own: own.trio.map("pqr".index))
@@ -111,3 +112,29 @@ def test_leaving_one_of_many_rows_out_is_the_refit_by_statsmodels(family, outlie
     for row in {0, 1, 2, 3, frame.z.idxmax(), frame.x.idxmin(), frame.w.idxmax()}:
         fit = sm.GLM(y.drop(row), x.drop(row), kind(), var_weights=frame.w.drop(row)).fit(tol=1e-12)
         assert ours[row] == pytest.approx(fit.predict(x.loc[[row]])[row], rel=1e-6)
+
+
+def many_classes(spread):
+    rng = np.random.default_rng(0)
+    y = np.arange(1200) % 40
+    x = rng.normal(size=(1200, 8)) + spread * rng.normal(size=(40, 8))[y]
+    return pd.DataFrame(x).add_prefix("x").assign(y=[f"c{k:02}" for k in y], fold=np.arange(1200) // 600), x
+
+
+def test_many_classes_have_scikit_learns_fit():
+    frame, x = many_classes(0.2)
+
+    def fitted(training, held):
+        fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x[training.index], training.y)
+        return fit.predict_proba(x[held.index])
+
+    result = run(frame, "logistic", features=list(frame)[:8])
+    assert_allclose(predictions(result).select_dtypes(float), refits(frame, fitted), atol=2e-5)
+    assert not warned(result, "separation")
+
+
+def test_separation_among_many_classes_is_warned_of():
+    frame, _ = many_classes(3)
+    result = run(frame, "logistic", features=list(frame)[:8])
+    assert warned(result, "separation")
+    assert result.curve[0].value < 0.05

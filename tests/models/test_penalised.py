@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
-from support import column, predictions, refits, run, table, warned
+from support import FOLDS, column, predictions, refits, run, table, warned
 
+from resample_pipeline.models import absorbed
 from resample_pipeline.models.lasso import Lasso as OurLasso
 
 EXACT = {"tol": 1e-12, "max_iter": 10**5}
@@ -108,3 +109,22 @@ def test_a_wide_lasso_meets_the_conditions_for_its_minimum(correlation):
     pulls = (y - path @ x.T) @ x / 40 / alphas[:, None]
     assert np.abs(pulls).max() < 1 + 1e-4
     assert_allclose(pulls[path != 0], np.sign(path[path != 0]), atol=1e-4)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("features", [["x", "kind", "shop"], ["shop"]])
+@pytest.mark.parametrize("scheme", [FOLDS, "loocv", {"name": "bootstrap", "draws": 5}], ids=str)
+def test_ridge_beside_many_levels_is_ridge_on_their_dummies(scheme, features, weights, monkeypatch):
+    frame = table(60).assign(shop=[f"s{code}" for code in np.random.default_rng(0).integers(25, size=60)])
+    model, keys = {"name": "ridge", "grid": {"alpha": [0.1, 30]}}, {"features": features, "weights": weights}
+    keys["at"] = {"first": {"shop": frame.shop.mode()[0]}} if "draws" in scheme else {}
+    dummies = run(frame, model, scheme, **keys)
+    monkeypatch.setattr(absorbed, "MANY_LEVELS", 10)
+    monkeypatch.setattr(absorbed, "MANY_DUMMY_CELLS", 0)
+    codes = run(frame, model, scheme, **keys)
+    listed = [row for row in dummies.estimates if row.term != "Intercept" and not row.term.startswith("shop")]
+    assert [row.term for row in codes.estimates] == [row.term for row in listed]
+    assert_allclose(column(codes.estimates, "estimate"), column(listed, "estimate"), atol=1e-9)
+    if codes.curve:
+        assert_allclose(predictions(codes), predictions(dummies), atol=1e-9)
+        assert_allclose(column(codes.curve, "train"), column(dummies.curve, "train"))

@@ -9,7 +9,7 @@ MOST_STACKED = 32  # with more columns, each system is solved on its own
 HASTY_STEPS = 16
 NEARLY = 0.9  # a column pulled with this share of the penalty may yet join
 RUNAWAY = 100  # times the largest b: such a coefficient is far out along collinear columns, where signs say little
-SLACK = 1e-13  # of the largest pull: less than this is rounding
+SLACK = 1e-13  # of the largest b: less than this is rounding
 
 
 def widened(working: Mask, pulls: Floats, limit: float) -> Mask:
@@ -38,7 +38,7 @@ class Quadratics:
             return self._solve(problems, limits == 0, linear)
         minima, going, theta = np.full(linear.shape, np.nan), np.arange(len(linear)), start
         size = np.abs(linear).max(axis=1, keepdims=True)
-        signs = np.sign(theta) + self._joining(problems, linear, limits, theta)
+        signs = np.sign(theta if theta.any() else linear * (np.abs(linear) > limits))
         for step in range(HASTY_STEPS + 10 * linear.shape[1]):
             target = self._solve(problems, (signs != 0) | (limits == 0), linear - limits * signs)
             crossed = (target * signs < 0) & (limits > 0)
@@ -50,7 +50,8 @@ class Quadratics:
             theta[crossed] = signs[crossed] = 0
             if not is_feasible.any():
                 continue
-            joining = self._joining(problems, linear, limits, theta) * is_feasible
+            pulls = linear - self.times(problems, theta)
+            joining = np.sign(pulls) * (is_feasible & (theta == 0) & (np.abs(pulls) > limits + SLACK * size))
             signs = np.where(is_feasible, np.sign(theta) + joining, signs)
             settled = is_feasible[:, 0] & ~joining.any(axis=1)
             minima[going[settled]] = theta[settled]
@@ -65,12 +66,6 @@ class Quadratics:
         if theta.shape[1] <= MOST_STACKED:
             return np.asarray((self.hessians[problems] @ theta[..., None])[..., 0])
         return np.array([self.hessians[k] @ vector for k, vector in zip(problems, theta, strict=True)])
-
-    def _joining(self, problems: Ints, linear: Floats, limits: Floats, theta: Floats) -> Floats:
-        """The sign of each coefficient that is 0 and is pulled harder than its λ."""
-        pulls = linear - self.times(problems, theta)
-        slack = SLACK * np.abs(linear).max(axis=1, keepdims=True, initial=0)
-        return np.asarray(np.sign(pulls) * ((theta == 0) & (np.abs(pulls) > limits + slack)))
 
     def _solve(self, problems: Ints, used: Mask, right: Floats) -> Floats:
         size = used.shape[1]

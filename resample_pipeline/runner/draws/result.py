@@ -17,6 +17,7 @@ from resample_pipeline.runner.draws.permuted import Permuted
 from resample_pipeline.runner.draws.resampled import Resampled
 from resample_pipeline.workers.pool import Pool
 
+MOST_UNASKED_ERRORS = 1500  # of the terms of many classes, whose covariance would take longer than their curve
 STEPPED = "The prediction moves in steps along {names}, so each such effect is the mean slope across one SD."
 
 
@@ -75,7 +76,8 @@ def _classical(plan: Inference, estimands: Estimands, candidate: int, values: Fl
     """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest."""
     quantities, (se, p_values) = estimands.quantities[candidate], np.full((2, len(values)), np.nan)
     nulls, estimates = quantities.nulls, quantities.reported(values)
-    if (fit := estimands.fits.get(candidate)) and plan.has_classical_errors:
+    is_too_dear = not plan.scheme and len(estimands.data.classes) > 2 and len(values) > MOST_UNASKED_ERRORS
+    if (fit := estimands.fits.get(candidate)) and plan.has_classical_errors and not is_too_dear:
         se = np.linalg.norm(estimands.slopes(candidate, fit.model_root), axis=0)
         se[quantities.reads_rows] = np.nan
         p_values = 2 * stdtr(fit.model_df, -np.abs((values - nulls) / se))
