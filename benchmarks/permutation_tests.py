@@ -1,9 +1,15 @@
-"""Permutation tests, beside SciPy's."""
+"""Permutation tests, beside SciPy's.
+
+uv run python benchmarks/permutation_tests.py [WORD ...]
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 from timing import Workload
+from workloads import main
 
 
 def two_samples(summary, goal):
@@ -31,3 +37,7 @@ def two_samples(summary, goal):
 def workloads():
     yield two_samples("mean", 3)
     yield two_samples("median", 1)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:], workloads))
