@@ -19,6 +19,7 @@ SIMULATED = "data.simulate={n: 30, features: {x: 'normal(0, 1)'}, mean: x, noise
 JOBS = {
     "study": [SIMULATED, "study.datasets=30", "interval.method=wald", "plots.show=[]"],
     "refits": FOREST,
+    "search": [*FOREST, "model.trials=2"],
     "nested": ["small.yaml", "model=knn", "assessment.method=nested"],
     "draws": ["small.yaml", "model=linear", "resampling=bootstrap", "resampling.draws=60000", "interval.method=bca"],
 }
