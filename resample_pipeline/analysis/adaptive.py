@@ -15,6 +15,7 @@ from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 
 LEAST_BLOCKS = 4
+OVERLAP = 4  # set by benchmarks/coverage/forecasts.py
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,16 @@ class Jackknife:
         first, last = (figures := [_jackknife(*way) for way in ways])[0], figures[-1]
         variance, df, units = np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
         return cls(variance, df, units, len(weights))
+
+
+def overlap_inflation(steps: float, origins: Ints, series: int) -> float:
+    """By how much blocks of times understate the variance of forecasts that overlap, `steps` ahead of `origins`.
+
+    Neighbouring blocks then share errors, as their fits share rows. Several series dilute that.
+    """
+    distinct = np.flatnonzero(np.bincount(origins))
+    stride = np.ptp(distinct) / (len(distinct) - 1) if len(distinct) > 1 else np.inf
+    return float(1 + OVERLAP * max(steps / stride - 1, 0) / len(distinct) / series)
 
 
 def _by_label(sums: Floats, weights: Floats, labels: Ints) -> tuple[Floats, Floats]:
@@ -89,6 +100,9 @@ class Adaptive:
             variance, df = np.where(is_low, floor, jackknife.variance), np.where(is_low, np.inf, jackknife.df)
             jackknife = replace(jackknife, variance=variance, df=df)
         return cls(metric, jackknife, training, training_share, rarest)
+
+    def inflated(self, factor: Floats | float) -> "Adaptive":
+        return replace(self, jackknife=replace(self.jackknife, variance=self.jackknife.variance * factor))
 
     def relative_optimism(self, loss: Floats) -> Floats:
         """The share of the error that the training error misses. It tells how much a fit follows its rows."""

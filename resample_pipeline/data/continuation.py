@@ -65,10 +65,9 @@ class Continuation:
 
     def needed_columns(self) -> list[str]:
         """The features whose future values only a table can give."""
-        columns = (self.derived[name].column if name in self.derived else name for name in self.features)
-        pairs = zip(self.features, columns, strict=True)
-        known = {self.ends.time, *self.traits}
-        return [column for name, column in pairs if column not in known and not isinstance(self.derived.get(name), Lag)]
+        dated = [part.column for name in self.features if isinstance(part := self.derived.get(name), DatePart)]
+        plain = [name for name in self.features if name not in self.derived and name not in self.traits]
+        return list(dict.fromkeys([*plain, *(name for name in dated if name != self.ends.time)]))
 
     def by_slot(self, extended: Extended, given: Columns) -> dict[str, Values]:
         """Each feature, from a table's `given` columns."""

@@ -91,7 +91,11 @@ class Dataset:
     @property
     def feedback(self) -> Feedback | None:
         """If the design reads lags of the target."""
-        return self.series.feedback if self.series and self.design.terms else None
+        return self.series.feedback if self.series and self.design.columns else None
+
+    @property
+    def group_count(self) -> int:
+        return 1 if self.groups is None else int(self.groups.max()) + 1
 
     def with_weights(self, weights: Floats) -> Self:
         return replace(self, weights=weights)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.date_parts import zone_of
-from resample_pipeline.data.panels import Calendars
+from resample_pipeline.data.panels import Calendars, are_in_order
 from resample_pipeline.data.reader import Reader
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.subset import Subset
@@ -52,7 +52,8 @@ class Lag:
         """For each row of `table`. NaN where it lacks the earlier value."""
         timeline = self.timeline(settings, table, f"data.formula: {self}")
         values = table.remember((timeline, self.column), lambda: timeline.by_slot(table.values(self.column)))
-        return taken(self.along(timeline, np.asarray(values)), timeline.slots)
+        lagged = taken(self.along(timeline, np.asarray(values)), timeline.slots)
+        return np.nan_to_num(lagged) if self.season else lagged  # those rows lack a time or a target, and are dropped
 
     def timeline(self, settings: DataSettings, table: Table, user: str) -> Timeline:
         """`user` names what needs it, in a refusal."""
@@ -130,6 +131,8 @@ def seasons_of(table: Table, settings: DataSettings, timeline: Timeline) -> Ints
 
 
 def check_distinct(rows: pd.DataFrame, user: str, time: str, table: Table) -> None:
+    if are_in_order(rows["series"].factorize()[0], rows["time"].to_numpy()):
+        return
     if (is_repeat := rows.duplicated()).any():
         raise ResampleError(
             f"{user} needs one row for each {time}, and data row {rows.index[is_repeat][0] + 1} of "

@@ -62,8 +62,8 @@ def complete_rows(uses: Uses) -> Complete:
             f"data: {table.name} has {counted(len(rows), 'complete row')}; values are missing in {_blame(missing)}. "
             "Leave such features out with data.exclude, or set data.missing=indicate."
         )
-    dropped = int(kept.sum()) - len(rows)
-    notes.append(f"Dropped {dropped:,} of {kept.sum():,} rows for missing values in {_blame(missing)}.")
+    dropped, blame = int(kept.sum()) - len(rows), _blame(_longest_lags(missing, uses))
+    notes.append(f"Dropped {dropped:,} of {kept.sum():,} rows for missing values in {blame}.")
     return Complete(rows, list(missing), notes, dropped)
 
 
@@ -101,6 +101,13 @@ def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
 
 def _in_any(missing: dict[str, Mask], rows: int) -> Mask:
     return np.asarray(np.any([np.zeros(rows, dtype=bool), *missing.values()], axis=0))
+
+
+def _longest_lags(missing: dict[str, Mask], uses: Uses) -> dict[str, Mask]:
+    """Of each column's lags, only the one that reaches furthest is worth naming."""
+    lags = {name: lag for _, roles in uses for name, lag in roles.lags.items() if name in missing}
+    longest = {lags[name].column: name for name in sorted(lags, key=lambda name: lags[name].furthest)}
+    return {name: rows for name, rows in missing.items() if name not in lags or name in longest.values()}
 
 
 def _blame(missing: dict[str, Mask]) -> str:

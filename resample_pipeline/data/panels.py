@@ -92,11 +92,16 @@ class Calendars:
         return [(self.usual, is_usual), *parts]
 
 
+def are_in_order(series: Ints, times: Floats) -> bool:
+    """By series and time, with none repeated."""
+    moves = np.diff(series)
+    return bool(((moves > 0) | ((moves == 0) & (np.diff(times) > 0))).all())
+
+
 def _sorted(rows: pd.DataFrame) -> tuple[Ints, Ints, Floats]:
     """The order by series and time, and in that order the series' codes and the times."""
     series, times = rows["series"].factorize()[0], rows["time"].to_numpy(float)
-    moves = np.diff(series)
-    if ((moves > 0) | ((moves == 0) & (np.diff(times) >= 0))).all():
+    if are_in_order(series, times):
         return np.arange(len(rows)), series, times
     order = np.lexsort((times, series))
     return order, series[order], times[order]

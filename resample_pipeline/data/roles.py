@@ -68,7 +68,10 @@ class Roles:
 
     @property
     def derived(self) -> dict[str, Lag | DatePart]:
-        return {**self.lags, **self.date_parts}
+        """The features that follow from a series' times and earlier values. A trend is the time's lag 0."""
+        time = self.settings.time
+        trend = {time: Lag(time, 0)} if time and time not in self.levels else {}
+        return {**self.lags, **self.date_parts, **trend}
 
     def source_columns(self) -> list[str]:
         """The table's own columns that are in use."""

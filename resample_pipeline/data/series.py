@@ -76,7 +76,7 @@ def along_timeline(
         return source.along(timeline, np.asarray(timeline.times if source.column == time else raw(source.column)))
     if source and source.column == time:
         return source.of(timeline.times, reading)
-    return timeline.times if name == time else raw(name)
+    return raw(name)
 
 
 def bridged(timeline: Timeline, columns: Columns, is_wanted: Mask) -> dict[str, Values]:

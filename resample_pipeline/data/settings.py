@@ -14,7 +14,11 @@ TaskType = Literal["regression", "classification"]
 Missing = Literal["auto", "drop", "impute", "indicate", "error"]
 
 # Each built-in set's usual target and features. Its rows are builtin/NAME.csv.
-BUILT_IN = {"auto": ("mpg", ["horsepower"]), "titanic": ("Survived", ["Class", "Sex", "Age"])}
+BUILT_IN = {
+    "auto": ("mpg", ["horsepower"]),
+    "titanic": ("Survived", ["Class", "Sex", "Age"]),
+    "airline": ("passengers", []),
+}
 
 
 class DataSettings(Settings):

@@ -17,8 +17,10 @@ def check_series(roles: Roles, table: Table, user: str) -> None:
         raise ResampleError(f"{user} cannot lag a target that holds a rolling mean. Use model=linear, with lags.")
 
 
-def earlier_target(roles: Roles, steps: int, season: int = 0) -> tuple[Expression, dict[str, Lag]]:
-    """With the lags that it is made of."""
+def earlier_target(
+    roles: Roles, steps: int, *, season: int = 0, function: str | None = None
+) -> tuple[Expression, dict[str, Lag]]:
+    """With the lags that it is made of. `function` puts it on the scale of a fit, as log does."""
     assert roles.target
     lags = {}
 
@@ -34,4 +36,6 @@ def earlier_target(roles: Roles, steps: int, season: int = 0) -> tuple[Expressio
 
     root = earlier(roles.target.root)
     text = root.name if isinstance(root, Variable) else f"lag({roles.target.text}, {steps})"
+    if function:
+        text, root = f"{function}({text})", Call(function, (root,))
     return Expression("model", text, root), lags

@@ -25,7 +25,7 @@ from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.models.transform import BackTransformed
 from resample_pipeline.notes import Notes
 
-UNDEFINED = "{count} row(s) get no prediction, as a term or the offset is not a finite number there."
+UNDEFINED = "{count} row(s) get no prediction, as a term, the offset or a forecast is not a finite number there."
 NEW_LEVEL = "{count} value(s) of {names} are levels that the training rows lack, and take the average effect."
 
 
@@ -70,6 +70,7 @@ class FittedPart:
             ahead = Ahead(future.feedback, future.paths, self.encoder, take(new.groups, future.rows))
             predictions[:, future.rows] = self.fits(ahead)
             predictions[:, ~new.usable] = np.nan
+            predictions[np.isinf(predictions)] = np.nan
         notes.add(UNDEFINED, count=(new.usable & np.isnan(predictions[0].reshape(len(features), -1)[:, 0])).sum())
         for why in self.fits.unfit.values():
             raise ResampleError(f"predict: the model cannot be fitted to all rows: {why}.")

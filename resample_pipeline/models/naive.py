@@ -1,6 +1,7 @@
 """The forecast to beat: the latest value of the same season."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -33,14 +34,18 @@ class Naive(Family):
 
     def roles(self, roles: Roles, table: Table) -> Roles:
         check_series(roles, table, f"model: {self.name}")
-        if self.space or self.transform != "none" or len(self.grid.get("season", ())) > 1:
+        if self.space or len(self.grid.get("season", ())) > 1:
             raise ResampleError(
-                f"model: {self.name} fits nothing, so it has no grid, space or transform. To compare seasons, sweep "
-                "over them, as in model.params.season=1,12."
+                f"model: {self.name} fits nothing, so it has no grid or space. To compare seasons, sweep over them, as "
+                "in model.params.season=1,12."
             )
         (season,) = self.settings().get("season", [1])
-        term, lags = earlier_target(roles, season, season)
+        term, lags = earlier_target(roles, season, season=season)
         return roles.with_design(Design(((term,),)), lags)
+
+    def resolved(self, whole: Training) -> Self:
+        """A repeated value is the same on any scale."""
+        return super().resolved(whole).model_copy(update={"transform": "none"})
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         return Piped(matrix, np.ravel)

@@ -71,6 +71,10 @@ class Scheme(Settings):
             )
         return self
 
+    def for_slow_fits(self, data: Dataset) -> Self:
+        """With fewer splits by default, where some model of its sweep is fitted plainly to each."""
+        return self
+
     def is_random(self, data: Dataset) -> bool:
         """Whether another seed gives other resamples."""
         return True

@@ -1,5 +1,7 @@
 """Train on the past and predict what follows, from an origin that moves forward."""
 
+import math
+from itertools import count
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -13,7 +15,7 @@ from resample_pipeline.schemes.base import Margins, SplitScheme
 from resample_pipeline.settings import Count
 from resample_pipeline.splits import Sets, Splits
 
-MOST_INNER_ORIGINS = 10
+MOST_INNER_ORIGINS, MOST_SLOW_ORIGINS = 10, 150
 
 
 class TimeSeries(SplitScheme):
@@ -42,6 +44,14 @@ class TimeSeries(SplitScheme):
         times = self.dependence(data).count
         horizon = self.horizon or (1 if data.series and data.series.lags_target else max(times // 10, 1))
         return self.initial or times // 2, horizon, self.step or horizon
+
+    def for_slow_fits(self, data: Dataset) -> Self:
+        """Origins are then some steps apart, by a number that meets every season in turn."""
+        if self.horizon or self.step or not (data.series and data.series.lags_target):
+            return self
+        least = math.ceil((self.dependence(data).count - self._sizes(data)[0]) / MOST_SLOW_ORIGINS)
+        step = next(step for step in count(max(least, 1)) if (np.gcd(step, data.series.seasons) == 1).all())
+        return self.model_copy(update={"step": step})
 
     def resolved(self, data: Dataset) -> Self:
         if data.times is None:

@@ -15,6 +15,8 @@ from statsmodels.tsa.ar_model import AutoReg
 from support import FAMILIES, column, config, predictions, run, warned
 
 import resample_pipeline as rp
+from resample_pipeline.config.compose import compose
+from resample_pipeline.runner.planning.prepare import prepare
 
 
 def by_loop(past, steps, features, predict=None):
@@ -84,6 +86,30 @@ def test_a_transformed_target_is_an_autoregression_on_its_scale(formula, scale):
     model = {"name": "autoregression", "params": {"lags": 2}}
     by_order = run(frame, model, YEARS, formula=formula.split("~")[0] + "~ 1", time="month")
     assert_allclose(forecasts(by_order), forecasts(by_lags))
+
+
+def test_an_autoregression_on_the_log_scale_has_its_lags_there_too():
+    frame, model = months(), {"name": "autoregression", "params": {"lags": 1}, "transform": "log"}
+    by_hand = run(frame, {"name": "linear", "transform": "log"}, YEARS, formula="y ~ log(lag(y, 1))", time="month")
+    assert_allclose(forecasts(run(frame, model, YEARS, formula="y ~ 1", time="month")), forecasts(by_hand))
+
+
+def test_a_lag_as_an_offset_fits_the_change_and_forecasts_the_level():
+    y = (frame := months(43)).y
+    result = run(frame, "linear", YEARS, formula="y ~ offset(lag(y, 1))", time="month")
+    assert_allclose(forecasts(result), y[36] + y[:37].diff().mean() * np.arange(1, 7))
+
+
+def test_times_as_levels_that_training_lacks_take_the_average_effect():
+    frame = pd.concat([months(20, shop).assign(shop=shop, month=range(20)) for shop in range(3)])
+    keys = {"formula": "y ~ lag(y, 1) + C(month)", "time": "month", "group": "shop"}
+    one, two = (run(frame, "linear", {"name": "time_series", "horizon": h, "step": 30}, **keys) for h in (1, 2))
+    assert_allclose(forecasts(two)[::2], forecasts(one))
+
+
+def test_slow_fits_get_fewer_origins_by_default_which_meet_every_season():
+    given = config(None, "time_series", sweep={"model": ["linear", "tree"]}, **AR2)
+    assert [job.config.resampling.step for job in prepare(compose(given, (), None), months(700))] == [5, 5]
 
 
 def test_a_target_that_hides_its_column_is_forecast_one_step_alone():

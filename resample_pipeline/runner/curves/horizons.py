@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from resample_pipeline.analysis.adaptive import Adaptive, Jackknife
+from resample_pipeline.analysis.adaptive import Adaptive, Jackknife, overlap_inflation
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dependence import Serial
 from resample_pipeline.metrics.base import Metric
@@ -47,14 +47,17 @@ def _horizons(both: HeldOut, metrics: list[Metric], level: float) -> list[Horizo
         Serial(rows.stop - rows.start, None if groups is None else groups[by_step.rows[rows]], origins[rows])
         for rows in by_step.pools.slices()
     ]
+    count = by_step.data.group_count
+    runs = zip(steps, by_step.pools.slices(), strict=True)
+    inflation = np.array([overlap_inflation(step, by_step.origins[rows], count) for step, rows in runs])
     points = []
     for metric in metrics:
         losses = metric.losses(by_step)
         loss, *naive = by_step.pools.mean(losses, by_step.weights)
         pairs = zip(by_step.pools.slices(), dependences, strict=True)
         jackknife = _joined([Jackknife.of(losses[:1, rows], weights[rows], dependence) for rows, dependence in pairs])
-        ends = Adaptive(metric, jackknife, np.full(len(steps), np.nan), 1).ends(loss, level)
-        se = metric.report_spread(loss, np.sqrt(jackknife.variance))
+        adaptive = Adaptive(metric, jackknife, np.full(len(steps), np.nan), 1).inflated(inflation)
+        ends, se = adaptive.ends(loss, level), metric.report_spread(loss, np.sqrt(adaptive.jackknife.variance))
         figures = np.transpose([metric.report(loss), se, *ends, metric.report(naive[0] if naive else loss * np.nan)])
         points += [Horizon(step, metric.name, *map(number, row)) for step, row in zip(steps, figures, strict=True)]
     return points

@@ -13,6 +13,7 @@ from resample_pipeline.data.missing import automatic_treatment, complete_rows
 from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.base import Refits
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.checks import check_ensemble
 from resample_pipeline.runner.planning.plan import plan_job
@@ -34,7 +35,9 @@ def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> 
         siblings.setdefault((table, request.roles.subset, for_inference), {})[place] = request
     jobs = {}
     for requests in map(_with_treatment, siblings.values()):
-        problems = Problems(complete_rows([(request.table, request.roles) for request in requests.values()]))
+        complete = complete_rows([(request.table, request.roles) for request in requests.values()])
+        families = filter(None, (request.plan.config.model for request in requests.values()))
+        problems = Problems(complete, has_slow_fits=any(family.refits is Refits.PLAINLY for family in families))
         for place, request in with_numbers_kept(requests, trust=trust).items():
             try:
                 jobs[place] = plan_job(request, problems, is_frame=frame is not None, trust=trust)

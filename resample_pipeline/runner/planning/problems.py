@@ -43,6 +43,7 @@ class Problems:
     """Those of jobs that keep the same rows of one table. Jobs with the same roles share one data set."""
 
     complete: Complete
+    has_slow_fits: bool = False
     _loaded: dict[object, Dataset] = field(default_factory=dict)
 
     def of(self, request: Request, config: Config, task: TaskType | None) -> tuple[Problem, Scheme]:
@@ -64,7 +65,7 @@ class Problems:
                 scale = data.weights[others].mean()
                 all_rows = replace(data, weights=data.weights / scale, weight_scale=data.weight_scale * scale)
             data = all_rows.take(others)
-        scheme = config.resampling.resolved(data)
+        scheme = (config.resampling.for_slow_fits(data) if self.has_slow_fits else config.resampling).resolved(data)
         check_forecasts(config.model, data, scheme)
         return Problem(table, roles, data, scheme.dependence(data), all_rows, test_rows, self.complete.dropped), scheme
 

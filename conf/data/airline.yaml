@@ -1,0 +1,3 @@
+# 144 months of international airline passengers, in thousands (Box and Jenkins)
+name: airline
+time: month
