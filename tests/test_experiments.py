@@ -16,6 +16,7 @@ PICTURES = {
     "ebma_hierarchical": {"comparison", "curve"},
     "future_or_past": {"curve", "splits"},
     "knn_bayes": {"boundary", "decomposition", "curve"},
+    "loan_decision": {"curve", "search", "comparison", "classes", "roc", "importance", "segments", "learning_curve"},
     "new_customers": {"curve", "splits"},
     "portfolio": {"draws"},
     "ratio_bootstrap": {"draws"},
@@ -39,6 +40,7 @@ LESSONS = {
     "cv_versus_truth": lambda runs: runs[0].selected.params["df"] < runs[-1].selected.params["df"],
     "future_or_past": lambda runs: misses(runs[0]) < 0.5 < misses(runs[2]),
     "knn_bayes": lambda runs: all(row.true_error > row.noise for row in runs[0].study),
+    "loan_decision": lambda runs: runs[1].selected_points[0].truth < runs[0].selected_points[0].truth,
     "new_customers": lambda runs: 2 * runs[0].curve[0].truth < runs[1].curve[0].truth,
     "portfolio": lambda runs: (
         (runs[0].study[0].truth, runs[0].study[0].true_se) == pytest.approx((0.6, 0.08), abs=0.015)
