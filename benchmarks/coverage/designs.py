@@ -15,7 +15,7 @@ from scipy import stats
 import resample_pipeline as rp
 from benchmarks.coverage.harness import QUIET, main
 
-WILD, PAIRS = {"name": "bootstrap", "kind": "wild", "draws": 999}, {"name": "bootstrap", "draws": 2}
+WILD, PAIRS = {"name": "bootstrap", "kind": "wild", "draws": 999}, {"name": "bootstrap", "draws": 20}
 YEARS = 8
 
 

@@ -160,6 +160,13 @@ class Summariser:
         totals = (self.draws.totals(sums).T if sums.ndim == 2 else np.vecdot(sums, self.draws.counts))[..., None]
         return np.asarray(totals if self.removed is None else totals - self.removed * sums[:, None])
 
+    def _made_up(self, total: Floats, sums: Floats) -> Floats:
+        """The units that are left stand for the one taken out. Within strata, a unit of no rows must change nothing."""
+        if self.removed is None:
+            return total
+        kept = 1 - self.removed / self.rows.dependence.count
+        return np.asarray(total + self.removed * sums * (1 - 1 / kept) if self.rows.dependence.strata else total / kept)
+
     def _moment(self, expression: Expression, call: Call) -> Value:
         def unit_sums(chosen: Mask, x: Floats, y: Floats | None = None) -> Prepared:
             # Squares are taken about the centre, where they keep their digits.
@@ -178,8 +185,7 @@ class Summariser:
             total = snapped(totals[0], bulk)
             if call.function == "mean":
                 return total / mass
-            units = self.rows.dependence.count  # those that are left stand for the one taken out
-            return total * self.rows.data.weight_scale / (1 if self.removed is None else 1 - self.removed / units)
+            return self._made_up(total, sums[1]) * self.rows.data.weight_scale
         x, y, xy, *squares = (total / mass for total in totals)
         count, covariance = totals[-1], snapped(xy - x * y, bulk / mass)
         if call.function == "cor":

@@ -50,7 +50,7 @@ class TInterval:
         """The same within each stratum. Its n changes are only n − 1 free ones, and count for that much more noise."""
         units, squares = len(dfbeta), np.square(strata.deviations(dfbeta))
         total = squares.sum()
-        noise = strata.inflation @ (np.square(squares / total) - 1 / units**2) / 2 if total > 0 else 0
+        noise = strata.inflation @ (np.square(squares / total) - 1 / len(squares) ** 2) / 2 if total > 0 else 0
         return cls(estimate, total * (1 - 1 / units) ** 2, 1 / max(1 / strata.df, noise), limits, units)
 
     def interval(self, level: float, null: float, *, on_link: bool = False) -> tuple[float, float, float]:

@@ -13,12 +13,13 @@ from resample_pipeline.saving import mapped
 
 # Several values for one of these are that list, and no sweep.
 LIST_KEYS = re.compile(
-    r"seeds|metrics|data\.(features|exclude|categorical|complete|read\.gaps)|model\.(steps|(grid|space)\..+)"
+    r"seeds|metrics|data\.(features|exclude|categorical|complete|absorb|read\.gaps)|model\.(steps|(grid|space)\..+)"
     r"|plots(\.show)?"
 )
 # These hold text, however much it looks like a number: 1.10, 1e3, inf.
 TEXT_KEYS = re.compile(
     r"name|data\.(path|target|features|exclude|categorical|formula|positive|group|time|weights|read\.(sheet|gaps))"
+    r"|data\.(strata|exposure|absorb|where|reference\..+)"
     r"|assessment\.path|resampling\.(column|within)|statistics\..+|tracking\.tags\..+"
 )
 # And in these even a comma is part of the text.

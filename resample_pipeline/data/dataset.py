@@ -39,6 +39,7 @@ class Dataset:
     latest_lag: Lag | None = None  # of the target, among the features
     series: Series | None = None  # where each row is one time of one series
     strata: Ints | None = None  # coded as groups are. No group is in two
+    empty_groups: Ints | None = None  # for each row, how many of its stratum's have lost all their rows
     names_positive: bool = False  # whether the user chose that class
 
     def __len__(self) -> int:
@@ -57,6 +58,7 @@ class Dataset:
             times=None if self.times is None else ranks(self.times[rows]),
             folds=None if self.folds is None else ranks(self.folds[rows]),
             weights=take(self.weights, rows),
+            empty_groups=take(self.empty_groups, rows),
         )
 
     @property

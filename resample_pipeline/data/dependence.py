@@ -33,6 +33,7 @@ class Dependence:
     times: Ints | None = None
     name: str = "row"  # of a unit, as the user knows it
     row_strata: Ints | None = None
+    empty_units: Ints | None = None  # for each row, how many of its stratum's have no row left
 
     @property
     def labels(self) -> Ints | None:
@@ -53,7 +54,9 @@ class Dependence:
 
     @cached_property
     def strata(self) -> Strata | None:
-        return None if self.row_strata is None else Strata.of(self.row_strata[self.members.firsts])
+        if self.row_strata is None:
+            return None
+        return Strata.of(self.row_strata[firsts := self.members.firsts], take(self.empty_units, firsts))
 
     def __str__(self) -> str:
         return counted(self.count, self.unit)
@@ -65,7 +68,8 @@ class Dependence:
     def of_rows(self, rows: Ints) -> Self:
         groups = None if self.groups is None else in_order_seen(self.groups[rows])
         times = None if self.times is None else ranks(self.times[rows])
-        return replace(self, rows=len(rows), groups=groups, times=times, row_strata=take(self.row_strata, rows))
+        strata, empty = take(self.row_strata, rows), take(self.empty_units, rows)
+        return replace(self, rows=len(rows), groups=groups, times=times, row_strata=strata, empty_units=empty)
 
     def units_among(self, rows: Ints) -> int:
         return len(rows if self.labels is None else np.unique(self.labels[rows]))

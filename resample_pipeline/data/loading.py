@@ -1,5 +1,6 @@
 """From a table and its roles to a data set: a typed target, groups, times and weights."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
@@ -38,11 +39,12 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
         return column
 
     for offset in roles.design.offsets:
-        _check_offset(offset, column_values(offset, feature), positions)
+        _check_offset(offset, feature, positions)
     strata = in_order_seen(table.levels(settings.strata).codes[rows]) if settings.strata else None
     groups = in_order_seen(table.levels(settings.group).codes[rows]) if settings.group else None
-    if groups is not None and strata is not None:  # surveys number each stratum's groups from 1
-        groups = in_order_seen(strata * len(positions) + groups)
+    empty_groups = None
+    if settings.group and settings.strata:
+        groups, empty_groups = _within_strata(table.levels(settings.group), table.levels(settings.strata), rows)
 
     weights = _weights(settings.weights, table.values(settings.weights)[rows]) if settings.weights else None
     data = Dataset(
@@ -51,6 +53,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
         design=roles.design,
         groups=groups,
         strata=strata,
+        empty_groups=empty_groups,
         times=ranks(table.times(settings.time)[rows]) if settings.time else None,
         copies=_copies(table, roles, rows) if roles.joins_copies else None,
         weights=None if weights is None else weights / weights.mean(),
@@ -73,6 +76,15 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
     return replace(data, classes=classes, positive=positive, names_positive=is_second or settings.positive is not None)
 
 
+def _within_strata(groups: pd.Categorical, strata: pd.Categorical, rows: Rows) -> tuple[Ints, Ints]:
+    """For these rows: their groups, as surveys number each stratum's from 1, and how many groups of their strata
+    have none of them."""
+    width, count = len(groups.categories), len(strata.categories)
+    keys = strata.codes.astype(np.intp) * width + groups.codes
+    empty = np.setdiff1d(keys[groups.notna() & strata.notna()], keys[rows])
+    return in_order_seen(keys[rows]), np.bincount(empty // width, minlength=count)[strata.codes[rows]]
+
+
 def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
     """Of these rows. A model's own columns can show copies that the whole file hides."""
     labels = find_copies(table)
@@ -84,10 +96,11 @@ def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
     return labels if labels is not None and labels.max() + 1 < len(labels) else None
 
 
-def _check_offset(offset: Expression, values: Values, positions: Ints) -> None:
-    if isinstance(values, pd.Categorical):
-        raise offset.refuse("the values are levels, and an offset is a number.")
-    if not (is_finite := np.isfinite(values)).all():
+def _check_offset(offset: Expression, read: Callable[[str], Values], positions: Ints) -> None:
+    for name in offset.columns():
+        if isinstance(read(name), pd.Categorical):
+            raise ResampleError(f'{offset.key}: "{name}" holds levels, and an offset is a number. Name another column.')
+    if not (is_finite := np.isfinite(cast(Floats, column_values(offset, read)))).all():
         raise offset.refuse(
             f"data row {positions[is_finite.argmin()] + 1} gives no finite offset. An exposure must be above 0: "
             "leave other rows out with data.where."
@@ -110,6 +123,11 @@ def _typed_target(target: Expression, values: Values, roles: Roles, task: TaskTy
         values = cast(pd.Categorical, pd.Categorical(values.astype(np.int64)).rename_categories(str))
     elif task == "regression":
         if not {level.lower() for level in values.categories} <= {"false", "true"}:
+            if roles.settings.absorb:
+                raise ResampleError(
+                    f'data.absorb: only least squares absorbs effects, and "{target.text}" holds classes. For a linear '
+                    f'probability model, make the formula\'s target I({target.text} == "{values.categories[-1]}").'
+                )
             raise ResampleError(
                 f'{target.key}: "{target.text}" holds classes ({listed(values.categories)}), and the job predicts '
                 "numbers. Choose a model for classes, such as logistic, knn or forest."

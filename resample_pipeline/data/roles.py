@@ -163,6 +163,8 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         key = "data.absorb" if settings.absorb else "data.exposure"
         raise ResampleError(f"{key}: this is part of a model, and there is none. Set data.target or data.formula.")
     if name := settings.exposure:
+        if name in design.offset_columns:
+            raise ResampleError(f'data.exposure: "{name}" is in offset() too, and would count twice. Keep one.')
         exposure = Expression("data.exposure", name, Call("log", (Variable(name),), name))
         design = replace(design, offsets=(*design.offsets, exposure))
     design = design.absorbing(settings.absorb)

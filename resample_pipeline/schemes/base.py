@@ -57,7 +57,7 @@ class Scheme(Settings):
             return Independent(len(data), row_strata=data.strata)
         if data.times is not None and (data.groups is None or self.puts_time_first()):
             return Serial(len(data), data.groups, data.times, data.roles["time"])
-        return Grouped(len(data), data.groups, data.times, data.roles["group"], data.strata)
+        return Grouped(len(data), data.groups, data.times, data.roles["group"], data.strata, data.empty_groups)
 
     def puts_time_first(self) -> bool:
         """Whether its units are times where rows have groups too."""

@@ -116,8 +116,11 @@ def within_strata(strata: Strata, draws: int, rng: np.random.Generator, *, resca
         repeats = rng.random((draws, len(members))) < strata.inflation[members.firsts] / 2
         picks[:, members.stops - 1] = np.where(repeats, picks[:, members.starts], picks[:, members.stops - 1])
     picks += units * np.arange(draws)[:, None]
-    counts = np.bincount(picks.ravel(), minlength=draws * units).reshape(draws, units)
-    return Draws(counts * strata.inflation if rescaled else counts.astype(np.uint8))
+    tallies = np.bincount(picks.ravel(), minlength=draws * units).reshape(draws, units)
+    counts: Array = (tallies * strata.inflation if rescaled else tallies.astype(np.uint8))[:, : strata.units]
+    if (is_empty := ~counts.any(axis=1)).any():  # nothing could be fitted to such a draw
+        counts[is_empty] = within_strata(strata, int(is_empty.sum()), rng, rescaled=rescaled).counts
+    return Draws(counts)
 
 
 def _multinomial(units: int, draws: int, rng: np.random.Generator) -> Array:

@@ -1,5 +1,6 @@
 """Train on a bootstrap draw, and predict the units that it lacks."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -50,13 +51,14 @@ class OutOfBag(SplitScheme):
 
     def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
         units, counts = dependence.count, np.ones((repeats, dependence.count), dtype=np.uint8)
+        strata = replace(dependence, empty_units=None).strata  # so that every draw has as many units
         # A draw that holds every unit has nothing to predict, and is made again.
         while len(full := np.flatnonzero(counts.all(axis=1))):
             if dependence.is_ordered:
                 length = min(self.length or 1, units / 2)
                 counts[full] = drawing.blocks(units, len(full), length, rng, stationary=True).counts
-            elif dependence.strata:
-                counts[full] = drawing.within_strata(dependence.strata, len(full), rng, rescaled=False).counts
+            elif strata:
+                counts[full] = drawing.within_strata(strata, len(full), rng, rescaled=False).counts
             else:
                 counts[full] = drawing.independent(units, len(full), None, rng).counts
         drawn = Sets.consecutive(np.repeat(np.tile(np.arange(units), repeats), counts.ravel()), [units] * repeats)

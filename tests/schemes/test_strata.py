@@ -55,6 +55,19 @@ def test_the_t_interval_has_that_variance_and_one_degree_of_freedom_a_pair():
     assert (result.data.groups, result.data.strata) == (10, 5)
 
 
+@pytest.mark.parametrize("kind", ["auto", "pairs"])
+def test_a_group_that_a_subset_empties_still_counts(kind):
+    frame, data = SURVEY.assign(y=SURVEY.y + 10), DESIGN | {"where": "psu > 1 or stratum % 2 == 0"}
+    kept = frame.eval(data["where"])
+    result = summaries({"total": "sum(y)", "mean": "mean(y)"}, data, frame, kind=kind)
+    total, mean = result.estimates
+    assert total.se == pytest.approx(se_of_total(frame.y * kept), rel=0.04)
+    assert mean.se == pytest.approx(se_of_total((frame.y - mean.estimate) * kept) / kept.sum(), rel=0.05)
+    same = by_term(summaries({"total": f"sum(y, {data['where']})"}, DESIGN, frame))["total"]
+    assert half_width(total) == pytest.approx(half_width(same))
+    assert not result.warnings
+
+
 def test_rows_are_the_units_where_there_are_no_groups():
     variances = SURVEY.groupby("stratum").y.agg(lambda y: y.var() * len(y))
     result = summaries({"m": "mean(y)"}, {"strata": "stratum"})

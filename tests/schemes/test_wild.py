@@ -71,6 +71,16 @@ def test_the_standard_error_is_of_unrestricted_draws(fast):
     assert row.se == pytest.approx(expected.bse["treated"], rel=0.1)
 
 
+def test_from_the_command_line(folder, cli):
+    states(8).to_csv("states.csv", index=False)
+    data = ["path=states.csv", "formula=y ~ treated", "absorb=state,year", "group=state", "where=year in [1, 2, 3]"]
+    scheme = ["resampling=bootstrap", "resampling.kind=wild", "tracking=off"]
+    outcome = cli("run", *(f"data.{key}" for key in data), *scheme, "--json")
+    (result,) = outcome.json["runs"]
+    assert result["data"]["absorbed"] == {"state": 8, "year": 3}
+    assert cli("run", *(f"data.{key}" for key in data), *scheme).status == 0
+
+
 def test_a_contrast_is_tested_as_the_coefficient_that_equals_it():
     frame, statistics = states(9), {"gap": 'coef("treated") - coef("x")'}
     contrast = by_term(wild(frame, {"formula": "y ~ treated + x"}, statistics=statistics))["gap"]
