@@ -6,7 +6,8 @@ from sklearn import linear_model
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, slices
 from resample_pipeline.models.base import Estimator, Refits
 from resample_pipeline.models.grids import Candidate
-from resample_pipeline.models.numerics.active_set import Quadratics, widened
+from resample_pipeline.models.numerics.active_set import Quadratics
+from resample_pipeline.models.numerics.wide import wide_minimum
 from resample_pipeline.models.penalised import Penalised
 from resample_pipeline.models.penalised_logistic import LogisticElasticNet, LogisticLasso
 from resample_pipeline.models.penalty import Mixture, alphas_of
@@ -17,7 +18,6 @@ PRECISION = {"tol": 1e-7, "max_iter": 100_000}
 FAINT_RIDGE = 1e-9  # gives a lasso one answer, whatever the order and names of columns
 FEW_COLUMNS = 20  # with more, each α does better to start from the last one's fit
 TWIN = 1e-9  # the most that twin columns' squared distance is, as a share of their squared length
-MOST_COLUMNS_A_ROW = 5  # with more in use, the ridge is strong, and coordinate descent is quicker
 
 
 class Lasso(Penalised):
@@ -43,9 +43,10 @@ class Lasso(Penalised):
             return np.concatenate([_all_at_once(hessians[block], linear[block], alphas, l1_ratio) for block in blocks])
         paths = np.empty((len(linear), len(alphas), linear.shape[1]))
         slopes: Floats = np.zeros(linear.shape)
-        lasso = _with_ridge(hessians, 0)
+        ridges, ridge = _ridges(alphas, l1_ratio), np.nan
         for k in np.argsort(-alphas):
-            problems = lasso if l1_ratio == 1 else _with_ridge(hessians, alphas[k] * (1 - l1_ratio))
+            if ridges[k] != ridge:  # otherwise its factors serve again
+                problems = Quadratics(hessians + (ridge := ridges[k]) * np.eye(linear.shape[1]))
             limits = np.full(linear.shape, alphas[k] * l1_ratio)
             paths[:, k] = slopes = problems.minimise(linear, limits, np.nan_to_num(slopes), np.arange(len(linear)))
         return paths
@@ -55,10 +56,10 @@ class Lasso(Penalised):
         if l1_ratio == 0:
             return Ridge().from_rows(x, y, total, [{"alpha": alpha * total} for alpha in alphas])
         x, y = np.asfortranarray(x * np.sqrt(len(x) / total)), y * np.sqrt(len(x) / total)
-        path = np.empty((len(alphas), x.shape[1]))
+        path, ridges = np.empty((len(alphas), x.shape[1])), _ridges(alphas, l1_ratio)
         slopes: Floats = np.zeros(x.shape[1])
         for k in np.argsort(-alphas):
-            path[k] = slopes = _wide_minimum(x, y, alphas[k], l1_ratio, np.nan_to_num(slopes))
+            path[k] = slopes = wide_minimum(x, y, alphas[k] * l1_ratio, ridges[k], np.nan_to_num(slopes))
         return path
 
     def cells(self, splits: Splits, columns: int) -> Ints:
@@ -75,36 +76,18 @@ class ElasticNet(Lasso):
     name: str = "elastic_net"
 
 
-def _with_ridge(hessians: Floats, ridge: float) -> Quadratics:
-    return Quadratics(hessians + max(ridge, FAINT_RIDGE) * np.eye(hessians.shape[1]))
+def _ridges(alphas: Floats, l1_ratio: float) -> Floats:
+    return np.maximum(alphas * (1 - l1_ratio), FAINT_RIDGE)
 
 
 def _all_at_once(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:
     """(splits, alphas, p), each from a start at 0."""
     splits, size = linear.shape
-    ridges = np.maximum(alphas * (1 - l1_ratio), FAINT_RIDGE)[:, None, None] * np.eye(size)
+    ridges = _ridges(alphas, l1_ratio)[:, None, None] * np.eye(size)
     problems = Quadratics((hessians[:, None] + ridges).reshape(-1, size, size))
     linear = linear.repeat(len(alphas), axis=0)
     limits = np.broadcast_to(np.tile(alphas * l1_ratio, splits)[:, None], linear.shape)
     return problems.minimise(linear, limits, np.zeros(linear.shape), np.arange(len(linear))).reshape(splits, -1, size)
-
-
-def _wide_minimum(x: Floats, y: Floats, alpha: float, l1_ratio: float, slopes: Floats) -> Floats:
-    """Over a working set of columns, which grows from those of `slopes` until no other is pulled in."""
-    working, limit = slopes != 0, alpha * l1_ratio
-    pulls = np.abs((y - x @ slopes) @ x) / len(x)
-    while True:
-        working = widened(working, pulls, limit)
-        if working.sum() > MOST_COLUMNS_A_ROW * len(x) and l1_ratio < 1:
-            keys = {"l1_ratio": l1_ratio, "alphas": [alpha], "precompute": False, "coef_init": slopes}
-            return np.asarray(linear_model.enet_path(x, y, check_input=False, **PRECISION | keys)[1][:, 0])
-        columns = x[:, working]
-        problem = _with_ridge((columns.T @ columns / len(x))[None], alpha * (1 - l1_ratio))
-        linear = (y @ columns / len(x))[None]
-        slopes[working] = problem.minimise(linear, np.full(linear.shape, limit), slopes[None, working], np.arange(1))[0]
-        pulls = np.abs((y - columns @ slopes[working]) @ x) / len(x)
-        if not (pulls[~working] > limit).any():
-            return slopes
 
 
 class _EvenLasso(linear_model.Lasso):  # type: ignore[misc]

@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from support import FOLDS, column, predictions, refits, run, table, warned
 
 from resample_pipeline.models import absorbed
+from resample_pipeline.models.lasso import ElasticNet as OurElasticNet
 from resample_pipeline.models.lasso import Lasso as OurLasso
 
 EXACT = {"tol": 1e-12, "max_iter": 10**5}
@@ -128,3 +129,14 @@ def test_ridge_beside_many_levels_is_ridge_on_their_dummies(scheme, features, we
     if codes.curve:
         assert_allclose(predictions(codes), predictions(dummies), atol=1e-9)
         assert_allclose(column(codes.curve, "train"), column(dummies.curve, "train"))
+
+
+@pytest.mark.parametrize(("scale", "l1_ratio"), [(1, 0.5), (1000, 0.5), (1, 0.01), (1, 0)])
+def test_a_wide_elastic_net_meets_the_conditions_for_its_minimum(scale, l1_ratio):
+    rng, alphas = np.random.default_rng(0), np.array([0.05, 5, 0.005])
+    x = rng.normal(size=(30, 400))
+    y = scale * (x[:, 0] + rng.normal(size=30))
+    path = OurElasticNet().from_rows(x, y, 30, [{"alpha": alpha, "l1_ratio": l1_ratio} for alpha in alphas])
+    pulls = (y - path @ x.T) @ x / 30 / alphas[:, None] - (1 - l1_ratio) * path
+    assert np.abs(pulls).max() < l1_ratio + 1e-5
+    assert_allclose(pulls[path != 0], l1_ratio * np.sign(path[path != 0]), atol=1e-5)

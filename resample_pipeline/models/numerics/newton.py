@@ -13,6 +13,7 @@ CONVERGED = 1e-6  # steps are measured as the root mean square change in the lin
 SETTLED = 1e-2  # after a step this small, the Hessian is kept
 OVERSHOT = -0.1  # the slope along a step at its end, as a share of that at its start
 LEAST_ROUGH_FITS, MOST_ROUGH_INFLATION = 8, 1e3  # for Hessians in single precision
+DRIFT = 0.05  # a row's curvature may change by this share before the Hessian takes it in
 HURRY = 3  # steps taken at once along a separation
 
 
@@ -72,11 +73,9 @@ class Newton:
                 blocks[:, first, :, second] = blocks[:, second, :, first] = block
         return blocks.reshape(len(weights), outputs * size, outputs * size)
 
-    def _factored(
-        self, means: Floats, weights: Floats, scale: float, bases: Floats | None, *, rough: bool
-    ) -> tuple[Floats, Floats]:
+    def _factored(self, hessians: Floats, bases: Floats | None) -> tuple[Floats, Floats]:
         """The Hessians and their whiteners. They only steer, so they may be rough unless a direction is fading."""
-        hessians = _in_bases(self.hessians(means, weights, rough=rough) / scale, bases)
+        hessians = _in_bases(hessians, bases)
         hessians = hessians if self.penalty is None else hessians + self.penalty
         return hessians, algebra.whiten(hessians)
 
@@ -101,6 +100,7 @@ class Newton:
         (hessians, whiteners), last_firm = np.empty((2, count, size, size)), theta.copy()
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
         active, settled, rough = np.arange(count), False, self.grams.can_be_rough and count >= LEAST_ROUGH_FITS
+        latest = LatestHessians(self, count)
         means = self.means(start[None] if bases is None else _in_columns(theta, bases))
         for _ in range(MOST_STEPS):
             residuals = (targets - means) * weights[:, None]
@@ -110,10 +110,11 @@ class Newton:
             if self.penalty is not None:
                 gradients -= theta[active] @ self.penalty
             if not settled:
-                curvatures, fresh = self._factored(means, weights, scale, bases, rough=rough)
+                sums = self.hessians(means, weights, rough=True) if rough else latest(means, weights, active)
+                curvatures, fresh = self._factored(sums / scale, bases)
                 if rough and algebra.is_ill_conditioned(fresh, MOST_ROUGH_INFLATION).any():
                     rough = False
-                    curvatures, fresh = self._factored(means, weights, scale, bases, rough=rough)
+                    curvatures, fresh = self._factored(latest(means, weights, active) / scale, bases)
                 hessians[active], whiteners[active] = curvatures, fresh
                 well_conditioned = active[~algebra.is_ill_conditioned(fresh).any(axis=1)]
                 last_firm[well_conditioned] = theta[well_conditioned]
@@ -141,6 +142,32 @@ class Newton:
             null_space = np.zeros(hessians.shape) if null_space is None else null_space
             null_space[active] = np.eye(size)
         return Solution(theta, null_space, last_firm)
+
+
+class LatestHessians:
+    """Along a separation only a few rows' curvature changes, so a Hessian needs only those rows again."""
+
+    def __init__(self, newton: Newton, count: int) -> None:
+        self.newton, size = newton, len(newton.columns)
+        self.is_worthwhile = newton.likelihood.outputs == 1 and size > 16
+        if self.is_worthwhile:
+            self.curvatures, self.hessians = np.zeros((count, len(newton.z))), np.zeros((count, size, size))
+
+    def __call__(self, means: Floats, weights: Floats, resamples: Ints) -> Floats:
+        if not self.is_worthwhile:
+            return self.newton.hessians(means, weights)
+        curvatures = weights * self.newton.likelihood.curvature(means, 0, 0)
+        changes = curvatures - self.curvatures[resamples]
+        has_drifted = ~(np.abs(changes) <= DRIFT * curvatures)
+        # Taking away a curvature that is far above the rest would leave its rounding behind.
+        if has_drifted.mean() > 0.2 or changes.min() < -100 * curvatures.mean():
+            self.curvatures[resamples], self.hessians[resamples] = curvatures, self.newton.grams(curvatures)
+            return self.hessians[resamples]
+        for place, resample in enumerate(resamples):
+            z = self.newton.z[rows := np.flatnonzero(has_drifted[place])]
+            self.hessians[resample] += (z.T * changes[place, rows]) @ z
+            self.curvatures[resample, rows] = curvatures[place, rows]
+        return self.hessians[resamples]
 
 
 def _in_columns(theta: Floats, bases: Floats | None) -> Floats:
