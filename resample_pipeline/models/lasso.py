@@ -77,7 +77,7 @@ class ElasticNet(Lasso):
 
 
 def _ridges(alphas: Floats, l1_ratio: float) -> Floats:
-    return np.maximum(alphas * (1 - l1_ratio), FAINT_RIDGE)
+    return np.asarray(np.maximum(alphas * (1 - l1_ratio), FAINT_RIDGE))
 
 
 def _all_at_once(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:

@@ -27,15 +27,10 @@ from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.transform import BackTransformed, transformed
+from resample_pipeline.models.unseen import Unseen
 from resample_pipeline.notes import Notes
 from resample_pipeline.splits import Splits
 
-UNSEEN_LEVEL = (
-    "{count} held-out prediction(s) met a level of {names} that their training rows lack, and took the average effect."
-)
-UNSEEN_CLASS = (
-    "{count} held-out prediction(s) were for a class that their training rows lack, and gave it probability 0."
-)
 SPLITS_A_REFIT_BLOCK = 32
 
 
@@ -280,23 +275,9 @@ class Model:
             training = replace(training, reference=reference, reference_weights=data.weights)
         return training, encoder
 
-    def _unseen(self, splits: Splits, notes: Notes) -> Mask | None:
-        """The held-out rows with a level that their training rows lack. Notes those, and such classes."""
-        if self.data.classes:
-            notes.add(UNSEEN_CLASS, count=int(_absent(self.data.target, self._totals[""], splits).sum()))
-        unseen = None
-        for name, codes in self.data.level_codes.items():
-            if np.any(absent := _absent(codes + 1, self._totals[name], splits)):
-                absent &= codes[splits.held_out.flat] >= 0
-                notes.add(UNSEEN_LEVEL, name, absent.sum())
-                if name not in self.data.design.absorbed:  # a fit to codes allows for that itself
-                    unseen = absent if unseen is None else unseen | absent
-        return unseen
-
     @cached_property
-    def _totals(self) -> dict[str, Ints]:
-        totals = {name: np.bincount(codes + 1) for name, codes in self.data.level_codes.items()}
-        return totals | ({"": np.bincount(self.data.target)} if self.data.classes else {})
+    def _unseen(self) -> Unseen:
+        return Unseen(self.data)
 
 
 def _lacking(predictions: Floats, splits: Splits) -> Mask:
@@ -305,15 +286,3 @@ def _lacking(predictions: Floats, splits: Splits) -> Mask:
         return np.zeros((len(predictions), len(splits)), dtype=bool)
     is_missing = ~np.isfinite(predictions.reshape(*predictions.shape[:2], -1)).all(axis=2)
     return np.asarray(splits.held_out.segments.sum(is_missing * 1) > 0)
-
-
-def _absent(labels: Ints, totals: Ints, splits: Splits) -> Mask:
-    """For each held-out row, whether its split trains on no row of its label. One False if none can."""
-    if splits.complement and totals[totals > 0].min() > splits.listed.sizes.max():
-        return np.zeros(1, dtype=bool)
-    if splits.leave_one_out:
-        return np.asarray(totals[labels[splits.held_out.flat]] == 1)
-    if splits.leave_one_out:
-        return np.asarray(totals[labels[splits.held_out.flat]] == 1)
-    counts = splits.training_counts(labels, totals)
-    return np.asarray(counts[splits.held_out.segments.owners, labels[splits.held_out.flat]] == 0)

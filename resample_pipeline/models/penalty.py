@@ -65,12 +65,11 @@ class Penalty(Family):
         rows, columns = whole.features.x.shape
         ratios = np.array(self.settings().get("l1_ratio", [self.fixed_l1_ratio]), dtype=float)
         pull, curvature = self._largest_pull(whole), 0.1 if whole.classes else 1
+        depth = 1e-3 if rows > columns else 1e-2
+        least_ridge = np.where(ratios > 0, depth, min(1e-4, 1 / rows))
         with np.errstate(divide="ignore"):
             highest = np.minimum(pull / ratios, curvature * max(100, 10 * columns) / (1 - ratios))
-            lowest = np.minimum(
-                pull * (1e-3 if rows > columns else 1e-2) / ratios,
-                curvature * np.where(ratios > 0, 1e-2, min(1e-4, 1 / rows)) / (1 - ratios),
-            )
+            lowest = np.minimum(pull * depth / ratios, curvature * least_ridge / (1 - ratios))
         is_long = highest.max() > 1e4 * lowest.min()
         return round_steps(lowest.min(), highest.max(), 4 if is_long else 8)
 
