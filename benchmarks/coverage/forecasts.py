@@ -49,6 +49,7 @@ SCENARIOS = {
     "Random walk, 144 months": (partial(persistent, 1), 1, 144, ONE_LAG),
     "t(5) noise, 240 months": (heavy_tailed, 1, 240, ONE_LAG),
     "Seasonal growth, 144 months": (growing, 1, 144, SEASONAL),
+    "200 like series of 28": (partial(persistent, 0.8), 200, 28, ONE_LAG),
     "30 like series of 60": (partial(persistent, 0.8), 30, 60, ONE_LAG),
     "30 unlike series of 96, with a common shock": (unlike, 30, 96, ONE_LAG),
 }

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.analysis.prediction_intervals import score_ends
-from resample_pipeline.arrays import Floats, weights_or_ones
+from resample_pipeline.arrays import Floats, Rows, weights_or_ones
 from resample_pipeline.data.dependence import Serial
 from resample_pipeline.data.paths import Paths
 from resample_pipeline.data.series import Series
+from resample_pipeline.data.timeline import Timeline
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.bands import Bands
 from resample_pipeline.splits import Segments, Sets
@@ -16,6 +17,7 @@ from resample_pipeline.splits import Segments, Sets
 # A series' scale is the mean of its earlier one-step errors, each of which counts this much less than the next.
 DECAY = 0.97
 PRIOR_ERRORS = 8  # what its mean absolute change counts for beside them
+LEAST_SERIES, LEAST_SPREAD = 5, 0.1  # that show how series differ, and the SD of their log scales
 
 
 def forecast_bands(backtest: HeldOut, level: float, shift: float | None) -> Bands | None:
@@ -46,14 +48,14 @@ def _scales(series: Series, paths: Paths, errors: Floats) -> tuple[Floats, Float
     timeline, is_first = series.timeline, paths.steps == 1
     sizes = np.full(len(paths), np.nan)
     sizes[paths.path[is_first]] = np.abs(errors[is_first])
-    changes = series.mean_changes(np.ones_like(series.seasons))
+    changes = _shrunk(series.mean_changes(np.ones_like(series.seasons)), timeline)
     before = np.where(paths.is_cold, np.nan, changes[paths.starts - 1])
     ratios = sizes / before
     scale_a_change = float(ratios[np.isfinite(ratios)].mean()) if np.isfinite(ratios).any() else np.nan
     scales = np.empty(len(paths))
     totals, counts = np.zeros(len(timeline.runs)), np.zeros(len(timeline.runs))
 
-    def scale(owners: np.ndarray | slice, change: Floats) -> Floats:
+    def scale(owners: Rows, change: Floats) -> Floats:
         return np.asarray((totals[owners] + PRIOR_ERRORS * scale_a_change * change) / (counts[owners] + PRIOR_ERRORS))
 
     for same in Segments(np.unique(paths.origins, return_counts=True)[1]).slices():
@@ -62,3 +64,18 @@ def _scales(series: Series, paths: Paths, errors: Floats) -> tuple[Floats, Float
         totals[owners[is_known]] = DECAY * totals[owners[is_known]] + sizes[same][is_known]
         counts[owners[is_known]] = DECAY * counts[owners[is_known]] + 1
     return scales, scale(slice(None), changes[timeline.runs.bounds[1:] - 1]), scale_a_change
+
+
+def _shrunk(changes: Floats, timeline: Timeline) -> Floats:
+    """Toward the usual series' mean change, as far as series are alike and a mean rests on few steps.
+
+    On the log scale a mean of n changes has a variance of about 1 / n.
+    """
+    lasts = timeline.runs.bounds[1:] - 1
+    lasts = lasts[changes[lasts] > 0]
+    if len(lasts) < LEAST_SERIES:
+        return changes
+    logs = np.log(changes[lasts])
+    between = max(logs.var(ddof=1) - np.mean(1 / timeline.steps[lasts]), LEAST_SPREAD**2)
+    weights = between * timeline.steps / (between * timeline.steps + 1)
+    return np.asarray(changes**weights * np.exp(logs.mean()) ** (1 - weights))

@@ -46,7 +46,8 @@ class DatePart:
     def of(self, times: Floats, reading: Reading) -> Values:
         levels, pandas_first, first = PARTS[self.part]
         codes, distinct = pd.factorize(times)
-        parts = np.append(getattr(self._moments(distinct, reading), self.part) - pandas_first, -1)[codes]
+        attribute = "day_of_week" if self.part == "weekday" else self.part
+        parts = np.append(getattr(self._moments(distinct, reading), attribute) - pandas_first, -1)[codes]
         if self.is_number:
             return np.where(codes < 0, np.nan, parts + first)
         return cast(

@@ -7,6 +7,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Design
+from resample_pipeline.data.lags import timeline_of
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.data.target_lags import check_series, earlier_target
@@ -40,6 +41,8 @@ class Naive(Family):
                 "in model.params.season=1,12."
             )
         (season,) = self.settings().get("season", [1])
+        if season >= (longest := timeline_of(table, roles.settings, "model").runs.sizes.max()):
+            raise ResampleError(f"model.params.season: the longest series has {longest:,} steps. Set fewer than that.")
         term, lags = earlier_target(roles, season, season=season)
         return roles.with_design(Design(((term,),)), lags)
 

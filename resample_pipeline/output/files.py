@@ -53,13 +53,14 @@ def write_csv(frame: pd.DataFrame, path: Path | BinaryIO, *, exact: bool = False
         return f"'{text}" if not exact and FORMULA.match(text) else text
 
     def column(cells: Cells) -> pa.Array:
+        if cells.dtype.kind == "M":  # as text, with no time of day if none has one
+            cells = cells.astype(str).mask(cells.isna())
         values = cells.values
         if cells.dtype.kind in "biuf":
             return pa.array(values, from_pandas=True)
         if isinstance(values, pd.Categorical):  # as the text of the long tables is
             levels = pa.array(list(map(inert, values.categories)), pa.string())
             return levels.take(pa.array(values.codes, mask=values.isna()))
-        cells = cells.astype(str) if cells.dtype.kind == "M" else cells  # which leaves out a time of day that none has
         pairs = zip(cells.tolist(), pd.isna(values), strict=True)
         return pa.array([None if is_missing else inert(cell) for cell, is_missing in pairs], pa.string())
 

@@ -18,7 +18,7 @@ from resample_pipeline.runner.final import Contribution, final_model
 from resample_pipeline.runner.job import Job
 from resample_pipeline.workers.host import quiet_arithmetic
 
-MOST_SERIES, MOST_TIMES = 4, 2000
+MOST_SERIES, LEAST_TIMES, TIMES_A_STEP = 4, 150, 10
 LEAST_STEPS, MOST_STEPS = 12, 400
 
 
@@ -39,17 +39,18 @@ def _backtests(job: Job, run: Run, selected: int) -> tuple[Ints, Ints, Floats]:
 
 @quiet_arithmetic()
 def _by_series(job: Job, run: Run, selected: int) -> pd.DataFrame:
-    """A row for each step. Of overlapping backtests it has the earlier, whose split `origin` counts from 0."""
+    """A row for each recent step. Of overlapping backtests it has the earlier, whose split `origin` counts from 0."""
     data, (rows, folds, forecasts) = job.problem.data, _backtests(job, run, selected)
     assert data.series
     assert data.series.target is not None
     timeline = data.series.timeline
     backtests = pd.DataFrame({"slot": data.slots[rows], "origin": folds, "prediction": forecasts})
-    owners, future, parts = timeline.series[backtests["slot"]], _future(job, run, selected), []
+    steps = int(np.clip(max((point.step for point in run.horizons), default=0), LEAST_STEPS, MOST_STEPS))
+    owners, future, parts = timeline.series[backtests["slot"]], _future(job, run, selected, steps), []
     group = job.problem.roles.settings.group
     for series in _shown(data.series, np.unique(owners)):
         last = data.series.latest[timeline.runs.bounds[series + 1] - 1]
-        slots = np.arange(max(timeline.runs.bounds[series], last - MOST_TIMES), last + 1)
+        slots = np.arange(max(timeline.runs.bounds[series], last - max(LEAST_TIMES, TIMES_A_STEP * steps)), last + 1)
         past = pd.DataFrame({"time": _written(job, timeline.times[slots]), "observed": data.series.target[slots]})
         past = past.set_axis(slots).join(_end_to_end(backtests[owners == series]))
         ahead = (
@@ -77,9 +78,8 @@ def _end_to_end(backtests: pd.DataFrame) -> pd.DataFrame:
     return backtests[backtests["origin"].isin(kept)].set_index("slot")
 
 
-def _future(job: Job, run: Run, selected: int) -> pd.DataFrame:
+def _future(job: Job, run: Run, selected: int, steps: int) -> pd.DataFrame:
     """Empty if the model needs future values of other features."""
-    steps = int(np.clip(max((point.step for point in run.horizons), default=0), LEAST_STEPS, MOST_STEPS))
     with suppress(ResampleError):
         model = final_model([Contribution(job, run, [selected])], None, steps, Notes())
         return model.forecast_table(steps, None, Notes()).rename(columns={job.problem.data.roles["time"]: "time"})

@@ -28,6 +28,8 @@ def of_fit(job: Job, candidates: list[int]) -> Tables:
     is_plane = len(names) == 2 and len(data.classes) == 2
     if not (len(names) == 1 or is_plane) or data.level_codes or not (procedure and procedure.family.uses_features):
         return {}
+    if procedure.family.only_forecasts:
+        return {}
     shown = np.linspace(0, len(data) - 1, min(len(data), MOST_DOTS)).astype(int)
     target = (data.target == data.positive) * 1.0 if data.classes else data.target
     dots = {name: np.asarray(data.columns[name])[shown] for name in names} | {data.target_name: target[shown]}

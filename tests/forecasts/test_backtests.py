@@ -309,6 +309,7 @@ def test_memory_does_not_grow_with_origins_times_rows():
     ("model", "scheme", "keys", "words"),
     [
         ("naive", "kfold", {}, "naive .*time_series"),
+        ({"name": "naive", "params": {"season": 99}}, YEARS, {}, "season: the longest series has 62"),
         ("naive", YEARS, {"time": None}, "naive needs data.time"),
         ("autoregression", YEARS, {"time": "year"}, "one row for each year"),
         ("linear", "kfold", {"metrics": ["mase"]}, "mase .*time_series"),
