@@ -184,6 +184,7 @@ class Fit:
 
     r2_within: the share explained of what absorbed effects leave. `r2` counts those effects as part of the model.
     group_sd, icc: of a mixed model, the standard deviation of the groups' intercepts, and their share of the variance.
+    log_likelihood: of a model of classes or counts, on unweighted rows.
     """
 
     params: Params
@@ -192,6 +193,7 @@ class Fit:
     r2_within: Number = None
     group_sd: Number = None
     icc: Number = None
+    log_likelihood: Number = None
 
 
 @dataclass(frozen=True)

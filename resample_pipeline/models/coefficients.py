@@ -85,7 +85,8 @@ class Coefficients:
         """The figures of a `Fit`."""
         figures = {"r2": None, "sigma": self.sigma}
         if self.sigma is None:
-            return figures
+            is_weighted = self.whole.weights is not None
+            return figures | {"log_likelihood": None if is_weighted else self.likelihood.log(self.targets, self.means)}
         if self.mixed:
             ratio = float(self.mixed.ratio)
             return figures | {"group_sd": self.sigma * ratio**0.5, "icc": ratio / (1 + ratio)}

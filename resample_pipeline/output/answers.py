@@ -1,5 +1,6 @@
 """A result's answer, as lines of which the first is the headline. Only one figure a metric is the one "to report"."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -89,7 +90,8 @@ def _selection(run: Run) -> str:
 
 def _remarks(run: Run) -> list[str]:
     naive = forecasts.against_naive(run, assessments(run)[0].value)
-    return [*naive, *_decision(run), *_permutation_test(run), *_over_seeds(run)]
+    asked = [_of_estimates(run)] if run.config.get("effects") else []
+    return [*naive, *_decision(run), *_permutation_test(run), *_over_seeds(run), *asked]
 
 
 def _permutation_test(run: Run) -> list[str]:
@@ -154,8 +156,10 @@ def _each_job(results: Result) -> Iterator[str]:
 
 
 def _each_estimate(results: Result) -> Iterator[str]:
-    if leads := [(run.label, rows[0]) for run in results.runs if run.drawing and (rows := lead_estimates(run))]:
-        term = leads[0][1].term
+    """Of the first term that the most jobs have."""
+    leads = [(run.label, row) for run in results.runs if run.drawing for row in lead_estimates(run)]
+    named = [row.term for _, row in leads if row.term != "Intercept"]
+    for term, _ in Counter(named or [row.term for _, row in leads]).most_common(1):
         same = [(job, row) for job, row in leads if row.term == term]
         doubts = (_p(row) if row.se is None else f"SE {figure(row.se, 3, size(row))}" for _, row in same)
         values = (f"{job} {figure(row.estimate)} ({doubt})" for (job, row), doubt in zip(same, doubts, strict=True))

@@ -8,7 +8,7 @@ from resample_pipeline.output import diagnostic_sheets, forecasts, trials, words
 from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.sheet import Sheet
 from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
-from resample_pipeline.results import CurvePoint, ErrorStudy, Estimate, Json, Run, TermStudy
+from resample_pipeline.results import CurvePoint, ErrorStudy, Estimate, Fit, Json, Run, TermStudy
 
 STUDY_HEADINGS = {
     "true_error": "true error",
@@ -109,9 +109,15 @@ def estimates(run: Run) -> Sheet:
         "truth": [figure(row.truth, like=size(row)) for row in rows],
         "draws": [f"{row.draws:,}" if row.draws is not None and len(counts) > 1 else "" for row in rows],
     }
-    return Sheet(
-        f"Estimates, by {run.drawing}", columns, caption=TWO_SIDED if words.is_test(run) else _estimates_caption(rows)
-    )
+    caption = [TWO_SIDED if words.is_test(run) else _estimates_caption(rows), *map(_variance_components, run.fits[-1:])]
+    return Sheet(f"Estimates, by {run.drawing}", columns, caption=" ".join(filter(None, caption)))
+
+
+def _variance_components(fit: Fit) -> str:
+    if fit.group_sd is None:
+        return ""
+    between, within = figure(fit.group_sd), figure(fit.sigma)
+    return f"The groups' intercepts have SD {between}, and the residuals {within}: an ICC of {figure(fit.icc, 3)}."
 
 
 def _estimates_caption(rows: list[Estimate]) -> str:

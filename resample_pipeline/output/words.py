@@ -23,6 +23,7 @@ INTERVALS = {
     "bca": "the bias-corrected and accelerated (BCa) bootstrap",
     "studentized": "the studentized bootstrap",
     "symmetric": "the symmetric studentized bootstrap",
+    "wild": "inverting the wild bootstrap test, with the null imposed",
 }
 MOST_NAMED_FEATURES = 6
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")

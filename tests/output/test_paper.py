@@ -7,6 +7,7 @@ import unicodedata
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -108,6 +109,7 @@ def test_a_sweep_over_formulas_shows_the_table_with_short_labels(folder, cli, re
     report = Path("out/report.html").read_text(encoding="utf-8")
     assert re.search(r"term +\(1\) +\(2\) *\n", done.out)
     assert "label = yes" in done.out
+    assert done.out.startswith(("The estimates of x: (1) ", "Best: ("))
     assert "formula=" not in done.out + report.partition("<h2>Reproduce")[0]
     assert ["term", "(1)", "(2)"] in Cells(report).rows
     assert not Path("out/boundary.png").exists()
@@ -131,6 +133,47 @@ def test_classical_errors_are_shown_only_where_they_hold():
     assert "parentheses: classical" in plain.note
     assert [(row.name, row.cells[0].stars) for row in grouped.panels[0].rows] == [("x", ""), ("Intercept", "")]
     assert "Standard errors" not in grouped.note
+
+
+def shown(*arguments, **sections):
+    """The one column's texts by panel and name, with those under each, and the note."""
+    found, panels = table_of([run(table(200), *arguments, interval={"method": "auto"}, **sections)]), {}
+    for panel in found.panels:
+        name = ""
+        for row in panel.rows:
+            name = row.name or name
+            panels.setdefault(panel.title, {}).setdefault(name, []).append(str(row.cells[0]))
+    return panels, found.note
+
+
+def test_ratios_and_effects_have_panels_and_a_curve_has_none():
+    at = {"low": {"x": -1}, "curve": {"x": [0, 1]}}
+    panels, _ = shown("logistic", "pseudo_bayes", formula="label ~ x", effects=True, at=at)
+    fit = smf.logit("label ~ x", table(200).assign(label=lambda frame: 1 * (frame.label == "yes"))).fit(disp=0)
+    low, high = np.exp(fit.conf_int().loc["x"])
+    assert panels["Odds ratios"] == {"x": [f"{np.exp(fit.params['x']):.3f}***", f"[{low:.3f}, {high:.3f}]"]}
+    assert panels["Average marginal effects"]["x"][0] == f"{fit.get_margeff().margeff[0]:.3f}***"
+    assert {name: cells[0] for name, cells in panels["Predictions"].items()} == {
+        "low": f"{fit.predict(pd.DataFrame([at['low']]))[0]:.3f}"
+    }
+    assert panels[""] == {"N": ["200"], "Log likelihood": [f"{fit.llf:.3f}"]}
+
+
+def test_the_log_likelihood_of_a_rate_and_of_three_classes():
+    frame = table(200)
+    rate = run(frame, "poisson", "pseudo_bayes", formula="count ~ x + offset(log(w))")
+    trio = run(frame, "logistic", "pseudo_bayes", formula="trio ~ x")
+    coded = frame.assign(trio=pd.factorize(frame.trio)[0])
+    want = smf.poisson("count ~ x", frame, exposure=frame.w), smf.mnlogit("trio ~ x", coded)
+    assert [job.fits[0].log_likelihood for job in (rate, trio)] == pytest.approx(
+        [model.fit(disp=0).llf for model in want]
+    )
+
+
+def test_a_permutation_test_has_its_p_value_in_place_of_an_error():
+    panels, note = shown("linear", {"name": "permutation", "column": "x", "draws": 199}, formula="y ~ x + z")
+    assert (panels[""]["x"][1:], panels[""]["z"][1:]) == (["[p = 0.010]"], [])  # twice 1 in 200
+    assert "p-values in brackets: permutation of x, 199 draws." in note
 
 
 def test_a_model_with_nothing_to_show_has_no_table(tmp_path):

@@ -6,6 +6,7 @@ Arrays of predictors and means are (..., outputs, rows). There is one output, ex
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammaln, xlogy
 
 from resample_pipeline.arrays import Array, Floats, Ints
 
@@ -46,6 +47,10 @@ class Normal:
         """(draws, rows): targets with this mean, where the mean alone settles their distribution."""
         raise NotImplementedError
 
+    def log(self, targets: Floats, mean: Floats) -> float:
+        """The log likelihood of encoded targets, where the mean alone settles their distribution."""
+        raise NotImplementedError
+
     def scale(self, target: Floats) -> float:
         """About the size of one row's curvature."""
         return 1
@@ -76,6 +81,9 @@ class Counts(Normal):
 
     def skew(self, mean: Floats) -> Floats:
         return np.ones_like(mean)
+
+    def log(self, targets: Floats, mean: Floats) -> float:
+        return float((xlogy(targets, mean) - mean - gammaln(targets + 1)).sum())
 
     def scale(self, target: Floats) -> float:
         return max(float(target.mean()), 1e-3)
@@ -129,6 +137,11 @@ class Classes(Normal):
 
     def skew(self, mean: Floats) -> Floats:
         return 1 - 2 * mean
+
+    def log(self, targets: Floats, mean: Floats) -> float:
+        of_reference = (1 - targets.sum(axis=-2)) * (1 - mean.sum(axis=-2))
+        chances = (targets * mean).sum(axis=-2) + of_reference
+        return float(np.log(chances.clip(np.finfo(float).tiny)).sum())
 
     def predictions(self, mean: Floats) -> Floats:
         probabilities = np.zeros((*mean.shape[:-2], mean.shape[-1], self.classes))

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 
 from resample_pipeline.errors import listed
 from resample_pipeline.output import words
-from resample_pipeline.output.paper.columns import COEFFICIENTS, PANELS, Column, Entry
+from resample_pipeline.output.paper.columns import COEFFICIENTS, FIT, PANELS, STATISTICS, Column, Entry
 from resample_pipeline.output.paper.table import STARS, Cell, Heading, Panel, Row, Table
 from resample_pipeline.results import Run
-
-BLANK = Entry(Cell(), Cell())
 
 
 def table_of(runs: list[Run]) -> Table | None:
@@ -20,10 +18,14 @@ def table_of(runs: list[Run]) -> Table | None:
         return None
     panels = [Panel(title, rows) for title in PANELS if (rows := _estimate_rows(columns, title))]
     has_stars = any(cell.stars for panel in panels for row in panel.rows for cell in row.cells)
-    if len(panels) == 1 and panels[0].title in (COEFFICIENTS, PANELS[-1]):
+    if len(panels) == 1 and panels[0].title in (COEFFICIENTS, STATISTICS):
         panels = [Panel("", panels[0].rows)]
-    summary = [*_fixed_effects(columns), *_rows(column.sizes() for column in columns)]
-    summary += _rows(column.fit() for column in columns)
+    summary = [
+        *_fixed_effects(columns),
+        *_rows(map(Column.sizes, columns)),
+        *sorted(_rows(map(Column.fit, columns)), key=lambda row: list(FIT.values()).index(row.name)),
+        *_rows(map(Column.held_out, columns)),
+    ]
     outcomes = listed(dict.fromkeys(column.run.data.target for column in columns if column.run.data.target))
     legend = ", ".join(f"{marks}p<{limit}" for limit, marks in reversed(STARS))
     return Table(
@@ -54,17 +56,16 @@ def _estimate_rows(columns: list[Column], panel: str) -> list[Row]:
     names = dict.fromkeys(name for column in columns for name in column.entries[panel])
     rows = []
     for name in sorted(names, key=lambda name: name.endswith("Intercept")):
-        entries = [column.entries[panel].get(name, BLANK) for column in columns]
-        rows.append(Row(name, [entry.above for entry in entries]))
-        if any(entry.below.text for entry in entries):
-            rows.append(Row("", [entry.below for entry in entries]))
+        estimates, *below = zip(*(column.entries[panel].get(name, Entry()) for column in columns), strict=True)
+        rows.append(Row(name, list(estimates)))
+        rows += [Row("", list(cells)) for cells in below if any(cell.text for cell in cells)]
     return rows
 
 
 def _fixed_effects(columns: list[Column]) -> list[Row]:
     return [
-        Row(f"{name} fixed effects", [Cell("Yes" if name in column.absorbed else "No") for column in columns])
-        for name in dict.fromkeys(name for column in columns for name in column.absorbed)
+        Row(f"{name} fixed effects", [Cell("Yes" if name in column.run.data.absorbed else "No") for column in columns])
+        for name in dict.fromkeys(name for column in columns for name in column.run.data.absorbed)
     ]
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from resample_pipeline.output import answers, words
 from resample_pipeline.output.paper.table import Cell, Heading, decimal, stars
@@ -12,16 +13,26 @@ from resample_pipeline.results import Estimate, Json, Number, Params, Run
 COEFFICIENTS, ODDS_RATIOS, RATE_RATIOS = "Coefficients", "Odds ratios", "Rate ratios"
 EFFECTS, PREDICTIONS, STATISTICS = "Average marginal effects", "Predictions", "Statistics"
 PANELS = (COEFFICIENTS, ODDS_RATIOS, RATE_RATIOS, EFFECTS, PREDICTIONS, STATISTICS)
-FIT = {"r2": "R²", "sigma": "Residual SE", "group_sd": "SD of group intercepts", "icc": "ICC"}
+FIT = {
+    "r2": "R²",
+    "r2_within": "Within R²",
+    "sigma": "Residual SE",
+    "group_sd": "SD of group intercepts",
+    "icc": "ICC",
+    "log_likelihood": "Log likelihood",
+}
+BRACKETED = ("ratio", "prediction", "statistic")  # the kinds that are shown with an interval
+STARRED = ("coefficient", "effect", "ratio")  # the others, such as a mean, need have no null to test
+BLANK = Cell()
 ROUNDING = 1e-9  # of a standard error: an estimate under that is 0
 
 
-@dataclass(frozen=True)
-class Entry:
-    """An estimate, over its standard error, interval or p-value."""
+class Entry(NamedTuple):
+    """An estimate, over what is known of its precision."""
 
-    above: Cell
-    below: Cell
+    estimate: Cell = BLANK
+    se: Cell = BLANK
+    bracketed: Cell = BLANK  # an interval, or else a permutation test's p-value
 
 
 @dataclass(frozen=True)
@@ -41,37 +52,42 @@ class Column:
         for row in self.estimates:
             if place := self._place(row):
                 panel, name = place
-                panels[panel][name] = self._entry(row, is_ratio=panel in (ODDS_RATIOS, RATE_RATIOS))
+                panels[panel][name] = self._entry(
+                    row,
+                )
         return panels
 
     def _place(self, row: Estimate) -> tuple[str, str] | None:
         """The points of a curve have none: they are a picture."""
-        if row.kind == "coefficient":
-            return COEFFICIENTS, row.term
-        if row.kind == "statistic":
-            return STATISTICS, row.term
-        if row.kind == "prediction" and row.term in self.run.config["at"]:
-            return PREDICTIONS, row.term
-        if match := re.fullmatch(r"effect\((.*)\)", row.term, re.DOTALL):
-            return EFFECTS, match[1]
-        if match := re.fullmatch(r"exp\((.*)\)", row.term, re.DOTALL):
-            return ODDS_RATIOS if self.run.data.classes else RATE_RATIOS, match[1]
-        return None
+        argument = row.term.partition("(")[2].removesuffix(")")
+        match row.kind:
+            case "coefficient":
+                return COEFFICIENTS, row.term
+            case "ratio":
+                return ODDS_RATIOS if self.run.data.classes else RATE_RATIOS, argument
+            case "effect":
+                return EFFECTS, argument
+            case "prediction":
+                return (PREDICTIONS, row.term) if row.term in self.run.config["at"] else None
+            case "statistic":
+                return STATISTICS, row.term
 
-    def _entry(self, row: Estimate, *, is_ratio: bool) -> Entry:
+    def _entry(self, row: Estimate) -> Entry:
         se, p_value = self._se_and_p(row)
         is_zero = se and row.estimate and abs(row.estimate) < ROUNDING * se
-        above = Cell(decimal(0 if is_zero else row.estimate), stars(p_value))
-        if is_ratio and row.ci_low is not None:
-            return Entry(above, Cell(f"[{decimal(row.ci_low)}, {decimal(row.ci_high)}]"))
-        if se is not None:
-            return Entry(above, Cell(f"({decimal(se)})"))
-        return Entry(above, Cell("" if p_value is None else f"[p = {decimal(p_value)}]"))
+        estimate = decimal(0 if is_zero else row.estimate)
+        if se is None:
+            return Entry(Cell(estimate, stars(p_value)), BLANK, Cell(f"[p = {decimal(p_value)}]") if p_value else BLANK)
+        has_interval = row.kind in BRACKETED and row.ci_low is not None
+        return Entry(
+            Cell(estimate, stars(p_value) if row.kind in STARRED else ""),
+            BLANK if row.kind == "ratio" else Cell(f"({decimal(se)})"),
+            Cell(f"[{decimal(row.ci_low)}, {decimal(row.ci_high)}]") if has_interval else BLANK,
+        )
 
     def _se_and_p(self, row: Estimate) -> tuple[Number, Number]:
-        if self._is_classical and row.se_model is not None and (row.kind == "coefficient" or not self.run.drawing):
-            return row.se_model, row.p_model
-        return row.se, row.p_value
+        is_by_formula = self._is_classical and not self.run.drawing
+        return (row.se_model, row.p_model) if is_by_formula else (row.se, row.p_value)
 
     @cached_property
     def _covariance(self) -> str:
@@ -99,10 +115,6 @@ class Column:
         return {key: fit[key] for key in FIT if fit.get(key) is not None}
 
     @property
-    def absorbed(self) -> list[str]:
-        return list(self._data.get("absorb") or [])
-
-    @property
     def outcome(self) -> str:
         summary, transform = self.run.data, (self.run.config["model"] or {}).get("transform", "none")
         if len(summary.classes) == 2:
@@ -114,26 +126,27 @@ class Column:
         yield "N", str(self.run.data.rows)
         if groups := self.run.data.groups:
             yield f"Groups ({self._data['group']})", str(groups)
+        if strata := self.run.data.strata:
+            yield f"Strata ({self._data['strata']})", str(strata)
 
     def fit(self) -> Iterator[tuple[str, str]]:
-        yield from ((FIT[key], decimal(value)) for key, value in self._fit.items())
-        yield from ((f"Held-out {row.metric}", decimal(row.value)) for row in answers.assessments(self.run))
+        return ((FIT[key], decimal(value)) for key, value in self._fit.items())
+
+    def held_out(self) -> Iterator[tuple[str, str]]:
+        return ((f"Held-out {row.metric}", decimal(row.value)) for row in answers.assessments(self.run))
 
     def method(self) -> dict[str, str | None]:
         """For the note."""
         data, run = self._data, self.run
-        has_ratios = any(self.entries[panel] for panel in (ODDS_RATIOS, RATE_RATIOS))
+        has_intervals = any(row.kind in BRACKETED and row.ci_low is not None for row in self.estimates)
         return {
             "Outcome": self.outcome,
             "Model": words.model_name(run),
             "Sample": data.get("where"),
             "Weights": data["weights"],
             "Exposure": data.get("exposure"),
-            "Strata": data.get("strata"),
             **self._errors(),
-            "Intervals in brackets": words.level(run)
-            if has_ratios and any(row.ci_low for row in self.estimates)
-            else "",
+            "Intervals in brackets": words.level(run) if has_intervals else "",
             "Held-out error": run.scheme if run.selected else "",
         }
 
@@ -144,5 +157,4 @@ class Column:
             return {"p-values in brackets": drawing} if any(p is not None for p in p_values) else {}
         if self._covariance.startswith("cr") and self._data["group"]:
             drawing += f", clustered by {self._data['group']}"
-        is_classical = self._is_classical and all(row.se_model is not None for row in self.estimates)
-        return {"Standard errors in parentheses": drawing if drawing and not is_classical else "classical"}
+        return {"Standard errors in parentheses": "classical" if self._is_classical else drawing}
