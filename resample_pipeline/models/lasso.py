@@ -17,6 +17,7 @@ from resample_pipeline.splits import Splits
 PRECISION = {"tol": 1e-7, "max_iter": 100_000}
 FAINT_RIDGE = 1e-9  # gives a lasso one answer, whatever the order and names of columns
 FEW_COLUMNS = 20  # with more, each α does better to start from the last one's fit
+MOST_REACH = 100  # times the last step: a line carried further would magnify rounding
 TWIN = 1e-9  # the most that twin columns' squared distance is, as a share of their squared length
 
 
@@ -41,15 +42,8 @@ class Lasso(Penalised):
         if linear.shape[1] <= FEW_COLUMNS:
             blocks = slices(len(linear), len(alphas) * covariances[0].size)
             return np.concatenate([_all_at_once(hessians[block], linear[block], alphas, l1_ratio) for block in blocks])
-        paths = np.empty((len(linear), len(alphas), linear.shape[1]))
-        slopes: Floats = np.zeros(linear.shape)
-        ridges, ridge = _ridges(alphas, l1_ratio), np.nan
-        for k in np.argsort(-alphas):
-            if ridges[k] != ridge:  # otherwise its factors serve again
-                problems = Quadratics(hessians + (ridge := ridges[k]) * np.eye(linear.shape[1]))
-            limits = np.full(linear.shape, alphas[k] * l1_ratio)
-            paths[:, k] = slopes = problems.minimise(linear, limits, np.nan_to_num(slopes), np.arange(len(linear)))
-        return paths
+        order = np.argsort(-alphas)
+        return _one_by_one(hessians, linear, alphas[order], l1_ratio)[:, np.argsort(order)]
 
     def from_rows(self, x: Floats, y: Floats, total: float, candidates: list[Candidate]) -> Floats:
         alphas, l1_ratio = alphas_of(candidates), self.l1_ratio(candidates[0])
@@ -88,6 +82,33 @@ def _all_at_once(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: flo
     linear = linear.repeat(len(alphas), axis=0)
     limits = np.broadcast_to(np.tile(alphas * l1_ratio, splits)[:, None], linear.shape)
     return problems.minimise(linear, limits, np.zeros(linear.shape), np.arange(len(linear))).reshape(splits, -1, size)
+
+
+def _one_by_one(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:
+    """(splits, alphas, p) for falling alphas, each from a start at the last."""
+    (splits, size), ridges = linear.shape, _ridges(alphas, l1_ratio)
+    paths, k = np.zeros((splits, len(alphas), size)), 0
+    while k < len(alphas):
+        if not k or ridges[k] != ridges[k - 1]:  # otherwise its factors serve again
+            problems = Quadratics(hessians + ridges[k] * np.eye(size))
+        start, limits = paths[:, k - 1], np.full(linear.shape, alphas[k] * l1_ratio)
+        paths[:, k] = problems.minimise(linear, limits, np.where(np.isnan(start), 0, start), np.arange(splits))
+        k += 1
+        if l1_ratio == 1 and k > 2 and np.array_equal(np.sign(paths[:, k - 1]), np.sign(paths[:, k - 3])):
+            ahead = _straight_on(problems.hessians, linear, paths[:, k - 2 : k], alphas[k - 2 :])
+            paths[:, k : k + ahead.shape[1]] = ahead
+            k += ahead.shape[1]
+    return paths
+
+
+def _straight_on(hessians: Floats, linear: Floats, last_two: Floats, alphas: Floats) -> Floats:
+    """The lasso's fits at alphas[2:], for as long as no sign changes: until then they are on a line in α."""
+    before, last = last_two[:, :1], last_two[:, 1:]
+    reach = (alphas[2:, None] - alphas[1]) / (alphas[1] - alphas[0])
+    ahead, pulls = last + reach * (last - before), linear[:, None] - last_two @ hessians
+    pulls = pulls[:, 1:] + reach * (pulls[:, 1:] - pulls[:, :1])
+    holds = np.where(last == 0, np.abs(pulls) < alphas[2:, None], ahead * last > 0) & (reach < MOST_REACH)
+    return np.asarray(ahead[:, : np.cumprod(holds.all(axis=(0, 2))).sum()])
 
 
 class _EvenLasso(linear_model.Lasso):  # type: ignore[misc]

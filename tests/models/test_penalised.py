@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeCV
+from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeCV, lasso_path
 from sklearn.preprocessing import StandardScaler
 from support import FOLDS, column, predictions, refits, run, table, warned
 
@@ -140,3 +140,18 @@ def test_a_wide_elastic_net_meets_the_conditions_for_its_minimum(scale, l1_ratio
     pulls = (y - path @ x.T) @ x / 30 / alphas[:, None] - (1 - l1_ratio) * path
     assert np.abs(pulls).max() < l1_ratio + 1e-5
     assert_allclose(pulls[path != 0], l1_ratio * np.sign(path[path != 0]), atol=1e-5)
+
+
+def test_a_long_path_on_many_columns_is_scikit_learns():
+    rng, alphas = np.random.default_rng(0), np.logspace(0.5, -3, 60)
+    x = rng.normal(size=(400, 40))
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=x[:, :3] @ [3, -2, 1] + rng.normal(size=400) / 5)
+
+    def fitted(training, held):
+        scaled, middle = StandardScaler().fit(x[training.index]).transform, training.y.mean()
+        path = lasso_path(scaled(x[training.index]), training.y - middle, alphas=alphas, **EXACT)[1]
+        return middle + scaled(x[held.index]) @ path
+
+    frame["fold"] = frame.index % 3
+    result = run(frame, {"name": "lasso", "grid": {"alpha": alphas.tolist()}}, features=list(frame)[:40])
+    assert_allclose(predictions(result), refits(frame, fitted), atol=1e-6)
