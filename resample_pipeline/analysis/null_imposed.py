@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Array, Floats, slices
 
 TIED = 1e-9  # a draw that weights all groups alike gives the data again, up to rounding
 DOUBLINGS, HALVINGS = 20, 20
@@ -34,14 +34,23 @@ class NullImposed:
     variances: Floats  # (3, draws)
 
     @classmethod
-    def of(cls, estimate: float, scores: Scores, weights: Floats) -> Self:
+    def of(cls, estimate: float, scores: Scores, weights: Array) -> Self:
         """`weights` are (draws, groups)."""
         se = float(np.linalg.norm(scores.sums[0]))
         units = np.array([[1 / se], [1]])
         sums, refitted = scores.sums * units, scores.refitted * units[..., None]
-        constant, linear = (sums[..., None] * np.eye(sums.shape[1]) - refitted) @ weights.T
-        products = [constant * constant, 2 * constant * linear, linear * linear]
-        return cls(estimate, se, sums @ weights.T, np.array([product.sum(axis=0) for product in products]))
+        to_scores = sums[..., None] * np.eye(sums.shape[1]) - refitted
+        numerators, variances = np.empty((2, len(weights))), np.empty((3, len(weights)))
+        for block in slices(len(weights), weights.shape[1]):
+            drawn = weights[block].astype(float)
+            constant, linear = drawn @ to_scores.mT
+            numerators[:, block] = sums @ drawn.T
+            variances[:, block] = (
+                np.vecdot(constant, constant),
+                2 * np.vecdot(constant, linear),
+                np.vecdot(linear, linear),
+            )
+        return cls(estimate, se, numerators, variances)
 
     def p_value(self, t: float) -> float:
         """The share of draws whose t is as far from 0 as the data's. The data count as one."""

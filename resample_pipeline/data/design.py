@@ -52,6 +52,7 @@ class Design:
     indicates_missing: bool = False  # whether a feature with missing values also gets a column that marks them
     offsets: tuple[Expression, ...] = ()  # parts of the linear predictor whose coefficient is 1
     absorbed: tuple[str, ...] = ()  # columns of levels that stay codes, and are never made into dummies
+    reports_levels: bool = False  # whether the job is for coefficients, so that each level's is worth a wait
     lag_orders: tuple[str, ...] = ()  # the terms that a model added for lags 1, 2 and on; "" for one that was there
     given_features: tuple[str, ...] = ()  # all of them, once some have become codes in place of terms
 

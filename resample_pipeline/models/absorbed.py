@@ -18,7 +18,7 @@ from resample_pipeline.models.numerics.algebra import trusted
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 from resample_pipeline.splits import Splits
 
-MANY_LEVELS, MANY_DUMMY_CELLS = 200, 2_000_000
+MANY_LEVELS, MANY_REPORTED_LEVELS, MANY_DUMMY_CELLS = 200, 1000, 2_000_000
 
 
 def many_levelled(data: Dataset) -> list[str]:
@@ -26,7 +26,8 @@ def many_levelled(data: Dataset) -> list[str]:
     shared = {name for term in data.design.terms for factor in term for name in factor.columns() if len(term) > 1}
     shared |= {name for f in data.design.factors if not isinstance(f.root, Variable) for name in f.columns()}
     sizes = {name: int(codes.max()) + 1 for name, codes in data.level_codes.items() if name not in shared}
-    return [name for name, size in sizes.items() if size > MANY_LEVELS and size * len(data) > MANY_DUMMY_CELLS]
+    many = MANY_REPORTED_LEVELS if data.design.reports_levels else MANY_LEVELS
+    return [name for name, size in sizes.items() if size > many and size * len(data) > MANY_DUMMY_CELLS]
 
 
 def singletons(codes: Ints) -> Mask:

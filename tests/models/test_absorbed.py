@@ -203,6 +203,7 @@ def test_a_feature_of_many_levels_is_swept_out_with_the_same_numbers(resampling,
     assert list(by_term(swept)) == [term for term in by_term(dummies) if "firm" not in term and term != "Intercept"]
     assert column(swept.estimates, "se_model") == pytest.approx([by_term(dummies)[t].se_model for t in by_term(swept)])
     assert warned(swept, "firm", "24 levels")
+    assert "C(firm)[T.5]" in by_term(run(PANEL, "linear", resampling, formula=DUMMIES, uncertainty="pseudo_bayes"))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, slices
+from resample_pipeline.arrays import Array, Floats, slices
 from resample_pipeline.data.dataset import Target, take
 from resample_pipeline.models.redraws import Refit
 from resample_pipeline.models.regression_draws import RegressionRedraws
@@ -168,11 +168,10 @@ class Bootstrapper(Sampler):
                 )
         return blocks
 
-    def _multipliers(self, seed: int, chunks: Chunks) -> Floats:
-        parts = [self.scheme.multipliers(self.dependence, *chunk) for chunk in _streams(seed, chunks)]
-        return np.vstack(parts, dtype=float)
+    def _multipliers(self, seed: int, chunks: Chunks) -> Array:
+        return np.vstack([self.scheme.multipliers(self.dependence, *chunk) for chunk in _streams(seed, chunks)])
 
-    def all_multipliers(self, seeds: list[int]) -> Floats:
+    def all_multipliers(self, seeds: list[int]) -> Array:
         """(draws, units): those that `draw` uses."""
         sizes, _ = self.sizes(self.scheme.draws)
         return np.vstack([self._multipliers(seed, list(enumerate(sizes))) for seed in seeds])

@@ -77,7 +77,7 @@ def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
     parts = [*statistics.values(), *(value for point in at.values() for value in point.values())]
     read = [name for part in parts if isinstance(part, Expression) for name in part.columns()]
     read += [table.find(name, key) for key, name in (config.drawing.columns() if config.drawing else {}).items()]
-    roles = roles.also_reading(read)
+    roles = replace(roles.also_reading(read), design=replace(roles.design, reports_levels=config.has_draws))
     if config.assessment.path:
         test = Table.from_file(config.assessment.path, config.data.read, "assessment.path")
         table, test_from = Stacked(table, test, roles), len(table)
