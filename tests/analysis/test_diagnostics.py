@@ -98,7 +98,7 @@ def test_segments_are_the_held_out_rows_of_each_level():
     names = ["f1", "log_loss"]
     result = run(frame, "logistic", target="label", metrics=names, weights="w", diagnostics={"segments": ["kind", "z"]})
     frame = frame.assign(p=predictions(result).squeeze(), y=frame.label == "yes")
-    parts = [*frame.groupby("kind", dropna=False), *frame.groupby(pd.qcut(frame.z, 4), observed=True)]
+    parts = [*frame.groupby(frame.kind.fillna("missing")), *frame.groupby(pd.qcut(frame.z, 4), observed=True)]
     expected = [
         score(rows.y, said, sample_weight=rows.w)
         for _, rows in parts

@@ -5,7 +5,6 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.signal import lfilter
@@ -14,7 +13,6 @@ from statsmodels.tsa.ar_model import AutoReg
 from support import config
 
 import resample_pipeline as rp
-from resample_pipeline.cli import commands
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ENDS = ["prediction_low", "prediction_high"]
@@ -91,12 +89,12 @@ def test_too_few_errors_give_no_interval():
         assert fitted(months(32), scheme="time_series").forecast(6).prediction_low.notna().sum() == 3
 
 
-def test_the_command_needs_no_file(tmp_path):
+def test_the_command_needs_no_file(tmp_path, cli):
     (frame := months()).to_csv(path := tmp_path / "sales.csv", index=False)
     given = config("linear", YEARS, **AR2) | {"plots": {"show": []}}
     rp.run(given, f"data.path={path}", out=tmp_path / "out")
-    shown = CliRunner().invoke(commands, ["predict", str(tmp_path / "out"), f"data.path={path}", "--steps", "2"])
-    ahead = pd.read_csv(io.StringIO(shown.stdout))
+    shown = cli("predict", tmp_path / "out", f"data.path={path}", "--steps", "2")
+    ahead = pd.read_csv(io.StringIO(shown.out))
     assert ahead.month.tolist() == ["2020-03-01", "2020-04-01"]
     assert_allclose(ahead.prediction, autoreg(frame.y, 62, 2))
 

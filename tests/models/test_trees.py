@@ -87,6 +87,7 @@ def test_many_rare_levels_are_used_only_where_they_matter(effect, error):
 
 @pytest.mark.parametrize("target", ["y", "label", "trio"])
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.needs("scikit-learn>=1.8")  # before that, its own tree depends on the order of rows with missing values
 @settings(max_examples=1, deadline=None, derandomize=True)
 @given(st.integers(0, 1000))
 def test_names_change_nothing_nor_does_row_order_where_nothing_is_random(name, target, seed):
