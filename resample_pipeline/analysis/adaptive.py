@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resample_pipeline.analysis.error_intervals import SIGNS, critical, student, wilson
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Array, Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.metrics.base import Metric
@@ -16,6 +16,7 @@ from resample_pipeline.metrics.curve import Curve
 
 LEAST_BLOCKS = 4
 OVERLAP = 4  # set by benchmarks/coverage/forecasts.py
+Sums = tuple[Floats, Floats]  # (candidates, units), and the units' sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,34 +38,44 @@ class Jackknife:
             ways.append(_by_label(sums, weights, dependence.groups))
         if dependence.times is not None:
             ways.append(_by_block(*_by_label(sums, weights, dependence.times)))
+        return cls._larger(ways, len(weights))
+
+    @classmethod
+    def of_sums(cls, by_time: Sums, by_group: Sums | None, rows: int) -> "Jackknife":
+        """The same from each unit's centred sum and its size, which may differ from one candidate to the next."""
+        return cls._larger([*([by_group] if by_group else []), _by_block(*by_time)], rows)
+
+    @classmethod
+    def _larger(cls, ways: list[Sums], rows: int) -> "Jackknife":
         first, last = (figures := [_jackknife(*way) for way in ways])[0], figures[-1]
         variance, df, units = np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
-        return cls(variance, df, units, len(weights))
+        return cls(variance, df, units, rows)
 
 
-def overlap_inflation(steps: float, origins: Ints, series: int) -> float:
-    """By how much blocks of times understate the variance of forecasts that overlap, `steps` ahead of `origins`.
+def overlap_inflation(steps: Array | float, counts: Array | int, origins: Ints, series: int) -> Floats:
+    """By how much blocks understate the variance of forecasts that overlap: `counts` of them, `steps` ahead.
 
-    Neighbouring blocks then share errors, as their fits share rows. Several series dilute that.
+    Neighbouring blocks then share errors. Several series dilute that. `origins` are the distinct ones.
     """
-    distinct = np.flatnonzero(np.bincount(origins))
-    stride = np.ptp(distinct) / (len(distinct) - 1) if len(distinct) > 1 else np.inf
-    return float(1 + OVERLAP * max(steps / stride - 1, 0) / len(distinct) / series)
+    stride = np.ptp(origins) / (len(origins) - 1) if len(origins) > 1 else np.inf
+    return np.asarray(1 + OVERLAP * np.maximum(steps / stride - 1, 0) / counts / series)
 
 
-def _by_label(sums: Floats, weights: Floats, labels: Ints) -> tuple[Floats, Floats]:
+def _by_label(sums: Floats, weights: Floats, labels: Ints) -> Sums:
     return np.array([np.bincount(labels, row) for row in sums]), np.bincount(labels, weights).astype(float)
 
 
-def _by_block(sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+def _by_block(sums: Floats, sizes: Floats) -> Sums:
     """Joins times into blocks long enough to pass for independent. A candidate with fewer blocks ends in empty ones."""
-    times = len(sizes)
+    sizes = np.broadcast_to(sizes, sums.shape)
+    times = sums.shape[1] - (sizes[:, ::-1] > 0).argmax(axis=1)
     persistence = np.nan_to_num(np.vecdot(sums[:, 1:], sums[:, :-1]) / np.vecdot(sums, sums)).clip(0)
     df = np.minimum(0.4 * times ** (2 / 3), times * (1 - persistence) / (4 * (1 + persistence)))
     blocks = np.minimum(np.maximum(1 + df.astype(int), LEAST_BLOCKS), times)
-    edges = np.minimum(np.arange(blocks.max() + 1) * times // blocks[:, None], times)
-    running = np.pad(sums, [(0, 0), (1, 0)]).cumsum(axis=1)
-    return np.diff(np.take_along_axis(running, edges, axis=1)), np.diff(np.append(0, sizes.cumsum())[edges])
+    edges = np.minimum(np.arange(blocks.max() + 1) * times[:, None] // blocks[:, None], times[:, None])
+    running = np.pad([sums, sizes], [(0, 0), (0, 0), (1, 0)]).cumsum(axis=2)
+    sums, sizes = np.diff(np.take_along_axis(running, edges[None], axis=2))
+    return sums, sizes
 
 
 def _jackknife(sums: Floats, sizes: Floats) -> Floats:

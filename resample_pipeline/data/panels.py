@@ -67,7 +67,9 @@ class Calendars:
         steps = np.empty(len(rows))
         for calendar, chosen in self._parts(rows):
             order, series, times = _sorted(rows[chosen] if self.others else rows)
-            steps[np.flatnonzero(chosen)[order]] = calendar.count(series, times)
+            shared = _common_times(series, times)
+            counts = calendar.count(series, times) if shared is None else calendar.count(series[: len(shared)], shared)
+            steps[np.flatnonzero(chosen)[order]] = np.resize(counts, len(times))
         return steps
 
     def later(self, rows: pd.DataFrame, bases: Ints, steps: Ints) -> Floats:

@@ -40,10 +40,11 @@ class Series:
         """For each row, the latest value of the same season that its origin knows, or else the latest of any."""
         assert self.target is not None
         timeline, starts = self.timeline, paths.starts
-        seasons = self.seasons[timeline.series[starts]][paths.path]
-        back = seasons - paths.leads % seasons
-        values = timeline.carried(self.target, self.seasons).take(starts[paths.path] - back, mode="clip")
-        is_unknown = np.isnan(values) | (back > timeline.steps[starts][paths.path])
+        series = timeline.series[starts]
+        seasons = self.seasons[series][paths.path] if np.ptp(self.seasons) else int(self.seasons[0])
+        earlier = np.asarray(paths.slots - (paths.leads // seasons + 1) * seasons, np.intp)
+        values = timeline.carried(self.target, self.seasons).take(earlier, mode="clip")
+        is_unknown = np.isnan(values) | (earlier < timeline.runs.bounds[series][paths.path])
         return np.where(is_unknown, self.latest_values(paths)[paths.path], values) if is_unknown.any() else values
 
     def mean_changes(self, seasons: Ints) -> Floats:

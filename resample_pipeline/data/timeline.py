@@ -76,7 +76,11 @@ class Timeline:
 
     def first_from(self, series: Ints, times: Floats) -> Ints:
         """Each of these series' first slot at or after its time, or else the one past its end."""
-        return _pairs(self.series, self.times).searchsorted(_pairs(series, times))
+        return self._keys.searchsorted(_pairs(series, times))
+
+    @cached_property
+    def _keys(self) -> Array:
+        return _pairs(self.series, self.times)
 
     def by_slot(self, values: Values) -> Values:
         return taken(values, self.rows)

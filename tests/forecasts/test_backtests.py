@@ -44,6 +44,16 @@ def test_each_origin_gives_statsmodels_forecast(fast):
     assert_allclose(column(result.horizons, "value"), abs(expected - y[38:].to_numpy().reshape(4, 6)).mean(axis=0))
 
 
+@pytest.mark.parametrize("metric", ["mae", "r2"])
+def test_the_first_step_is_a_backtest_of_one_step(metric):
+    frame = pd.concat([months(seed=shop).assign(shop=shop) for shop in range(5)])
+    keys = {"metrics": [metric], "weights": "x", "group": "shop", **AR2}
+    (one,), (first, *_) = (run(frame, "linear", YEARS | {"horizon": h, "step": 1}, **keys).horizons for h in (1, 4))
+    whole = run(frame, "linear", YEARS | {"horizon": 1}, **keys).curve[0]
+    assert [first.value, first.se, first.value] == pytest.approx([one.value, one.se, whole.value])
+    assert [first.ci_low, first.ci_high] == pytest.approx([one.ci_low, one.ci_high])
+
+
 def test_a_gap_is_forecast_through():
     y = (frame := months()).y
     result = run(frame, "linear", YEARS | {"gap": 3, "horizon": 3, "step": 6}, **AR2)

@@ -60,7 +60,8 @@ def _adaptive(plan: Validation, measured: CrossValidation, errors: Errors) -> In
     data, origins = plan.problem.data, measured.first.origins
     if origins is not None and data.times is not None:
         steps = data.times[measured.first.rows].mean() - origins.mean() + 1
-        adaptive = adaptive.inflated(overlap_inflation(steps, origins, data.group_count))
+        distinct = np.flatnonzero(np.bincount(origins))
+        adaptive = adaptive.inflated(overlap_inflation(steps, len(distinct), distinct, data.group_count))
     return Intervals(errors, adaptive.ends(errors.loss, plan.interval.level), ["adaptive"] * len(errors.loss), adaptive)
 
 
