@@ -51,10 +51,11 @@ def test_a_sweep_gives_each_subset_its_own_rows():
     assert [result.data.rows for result in results.runs] == [30, 90]
 
 
-def test_a_lag_reaches_rows_outside_the_subset():
-    series = pd.DataFrame({"t": range(40), "y": np.random.default_rng(0).normal(size=40), "fold": np.arange(40) % 2})
-    data = {"formula": "y ~ lag(y, 1)", "time": "t", "where": "t >= 10"}
-    assert rp.run(config(resampling="kfold") | {"data": data}, data=series).runs[0].data.rows == 30
+def test_a_subset_picks_one_series_for_lags():
+    both = pd.DataFrame({"t": np.arange(40) % 20, "shop": np.arange(40) // 20, "y": FRAME.y[:40]})
+    data = {"formula": "y ~ lag(y, 1)", "time": "t", "where": "shop == 1"}
+    expected = np.polyfit(both.y[20:-1], both.y[21:], 1)[::-1]
+    assert column(run(both, "linear", "kfold", data=data).estimates, "estimate") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
