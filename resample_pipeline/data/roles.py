@@ -70,7 +70,7 @@ class Roles:
     def derived(self) -> dict[str, Lag | DatePart]:
         """The features that follow from a series' times and earlier values. A trend is the time's lag 0."""
         time = self.settings.time
-        trend = {time: Lag(time, 0)} if time and time not in self.levels else {}
+        trend = {time: Lag(time, 0)} if time and self.feature_kind(time) == "times" else {}
         return {**self.lags, **self.date_parts, **trend}
 
     def source_columns(self) -> list[str]:

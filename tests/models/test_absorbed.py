@@ -168,7 +168,10 @@ def test_a_binary_target_is_a_linear_probability_and_a_statistic_reads_an_absorb
 
 def test_forecasts_are_fed_back_as_with_dummies():
     frame, roles = panel(6, 20).query("firm > 1"), {"group": "firm", "time": "year"}
-    models = [{"formula": "y ~ lag(y, 1)", "absorb": "firm"}, {"formula": "y ~ lag(y, 1) + C(firm)"}]
+    models = [
+        {"formula": "y ~ lag(y, 1)", "absorb": ["firm", "year"]},
+        {"formula": "y ~ lag(y, 1) + C(firm) + C(year)"},
+    ]
     scheme = {"name": "time_series", "horizon": 3}
     swept, dummies = (run(frame, "linear", scheme, data=data | roles) for data in models)
     assert column(swept.curve, "value") == pytest.approx(column(dummies.curve, "value"))
