@@ -1,14 +1,17 @@
 """Stored runs, paired from their held-out losses."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from resample_pipeline.actions.recorded import differing_keys
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.out_folder import OutFolder
+from resample_pipeline.output.provenance import read_provenance
 from resample_pipeline.results import Result, Run
 from resample_pipeline.tracking.entries import flattened
 from resample_pipeline.tracking.lookup import find_results
@@ -46,7 +49,10 @@ def write_comparison(results: Result, out: Path) -> None:
     folder = OutFolder(out, [])
     folder.check([(run.label, run.config) for run in results.runs])
     try:
-        folder.write(results)
+        with TemporaryDirectory() as record:  # the versions are those that computed the first run, and not today's
+            facts = read_provenance(sources[0] if sources else Path(record))
+            Path(record, "provenance.json").write_text(json.dumps(facts, indent=1), encoding="utf-8")
+            folder.write(replace(results, folder=Path(record)))
     except OSError as error:
         raise ResampleError(f"--out: {error}.") from None
 

@@ -18,6 +18,10 @@ def question(results: Result) -> str:
     named = listed(features) if len(features) <= words.MOST_NAMED_FEATURES else counted(len(features), "feature")
     if len({tuple(features_of([run])) for run in runs}) > 1:
         named = f"subsets of {named}"
+    if formulas := {run.config["data"]["formula"] for run in runs} - {None}:
+        named = (
+            f"the terms of {len(formulas)} formulas" if len(formulas) > 1 else min(formulas).partition("~")[2].strip()
+        )
     named = named or "no feature"
     if any(run.curve for run in runs) or (targets and not any(run.drawing for run in runs)):
         asked = f"How well can {targets} be predicted from {named}"

@@ -20,6 +20,7 @@ import resample_pipeline as rp
 from resample_pipeline.output.paper import latex, markup
 from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.paper.table import Cell, Heading, Panel, Row, Table, decimal
+from resample_pipeline.output.provenance import read_provenance
 
 FORMULAS = ["y ~ x", "y ~ x + z + kind"]
 CLUSTERED = {"name": "pseudo_bayes", "covariance": "cr1", "draws": 20_000}
@@ -112,6 +113,7 @@ def test_a_sweep_over_formulas_shows_the_table_with_short_labels(folder, cli, re
     assert done.out.startswith(("The estimates of x: (1) ", "Best: ("))
     assert "formula=" not in done.out + report.partition("<h2>Reproduce")[0]
     assert ["term", "(1)", "(2)"] in Cells(report).rows
+    assert "the terms of 2 formulas" in report
     assert not Path("out/boundary.png").exists()
 
 
@@ -132,7 +134,7 @@ def test_classical_errors_are_shown_only_where_they_hold():
     assert plain.panels[0].rows[1].cells == [Cell(f"({smf.ols('y ~ x', frame).fit().bse['x']:.3f})")]
     assert "parentheses: classical" in plain.note
     assert [(row.name, row.cells[0].stars) for row in grouped.panels[0].rows] == [("x", ""), ("Intercept", "")]
-    assert "Standard errors" not in grouped.note
+    assert "Standard errors: none" in grouped.note
 
 
 def shown(*arguments, **sections):
@@ -185,6 +187,7 @@ def test_a_result_of_the_first_release_gets_a_table(tmp_path, cli):
     stored = shutil.copytree(Path(__file__).parents[1] / "released" / "result", tmp_path / "stored")
     assert "Choose another folder" in cli("compare", stored, "--out", stored).err
     assert cli("compare", stored, "--out", tmp_path / "out").status == 0
+    assert read_provenance(tmp_path / "out") == read_provenance(stored)
     rows = Cells((tmp_path / "out" / "table.html").read_text(encoding="utf-8")).rows
     estimates = pd.read_csv(stored / "1-linear" / "estimates.csv", index_col="term")
     assert rows[0] == ["", "(1)linear", "(2)polynomial degree=2"]
@@ -209,7 +212,7 @@ def test_a_name_stays_text_in_html_and_markdown(name):
 def test_a_name_stays_text_in_latex(tmp_path, preamble):
     native = [letter for letter in map(chr, range(32, 0x2100)) if latex.NATIVE.match(letter)]
     others = ["β ≤ 2", "año", "ząb 年", "a\nb", "".join([*native, *latex.ESCAPES])]
-    words, _ = printed(latex.as_latex(named(*NAMES, *others)), tmp_path, preamble)
+    words, _ = printed(latex.as_latex(named(others[-1][-20:] + "年", *NAMES, *others)), tmp_path, preamble)
     # In TeX's own fonts an underscore is a rule, and ~ and ^ are accents.
     squeezed = re.sub(r"[\s_]", "", words).translate(str.maketrans("˜ˆ‘", "~^`"))
     for name in [*NAMES, "β ≤ 2", "año", "zab [U+5E74]"]:

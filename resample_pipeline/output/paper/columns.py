@@ -23,6 +23,7 @@ FIT = {
 }
 BRACKETED = ("ratio", "prediction", "statistic")  # the kinds that are shown with an interval
 STARRED = ("coefficient", "effect", "ratio")  # the others, such as a mean, need have no null to test
+NO_ERRORS = "none, as classical ones do not hold here (set uncertainty=bootstrap)"
 BLANK = Cell()
 ROUNDING = 1e-9  # of a standard error: an estimate under that is 0
 
@@ -52,9 +53,7 @@ class Column:
         for row in self.estimates:
             if place := self._place(row):
                 panel, name = place
-                panels[panel][name] = self._entry(
-                    row,
-                )
+                panels[panel][name] = self._entry(row)
         return panels
 
     def _place(self, row: Estimate) -> tuple[str, str] | None:
@@ -143,6 +142,7 @@ class Column:
             "Outcome": self.outcome,
             "Model": words.model_name(run),
             "Sample": data.get("where"),
+            "Missing values": f"{run.data.filled:,} filled" if run.data.filled else "",
             "Weights": data["weights"],
             "Exposure": data.get("exposure"),
             **self._errors(),
@@ -154,7 +154,8 @@ class Column:
         errors, p_values = zip(*map(self._se_and_p, self.estimates), strict=True)
         drawing = re.sub(r" × ([\d,]+)$", r", \1 draws", self.run.drawing or "")
         if all(se is None for se in errors):
-            return {"p-values in brackets": drawing} if any(p is not None for p in p_values) else {}
+            is_test = any(p is not None for p in p_values)
+            return {"p-values in brackets": drawing} if is_test else {"Standard errors": "" if drawing else NO_ERRORS}
         if self._covariance.startswith("cr") and self._data["group"]:
             drawing += f", clustered by {self._data['group']}"
         return {"Standard errors in parentheses": "classical" if self._is_classical else drawing}

@@ -10,11 +10,15 @@ SPECIFICATION = ("formula", "features", "target", "absorb", "where")
 SEEN_IN_THE_ROWS = re.compile(r"\b(formula|features|exclude|absorb)=")
 
 
+def has_coefficients(run: Run) -> bool:
+    return bool(run.fits) and any(row.kind == "coefficient" for row in run.estimates)
+
+
 def compares_specifications(results: Result) -> bool:
     """Whether this is a sweep over formulas, or the like, that one table can show whole."""
     runs = [run for run in results.runs if not run.error]
     specifications = {repr([run.config["data"].get(key) for key in SPECIFICATION]) for run in runs}
-    return len(specifications) > 1 and len(runs) <= MOST_MODELS and all(run.fits for run in runs)
+    return len(specifications) > 1 and len(runs) <= MOST_MODELS and all(map(has_coefficients, runs))
 
 
 def as_shown(results: Result) -> Result:

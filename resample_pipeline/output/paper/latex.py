@@ -13,9 +13,8 @@ MOST_LETTERS, MOST_LINES = 100, 34  # of one float: a larger table continues in 
 NAME_WIDTH, HEADING_WIDTH = 32, 14  # in letters, past which they wrap
 SIZES = ((66, ""), (76, r"\small"), (84, r"\footnotesize"))  # how many letters fit across an article's page
 RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
-FOREIGN = (
-    r"\providecommand{\foreign}[2]{\ifdefined\Umathchar#1\else#2\fi}% pdfLaTeX lacks these letters; XeLaTeX may not"
-)
+# Letters that pdfLaTeX lacks are kept for the engines that know Unicode.
+FOREIGN = r"\providecommand{\lettersor}[2]{\ifdefined\Umathchar#1\else#2\fi}"
 GREEK = dict(
     zip(
         "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
@@ -53,7 +52,7 @@ def escaped(text: str) -> str:
     text = unicodedata.normalize("NFC", printable(text))
     for is_known, letters in groupby(text, lambda letter: letter in ESCAPES or bool(NATIVE.match(letter))):
         run = "".join(letters)
-        parts.append(run.translate(str.maketrans(ESCAPES)) if is_known else rf"\foreign{{{run}}}{{{_stand_in(run)}}}")
+        parts.append(run.translate(str.maketrans(ESCAPES)) if is_known else rf"\lettersor{{{run}}}{{{_stand_in(run)}}}")
     # Two hyphens would be one dash, and a [ or * that starts a line would belong to the \\ before it.
     return re.sub(r"(?<=-)(?=-)|(?<=')(?=')|^(?=\s*[\[*])", "{}", "".join(parts))
 
@@ -112,7 +111,7 @@ def _float(table: Table, lines: list[Row | str], *, is_first: bool) -> str:
         r"\end{tabular}",
         rf"\par\smallskip\parbox{{0.9\linewidth}}{{\footnotesize {escaped(table.note)}}}",
     ]
-    definitions = [RULES, FOREIGN] if any(r"\foreign" in line for line in content) else [RULES]
+    definitions = [RULES, FOREIGN] if any(r"\lettersor" in line for line in content) else [RULES]
     return "\n".join([r"\begin{table}[htbp]", *definitions, r"\centering", *content, "\\end{table}\n"])
 
 
