@@ -34,6 +34,7 @@ class DataSummary:
     groups: int | None = None
     copies: int = 0  # rows that count as one unit with an earlier row
     filled: int = 0  # missing values of the features
+    is_lagged: bool = False  # whether the target's own past is among them
     strata: int | None = None
     absorbed: dict[str, int] = field(default_factory=dict)  # the columns of data.absorb, with their numbers of levels
 

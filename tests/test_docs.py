@@ -17,7 +17,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 RUNNABLE = [
-    page for page in PAGES if page.stem in ("first-steps", "models", "methods", "architecture", "decide", "effects")
+    page
+    for page in PAGES
+    if page.stem in ("first-steps", "models", "methods", "architecture", "decide", "forecast", "effects")
 ]
 
 

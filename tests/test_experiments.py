@@ -7,6 +7,7 @@ from resample_pipeline.config.catalogue import Catalogue
 from resample_pipeline.output.plots import save_pictures
 
 PICTURES = {
+    "airline_forecast": {"forecast", "horizons", "curve"},
     "auto_bootstrap": {"draws", "fan", "coefficients"},
     "auto_polynomial": {"curve", "fit", "splits"},
     "auto_table": {"table", "fit"},
@@ -35,6 +36,7 @@ def is_u_shaped(values):
 
 
 LESSONS = {
+    "airline_forecast": lambda runs: runs[0].horizons[0].value < runs[0].horizons[11].value < runs[0].naive[0].value,
     "bias_variance": lambda runs: is_u_shaped([row.true_error for row in runs[0].study]),
     "cv_bias_variance": lambda runs: runs[0].study[0].estimate_sd > runs[-1].study[0].estimate_sd,
     "cv_versus_truth": lambda runs: runs[0].selected.params["df"] < runs[-1].selected.params["df"],

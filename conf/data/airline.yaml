@@ -1,3 +1,2 @@
 # 144 months of international airline passengers, in thousands (Box and Jenkins)
 name: airline
-time: month

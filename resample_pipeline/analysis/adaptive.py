@@ -15,6 +15,7 @@ from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 
 LEAST_BLOCKS = 4
+LEAST_SERIES = 10  # where times are held out: fewer are no sample of series, but just the ones to forecast
 OVERLAP = 4  # set by benchmarks/coverage/forecasts.py
 Sums = tuple[Floats, Floats]  # (candidates, units), and the units' sizes
 
@@ -34,7 +35,7 @@ class Jackknife:
         sums = losses - (losses @ weights / weights.sum())[:, None]
         sums *= weights
         ways = [(sums, weights)] if dependence.groups is None and dependence.times is None else []
-        if dependence.groups is not None:
+        if dependence.groups is not None and (not dependence.is_ordered or dependence.groups.max() + 1 >= LEAST_SERIES):
             ways.append(_by_label(sums, weights, dependence.groups))
         if dependence.times is not None:
             ways.append(_by_block(*_by_label(sums, weights, dependence.times)))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.analysis.adaptive import Adaptive, Jackknife, Sums, overlap_inflation
+from resample_pipeline.analysis.adaptive import LEAST_SERIES, Adaptive, Jackknife, Sums, overlap_inflation
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import HeldOut
@@ -56,7 +56,9 @@ class ByStep:
 
         data, distinct = self.forecasts.data, np.flatnonzero(np.bincount(origins))
         by_origin = sums_by(_places(distinct)[origins], len(distinct))
-        by_group = None if data.groups is None else sums_by(data.groups[self.forecasts.rows], data.group_count)
+        by_group = None
+        if data.groups is not None and data.group_count >= LEAST_SERIES:
+            by_group = sums_by(data.groups[self.forecasts.rows], data.group_count)
         jackknife = Jackknife.of_sums(by_origin, by_group, len(origins))
         inflation = overlap_inflation(self.steps, np.count_nonzero(by_origin[1], axis=1), distinct, data.group_count)
         return means, Adaptive(metric, jackknife, np.full(len(self.steps), np.nan), 1).inflated(inflation)

@@ -19,6 +19,7 @@ BUILT_IN = {
     "titanic": ("Survived", ["Class", "Sex", "Age"]),
     "airline": ("passengers", []),
 }
+BUILT_IN_TIMES = {"airline": "month"}
 
 
 class DataSettings(Settings):
@@ -56,6 +57,8 @@ class DataSettings(Settings):
         if name not in BUILT_IN:
             raise ValueError(f'no built-in set "{name}". {suggest(name, BUILT_IN)} For a file, set data.path.')
         target, features = BUILT_IN[name]
+        if name in BUILT_IN_TIMES:
+            given = {"time": BUILT_IN_TIMES[name]} | given
         if given.get("formula") or given.get("target", target) != target:
             return given
         return {"target": target, "features": None if given.get("exclude") else features} | given

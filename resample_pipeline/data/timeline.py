@@ -43,6 +43,10 @@ class Timeline:
         np.maximum.at(last, series, steps)
         if (last - first).sum() > MOST_SLOTS_A_ROW * len(rows) + ANY_SLOTS:
             raise ResampleError(f"{subject} lies millions of steps from the others. Look for a mistyped one.")
+        if ahead * len(labels) > ANY_SLOTS:
+            raise ResampleError(
+                f"--steps: {ahead:,} steps of {len(labels):,} series are past the limit of {ANY_SLOTS:,} rows."
+            )
         runs = Segments((last - first).astype(np.intp) + 1 + ahead)
         filled = runs.bounds[series] + (steps - first[series]).astype(np.intp)
         slots, times = np.full(size, -1), np.full(runs.bounds[-1], np.nan)

@@ -1,6 +1,7 @@
 """Rows that lie several steps ahead, whose features depend on the model's own forecasts."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,20 +24,16 @@ class Ahead:
     def __len__(self) -> int:
         return len(self.paths.path)
 
-    def by_fits(self, fits: Predictor, candidates: int) -> Floats:
+    def by_fits(self, fits: Predictor, candidates: int, class_axis: tuple[int, ...]) -> Floats:
         """(candidates, rows), and then classes. Each candidate is fed its own forecasts."""
 
         def predict(columns: Columns, chosen: Ints) -> Floats:
             features = self._features(columns, chosen, candidates)
-            defined = np.flatnonzero(features.is_finite())
-            if len(defined) == len(features):
-                crossed = fits(features)
-            else:  # an estimator may refuse the other rows
-                some = fits(features.take(defined)) if len(defined) else fits(_blank(features))[:, :0]
-                crossed = np.full((candidates, len(features), *some.shape[2:]), np.nan)
-                crossed[:, defined] = some
+            crossed = np.full((candidates, len(features), *class_axis), np.nan)
+            if len(defined := np.flatnonzero(features.is_finite())):  # an estimator may refuse the other rows
+                crossed[:, defined] = fits(features.take(defined))
             each = np.arange(candidates)
-            return crossed.reshape(candidates, candidates, len(chosen), *crossed.shape[2:])[each, each]
+            return crossed.reshape(candidates, candidates, len(chosen), *class_axis)[each, each]
 
         return self.feedback.forecast(self.paths, predict, candidates)
 
@@ -46,16 +43,16 @@ class Ahead:
         if coefficients is None:
             return None
         candidates, of_path = coefficients.shape[1], splits.held_out.segments.owners[self.paths.rows]
-        by_feature, gathered = np.ascontiguousarray(coefficients.T), dict[tuple[int, int], Floats]()
+        by_feature = np.ascontiguousarray(coefficients.T)
+
+        @lru_cache(1)  # the same paths go on from step to step
+        def of_paths(chosen: bytes) -> Floats:
+            return by_feature.take(of_path[np.frombuffer(chosen, np.intp)], axis=2).reshape(len(by_feature), -1)
 
         def predict(columns: Columns, chosen: Ints) -> Floats:
-            features = self._features(columns, chosen, candidates)
-            if (key := (chosen[0], len(chosen))) not in gathered:
-                gathered.clear()
-                gathered[key] = by_feature.take(of_path[chosen], axis=2).reshape(len(by_feature), -1)
-            intercepts, slopes = gathered[key][0], gathered[key][1:]
-            predictions = features.plus_offset(intercepts + np.einsum("pn,pn->n", slopes, features.x.T))
-            return predictions.reshape(candidates, -1)
+            features, theta = self._features(columns, chosen, candidates), of_paths(chosen.tobytes())
+            predictions = theta[0] + np.einsum("pn,pn->n", theta[1:], features.x.T)
+            return features.plus_offset(predictions).reshape(candidates, -1)
 
         return self.feedback.forecast(self.paths, predict, candidates)
 
@@ -71,10 +68,3 @@ def ahead_of(data: Dataset, splits: Splits, encoder: Encoder) -> Ahead | None:
     rows = splits.held_out.flat
     paths = data.paths(rows, splits.origins.flat)
     return Ahead(data.feedback, paths, encoder, take(data.groups, rows)) if data.feedback.is_needed(paths) else None
-
-
-def _blank(features: Features) -> Features:
-    """One row that any fit can predict."""
-    row = features.take(np.zeros(1, np.intp))
-    row.x[:] = 0
-    return row

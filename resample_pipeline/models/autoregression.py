@@ -18,7 +18,7 @@ from resample_pipeline.models.linear import Linear
 from resample_pipeline.models.numerics.expansions import Powers
 from resample_pipeline.settings import Settings
 
-USUAL_LAGS, LONGEST_SEASON, TIMES_A_LAG = 10, 60, 4
+USUAL_LAGS, PAST_A_SEASON, LONGEST_SEASON, TIMES_A_LAG = 10, 6, 60, 4
 
 
 class Order(Settings):
@@ -44,7 +44,7 @@ class Autoregression(Linear):
         else:  # a little past one season, as far as the series allow
             timeline = timeline_of(table, roles.settings, user)
             season = int(seasons_of(table, roles.settings, timeline).max())
-            wanted = max(USUAL_LAGS, season + 2 if season <= LONGEST_SEASON else 0)
+            wanted = max(USUAL_LAGS, season + PAST_A_SEASON if 1 < season <= LONGEST_SEASON else 0)
             longest = int(np.clip(np.median(timeline.runs.sizes) // TIMES_A_LAG, 1, wanted))
         design, lags = roles.design, dict[str, Lag]()
         present = [[factor.root for factor in term] for term in design.terms]

@@ -41,7 +41,7 @@ class Fits:
     def __call__(self, new: Features | Ahead) -> Floats:
         """(candidates, rows), and then classes. NaN for a candidate in `unfit`."""
         if isinstance(new, Ahead):
-            return new.by_fits(self, len(self.candidates))
+            return new.by_fits(self, len(self.candidates), self.class_axis)
         predictions = np.full((len(self.candidates), len(new), *self.class_axis), np.nan)
         places = {candidate: place for place, candidate in enumerate(self.candidates)}
         for candidates, predictor in self.predictors:

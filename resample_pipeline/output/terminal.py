@@ -97,6 +97,8 @@ def show_next_steps(results: Result, store_option: str) -> None:
     steps = {"ui": "curves, reports and comparisons", f"reproduce {run}": "run it afresh and check the numbers"}
     if results.best or (len(results.runs) == 1 and results.runs[0].selected):
         steps[f"predict {run} FILE"] = "apply the selected model to new rows"
+        if results.runs[0].naive:
+            steps[f"predict {run} --steps 12"] = "forecast every series"
     width = max(map(len, steps)) + len(store_option)
     for command, purpose in steps.items():
         say(f"  resample-pipeline {command + store_option:{width}}  {purpose}", "dim", aside=True)

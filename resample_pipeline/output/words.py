@@ -158,6 +158,7 @@ def setting(run: Run) -> str:
     data, summary = run.config["data"], run.data
     features = data["features"] or []
     named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
+    named = " and ".join(filter(None, ["its past" if summary.is_lagged else "", named]))
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
     is_meant = summary.positive and (
         data["positive"] or run.config["at"] or (run.config.get("effects") and len(summary.classes) == 2)

@@ -41,6 +41,7 @@ class Problem:
             strata=None if data.strata is None else int(data.strata.max()) + 1,
             absorbed={name: len(pd.unique(data.columns[name])) for name in data.design.absorbed},
             filled=sum(data.missing_counts.values()),
+            is_lagged=data.latest_lag is not None,
         )
 
     def key_columns(self) -> dict[str, Cells]:

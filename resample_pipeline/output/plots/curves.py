@@ -173,7 +173,8 @@ def _line(axes: Axes, run: Run, tint: str, name: str, company: int, *, is_sweep:
         if points[0].truth is not None:
             axes.plot(x, column(points, "truth"), color=INK, lw=1.4, ls=DOTTED, label="true error", zorder=4)
         if is_alone:
-            axes.plot(x, column(points, "train"), color=GREY, lw=1.2, ls="--", label="training")
+            if np.isfinite(training := column(points, "train")).any():
+                axes.plot(x, training, color=GREY, lw=1.2, ls="--", label="training")
             _replicates(axes, run, points, x, shade)
 
 
