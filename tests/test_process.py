@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -130,3 +132,12 @@ def test_ctrl_c_in_python_reaches_the_threads():
     with pytest.raises(KeyboardInterrupt):
         list(Pool(2).map(work, [Task((True,), 0.5), Task((False,), 0.5)]))
     assert stopped.wait(60)
+
+
+def test_a_reader_that_leaves_early_costs_no_result(folder):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "resample_pipeline", "run", "small.yaml", "tracking=off", "--out", "out"]
+    with os.fdopen(writing, "w") as pipe:
+        assert subprocess.run(command, stdout=pipe, stderr=pipe).returncode == 0
+    assert (folder / "out" / "result.json").exists()

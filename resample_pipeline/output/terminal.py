@@ -1,5 +1,6 @@
 """Results on standard output; warnings, progress and hints on standard error."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,13 +23,20 @@ MOST_CANDIDATES = 12
 PATIENCE_SECONDS = 1.0
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that has had enough, as `head` may, must not end the command before its results are kept."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def _text(cell: str, style: str = "") -> Text:
     """Users' text stays text: no markup, and no escape codes."""
     return Text(printable(cell), style)
 
 
 def say(sentence: str, style: str = "", *, aside: bool = False) -> None:
-    console = Console(stderr=aside)
+    console = _Console(stderr=aside)
     console.print(_text(sentence, style), soft_wrap=not console.is_terminal)
 
 
@@ -45,7 +53,7 @@ def show_sheet(sheet: Sheet) -> None:
             *map(_text, row), style="bold green" if k in sheet.strong else None, end_section=k + 1 in sheet.breaks
         )
     say("")
-    Console(width=10_000).print(table)  # a number is never cut to fit the window
+    _Console(width=10_000).print(table)  # a number is never cut to fit the window
     if sheet.caption:
         say(sheet.caption, "dim")
 
