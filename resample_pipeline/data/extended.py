@@ -26,30 +26,17 @@ class Extended:
     def of(cls, histories: Iterable[History], ends: History | None, table: Table | None, ahead: int = 0) -> Self:
         """A table need not have the lagged columns. Where it has a value, that comes before the run's."""
         by_length = sorted(histories, key=lambda history: len(history.rows))
-        pasts = [*{history.lag.column: history for history in by_length}.values(), *([ends] if ends else [])]
-        first, size = pasts[0], 0 if table is None else len(table)
-        parts, calendars = [past.rows for past in pasts], first.calendars
-        given = [np.full(size, np.nan)] * len(pasts)
-        if table is not None:
-            new = keys(partial(first.reader.read, table, key="predict"), first.time, first.group)
-            check_distinct(new, "predict: a lag", first.time, table)
-            given = [_given(past, table) for past in pasts]
-            calendars = calendars.meeting(new[~np.isnan(np.array(given)[:, new.index]).all(axis=0)])
-            parts.append(new)
-        count = sum(len(past.rows) for past in pasts)
-        rows = pd.concat([part[["series", "time"]] for part in parts], ignore_index=True)
-        rows.index = pd.Index(np.append(np.arange(count), count + parts[-1].index[: len(rows) - count]).astype(np.intp))
-        whole = Timeline.of(rows, count + size, calendars, f'predict: a new "{first.time}"', ahead)
-        *earlier, later = np.split(whole.slots, np.cumsum([len(past.rows) for past in pasts]))
-        timeline, columns = replace(whole, slots=later), []
-        for past, slots, values in zip(pasts, earlier, given, strict=True):
-            column = np.full(len(timeline), np.nan)
-            column[slots] = past.rows["value"]
-            columns.append(np.where(np.isnan(newer := taken(values, timeline.rows)), column, newer))
+        longest = {history.lag.column: history for history in by_length}
+        pasts = [*longest.values(), *([ends] if ends else [])]
+        given = [_given(past, table) for past in pasts]
+        timeline, slots = _timeline(pasts, table, np.asarray(~np.isnan(given).all(axis=0)), ahead)
+        columns = []
+        for past, its_slots, values in zip(pasts, slots, given, strict=True):
+            column, newer = np.full(len(timeline), np.nan), taken(values, timeline.rows)
+            column[its_slots] = past.rows["value"]
+            columns.append(np.where(np.isnan(newer), column, newer))
         is_observed = ~np.isnan(columns.pop()) if ends else np.zeros(len(timeline), bool)
-        return cls(
-            timeline, {past.lag.column: column for past, column in zip(pasts, columns, strict=False)}, is_observed
-        )
+        return cls(timeline, dict(zip(longest, columns, strict=True)), is_observed)
 
     def lagged(self, lag: Lag) -> Floats:
         """By slot."""
@@ -61,8 +48,23 @@ class Extended:
         return self.timeline.latest(self.is_observed)[self.timeline.runs.bounds[1:] - 1]
 
 
-def _given(history: History, table: Table) -> Floats:
+def _given(history: History, table: Table | None) -> Floats:
     name = history.lag.column
-    if not table.has(name):
-        return np.full(len(table), np.nan)
+    if table is None or not table.has(name):
+        return np.full(0 if table is None else len(table), np.nan)
     return np.asarray(history.reader.read(table, name, "values", "predict"))
+
+
+def _timeline(pasts: list[History], table: Table | None, has_value: Mask, ahead: int) -> tuple[Timeline, list[Ints]]:
+    """With each history's slots. Those of the table's rows that have a value show any new holidays."""
+    first, calendars = pasts[0], pasts[0].calendars
+    rows = pd.concat([past.rows[["series", "time"]] for past in pasts], ignore_index=True)
+    size = len(rows) + len(has_value)
+    if table is not None:
+        new = keys(partial(first.reader.read, table, key="predict"), first.time, first.group)
+        check_distinct(new, "predict: a lag", first.time, table)
+        calendars = calendars.meeting(new[has_value[new.index]])
+        rows = pd.concat([rows, new.set_axis(len(rows) + new.index)])
+    whole = Timeline.of(rows, size, calendars, f'predict: a new "{first.time}"', ahead)
+    *earlier, later = np.split(whole.slots, np.cumsum([len(past.rows) for past in pasts]))
+    return replace(whole, slots=later), earlier

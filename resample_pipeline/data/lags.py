@@ -102,11 +102,15 @@ class History:
         reader = Reader.of(table, [*uses, (group, "levels")] if group else uses)
         return cls(lag, time, group, reader, calendars_of(table, settings), rows)
 
-    def latest(self) -> Self:
-        """Only the values that later times can need."""
-        rows = self.rows.dropna().sort_values("time")
-        kept = rows.groupby("series", observed=True).tail(self.lag.furthest * (SEASONS_KEPT if self.lag.season else 1))
-        return replace(self, rows=kept)
+    def latest(self, ends: "History | None" = None) -> Self:
+        """Only the values that times after the series' `ends`, or after its own, can need."""
+        rows = self.rows.dropna().sort_values("time", kind="stable")
+        lasts = (ends or self).rows.groupby("series", observed=True)["time"].max()
+        is_later = rows["time"].to_numpy() > lasts.reindex(rows["series"]).to_numpy()
+        count = self.lag.furthest * (SEASONS_KEPT if self.lag.season else 1)
+        return replace(
+            self, rows=pd.concat([rows[~is_later].groupby("series", observed=True).tail(count), rows[is_later]])
+        )
 
 
 def timeline_of(table: Table, settings: DataSettings, user: str) -> Timeline:

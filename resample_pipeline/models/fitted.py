@@ -164,7 +164,8 @@ class FittedModel:
         """Without the earlier values of its series, which only predictions of the past need."""
         parts = []
         for part in self.parts:
-            histories = {name: history.latest() for name, history in part.reader.histories.items()}
+            ends = part.reader.continuation.ends if part.reader.continuation else None
+            histories = {name: history.latest(ends) for name, history in part.reader.histories.items()}
             parts.append(replace(part, reader=replace(part.reader, histories=histories)))
         return replace(self, parts=tuple(parts))
 

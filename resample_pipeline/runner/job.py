@@ -100,7 +100,7 @@ class Job:
         is_one_sided = any(metric.needs_positive for metric in self.validation.metrics)
         text = repr(
             (
-                (*facts, *copies, *costs, *(data.positives if is_one_sided else [])),
+                (*facts, *copies, *costs, *self._forecasting(), *(data.positives if is_one_sided else [])),
                 seeds,
                 test,
                 self.validation.procedure.metric.name,
@@ -108,3 +108,11 @@ class Job:
         )
         rows = data.positions if len(data) < len(table) else np.empty(0)
         return hashlib.sha256(text.encode() + rows.tobytes()).hexdigest()[:16]
+
+    def _forecasting(self) -> list[object]:
+        """What else sets a forecast's splits and scores apart."""
+        assert self.validation
+        data, scheme, season = self.problem.data, self.validation.scheme, self.config.data.season
+        counts_steps = data.series and data.series.lags_target and scheme.margins().horizon != 1
+        is_scaled = season and self.validation.procedure.metric.needs_series
+        return [*(["by series"] if counts_steps and scheme.forecasts(data) else []), *([season] if is_scaled else [])]

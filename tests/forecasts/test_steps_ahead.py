@@ -57,6 +57,13 @@ def test_other_features_need_a_file_unless_they_are_traits_of_a_series():
         model.forecast(2)
 
 
+def test_lags_of_a_feature_that_is_known_beyond_the_target_need_no_file():
+    frame = months(65).assign(y=lambda rows: rows.y.mask(rows.index >= 62))
+    model = fitted(frame, formula="y ~ lag(x, 1)")
+    line = np.polyfit(frame.x[:61], frame.y[1:62], 1)
+    assert_allclose(model.forecast(4).prediction, np.polyval(line, frame.x[61:]))
+
+
 def test_an_exported_model_forecasts_as_its_run_does_and_takes_newer_history(tmp_path):
     import mlflow.pyfunc
 
