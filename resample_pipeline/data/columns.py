@@ -120,7 +120,7 @@ class Column:
         cells = self.cells.cat.categories if self.is_categorical else self.cells
         if cells.dtype.kind in "iuf":
             return as_floats(words)
-        if cells.dtype != object:
+        if cells.dtype != object or pd.api.types.infer_dtype(cells) == "string":
             return self._read(words)
         # Numbers stored among text stay as they are, whatever the text's decimal mark.
         stored = words.isin([str(cell) for cell in cells if isinstance(cell, Real | Decimal) and not is_bool(cell)])

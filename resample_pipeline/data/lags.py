@@ -15,7 +15,7 @@ from resample_pipeline.data.reader import Reader
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.subset import Subset
 from resample_pipeline.data.table import Kind, Table, Values
-from resample_pipeline.data.timeline import Timeline, taken
+from resample_pipeline.data.timeline import Timeline
 from resample_pipeline.data.times import Times
 from resample_pipeline.errors import ResampleError
 
@@ -52,7 +52,7 @@ class Lag:
         """For each row of `table`. NaN where it lacks the earlier value."""
         timeline = self.timeline(settings, table, f"data.formula: {self}")
         values = table.remember((timeline, self.column), lambda: timeline.by_slot(table.values(self.column)))
-        lagged = taken(self.along(timeline, np.asarray(values)), timeline.slots)
+        lagged = timeline.by_row(self.along(timeline, np.asarray(values)))
         return np.nan_to_num(lagged) if self.season else lagged  # those rows lack a time or a target, and are dropped
 
     def timeline(self, settings: DataSettings, table: Table, user: str) -> Timeline:

@@ -174,4 +174,5 @@ class Feedback:
         if is_cold.any():
             latest[is_cold] = self.timeline.mean_before(self.values, paths.origins[chosen[is_cold]])
         past = self._carried.take(starts - back, mode="clip")
-        return np.where(np.isnan(past) | (back > self.timeline.steps[starts]), latest, past)
+        np.copyto(past, latest, where=np.isnan(past) | (back > self.timeline.steps[starts]))
+        return np.asarray(past)

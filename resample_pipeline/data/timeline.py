@@ -89,6 +89,13 @@ class Timeline:
     def by_slot(self, values: Values) -> Values:
         return taken(values, self.rows)
 
+    def by_row(self, values: Floats) -> Floats:
+        return values if self._is_in_order else taken(values, self.slots)
+
+    @cached_property
+    def _is_in_order(self) -> bool:
+        return np.array_equal(self.slots, np.arange(len(self)))
+
     def latest(self, is_known: Mask) -> Ints:
         """For each slot, the last known one of its series up to there, or −1."""
         latest = latest_where(is_known)

@@ -1,7 +1,6 @@
 """Rows that lie several steps ahead, whose features depend on the model's own forecasts."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -43,16 +42,15 @@ class Ahead:
         if coefficients is None:
             return None
         candidates, of_path = coefficients.shape[1], splits.held_out.segments.owners[self.paths.rows]
-        by_feature = np.ascontiguousarray(coefficients.T)
-
-        @lru_cache(1)  # the same paths go on from step to step
-        def of_paths(chosen: bytes) -> Floats:
-            return by_feature.take(of_path[np.frombuffer(chosen, np.intp)], axis=2).reshape(len(by_feature), -1)
+        by_feature, gathered = np.ascontiguousarray(coefficients.T), dict[int, Floats]()
 
         def predict(columns: Columns, chosen: Ints) -> Floats:
-            features, theta = self._features(columns, chosen, candidates), of_paths(chosen.tobytes())
-            predictions = theta[0] + np.einsum("pn,pn->n", theta[1:], features.x.T)
-            return features.plus_offset(predictions).reshape(candidates, -1)
+            if (batch := int(chosen[0])) not in gathered:  # its later steps are of its first few paths
+                gathered.clear()
+                gathered[batch] = by_feature.take(of_path[chosen], axis=2)
+            features, theta = self._features(columns, chosen, candidates), gathered[batch][..., : len(chosen)]
+            predictions = theta[0] + np.einsum("pcn,pcn->cn", theta[1:], features.x.T.reshape(theta[1:].shape))
+            return features.plus_offset(predictions.ravel()).reshape(candidates, -1)
 
         return self.feedback.forecast(self.paths, predict, candidates)
 
