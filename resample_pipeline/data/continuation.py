@@ -57,7 +57,8 @@ class Continuation:
                 firsts = by_series.first().dropna()
                 traits[name] = dict(zip(timeline.labels[firsts.index], firsts.tolist(), strict=True))
         ends = replace(ends, rows=ends.rows.assign(value=0.0))
-        return cls(ends, tuple(features), roles.derived, traits, data.feedback.recursion if data.feedback else None)
+        recursion = data.feedback.recursion if data.feedback and data.feedback.recursion.is_solvable else None
+        return cls(ends, tuple(features), roles.derived, traits, recursion)
 
     @property
     def _reading(self) -> Reading:
@@ -104,7 +105,7 @@ class Continuation:
         ends = extended.last_observed[series]
         rows = np.flatnonzero((slots > ends) & (ends >= 0))
         steps = np.where(ends >= 0, slots - ends, 1).clip(1)
-        if not (recursion and recursion.is_solvable):
+        if not recursion:
             return Future(timeline, series, steps, rows, None, None, None)
         values = extended.values[recursion.column]
         lagged = {name: extended.lagged(lag) for name, lag in recursion.lags.items()} | {recursion.column: values}

@@ -32,6 +32,8 @@ def bands_of(
     if not data.series or data.series.target is None:
         return None
     models = [member.procedure.model(member.problem.all_rows) for member, _ in members if member.procedure]
+    if any(model.data.feedback and not model.data.feedback.recursion.is_solvable for model in models):
+        return None
     scheme = job.config.resampling
     margins = scheme.margins() if isinstance(scheme, SplitScheme) else Margins()
     usual = max(LEAST_STEPS, int(data.series.seasons.max()), margins.gap + (margins.horizon or 0))

@@ -1,18 +1,18 @@
 """The table behind the forecast picture: a few series' history, their backtests, and their next steps."""
 
-from contextlib import suppress
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.data.continuation import Continuation
 from resample_pipeline.data.dataset import typed_labels
 from resample_pipeline.data.date_parts import as_written
 from resample_pipeline.data.series import Series
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
-from resample_pipeline.results import Run
+from resample_pipeline.results import Run, column_name
 from resample_pipeline.runner.curves.tables import Tables
 from resample_pipeline.runner.final import Contribution, final_model
 from resample_pipeline.runner.job import Job
@@ -32,9 +32,10 @@ def of_job(job: Job, run: Run, selected: int) -> Tables:
 
 def _backtests(job: Job, run: Run, selected: int) -> tuple[Ints, Ints, Floats]:
     """The held-out rows, with their splits and the selected candidate's forecasts."""
-    table = run.tables["predictions"]()
-    forecasts = table.drop(columns=["row", "fold", "observed"]).iloc[:, selected].to_numpy()
-    return job.problem.data.positions.searchsorted(table["row"] - 1), table["fold"].to_numpy(), forecasts
+    data, table = job.problem.data, run.tables["predictions"]()
+    term = f"p_{data.classes[data.positive]}" if data.classes else "prediction"
+    forecasts = table[column_name(job.candidates[selected], term)].to_numpy()
+    return data.positions.searchsorted(table["row"] - 1), table["fold"].to_numpy(), forecasts
 
 
 @quiet_arithmetic()
@@ -53,10 +54,8 @@ def _by_series(job: Job, run: Run, selected: int) -> pd.DataFrame:
         slots = np.arange(max(timeline.runs.bounds[series], last - max(LEAST_TIMES, TIMES_A_STEP * steps)), last + 1)
         past = pd.DataFrame({"time": _written(job, timeline.times[slots]), "observed": data.series.target[slots]})
         past = past.set_axis(slots).join(_end_to_end(backtests[owners == series]))
-        ahead = (
-            future[future[group] == typed_labels(tuple(timeline.labels))[series]] if group and len(future) else future
-        )
-        part = pd.concat([past, ahead.drop(columns=group or [], errors="ignore")] if len(ahead) else [past])
+        ahead = future.get(typed_labels(tuple(timeline.labels))[series] if group else None)
+        part = past if ahead is None else pd.concat([past, ahead])
         parts.append(part.assign(series=timeline.labels[series]) if group else part)
     return pd.concat(parts, ignore_index=True)
 
@@ -78,12 +77,21 @@ def _end_to_end(backtests: pd.DataFrame) -> pd.DataFrame:
     return backtests[backtests["origin"].isin(kept)].set_index("slot")
 
 
-def _future(job: Job, run: Run, selected: int, steps: int) -> pd.DataFrame:
-    """Empty if the model needs future values of other features."""
-    with suppress(ResampleError):
-        model = final_model([Contribution(job, run, [selected])], None, steps, Notes())
-        return model.forecast_table(steps, None, Notes()).rename(columns={job.problem.data.roles["time"]: "time"})
-    return pd.DataFrame()
+def _future(job: Job, run: Run, selected: int, steps: int) -> dict[object, pd.DataFrame]:
+    """By each series' label, or None for a lone one. Empty if the model needs future values of other features."""
+    assert job.validation
+    problem, group = job.problem, job.problem.roles.settings.group
+    continuation = Continuation.of(problem.table, problem.roles, job.validation.model.data)
+    if not continuation or continuation.needed_columns():
+        return {}
+    try:
+        ahead = final_model([Contribution(job, run, [selected])], None, steps, Notes()).forecast_table(
+            steps, None, Notes()
+        )
+    except ResampleError:  # it cannot be fitted to all rows
+        return {}
+    table = ahead[["prediction", "prediction_low", "prediction_high"]].assign(time=ahead[continuation.ends.time])
+    return dict(list(table.groupby(ahead[group]))) if group else {None: table}
 
 
 def _by_time(job: Job, run: Run, selected: int) -> pd.DataFrame:

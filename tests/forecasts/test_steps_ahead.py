@@ -64,6 +64,22 @@ def test_lags_of_a_feature_that_is_known_beyond_the_target_need_no_file():
     assert_allclose(model.forecast(4).prediction, np.polyval(line, frame.x[61:]))
 
 
+def test_a_target_that_cannot_be_fed_back_is_predicted_one_step_with_its_interval():
+    frame = months(102)
+    model = fitted(frame[:100], scheme="time_series", formula="I(y * x) ~ lag(y, 1)")
+    assert model.predict(frame[["month"]][100:]).notna().sum(axis=1).tolist() == [3, 0]
+
+
+def test_the_pictures_table_has_each_series_history_backtests_and_forecast():
+    frame = pd.concat([months(seed=shop).assign(shop=shop) for shop in (0, 1)])
+    results = rp.run(config("linear", YEARS, group="shop", **AR2), data=frame)
+    table, ahead = results.runs[0].tables["forecast"](), rp.predict(results, steps=12, data=frame)
+    second = table[table.series == "1"]
+    assert_allclose(second.observed[:62], frame.y[62:])
+    assert_allclose(second.prediction[38:62], results.runs[0].tables["predictions"]().prediction[24:])
+    assert_allclose(second[["prediction", *ENDS]][62:], ahead[["prediction", *ENDS]][12:])
+
+
 def test_an_exported_model_forecasts_as_its_run_does_and_takes_newer_history(tmp_path):
     import mlflow.pyfunc
 
