@@ -83,7 +83,7 @@ def large_loocv():
         return [np.mean(OLS(y, columns[:, : d + 1]).fit().get_influence().resid_press ** 2) for d in DEGREES]
 
     return Workload(
-        "LOOCV, degree 1 to 10, n = 200,000", "statsmodels PRESS", 8, frame, curve(POLYNOMIAL, "loocv"), peer
+        "LOOCV, degree 1 to 10, n = 200,000", "statsmodels PRESS", 10, frame, curve(POLYNOMIAL, "loocv"), peer
     )
 
 
@@ -136,7 +136,7 @@ def large_bootstrap():
         return draws.apply(lambda x, y: np.linalg.solve(x.T @ x, x.T @ y), 2000).std(axis=0)
 
     name, config = "Least-squares bootstrap, n = 20,000, p = 20, B = 2,000", bootstrap(2000, data={"target": "y"})
-    return Workload(name, "arch, normal equations", 4, frame, config, peer, standard_errors, 0.09)
+    return Workload(name, "arch, normal equations", 5, frame, config, peer, standard_errors, 0.09)
 
 
 def logistic_bootstrap():
@@ -151,7 +151,7 @@ def logistic_bootstrap():
         return IIDBootstrap(x, y, seed=0).apply(slopes, 1000).std(axis=0)
 
     name, config = "Logistic bootstrap, n = 10,000, p = 10, B = 1,000", bootstrap(1000, data={"target": "y"})
-    return Workload(name, "arch, newton-cholesky", 10, frame.assign(y=y), config, peer, standard_errors, 0.12)
+    return Workload(name, "arch, newton-cholesky", 20, frame.assign(y=y), config, peer, standard_errors, 0.12)
 
 
 def knn():
@@ -162,7 +162,7 @@ def knn():
         return searched(pipeline, {"kneighborsregressor__n_neighbors": ks}, PredefinedSplit(frame["fold"]), x, y)
 
     config = curve({"name": "knn", "grid": {"k": ks}}, GIVEN_FOLDS)
-    return Workload("KNN, K = 1 to 100, 10-fold, n = 10,000, p = 8", "GridSearchCV", 50, frame, config, peer)
+    return Workload("KNN, K = 1 to 100, 10-fold, n = 10,000, p = 8", "GridSearchCV", 85, frame, config, peer)
 
 
 def ridge():
@@ -175,7 +175,7 @@ def ridge():
     return Workload(
         "Ridge, 100 alphas, 10-fold, n = 50,000, p = 200",
         "RidgeCV, leave-one-out",
-        15,
+        35,
         frame,
         config,
         peer,
@@ -191,7 +191,7 @@ def lasso():
         return fit.fit(StandardScaler().fit_transform(x), y).mse_path_.mean(axis=1)
 
     config = curve({"name": "lasso", "grid": {"alpha": alphas}}, GIVEN_FOLDS)
-    return Workload("Lasso, the same", "LassoCV", 3, frame, config, peer, tolerance=0.002)
+    return Workload("Lasso, the same", "LassoCV", 4, frame, config, peer, tolerance=0.002)
 
 
 def boosting():

@@ -75,7 +75,7 @@ def test_a_column_of_many_levels_is_refused_without_its_matrix():
     tracemalloc.start()
     try:
         with pytest.raises(rp.ResampleError, match="25,000 levels"):
-            rp.run(BASE, "data.categorical=x", data=frame)
+            rp.run(BASE, "data.categorical=x", "model=lasso", data=frame)
         assert tracemalloc.get_traced_memory()[1] < 200e6
     finally:
         tracemalloc.stop()
@@ -189,13 +189,20 @@ def test_any_formula(target, terms):
 @pytest.mark.parametrize(
     ("levels", "sections"),
     [
-        (10_000, {}),
-        (10_000, {"model": "ridge"}),
-        (1200, {"resampling": "pseudo_bayes", "data": {"target": "y", "group": "zip", "features": ["zip"]}}),
+        (10_000, {"model": "lasso"}),
+        (10_000, {"model": "knn"}),
+        (
+            1200,
+            {
+                "model": "poisson",
+                "resampling": "pseudo_bayes",
+                "data": {"target": "y", "group": "zip", "features": ["zip"]},
+            },
+        ),
     ],
 )
 def test_a_small_table_whose_levels_would_fill_the_memory_is_refused(levels, sections):
     rows = np.arange(3 * levels)
-    frame = pd.DataFrame({"zip": [f"z{row % levels}" for row in rows], "y": np.sin(rows)})
+    frame = pd.DataFrame({"zip": [f"z{row % levels}" for row in rows], "y": rows % 7})
     with pytest.raises(rp.ResampleError, match=f'"zip" has {levels:,} levels.* GB'):
         rp.run({"data": {"target": "y"}, "tracking": {"enabled": False}} | sections, data=frame)

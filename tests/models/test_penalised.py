@@ -121,6 +121,7 @@ def test_ridge_beside_many_levels_is_ridge_on_their_dummies(scheme, features, we
     keys["at"] = {"first": {"shop": frame.shop.mode()[0]}} if "draws" in scheme else {}
     dummies = run(frame, model, scheme, **keys)
     monkeypatch.setattr(absorbed, "MANY_LEVELS", 10)
+    monkeypatch.setattr(absorbed, "MANY_REPORTED_LEVELS", 10)
     monkeypatch.setattr(absorbed, "MANY_DUMMY_CELLS", 0)
     codes = run(frame, model, scheme, **keys)
     listed = [row for row in dummies.estimates if row.term != "Intercept" and not row.term.startswith("shop")]
