@@ -21,6 +21,7 @@ SCHEMES = {name: scheme for name, (scheme, _) in SPLITS.items()} | {
     "sklearn": {"name": "sklearn", "splitter": KFold(3, shuffle=True)},
     "bootstrap": {"name": "bootstrap", "draws": 20},
     "pseudo_bayes": {"name": "pseudo_bayes", "draws": 20},
+    "permutation": {"name": "permutation", "column": "x", "draws": 20},
 }
 
 
@@ -76,7 +77,7 @@ def test_a_family_in_draws_and_on_data_that_it_may_refuse(family):
 def test_a_scheme(name, roles):
     """In a sweep, so that its jobs are compared."""
     scheme, sweep = SCHEMES[name], {"model": [FAMILIES["linear"][1], FAMILIES["ridge"][1]]}
-    keys = {"sweep": sweep if name != "pseudo_bayes" else {}, "seeds": [1, 2], **AUTO, **roles}
+    keys = {"sweep": sweep if name not in ("pseudo_bayes", "permutation") else {}, "seeds": [1, 2], **AUTO, **roles}
     assert outcome("linear", renamed("schemes", scheme), **keys) == outcome("linear", scheme, **keys)
 
 

@@ -57,7 +57,8 @@ def test_a_slope_has_the_interval_of_a_jackknife_by_refits(scheme, keys):
         return np.polyfit(rows.x, rows.y, 1, w=np.sqrt(rows.w) if "weights" in keys else None)[0]
 
     frame = table()
-    row = by_term(run(frame, "linear", scheme, features=["x"], **keys, **AUTO))["x"]
+    method = "t" if scheme.get("kind") == "wild" and "group" in keys else "auto"  # whose default imposes the null
+    row = by_term(run(frame, "linear", scheme, features=["x"], interval={"method": method}, **keys))["x"]
     assert ends(row) == approx(by_refits(frame, slope, frame.site if "group" in keys else frame.index))
 
 
