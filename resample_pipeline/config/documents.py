@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,7 +53,7 @@ def read_yaml(path: Path) -> Document:
             text = file.read(MOST_BYTES + 1)
         if len(text) > MOST_BYTES:
             raise ResampleError(f"{path.name}: the file is past the limit of {MOST_BYTES:,} bytes. {FOR_A_TABLE}")
-        content = _load(text, Budget(path.name))
+        content = _load(text, path.name)
     except OSError as error:
         raise ResampleError(f"{path}: the config cannot be read: {error.strerror}.") from None
     except RecursionError:
@@ -71,8 +71,12 @@ def read_yaml(path: Path) -> Document:
     return Document(checked_copy(content or {}, path.name), path.absolute().parent, package=package)
 
 
-def _load(text: bytes, budget: Budget) -> object:
+@lru_cache(maxsize=32)
+def _load(text: bytes, name: str) -> object:
+    """Remembered, as a program's every run reads the same few files. The caller copies it."""
     from ruamel.yaml import YAML
+
+    budget = Budget(name)
 
     def measure(node: "Node", depth: int) -> None:
         """Aliases count each time that they are used, before `<<` can copy them."""

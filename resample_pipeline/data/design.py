@@ -89,6 +89,12 @@ class Design:
         return replace(self.absorbing(names), given_features=tuple(self.features))
 
     @cached_property
+    def has_margins(self) -> list[list[bool]]:
+        """For each term's factors, whether the rest of that term is in the model. As in R, those lose a level."""
+        margins = {frozenset(), *map(frozenset, self.terms)}
+        return [[frozenset(term) - {factor} in margins for factor in term] for term in self.terms]
+
+    @cached_property
     def is_plain(self) -> bool:
         return all(isinstance(factor.root, Variable) for factor in self.factors)
 
@@ -187,10 +193,8 @@ class Encoder:
     def __call__(self, columns: Columns, rows: int, groups: Ints | None = None) -> Features:
         blocks = {factor: self._factor(factor, columns, rows) for factor in self.design.factors}
         names, numeric, vectors = [], [], []
-        margins = {frozenset(), *map(frozenset, self.design.terms)}
-        for term in self.design.terms:
-            # As in R, a factor loses its first level where the rest of its term is in the model.
-            coded = [self._coded(f, blocks[f], frozenset(term) - {f} in margins) for f in term]
+        for term, margins in zip(self.design.terms, self.design.has_margins, strict=True):
+            coded = [self._coded(factor, blocks[factor], has) for factor, has in zip(term, margins, strict=True)]
             is_numeric = not any(self._column_of(factor) in self.levels for factor in term)
             for parts in product(*(block.items() for block in coded)):
                 names.append(":".join(name for name, _ in parts))

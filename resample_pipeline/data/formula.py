@@ -174,6 +174,8 @@ def _balanced_sum(names: list[str]) -> str:
 
 def _expanded(aliased: str, refuse: Callable[[str], ResampleError]) -> list[list[int]]:
     """Each term as the numbers of its factors' aliases. The intercept has none."""
+    if re.fullmatch(r"\s*v\d+\s*(\+\s*v\d+\s*)*", aliased):  # a plain sum, which spares a slow import
+        return [[], *([int(place)] for place in dict.fromkeys(re.findall(r"\d+", aliased)))]
     from formulaic import Formula as Terms
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser

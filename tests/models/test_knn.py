@@ -7,6 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import column, predictions, refits, run, table, warned
 
+from resample_pipeline.models.numerics.neighbours import _least
+
 BOTH_PATHS = pytest.mark.parametrize("fast", [True, False])
 
 
@@ -74,3 +76,10 @@ def test_far_apart_clusters_keep_their_own_neighbours(columns):
         return training.y.to_numpy()[distances.argsort()[:, :3]].mean(axis=1)
 
     assert_allclose(ours.iloc[:, 0], refits(frame, nearest))
+
+
+@pytest.mark.parametrize("width", [50, 401, 1000])
+def test_the_least_of_a_wide_row_are_found_in_bundles(width):
+    values = np.random.default_rng(0).integers(300, size=(40, width)).astype(float)
+    values[0, -1] = -1  # in a column that is left over
+    assert_allclose(np.sort(np.take_along_axis(values, _least(values, 7), axis=1)), np.sort(values)[:, :7])

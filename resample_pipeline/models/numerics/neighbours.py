@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from resample_pipeline.arrays import Floats, Ints, Mask, slices, weights_or_ones
 
 TIE = 1e-9  # distances this close, relatively, are equal
-MOST_TREE_COLUMNS, FEW_QUERIES = 8, 30
+MOST_TREE_COLUMNS, FEW_QUERIES, LEAST_BUNDLE = 8, 30, 4
 
 
 def tie_width(distances: Floats, rounding: float) -> Floats:
@@ -21,6 +21,23 @@ def _distinct(x: Floats) -> tuple[Floats, Ints]:
     x = np.ascontiguousarray(x + 0.0)
     _, firsts, places = np.unique(x.view(f"V{x.strides[0]}").ravel(), return_index=True, return_inverse=True)
     return x[firsts], places
+
+
+def _least(values: Floats, count: int) -> Ints:
+    """The columns of each row's `count` least values.
+
+    A wide row is folded into bundles. Those values are all in the `count` bundles with the least minima, or in the
+    columns that are left over, and two short selections are quicker than one long one.
+    """
+    rows, width = values.shape
+    if (size := int(np.sqrt(width / count))) < LEAST_BUNDLE:
+        return np.asarray(values.argpartition(count - 1)[:, :count])
+    bundles, starts = width // size, np.arange(rows)[:, None]
+    minima = values[:, : size * bundles].reshape(rows, size, bundles).min(axis=1)
+    members = minima.argpartition(count - 1)[:, None, :count] + bundles * np.arange(size)[:, None]
+    left_over = np.broadcast_to(np.arange(size * bundles, width), (rows, width % size))
+    columns = np.hstack([members.reshape(rows, -1), left_over])
+    return np.asarray(columns[starts, values.take(columns + starts * width).argpartition(count - 1)[:, :count]])
 
 
 class Neighbours:
@@ -89,13 +106,12 @@ class Neighbours:
             distances, nearest = self.tree.query(queries, count)
             return distances.reshape(-1, count), nearest.reshape(-1, count)
         distances, nearest = np.empty((len(queries), count)), np.empty((len(queries), count), dtype=np.intp)
-        for block in slices(len(queries), max(min(len(self.places), 2**14), count * queries.shape[1])):
+        for block in slices(len(queries), max(min(len(self.places) // 2, 2**13), count * queries.shape[1])):
             # A matrix product finds the nearest. Their distances are then measured without its rounding.
             rough = queries[block] @ self.places.T
-            found = np.subtract(self.half_squares, rough, out=rough).argpartition(count - 1)[:, :count]
+            found = _least(np.subtract(self.half_squares, rough, out=rough), count)
             offsets = self.places.take(found, axis=0) - queries[block, None]
             exact = np.sqrt(np.einsum("qkp,qkp->qk", offsets, offsets))
-            order = exact.argsort()
-            distances[block] = np.take_along_axis(exact, order, 1)
-            nearest[block] = np.take_along_axis(found, order, 1)
+            order = exact.argsort() + count * np.arange(len(exact))[:, None]
+            distances[block], nearest[block] = exact.take(order), found.take(order)
         return distances, nearest
