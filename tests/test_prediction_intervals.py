@@ -152,3 +152,12 @@ def test_coefficients_are_on_the_log_scale():
 def test_what_a_transform_cannot_do_is_refused(model, keys, words):
     with pytest.raises(rp.ResampleError, match=words):
         rp.run(config(model, **keys), data=PRICES)
+
+
+def test_the_width_follows_a_level_that_trees_take_as_a_code():
+    def by_kind(seed):
+        frame = rows(3000, normal, seed).assign(kind=np.resize(list("pqrs"), 3000))
+        return frame.assign(y=frame.a + (frame.y - frame.a) * np.where(frame.kind == "q", 5, 1))
+
+    model, new = fit(by_kind(0), {"name": "tree", "grid": {"leaves": [4]}}, resampling={"k": 3}), by_kind(1)
+    assert_allclose(holds(model, new).groupby(new.kind).mean(), 0.95, atol=0.03)

@@ -10,6 +10,7 @@ from resample_pipeline.data.design import Features
 
 QUANTILES = np.linspace(0.005, 0.995, 21)
 PREDICTION_TERMS, MOST_FEATURES = 4, 200
+PROBED_ROWS, LEAST_LEVEL_SHARE = 2000, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +23,15 @@ class NoiseTerms:
     centre: Floats | float = 0
     scale: Floats | float = 1
     slopes: Floats | None = None
+    levels: tuple[tuple[str, int], ...] = ()  # the common ones, of the columns that a model takes as codes
 
     @classmethod
     def of(cls, predictions: Floats, features: Features) -> Self:
         kept = slice(None if len(features.names) <= MOST_FEATURES else 0)
-        probe = slice(None, None, 1 + len(features) // 2000)
-        x = np.nan_to_num(features.x[probe, kept])
-        plain = cls(
-            np.quantile(predictions, QUANTILES), np.quantile(x, [0.005, 0.5, 0.995], axis=0), features.numeric[kept]
-        )
+        probe = np.random.default_rng(0).permutation(len(features))[:PROBED_ROWS]  # even steps could miss a level
+        x = np.nan_to_num(features.x[:, kept][probe])
+        quantiles, bounds = np.quantile(predictions, QUANTILES), np.quantile(x, [0.005, 0.5, 0.995], axis=0)
+        plain = cls(quantiles, bounds, features.numeric[kept], levels=_common_levels(features))
         z = plain(predictions[probe], features.take(probe))
         spread = z.std(axis=0)
         return replace(plain, centre=z.mean(axis=0), scale=np.where(spread > 1e-9 * np.abs(z).max(0), spread, np.inf))
@@ -45,8 +46,17 @@ class NoiseTerms:
         height = np.log(predictions.clip(least)) if least > 0 else predictions.clip(least, self.quantiles[-1])
         low, middle, high = self.bounds
         x = np.nan_to_num(features.x[:, : len(middle)].clip(low, high) - middle)
-        z = np.column_stack([height, rank, rank**2, rank**3, x, np.abs(x[:, self.is_numeric])])
+        dummies = [features.absorbed[name] == code for name, code in self.levels]
+        z = np.column_stack([height, rank, rank**2, rank**3, x, np.abs(x[:, self.is_numeric]), *dummies])
         return np.asarray((z - self.centre) / self.scale)
+
+
+def _common_levels(features: Features) -> tuple[tuple[str, int], ...]:
+    levels = []
+    for name, codes in features.absorbed.items():
+        is_common = np.bincount(codes[codes >= 0]) >= LEAST_LEVEL_SHARE * len(codes)
+        levels += [(name, code) for code in np.flatnonzero(is_common).tolist()]
+    return tuple(levels) if len(levels) <= MOST_FEATURES else ()
 
 
 @dataclass(frozen=True, eq=False)
