@@ -52,8 +52,21 @@ def mistake_costs(held_out: HeldOut, false_negative: float = 1, false_positive: 
     return np.asarray(mistakes(held_out) * np.where(is_positive, false_negative, false_positive))
 
 
+def least_share(shares: Floats) -> Floats:
+    """The share of rows that a mean over classes rests on, from each one's. More classes dilute the rarest one."""
+    return np.asarray(shares.min(axis=0) * max(len(shares) - 1, 1))
+
+
 def rarest_class(held_out: HeldOut) -> Floats:
-    return np.asarray(np.unique(held_out.target, return_counts=True)[1].min() / len(held_out.rows))
+    return least_share(_class_shares(held_out))
+
+
+def outside_commonest_class(held_out: HeldOut) -> Floats:
+    return np.asarray(1 - _class_shares(held_out).max())
+
+
+def _class_shares(held_out: HeldOut) -> Floats:
+    return np.unique(held_out.target, return_counts=True)[1] / len(held_out.rows)
 
 
 def _note_clipping(held_out: HeldOut, notes: Notes) -> None:

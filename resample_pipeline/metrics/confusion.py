@@ -11,7 +11,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Array, Floats
 from resample_pipeline.metrics.base import Metric
-from resample_pipeline.metrics.classification import rarest_class
+from resample_pipeline.metrics.classification import least_share, outside_commonest_class
 from resample_pipeline.metrics.held_out import HeldOut, predicted_classes
 
 Ratio = Callable[[Array, Array, Array], tuple[Array, Array]]  # each class's numerator and denominator
@@ -63,7 +63,7 @@ def _ratio_losses(ratio: Ratio, held_out: HeldOut) -> Floats:
 def _denominator(ratio: Ratio, held_out: HeldOut) -> Floats:
     shares = _shares(held_out).mean(axis=2)
     below = ratio(shares[0::3], shares[1::3], shares[2::3])[1][held_out.data.positives]
-    return np.asarray(np.where(below > NOTHING, below, 1).min(axis=0))
+    return least_share(np.where(below > NOTHING, below, 1)).clip(max=1)
 
 
 def precision(hits: Array, observed: Array, predicted: Array) -> tuple[Array, Array]:
@@ -115,6 +115,6 @@ MCC = Metric(
     limits=(0, 2),
     is_mean=False,
     is_score=True,
-    rests_on=rarest_class,
+    rests_on=outside_commonest_class,
     undefined="It needs held-out rows of two classes.",
 )

@@ -140,3 +140,14 @@ def test_two_metrics_of_one_name_are_kept_apart_or_refused():
     except rp.ResampleError:
         outcome = "refused"
     assert outcome in ("refused", pytest.approx(list(column(run(FRAME, metrics=["mae", "mse"]).curve, "value"))))
+
+
+def test_a_class_of_two_rows_does_not_blur_a_score_of_many_classes():
+    rng = np.random.default_rng(0)
+    codes = np.append(np.arange(400) % 5, [5, 5])
+    frame = pd.DataFrame({"x": codes + rng.normal(0, 0.3, 402), "z": rng.normal(size=402)})
+    frame["y"] = [f"c{code}" for code in codes]
+    result = run(frame, "lda", {"name": "kfold", "k": 3}, metrics=["mcc", "recall"], interval={"method": "auto"})
+    mcc, recall = result.curve
+    assert mcc.ci_high - mcc.ci_low == pytest.approx(2 * 1.96 * mcc.se, rel=0.3)
+    assert recall.ci_high - recall.ci_low < 0.6
