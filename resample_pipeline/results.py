@@ -371,6 +371,15 @@ class Result:
         """The one config that runs all the jobs again."""
         return saved_tree([run.config for run in self.runs], [run.varied for run in self.runs])
 
+    @property
+    def uses_ensemble(self) -> bool:
+        """Whether the model to hand on is an ensemble. Not if it is surely over 1% worse than its best member."""
+        if not self.ensemble:
+            return False
+        blend, is_score = self.comparison[-1], any(run.greater_is_better for run in self.runs)
+        least_worsening = -(blend.ci_high or 0) if is_score else blend.ci_low or 0
+        return least_worsening <= 0.01 * abs(blend.value or 0)
+
     def with_runs(self, runs: list[Run]) -> Self:
         """The same jobs, now with run ids and folders."""
         ids = {run.label: run.run_id for run in runs}

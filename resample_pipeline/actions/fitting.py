@@ -8,6 +8,7 @@ from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.recorded import saved_plans, with_settings
 from resample_pipeline.analysis.ebma import Ensemble
 from resample_pipeline.analysis.ensemble import blend_of
+from resample_pipeline.config.schema import EnsembleSettings
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.fitted import FittedModel
@@ -53,13 +54,13 @@ def fit_stored(
         Contribution(job, results.runs[place], [_candidate(list(job.candidates.values()), params) for params in wanted])
         for job, (place, wanted) in zip(jobs, members.items(), strict=True)
     ]
-    blend = Ensemble(blend_of(results), problem.data.positive) if results.ensemble else None
+    blend = Ensemble(blend_of(results), problem.data.positive) if results.uses_ensemble else None
     model = final_model(contributions, blend, steps, notes)
     if problem.data.target_name not in problem.table.columns:
         notes.say(f"The predictions are of {problem.data.target_name}, as the formula has it.")
     for sentence in notes.sentences():
         warn(sentence)
-    used = setting(contributions[0].run) + (", in an ensemble" if results.ensemble else "")
+    used = setting(contributions[0].run) + (", in an ensemble" if results.uses_ensemble else "")
     source = f"run {results.run_id[:8]}: {used}" if results.run_id else f"{results.folder or 'a result'}: {used}"
     return Fitting(
         model, results, source, reading, [path for path in (config.data.file, config.assessment.path) if path]
@@ -69,9 +70,9 @@ def fit_stored(
 def _members(results: Result) -> dict[int, list[Params | None]]:
     """The jobs to fit, by place, each with its candidates: those of the ensemble, or else the best one."""
     labels = [run.label for run in results.runs]
-    if results.ensemble and len(labels) == 1:
+    if results.uses_ensemble and len(labels) == 1:
         return {0: [weight.params for weight in results.ensemble]}
-    if results.ensemble:
+    if results.uses_ensemble:
         return {labels.index(weight.member): [weight.params] for weight in results.ensemble}
     if len(labels) > 1 and not results.best:
         jobs = listed(f"{run.run_id[:8]} ({run.label})" if run.run_id else run.label for run in results.runs)
@@ -92,8 +93,9 @@ def _recorded_jobs(
     if len(plans) != len(results.runs):
         raise ResampleError("These overrides change the number of jobs. Name one job of the sweep.")
     recorded = [ReadOptions.model_validate(run.config["data"]["read"]) for run in results.runs]
-    # A metric may be the user's own code, and has no say in a prediction.
-    plans = [replace(plan, config=plan.config.model_copy(update={"metrics": None})) for plan in plans]
+    # A metric may be the user's own code, and has no say in a prediction. An ensemble's weights are already known.
+    unneeded = {"metrics": None, "ensemble": EnsembleSettings()}
+    plans = [replace(plan, config=plan.config.model_copy(update=unneeded)) for plan in plans]
     with plans[0].secrets.hiding():
         jobs = prepare(
             [with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import optimize, special
+from support import built_in
 
 import resample_pipeline as rp
 
@@ -89,3 +90,25 @@ def test_copies_within_a_group_do_not_help_to_score_it():
 def test_what_cannot_be_blended_is_refused(config, words):
     with pytest.raises(rp.ResampleError, match=words):
         auto([1, 2], **config)
+
+
+def test_a_test_set_is_refused_by_name():
+    with pytest.raises(rp.ResampleError, match=r"ensemble: .* not on a test set"):
+        auto([1, 2], assessment="test")
+
+
+@pytest.mark.parametrize("metric", ["mse", "r2"])
+def test_an_ensemble_that_is_clearly_worse_gives_way_to_its_best_member(metric):
+    x = np.linspace(-2, 2, 200)
+    frame = pd.DataFrame({"x": x, "y": x**2 + np.random.default_rng(0).normal(0, 0.1, 200)})
+    model, evenly = {"name": "polynomial", "grid": {"degree": [1, 2]}}, {"method": "ebma", "wisdom": 1}
+    asked = {"data": {"target": "y"}, "model": model, "ensemble": evenly, "metrics": [metric]}
+    results = rp.run(BLEND | asked, data=frame)
+    expected = np.polyval(np.polyfit(x, frame.y, 2), x)
+    assert rp.predict(results, frame, data=frame).prediction.to_numpy() == pytest.approx(expected)
+
+
+def test_one_member_of_an_ensemble_predicts_alone(tmp_path):
+    rp.run(BLEND | {"data": {"name": "auto"}, "sweep": {"model": ["linear", "knn"]}, "plots": []}, out=tmp_path)
+    alone, new = rp.run({"data": {"name": "auto"}, "tracking": "off"}), built_in("auto").head(3)
+    assert rp.predict(tmp_path / "1-linear", new).prediction.tolist() == rp.predict(alone, new).prediction.tolist()

@@ -100,6 +100,11 @@ def check_ensemble(jobs: list[Job]) -> None:
                 f"ensemble: members are blended on held-out rows, and not under {job.config.resampling.name}. Use "
                 "resampling=kfold."
             )
+        if job.problem.test_rows is not None:
+            raise ResampleError(
+                "ensemble: ebma is scored in folds of the held-out rows, and not on a test set. Remove assessment, and "
+                "score the test rows with `predict`."
+            )
         if (classes := len(job.problem.data.classes)) > 2:
             raise ResampleError(f"ensemble: ebma is for a numeric target or two classes, and there are {classes}.")
         if job.validation.procedure.metric.name not in METRICS:
