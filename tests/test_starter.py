@@ -112,3 +112,12 @@ def test_a_run_points_out_a_default_feature_that_looks_like_groups(data, warns):
     frame = pd.DataFrame({"patient_id": [*range(12)] * 3, "x": range(36), "y": [k % 7 for k in range(36)]})
     (run,) = rp.run({"data": {"target": "y", **data}}, "tracking=off", data=frame).runs
     assert any("looks like groups" in warning for warning in run.warnings) == warns
+
+
+@pytest.mark.parametrize(("events", "has_logistic"), [(40, False), (200, True)])
+def test_logistic_needs_enough_events_for_its_columns(start, events, has_logistic):
+    frame = pd.DataFrame({"zone": [f"z{k % 30}" for k in range(600)], "x": np.random.default_rng(0).normal(size=600)})
+    plans = compose(start(frame.assign(won=frame.index < events), "won")[1])
+    names = [plan.config.model.name for plan in plans]
+    assert "elastic_net" in names
+    assert ("logistic" in names) == has_logistic

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.config.editor_schema import editor_schema
 from resample_pipeline.data.dataset import Dataset
@@ -23,6 +25,7 @@ from resample_pipeline.saving import escaped
 FEW_ROWS = 50  # below this, a forest has little to learn from
 BOOSTING_ROWS = 100  # which boosting needs, with leaves of 20
 MANY_ROWS = 1000  # from here, a forest takes several times as long as boosting
+FEW_COLUMNS, EVENTS_A_COLUMN = 20, 5  # past both, classes separate, and a fit with no penalty is slow and poor
 FOLDS = 10
 SCHEMA = ".resample/config.schema.json"
 SERIES = "neighbouring targets are alike, so models train on the past alone"
@@ -121,10 +124,11 @@ def _models(rows: Dataset, time: str | None) -> list[str]:
     if not columns or rows.design.columns == [time]:
         return ["baseline"]
     has_room = len(rows) > 2 * (columns + 1)
+    has_events = not rows.classes or columns <= max(FEW_COLUMNS, np.bincount(rows.target).min() / EVENTS_A_COLUMN)
     is_curve = columns == 1 and not rows.level_codes and not rows.classes
     suits = {
         "baseline": True,
-        "logistic" if rows.classes else "linear": has_room,
+        "logistic" if rows.classes else "linear": has_room and has_events,
         "spline": is_curve and len(rows) >= FEW_ROWS,
         "elastic_net": has_room and columns > 1,
         "ridge": not has_room,  # with few rows to a column, the kind of penalty matters

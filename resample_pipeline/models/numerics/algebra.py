@@ -13,6 +13,7 @@ MOST_INFLATION = 1e6  # past this growth of a variance, a Gram matrix has lost t
 MOST_TABLE_CELLS = 2**23
 LEAST_ROUGH_ROWS, LEAST_ROUGH_COLUMNS = 4000, 6  # smaller tables gain nothing by single precision
 MOST_LAPACK_ROWS = 400  # in a taller stack, halving all its matrices at once beats a call for each
+MOST_LAPACK_COLUMNS = 100  # and so it does in a wider matrix, as NumPy's inverse ignores the triangle
 
 
 def whiten(grams: Floats) -> Floats:
@@ -24,7 +25,7 @@ def whiten(grams: Floats) -> Floats:
     size = grams.shape[-1]
     if size <= 1:
         return 1 / np.sqrt(np.where(grams > DEAD_PIVOT, grams, np.inf))
-    if grams.size <= MOST_LAPACK_ROWS * size:
+    if size <= MOST_LAPACK_COLUMNS and grams.size <= MOST_LAPACK_ROWS * size:
         with suppress(np.linalg.LinAlgError):
             factor = np.linalg.cholesky(grams).mT
             if (np.einsum("...ii->...i", factor) > DEAD_PIVOT**0.5).all():
