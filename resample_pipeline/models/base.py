@@ -189,6 +189,10 @@ class Family(Settings):
         """Whether raw columns may reach it unfilled."""
         return False
 
+    def splits_on_missing_values(self) -> bool:
+        """Whether it folds their indicators back into the features, so that fills have no say."""
+        return False
+
     def knows_its_variance(self, data: Dataset) -> bool:
         """Whether, on independent rows, its classical covariance needs no sandwich."""
         return bool(data.classes)

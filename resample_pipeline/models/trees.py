@@ -59,6 +59,9 @@ class Grown(Family):
         levels = [name for name in data.level_codes if Variable(name) in alone]
         return design.with_codes(levels) if levels and self.encoding == "native" else design
 
+    def splits_on_missing_values(self) -> bool:
+        return self.encoding == "native"
+
     def resolved(self, whole: Training) -> Self:
         if clash := {self.size_parameter, *self.fixed} & {*self.settings()}:
             raise ResampleError(
@@ -96,7 +99,7 @@ class Grown(Family):
 
     def _grow(self, training: Training, estimator: Estimator) -> tuple[TreeColumns, Fitted]:
         numbering = partial(self.numbering, training=training, estimator=estimator)
-        takes_missing = self.encoding == "native" and get_tags(estimator).input_tags.allow_nan
+        takes_missing = self.splits_on_missing_values() and get_tags(estimator).input_tags.allow_nan
         columns = TreeColumns(training.features, numbering, takes_missing=takes_missing)
         arguments = self.declare_levels(estimator, categorical) if (categorical := columns.categorical()) else {}
         ranks = self.class_ranks(training, estimator) if training.classes else None

@@ -91,7 +91,7 @@ def write_views(results: Result, folder: Path, *, pictures: bool, caveat: str) -
     for name in SWEEP_TABLES:
         if rows := getattr(results, name):
             write_csv(pd.DataFrame(plain(rows)), folder / f"{name}.csv")
-    if table := table_of(labels.numbered(results).runs):
+    if labels.suits_a_paper(results) and (table := table_of(labels.numbered(results).runs)):
         for name, written in PAPER_TABLES.items():
             (folder / name).write_text(written(table), encoding="utf-8")
     if pictures and not all((folder / f"{name}.png").exists() for name in wanted(results)):

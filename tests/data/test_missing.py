@@ -75,3 +75,9 @@ def test_a_pipeline_gets_missing_values_only_if_it_can_take_them(imputer):
     model = make_pipeline(make_column_transformer((imputer or StandardScaler(), XZ)), LinearRegression())
     expected = held_out(frame, imputer or SimpleImputer())
     assert_allclose(np.ravel(predictions(run(frame, model))), expected)
+
+
+@pytest.mark.parametrize(("encoding", "start"), [("native", "Left 60 missing"), ("dummies", "Filled 60 missing")])
+def test_the_warning_says_what_trees_do_with_missing_values(encoding, start):
+    result = run(lacking(x=60), {"name": "tree", "grid": {"leaves": [3]}, "encoding": encoding})
+    assert [sentence.startswith(start) for sentence in result.warnings if "x (60)" in sentence] == [True]

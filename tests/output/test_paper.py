@@ -226,3 +226,8 @@ def test_a_large_table_continues_and_fits_its_pages(tmp_path):
     assert words.count("1.000") == 70 * 9
     assert "Overfull" not in log
     assert "too large" not in log
+
+
+def test_a_contest_of_predictions_has_no_table(tmp_path):
+    rp.run(config(None, plots={"show": []}, sweep={"model": ["linear", "knn"]}), data=table(), out=tmp_path)
+    assert not list(tmp_path.glob("table.*"))

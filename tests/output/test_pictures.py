@@ -127,3 +127,12 @@ def test_a_letter_that_no_font_has_is_left_to_the_browser(rare_name, monkeypatch
     rp.run(rare_name, out="out")
     assert f">{RARE}</text>" in Path("out/fit.svg").read_text(encoding="utf-8")
     assert 'src="data:image/svg+xml' in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_of_many_coefficients_the_clearest_are_drawn():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 50))).add_prefix("x")
+    frame = frame.assign(y=frame.x48 + frame.x49 + rng.normal(size=300), x49=1000 * frame.x49)
+    results = rp.run(None, "data.target=y", "resampling=pseudo_bayes", "tracking=off", data=frame)
+    shown = ticks(results.plot("coefficients").axes[0])
+    assert (len(shown), shown[-2:]) == (30, ["x48", "x49"])

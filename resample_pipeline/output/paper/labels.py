@@ -14,6 +14,12 @@ def has_coefficients(run: Run) -> bool:
     return bool(run.fits) and any(row.kind == "coefficient" for row in run.estimates)
 
 
+def suits_a_paper(results: Result) -> bool:
+    """Whether estimates are the point. In a contest of predictions, some models have none."""
+    runs = [run for run in results.runs if not run.error]
+    return any(run.drawing for run in runs) or all(map(has_coefficients, runs))
+
+
 def compares_specifications(results: Result) -> bool:
     """Whether this is a sweep over formulas, or the like, that one table can show whole."""
     runs = [run for run in results.runs if not run.error]

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from resample_pipeline.output.plots.curves import RING
 from resample_pipeline.output.plots.layout import colours, heading, legend, panels, ranked, series_of
-from resample_pipeline.output.plots.style import DOTTED, GREY, INK, short
+from resample_pipeline.output.plots.style import DOTTED, GREY, INK, short, wrapped
 from resample_pipeline.results import Json, Result, Run
 
 MOST_LINES = 6
@@ -32,7 +32,8 @@ def _calibration(axes: Axes, run: Run, tint: str) -> None:
     if "ci_low" in table:  # a run that 0.1.0 stored has none
         axes.vlines(table["predicted"], table["ci_low"], table["ci_high"], color=tint, lw=1.2)
     top = min(1.1 * table.drop(columns="rows").max().max(), 1) or 1
-    axes.set(xlabel=f"predicted chance of {positive}", ylabel=f"share that are {positive}", title="Calibration")
+    chance, share = (wrapped(f"{words} {positive}", 28) for words in ("predicted chance of", "share that are"))
+    axes.set(xlabel=chance, ylabel=share, title="Calibration")
     axes.set(xlim=(0, top), ylim=(0, top), aspect=1)
 
 

@@ -1,5 +1,7 @@
 """Draws and intervals of estimates."""
 
+from itertools import chain
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -118,7 +120,7 @@ def _forest(results: Result, every: list[Run], kind: Kind, axis: str) -> Figure:
     runs = every[:MOST_RUNS]
     rows = [words.slopes(run, kind) for run in runs]
     every_term = list(dict.fromkeys(row.term for shown in rows for row in shown))
-    terms, tints = every_term[:MOST_TERMS], [colours(results)[series_of(run, results)] for run in runs]
+    terms, tints = _clearest(every_term, rows), [colours(results)[series_of(run, results)] for run in runs]
     if len(set(tints)) < len(runs):  # jobs that have a panel each in other pictures
         tints = [colour(k) for k in range(len(runs))]
     figure, (axes,) = panels(1, height=1.5 + 0.17 * len(terms) * (1 + max(len(runs), 2) * 0.6))
@@ -136,6 +138,17 @@ def _forest(results: Result, every: list[Run], kind: Kind, axis: str) -> Figure:
     axes.set_yticks(range(len(terms)), map(short, terms))
     axes.set(ylim=(len(terms) - 0.4, -0.6), xlabel=axis)
     axes.grid(axis="x")
-    note_omitted(figure, terms=(len(terms), len(every_term)), jobs=(len(runs), len(every)))
+    note_omitted(figure, jobs=(len(runs), len(every)))
+    if len(terms) < len(every_term):
+        axes.set_title(f"The {len(terms)} of {len(every_term):,} terms that are most SEs from 0")
     legend(figure)
     return figure
+
+
+def _clearest(terms: list[str], rows: list[list[Estimate]]) -> list[str]:
+    """In their own order. Estimates are in their columns' units, so each is measured by its standard error."""
+    sizes = dict.fromkeys(terms, 0.0)
+    for row in chain(*rows):
+        sizes[row.term] = max(sizes[row.term], abs((row.estimate or 0) / (row.se or np.inf)))
+    kept = set(sorted(terms, key=lambda term: -sizes[term])[:MOST_TERMS])
+    return [term for term in terms if term in kept]

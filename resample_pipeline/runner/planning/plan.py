@@ -41,7 +41,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     family = config.model.with_user_code(trust=trust) if config.model else implied_family(config.data)
     problem, scheme = problems.of(request, config, checks.agreed_task(config, family))
     data, seed = problem.data, config.seeds[0]
-    notes = [*problem.table.notes, *problem.roles.notes, *problems.complete.notes, *notes_on(problem, scheme)]
+    notes = [*problem.table.notes, *problem.roles.notes, *problems.complete.notes, *notes_on(problem, scheme, family)]
     filled: dict[str, object] = {
         "name": _experiment(config, problem, is_frame=is_frame),
         "data": _data_settings(problem, problems.complete.costly, is_frame=is_frame),

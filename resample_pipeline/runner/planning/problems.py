@@ -20,6 +20,7 @@ from resample_pipeline.data.series_loading import series_of
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted, listed
+from resample_pipeline.models.base import Family
 from resample_pipeline.runner.planning.checks import check_forecasts, check_test_file
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
@@ -101,7 +102,7 @@ def _test_rows(data: Dataset, config: Config, test_from: int | None) -> Ints:
     )
 
 
-def notes_on(problem: Problem, scheme: Scheme) -> list[str]:
+def notes_on(problem: Problem, scheme: Scheme, family: Family | None) -> list[str]:
     """What the user should know of the rows and columns."""
     data, table, roles, settings = problem.data, problem.table, problem.roles, problem.roles.settings
     notes = []
@@ -114,11 +115,8 @@ def notes_on(problem: Problem, scheme: Scheme) -> list[str]:
             f"{problem.copies:,} of {len(data):,} rows are exact copies of others, far beyond chance. Each counts as "
             "one unit with its copies. If they are real, set data.copies=keep."
         )
-    if filled := data.missing_counts:
-        values = counted(sum(filled.values()), "missing value")
-        marked = ", and marked by an indicator where they are not rare" if data.design.indicates_missing else ""
-        columns = listed(f"{name} ({filled[name]:,})" for name in sorted(filled, key=lambda name: -filled[name]))
-        notes.append(f"Filled {values} from the training rows{marked}: {columns}.")
+    if data.missing_counts:
+        notes.append(_on_missing(data, family))
     features = [name for name in data.design.columns if name in table.columns and name != settings.time]
     if features and not settings.simulate and (twins := target_twins(data, features)):
         notes.append(
@@ -126,3 +124,14 @@ def notes_on(problem: Problem, scheme: Scheme) -> list[str]:
             "mean nothing: leave it out with data.exclude."
         )
     return notes + (unheeded_groups(table.training, roles) if scheme.unit != "row" and data.copies is None else [])
+
+
+def _on_missing(data: Dataset, family: Family | None) -> str:
+    counts = data.missing_counts
+    values = counted(sum(counts.values()), "missing value")
+    columns = listed(f"{name} ({counts[name]:,})" for name in sorted(counts, key=lambda name: -counts[name]))
+    if not data.design.indicates_missing:
+        return f"Filled {values} from the training rows: {columns}."
+    if family and family.splits_on_missing_values():
+        return f"Left {values} for the trees to split on, and filled them only where they are rare: {columns}."
+    return f"Filled {values} from the training rows, and marked by an indicator where they are not rare: {columns}."
