@@ -16,7 +16,12 @@ KINDS = {
     "models": ("a subclass", ["models.base:Family"]),
     "schemes": (
         "a subclass",
-        ["schemes.base:SplitScheme", "schemes.draw_base:DataDraws", "schemes.draw_base:CoefficientDraws"],
+        [
+            "schemes.base:SplitScheme",
+            "schemes.draw_base:DataDraws",
+            "schemes.draw_base:CoefficientDraws",
+            "schemes.permutation:Permutation",
+        ],
     ),
     "metrics": ("an instance", ["metrics.base:Metric"]),
 }

@@ -154,8 +154,6 @@ def test_the_null_distribution_is_drawn(tmp_path):
         ("x", {"time": "day"}, "would ignore data.time"),
         ("x", {"time": "day", "group": "site"}, "would ignore data.time"),
         ("kind", {"scheme": {"within": "kind"}}, 'constant within each "kind"'),
-        ("x", {"sections": {"effects": True}}, "^effects: permutation gives p-values alone"),
-        ("x", {"statistics": {"s": 'coef("x")'}}, "^statistics.s: permutation gives"),
         ("x", {"sections": {"interval": "bca"}}, "^interval.method: permutation gives"),
         ("x", {"sections": {"model": "ridge"}}, "not of ridge"),
         ("x", {"formula": "trio ~ x"}, "three classes"),
@@ -178,3 +176,25 @@ def test_absorbed_effects_are_tested_as_dummies_are():
     absorbed = permuted(table(), "x", None, scheme, formula="y ~ x + z", absorb=["site"])
     dummies = permuted(table(), "x", None, scheme, formula="y ~ x + z + site")
     assert absorbed.tables["draws"]()["x"].tolist() == pytest.approx(dummies.tables["draws"]()["x"].tolist())
+
+
+@pytest.mark.parametrize("target", ["y", "label"])
+def test_what_one_term_alone_moves_has_that_terms_p_value(target, tmp_path):
+    statistics = {"percent": '100 * (exp(coef("x")) - 1)', "gap": 'at("high") - at("low")', "other": 'coef("z")'}
+    at = {"low": {"x": 0}, "high": {"x": 1}, "curve": {"x": [0, 1, 2]}}
+    data, resampling = {"formula": f"{target} ~ x + z"}, {"name": "permutation", "column": "x", "draws": 199}
+    config = QUIET | {"data": data, "resampling": resampling, "effects": True, "at": at, "statistics": statistics}
+    frame = table().assign(x=lambda rows: rows.x + 9 * rows.w)
+    result = rp.run(config, data=frame, out=tmp_path / "out" if target == "label" else None).runs[0]
+    tested = {row.term: row.p_value for row in result.estimates if row.p_value}
+    terms = ["x", "effect(x)", "percent", "gap", *["exp(x)"] * (target == "label")]
+    assert tested == dict.fromkeys(terms, p_values(frame, "x", scheme={"draws": 199}, **data)["x"])
+    assert warned(result, "No p-value for other")
+
+
+def test_a_sum_of_terms_is_tested_as_the_same_term_of_a_recoded_model():
+    frame, few = table().assign(arm=lambda rows: 1.0 * (rows.w > 1.5)), {"draws": 199}
+    effect = p_values(frame, "arm", None, few, {"effects": True}, formula="y ~ arm * z")["effect(arm)"]
+    assert effect == p_values(frame.assign(z=frame.z - frame.z.mean()), "arm", None, few, formula="y ~ arm * z")["arm"]
+    gap = p_values(frame, "kind", {"gap": 'coef("kind[T.c]") - coef("kind[T.b]")'}, few, formula="y ~ kind")["gap"]
+    assert gap == p_values(frame, "kind", None, few, formula="y ~ kind", reference={"kind": "b"})["kind[T.c]"]

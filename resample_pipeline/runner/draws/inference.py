@@ -5,8 +5,9 @@ from functools import cached_property
 
 from resample_pipeline.analysis.at_points import Point, average_at
 from resample_pipeline.analysis.quantities import Statistic
-from resample_pipeline.analysis.statistics import Sample
+from resample_pipeline.analysis.statistics import FITTED, Sample
 from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.expressions import Expression
 from resample_pipeline.models.averages import Average
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.problem import Problem
@@ -45,6 +46,16 @@ class Inference:
         if not (self.model and self.shuffling and self.model.family.has_likelihood):
             return False
         return self.shuffling.column in self.model.data.design.features and len(self.model.data.classes) < 3
+
+    @property
+    def shuffled_statistics(self) -> dict[str, Statistic]:
+        """Those that a permutation test computes from the rearranged rows alone."""
+        return {
+            name: statistic
+            for name, statistic in self.statistics.items()
+            if not isinstance(statistic, Expression)
+            or (self.shuffling and self.shuffling.column in statistic.columns() and not statistic.calls(*FITTED))
+        }
 
     @cached_property
     def sample(self) -> Sample:

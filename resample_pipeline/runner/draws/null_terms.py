@@ -6,8 +6,9 @@ the coefficient over its sandwich SE, which keeps the size under uneven noise (D
 Counts and classes take the weighted least squares of one Newton step from the fit without the term.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import null_space
@@ -129,12 +130,12 @@ class Sweep:
 
 
 class _Term:
-    """The tested columns are mixed so that the first one's coefficient is the term's, and the rest are free."""
+    """Tested columns are mixed so that the first one's coefficient is a weighted sum of terms. The rest are free."""
 
     holds_gil = False
 
-    def __init__(self, terms: ColumnTerms, place: int) -> None:
-        contrast = terms.to_terms[place]
+    def __init__(self, terms: ColumnTerms, weights: Floats) -> None:
+        contrast = weights @ terms.to_terms
         self.terms, self.shuffles = terms, terms.shuffles
         self.mixing = np.vstack([contrast / (contrast @ contrast), null_space(contrast[None]).T])
         self.without = np.vstack([terms.others, self.mixing[1:] @ terms.tested])
@@ -150,8 +151,8 @@ class _Term:
 
 
 class ShuffledColumn(_Term):
-    def __init__(self, terms: ColumnTerms, place: int) -> None:
-        super().__init__(terms, place)
+    def __init__(self, terms: ColumnTerms, weights: Floats) -> None:
+        super().__init__(terms, weights)
         self.sweep, groups = Sweep(terms.others, self.weights, self.blocks, terms.absorbed), self.shuffles.groups
         self.units = Independent(len(self.blocks)) if groups is None else Grouped(len(groups), groups)
         self.y = self.sweep.residuals(self.response)
@@ -174,8 +175,8 @@ class ShuffledColumn(_Term):
 
 
 class ShuffledResiduals(_Term):
-    def __init__(self, terms: ColumnTerms, place: int) -> None:
-        super().__init__(terms, place)
+    def __init__(self, terms: ColumnTerms, weights: Floats) -> None:
+        super().__init__(terms, weights)
         self.shuffles = replace(self.shuffles, codes=np.arange(len(self.blocks)))
         self.sweep = Sweep(self.without, self.weights, self.blocks, terms.absorbed)
         self.x = self.sweep.residuals(self.mixing[0] @ terms.tested, NOTHING_LEFT)
@@ -189,12 +190,12 @@ class ShuffledResiduals(_Term):
         return np.asarray(y @ self.x / np.sqrt(np.square(y) @ self.meat))
 
 
-def term_tests(terms: ColumnTerms) -> dict[str, _Term]:
+def term_test(terms: ColumnTerms) -> Callable[[Floats], _Term]:
+    """From the weights on the column's terms to the test that their sum is 0."""
     shuffles = terms.shuffles
     blocks = shuffles.spread(shuffles.blocks)
     is_alone = terms.is_separable and not Sweep(terms.others, terms.fit.weights, blocks, terms.absorbed).has_terms
-    kind = ShuffledColumn if is_alone or shuffles.groups is not None else ShuffledResiduals
-    return {name: kind(terms, place) for place, name in enumerate(terms.names)}
+    return partial(ShuffledColumn if is_alone or shuffles.groups is not None else ShuffledResiduals, terms)
 
 
 def _working_response(fit: Coefficients, columns: Floats) -> tuple[Floats, Floats]:

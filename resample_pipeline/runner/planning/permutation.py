@@ -2,10 +2,8 @@
 
 import pandas as pd
 
-from resample_pipeline.analysis.statistics import FITTED
 from resample_pipeline.arrays import MOST_CELLS
 from resample_pipeline.config.schema import Config
-from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.schemes.draw_base import DrawScheme
@@ -13,21 +11,10 @@ from resample_pipeline.schemes.shuffling import Shuffling
 
 
 def check_permutation(config: Config, plan: Inference, scheme: DrawScheme, shuffling: Shuffling) -> None:
-    expressions = [statistic for statistic in plan.statistics.values() if isinstance(statistic, Expression)]
-    asked = {
-        "effects": plan.effects,
-        "at": plan.points,
-        "interval.method": config.interval.method != "auto",
-        "study.datasets": config.study.datasets,
-        **{expression.key: expression.calls(*FITTED) for expression in expressions},
-    }
+    asked = {"interval.method": config.interval.method != "auto", "study.datasets": config.study.datasets}
     if key := next((key for key, is_asked in asked.items() if is_asked), None):
-        raise ResampleError(
-            f"{key}: {scheme.name} gives p-values alone, for summaries of columns and for the shuffled column's "
-            "coefficients. Remove this key, or use the bootstrap."
-        )
-    is_read = len(expressions) < len(plan.statistics) or any(shuffling.column in s.columns() for s in expressions)
-    if not is_read:
+        raise ResampleError(f"{key}: {scheme.name} gives p-values alone. Remove this key, or use the bootstrap.")
+    if not plan.shuffled_statistics:
         _check_terms(plan, scheme, shuffling.column)
     _check_size(plan, scheme, shuffling)
 
