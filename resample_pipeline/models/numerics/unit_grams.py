@@ -10,6 +10,7 @@ from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.models.numerics.algebra import MOST_TABLE_CELLS, WeightedGrams, is_ill_conditioned, whiten
 
 MOST_ROUGH_INFLATION = 10
+MOST_ROUGH_SHARE = 0.01  # of a column's squares in one row: a sum that holds more rounds off the rows after it
 
 
 class UnitGrams:
@@ -34,7 +35,7 @@ class UnitGrams:
 class RoughGrams:
     """For draws of many rows of [z, y], where z is orthogonal. A draw's θ is that of all rows plus G⁻¹ s.
 
-    Its score s is exact. Its Gram matrix G of z is rough, which moves θ by about 1e-9 of a standard error.
+    Its score s is exact. Its Gram matrix G of z is rough, which moves θ by under 1e-7 of a standard error.
     """
 
     grams: WeightedGrams
@@ -47,7 +48,10 @@ class RoughGrams:
         z, y = table[:, :-1], table[:, -1]
         if not (grams := WeightedGrams(z)).can_be_rough:
             return None
-        theta = y @ z / (z[:, 0] @ z[:, 0])
+        squares = z[:, 0] @ z[:, 0]  # of every column
+        if max(z.max(), -z.min()) ** 2 > MOST_ROUGH_SHARE * squares:
+            return None
+        theta = y @ z / squares
         return cls(grams, theta, z.T * (y - z @ theta))
 
     def factored(self, counts: Array) -> tuple[Floats, Floats] | None:
