@@ -58,7 +58,7 @@ def survey_mean(strata, groups, seed, unevenness=0):
 
 
 def scenarios():
-    for states, treated, unevenness in ((6, 3, 0), (10, 5, 1), (20, 4, 0), (20, 2, 0)):
+    for states, treated, unevenness in ((6, 3, 0), (10, 5, 1), (20, 4, 0), (20, 3, 0), (20, 2, 0)):
         name = f"{treated} of {states} {'uneven ' * unevenness}states treated"
         for kind, scheme in (("wild", WILD), ("pairs", PAIRS)):
             trial = partial(difference_in_differences, states, treated, scheme, unevenness=unevenness)

@@ -43,12 +43,9 @@ class Scale:
     def slope(self, inner: float) -> float:
         return abs(self.factor) * (np.exp(inner) if self.is_log else 1)
 
-    def sd_and_bias(self, inner: float, variance: float) -> tuple[float, float]:
+    def bias(self, inner: float, variance: float) -> float:
         """Where the inner value is normal, and so this one normal or lognormal."""
-        if not self.is_log:
-            return abs(self.factor) * math.sqrt(variance), 0.0
-        centre = self.factor * np.exp(inner)
-        return abs(centre) * np.sqrt(np.exp(variance) * np.expm1(variance)), centre * np.expm1(variance / 2)
+        return self.factor * np.exp(inner) * np.expm1(variance / 2) if self.is_log else 0.0
 
     def null(self, *, is_ratio: bool) -> float:
         """The inner value at which the statistic is 0 or, for a ratio that never is, at which the ratio is 1."""

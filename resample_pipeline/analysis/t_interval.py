@@ -1,6 +1,6 @@
 """The default interval of a smooth quantity: Student's t on its effective degrees of freedom, bent by its range."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.fft import dct
@@ -52,6 +52,17 @@ class TInterval:
         total = squares.sum()
         noise = strata.inflation @ (np.square(squares / total) - 1 / len(squares) ** 2) / 2 if total > 0 else 0
         return cls(estimate, total * (1 - 1 / units) ** 2, 1 / max(1 / strata.df, noise), limits, units)
+
+    def allowing_for(self, leverages: Floats) -> "TInterval":
+        """The wider at 95% of this jackknife interval and the one that the units' partial leverages h imply.
+
+        Under even noise a unit's squared change has mean h / (1 − h) of the true variance. Their sum is the jackknife's
+        upward bias, and their effective count is its degrees of freedom.
+        """
+        expected = leverages / (1 - leverages).clip(1e-12)
+        bias = expected.sum()
+        by_design = replace(self, variance=self.variance / bias, df=bias**2 / (expected @ expected))
+        return max(self, by_design, key=lambda interval: interval.variance * stdtrit(interval.df, 0.975) ** 2)
 
     def interval(self, level: float, null: float, *, on_link: bool = False) -> tuple[float, float, float]:
         """The two ends, and the p-value.

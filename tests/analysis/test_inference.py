@@ -36,9 +36,8 @@ def test_an_exponential_has_its_exponents_interval_and_p_value(text, scheme):
     assert list(draws["s"]) == approx(list(transform(draws["x"])))
     if scheme == "bootstrap":
         assert ratio.se == approx(draws["s"].std())
-    else:  # that of endless draws, by quadrature
-        nodes, masses = np.polynomial.hermite_e.hermegauss(40)
-        assert ratio.se**2 == approx(np.cov(transform(slope.estimate + slope.se * nodes), aweights=masses, ddof=0))
+    else:  # by the delta method
+        assert ratio.se == approx(np.ptp(transform(slope.estimate + np.array([-1e-6, 1e-6]) * slope.se)) / 2e-6)
 
 
 def test_a_risk_ratio_is_tested_against_one():
