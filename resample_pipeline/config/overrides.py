@@ -14,7 +14,7 @@ from resample_pipeline.saving import mapped
 # Several values for one of these are that list, and no sweep.
 LIST_KEYS = re.compile(
     r"seeds|metrics|data\.(features|exclude|categorical|complete|absorb|read\.gaps)|model\.(steps|(grid|space)\..+)"
-    r"|plots(\.show)?"
+    r"|plots(\.show)?|at\.[^.]+\..+"
 )
 # These hold text, however much it looks like a number: 1.10, 1e3, inf.
 TEXT_KEYS = re.compile(

@@ -209,6 +209,7 @@ class _Reader:
                 function = type(connective).__name__
             case ast.Compare():
                 function, arguments = _compared(tree)
+                self.check_quotes(function, arguments)
             case ast.Call(func=called):
                 function = self.reveal(ast.unparse(called))
                 arguments = self.arguments(function, tree)
@@ -218,6 +219,18 @@ class _Reader:
         if function not in ELEMENTWISE and function not in self.signatures:
             raise self.refuse(f'"{self.reveal(ast.unparse(tree))}" is not part of plain arithmetic.')
         return Call(function, inner, self.reveal(ast.unparse(tree)))
+
+    def check_quotes(self, function: str, arguments: list[ast.expr]) -> None:
+        """A word that a column should equal, and that is no column, is most often a level."""
+        match function, arguments:
+            case "Eq" | "NotEq", [ast.Name() as column, ast.Name(id=alias) as word]:
+                self.node(column, 0)
+                try:
+                    self.node(word, 0)
+                except ResampleError as error:
+                    raise ResampleError(
+                        f'{error} If it is a value, put it in quotes: "{self.reveal(alias)}".'
+                    ) from None
 
     def arguments(self, function: str, call: ast.Call) -> list[ast.expr]:
         if function not in self.signatures:

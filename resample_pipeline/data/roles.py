@@ -163,10 +163,13 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
         key = "data.absorb" if settings.absorb else "data.exposure"
         raise ResampleError(f"{key}: this is part of a model, and there is none. Set data.target or data.formula.")
     if name := settings.exposure:
-        if name in design.offset_columns:
-            raise ResampleError(f'data.exposure: "{name}" is in offset() too, and would count twice. Keep one.')
+        if design.offsets:
+            raise ResampleError(
+                f"data.exposure: the formula has {design.offsets[0].text} too, so the exposure may count twice. Keep "
+                "one or, to add them up, write both as offsets."
+            )
         exposure = Expression("data.exposure", name, Call("log", (Variable(name),), name))
-        design = replace(design, offsets=(*design.offsets, exposure))
+        design = replace(design, offsets=(exposure,))
     design = design.absorbing(settings.absorb)
     levels.update(_standing_alone([*reference], design, target))
     used = [*(target.columns() if target else []), *design.columns]

@@ -76,7 +76,17 @@ def of_job(run: Run, *, is_final: bool) -> list[str]:
     else:
         subject, how = "The held-out {}", ", which the selection flatters" if _selection(run) else ""
     first, *rest = (f"{subject.format(row.metric)} is {_with_interval(run, row)}" for row in assessments(run))
-    return [f"{_selection(run)}{first}{how}.", *(f"{line}." for line in rest), *_remarks(run)]
+    errors = [f"{_selection(run)}{first}{how}.", *(f"{line}." for line in rest), *_remarks(run)]
+    return _effects(run) + errors if leads_with_effects(run) else errors + _effects(run)
+
+
+def leads_with_effects(run: Run) -> bool:
+    """Where they are asked for and nothing is selected, the held-out error is the lesser answer."""
+    return bool(run.config.get("effects")) and not _selection(run)
+
+
+def _effects(run: Run) -> list[str]:
+    return [_of_estimates(run)] if run.config.get("effects") else []
 
 
 def _selection(run: Run) -> str:
@@ -90,8 +100,7 @@ def _selection(run: Run) -> str:
 
 def _remarks(run: Run) -> list[str]:
     naive = forecasts.against_naive(run, assessments(run)[0].value)
-    asked = [_of_estimates(run)] if run.config.get("effects") else []
-    return [*naive, *_decision(run), *_permutation_test(run), *_over_seeds(run), *asked]
+    return [*naive, *_decision(run), *_permutation_test(run), *_over_seeds(run)]
 
 
 def _permutation_test(run: Run) -> list[str]:
@@ -138,7 +147,7 @@ def _of_sweep(results: Result) -> list[str]:
         first, *rest = (f"{row.metric} to report is {_with_interval(run, row)}." for row in best_assessments(results))
         best = f"Best{' member' if results.ensemble else ''}: {run.label}. {_selection(run)}"
         headline = f"{best}Allowing for that choice, the {first} {_rivals(results, run)}"
-        return [headline, *(f"The {line}" for line in rest), *_remarks(run)]
+        return [headline, *(f"The {line}" for line in rest), *_remarks(run), *_effects(run)]
     first, *rest = [*_each_job(results), *_each_estimate(results)] or [f"{counted(len(results.runs), 'job')}."]
     if results.comparison:
         first += " The jobs differ in their data, splits or metric, so none is paired."

@@ -5,6 +5,7 @@ from functools import partial
 
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output import diagnostic_sheets, forecasts, trials, words
+from resample_pipeline.output.answers import leads_with_effects
 from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.sheet import Sheet
 from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
@@ -31,7 +32,8 @@ def of_run(run: Run, most_candidates: int = MOST_ROWS) -> list[Sheet]:
         sheets.append(forecasts.by_step(run, [steps[k] for k in sorted(_thinned(len(steps), most_candidates))]))
     sheets += diagnostic_sheets.of_run(run, most_candidates)
     if run.drawing:
-        sheets += [regression_table([run]), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
+        drawn = [regression_table([run]), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
+        sheets = drawn + sheets if leads_with_effects(run) else sheets + drawn
     shown = _thinned(len(run.study), most_candidates)
     rows = [row for k, row in enumerate(run.study) if k in shown or not run.curve]
     return [*sheets, study([(run, row) for row in rows])] if rows else sheets
@@ -104,7 +106,7 @@ def estimates(run: Run) -> Sheet:
         "candidate": [candidate(run, row.params) if is_grid else "" for row in rows],
         "term": [row.term for row in rows],
         **estimate_columns(rows, level(run)),
-        "p": [words.p_value(row.p_value) for row in rows],
+        "p": [words.p_value(row.p_value) if row.kind != "prediction" else "" for row in rows],
         "bias": [figure(row.bias, 2, size(row)) for row in rows],
         "truth": [figure(row.truth, like=size(row)) for row in rows],
         "draws": [f"{row.draws:,}" if row.draws is not None and len(counts) > 1 else "" for row in rows],

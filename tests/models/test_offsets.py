@@ -91,6 +91,7 @@ def test_an_exported_model_reads_the_exposure_and_never_fills_it(tmp_path):
         ("poisson", {"formula": "count ~ x * offset(w)"}, "Add it alone"),
         ("poisson", {"formula": "count ~ x + offset(kind)"}, "an offset is a number"),
         ("poisson", {"formula": "count ~ x + offset(log(w))", "exposure": "w"}, "count twice"),
+        ("poisson", {"formula": "count ~ x + offset(z)", "exposure": "w"}, "count twice"),
         ("logistic", {"formula": "trio ~ x + offset(w)"}, "two classes"),
     ],
 )
