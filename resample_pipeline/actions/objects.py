@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from resample_pipeline.config.compose import Plan
-from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS
+from resample_pipeline.models.tunable import HYPERPARAMETER_SECTIONS
 
 Objects = Mapping[str, Any]  # one job's sections that hold them
 

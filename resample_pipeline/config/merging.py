@@ -6,7 +6,7 @@ from resample_pipeline.config.keys import SOURCES, Key, RawConfig, is_choice, se
 from resample_pipeline.config.options import DEFAULT, OBJECTS, Assignments, Option
 from resample_pipeline.config.schema import REGISTRIES, section_class
 from resample_pipeline.config.sweeps import Taken, claim, section_keys
-from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS
+from resample_pipeline.models.tunable import HYPERPARAMETER_SECTIONS
 
 # Ways to say one thing. A later layer's way removes an earlier layer's.
 RIVALS: dict[Key, tuple[str, ...]] = {

@@ -9,8 +9,9 @@ from resample_pipeline.config.library import SCHEMA_KEYS
 from resample_pipeline.config.options import DEFAULT, Option
 from resample_pipeline.config.schema import REGISTRIES, section_class
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS, Family
+from resample_pipeline.models.base import Family
 from resample_pipeline.models.grids import spelled_out
+from resample_pipeline.models.tunable import HYPERPARAMETER_SECTIONS
 from resample_pipeline.settings import Settings
 from resample_pipeline.usercode import describe
 

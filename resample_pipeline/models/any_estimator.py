@@ -17,10 +17,11 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS, Estimator, Family, Piped, Predictor, Training
+from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Training
 from resample_pipeline.models.estimators import Fitted, NeutralColumns, attempted
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.libraries import can_stage, check_inward, library_of, parts_of, staged, unfitted
+from resample_pipeline.models.tunable import HYPERPARAMETER_SECTIONS
 from resample_pipeline.settings import Settings, as_list
 from resample_pipeline.usercode import Code, is_users, load_estimator, load_trusted
 

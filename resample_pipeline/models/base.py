@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import reduce
-from itertools import combinations
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar, cast, runtime_checkable
 
 import numpy as np
-from pydantic import PrivateAttr, ValidationError, model_validator
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
@@ -17,11 +15,10 @@ from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.grids import MOST_CANDIDATES, Candidate, Values, check_size, crossed, distinct
+from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.refills import Refills
-from resample_pipeline.models.search import DEFAULT_TRIALS, Dimension, TrialCount, draw_trials, landmarks
+from resample_pipeline.models.tunable import Tunable
 from resample_pipeline.notes import Notes
-from resample_pipeline.settings import Settings, explain
 from resample_pipeline.splits import Splits
 from resample_pipeline.usercode import Code
 
@@ -34,7 +31,6 @@ Redrawn = Callable[[Target], Floats]
 Estimator = Any  # whatever has scikit-learn's interface
 Transform = Literal["none", "log", "log1p"]
 Made = TypeVar("Made")
-HYPERPARAMETER_SECTIONS = ("grid", "space", "params")
 
 
 @runtime_checkable
@@ -103,7 +99,7 @@ class Training:
         return np.asarray(np.eye(self.classes)[self.target] if self.classes else self.target[:, None])
 
 
-class Family(Settings):
+class Family(Tunable):
     """A family answers in up to three ways, each of which must give the same numbers.
 
     `fit` is the plain refit, and the only one required. `path` shares one training set's work across the
@@ -112,12 +108,6 @@ class Family(Settings):
     """
 
     # What it fits.
-    hyperparameters: ClassVar[type[Settings]] = Settings  # those that a grid or params may hold
-    flexibility: ClassVar[str | None] = None  # the one that sets it
-    least_flexibility: ClassVar[float] = -np.inf  # the value below which there is nothing to try
-    larger_is_flexible: ClassVar[bool] = True
-    levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that the grid's end is no news
-    default_space: ClassVar[dict[str, Dimension]] = {}  # what `trials` alone searches
     task: ClassVar[TaskType | None] = None
     keeps_numbers: ClassVar[bool] = False  # whether 0 and 1 stay numbers beside a metric or a model for numbers
     prediction_limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # of a number
@@ -135,49 +125,9 @@ class Family(Settings):
     has_additive_noise: ClassVar[bool] = True  # whether the residuals of a numeric target can be drawn
     # How it computes.
     refits: ClassVar[Refits] = Refits.PLAINLY
-    shares_grid: ClassVar[bool] = False  # whether one path serves all values of its flexibility
     holds_gil: ClassVar[bool] = True
 
-    name: str
-    grid: dict[str, Values] = {}
-    space: dict[str, Dimension] = {}
-    trials: TrialCount | None = None
-    params: dict[str, Code] = {}
     transform: Transform = "none"  # the scale of the target on which it is fitted
-    _drawn: list[Candidate] = PrivateAttr([])  # the trials, once it is resolved
-
-    @model_validator(mode="after")
-    def _check_hyperparameters(self) -> Self:
-        check_size(self.grid)
-        for one, other in combinations(HYPERPARAMETER_SECTIONS, 2):
-            if both := getattr(self, one).keys() & getattr(self, other).keys():
-                raise ValueError(f'"{min(both)}" is in both {one} and {other}. Keep one.')
-        for key, dimension in self.space.items():
-            for value in landmarks(dimension):
-                self._hyperparameter("space", key, value)
-        for key, values in self.grid.items():
-            self.grid[key] = distinct(self._hyperparameter("grid", key, value) for value in values)
-        self.params.update({key: self._hyperparameter("params", key, value) for key, value in self.params.items()})
-        return self
-
-    def _hyperparameter(self, section: str, key: str, value: object) -> object:
-        try:
-            return dict(self.hyperparameters.model_validate({key: value}))[key]
-        except ValidationError as error:
-            raise ResampleError(explain(error, ("model", section))) from None
-
-    @classmethod
-    def has_hyperparameter(cls, key: str) -> bool:
-        return key in cls.hyperparameters.model_fields or cls.hyperparameters.model_config.get("extra") == "allow"
-
-    def settings(self) -> dict[str, list[Code]]:
-        """Each hyperparameter that is set, with its values: of a distribution, the ends."""
-        searched = {key: landmarks(dimension) for key, dimension in self.space.items()}
-        return {key: [value] for key, value in self.params.items()} | searched | self.grid
-
-    def holds_user_code(self) -> bool:
-        values = [value for values in self.settings().values() for value in values]
-        return any(callable(value) or hasattr(value, "get_params") for value in values)
 
     def needed_task(self) -> TaskType | None:
         return self.task
@@ -229,52 +179,14 @@ class Family(Settings):
 
     def resolved(self, whole: Training) -> Self:
         """The family with its grid, its trials and every fixed setting filled in."""
-        given, space = self.settings(), self.space
+        given, space, grid = self.settings(), self.space, self.grid
         if self.trials and not space:
             space = {key: dimension for key, dimension in self.default_space.items() if key not in given}
             whole.notes.add(f"model.trials does nothing, as {self.name} has no model.space to search.", count=not space)
-        grid = self.grid
         if not grid and self.flexibility not in given | space:
             defaults = {key: values for key, values in self.default_grid(whole).items() if key not in given}
             grid = {key: values for key, values in defaults.items() if key == self.flexibility or not space}
-        params = {key: value for key, value in self.hyperparameters() if key not in grid | space} | self.params
-        trials = (self.trials or DEFAULT_TRIALS) if space else None
-        family = self.model_copy(update={"grid": grid, "space": space, "trials": trials, "params": params})
-        if trials and not self._drawn:
-            family._drawn = family._draw(trials, whole.seed)
-        return family
-
-    def _draw(self, count: int, seed: int) -> list[Candidate]:
-        if count * (each := len(crossed(self.grid))) > MOST_CANDIDATES:
-            raise ResampleError(
-                f"model.trials: {count:,} trials of {each:,} candidates each are past the limit of "
-                f"{MOST_CANDIDATES:,}. Use fewer, or a shorter model.grid."
-            )
-        trials = draw_trials(self.space, count, seed)
-        return [{key: self._hyperparameter("space", key, value) for key, value in trial.items()} for trial in trials]
-
-    def candidates(self) -> list[Candidate]:
-        """What is tried, by the hyperparameters that are not fixed. Elsewhere a candidate is known by its place."""
-        return [trial | point for trial in self._drawn or [{}] for point in crossed(self.grid)]
-
-    def only(self, candidate: int) -> Self:
-        """With that one candidate."""
-        grid = {key: [value] for key, value in self.candidates()[candidate].items()}
-        family = self.model_copy(update={"grid": grid, "space": {}, "trials": None})
-        family._drawn = []
-        return family
-
-    def shared_hyperparameter(self) -> str | None:
-        """The one whose values a path serves at once."""
-        return self.flexibility if self.shares_grid else None
-
-    def paths(self, candidates: list[Candidate]) -> list[list[int]]:
-        """The places of the candidates that share their work."""
-        shared, paths = self.shared_hyperparameter(), dict[str, list[int]]()
-        for place, candidate in enumerate(candidates):
-            others = repr({key: value for key, value in candidate.items() if key != shared})
-            paths.setdefault(others, []).append(place)
-        return list(paths.values())
+        return self.trying(grid, space, whole.seed)
 
     def terms(self, whole: Training, candidate: Candidate) -> list[str]:
         """The names of its coefficients, if it has any."""

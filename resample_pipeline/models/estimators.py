@@ -11,7 +11,7 @@ from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.dataset import typed_labels
 from resample_pipeline.data.design import Features
 from resample_pipeline.errors import listed
-from resample_pipeline.models.base import Estimator, Made, Training, UnfitError
+from resample_pipeline.models.base import Estimator, Training, UnfitError
 
 
 class Fitted:
@@ -47,17 +47,17 @@ class Fitted:
         self.is_certain = bool(self.classes) and len(self.present) == 1
         if not self.is_certain:
             weights = {} if training.weights is None else {weights_key: training.weights}
-            _attempt(lambda: estimator.fit(x, target, **weights, **arguments or {}))
+            attempted(estimator.fit, x, target, **weights, **arguments or {})
 
     def __call__(self, x: Floats) -> Floats:
         if not self.classes:
-            return np.ravel(_attempt(lambda: self.estimator.predict(x))).astype(float)
+            return np.ravel(attempted(self.estimator.predict, x)).astype(float)
         has_probabilities = hasattr(self.estimator, "predict_proba") and not self.is_certain
         if has_probabilities and (self.predicts_likeliest or not self.decides):
-            return self.widened(_attempt(lambda: self.estimator.predict_proba(x)))
+            return self.widened(attempted(self.estimator.predict_proba, x))
         decided = self._decided(x)
         if has_probabilities:
-            probabilities = self._of_all_classes(_attempt(lambda: self.estimator.predict_proba(x)))
+            probabilities = self._of_all_classes(attempted(self.estimator.predict_proba, x))
         else:
             probabilities = np.eye(self.classes)[decided]
         return np.column_stack([probabilities, decided]) if self.decides else probabilities
@@ -65,7 +65,7 @@ class Fitted:
     def _decided(self, x: Floats) -> Ints:
         if self.is_certain:
             return np.repeat(self.present, len(x))
-        places = pd.Index(self.labels).get_indexer(pd.Index(np.ravel(_attempt(lambda: self.estimator.predict(x)))))
+        places = pd.Index(self.labels).get_indexer(pd.Index(np.ravel(attempted(self.estimator.predict, x))))
         if places.min(initial=0) < 0:
             raise UnfitError("it predicts a label that is none of its training rows' classes")
         return np.asarray(self.present[places])
@@ -113,17 +113,14 @@ def _key_class_weights(estimator: Estimator, classes: tuple[str, ...], met: dict
             estimator.set_params(**{name: {met[codes[key]]: weights[key] for key in weights if codes[key] in met}})
 
 
-def attempted(step: Callable[..., Floats], x: object) -> Floats:
-    return _attempt(lambda: step(x))
-
-
-def _attempt(step: Callable[[], Made]) -> Made:
+def attempted(step: Callable[..., Floats], /, *arguments: object, **keywords: object) -> Floats:
+    """An estimator's method, whose failure makes its candidate unfit."""
     from sklearn import config_context
 
     try:
         # The host program's setting would hold in its own thread alone, and so depend on the workers.
         with config_context(enable_metadata_routing=False):
-            return step()
+            return step(*arguments, **keywords)
     except (MemoryError, UnfitError):
         raise
     except Exception as error:

@@ -1,18 +1,18 @@
 """A family bound to a data set. It predicts a block of splits by the quickest way that is exact."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import cast
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target, take
 from resample_pipeline.data.design import Encoder, Features, Raw
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models import blocks
 from resample_pipeline.models.ahead import Ahead, ahead_of
 from resample_pipeline.models.base import (
     AffineShortcut,
@@ -25,20 +25,12 @@ from resample_pipeline.models.base import (
 )
 from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate
+from resample_pipeline.models.predictions import Predictions
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.transform import BackTransformed, transformed
 from resample_pipeline.models.unseen import Unseen
 from resample_pipeline.notes import Notes
 from resample_pipeline.splits import Splits
-
-SPLITS_A_REFIT_BLOCK = 32
-
-
-@dataclass
-class Predictions:
-    values: Floats  # (candidates, held-out rows), and then classes; NaN for a candidate in `unfit`
-    notes: Notes = field(default_factory=Notes)
-    unfit: dict[int, str] = field(default_factory=dict)  # why, by place in the grid
 
 
 class Model:
@@ -48,7 +40,8 @@ class Model:
     """
 
     def __init__(self, family: Family, data: Dataset, seed: int, *, fast: bool, leave_one_out: bool = False) -> None:
-        self.data = data if (design := family.design(data)) is data.design else replace(data, design=design)
+        design = family.design(data)
+        self.data = data if design is data.design else replace(data, design=design)
         self.seed, self.fast, self.leave_one_out = seed, fast, leave_one_out
         raw: Raw = None
         if family.reads_raw_columns():
@@ -147,29 +140,20 @@ class Model:
             return None
         return self.family.training_mse(self.whole, self.candidates)
 
-    def blocks(self, splits: Splits, path: int) -> Iterator[slice]:
+    def blocks(self, splits: Splits, path: int) -> Iterable[slice]:
         """Runs of splits that each make one task. They depend on sizes alone."""
+        columns = len(self.features.names)
         if self.data.feedback and splits.origins and isinstance(self.shortcuts[path], AffineShortcut):
-            each = int(splits.held_out.sizes.max()) + len(self.features.names) ** 2
-            yield from slices(len(splits), each, 2 * BLOCK_CELLS)
-            return
+            return blocks.of_forecasts(splits, columns)
         if not self._shares_splits(path) or self.feeds_back(splits):
-            step = max(1, min(len(splits) // SPLITS_A_REFIT_BLOCK, SPLITS_A_REFIT_BLOCK))
-            yield from (slice(start, start + step) for start in range(0, len(splits), step))
-            return
-        cells, start = self.family.cells(splits, len(self.features.names)), 0
-        while start < len(splits):
-            # A block is padded to its largest split, so that is what sets its length.
-            ahead = cells[start : start + max(1, 2 * BLOCK_CELLS // cells[start])]
-            stop = start + max(1, 2 * BLOCK_CELLS // int(ahead.max()))
-            yield slice(start, stop := min(stop, start + len(ahead)))
-            start = stop
+            return blocks.of_refits(splits)
+        return blocks.of_cells(self.family.cells(splits, columns))
 
     def predict(self, splits: Splits, path: int, seed: int) -> Predictions:
         """By the shortcuts, and by refits wherever they leave NaN."""
         candidates, ahead = self.paths[path], ahead_of(self.data, splits, self.encoder)
         predicted = self._by_shortcuts(splits, path, ahead)
-        lacking, bounds = _lacking(predicted.values, splits), splits.held_out.segments.bounds
+        lacking, bounds = predicted.lacking(splits), splits.held_out.segments.bounds
         for k in np.flatnonzero(lacking.any(axis=0)).tolist():
             if wanted := [j for j in np.flatnonzero(lacking[:, k]) if candidates[j] not in predicted.unfit]:
                 training, encoder = self._learn(splits.training(k), seed, predicted.notes)
@@ -183,8 +167,9 @@ class Model:
         """On the features of all rows where those will do, and otherwise on each split's own."""
         shortcut, notes, values = self.shortcuts[path], Notes(), None
         unseen = self._unseen(splits, notes if path == 0 else Notes())
-        if not ahead and (not shortcut or (unseen is not None and not splits.leave_one_out)) and self.refilled[path]:
-            return Predictions(cast(RefilledShortcut, self.refilled[path])(splits, notes), notes)
+        needs_refills = not shortcut or (unseen is not None and not splits.leave_one_out)
+        if needs_refills and not ahead and (refilled := self.refilled[path]):
+            return Predictions(refilled(splits, notes), notes)
         if shortcut:
             values = ahead.by_shortcut(shortcut, splits) if ahead else shortcut(splits)
         if values is None:
@@ -192,10 +177,11 @@ class Model:
             return Predictions(np.full(shape, np.nan), notes)
         if unseen is not None:
             values[:, unseen] = np.nan
-        is_left = np.asarray(_lacking(values, splits).any(axis=0))
-        if not ahead and is_left.any() and (refilled := self.refilled[path]):
+        predicted = Predictions(values, notes)
+        is_left = np.asarray(predicted.lacking(splits).any(axis=0))
+        if is_left.any() and not ahead and (refilled := self.refilled[path]):
             values[:, is_left[splits.held_out.segments.owners]] = refilled(splits.take(np.flatnonzero(is_left)), notes)
-        return Predictions(values, notes)
+        return predicted
 
     def feeds_back(self, splits: Splits) -> bool:
         """Whether some held-out row's lags are forecasts, and not the true values that `split` gives."""
@@ -205,19 +191,22 @@ class Model:
         """By the family's paths, and plainly where it has none."""
         fits = Fits(candidates, [], self.class_axis, {})
         for path in self.by_path(candidates) if len(candidates) > 1 else [candidates]:
-            predictor = None
-            with suppress(UnfitError):
-                predictor = self.family.path(training, self.settings(path)) if fast and self.fast else None
-                predictor = predictor and self._on_targets_scale(predictor, training)
-            if predictor:
+            if fast and self.fast and (predictor := self._fit_path(training, path)):
                 fits.predictors.append((path, predictor))
-            for candidate in () if predictor else path:
+                continue
+            for candidate in path:
                 try:
                     plain = self.family.fit(training, self.candidates[candidate])
                     fits.predictors.append(([candidate], self._on_targets_scale(plain, training)))
                 except UnfitError as error:
                     fits.unfit[candidate] = str(error)
         return fits
+
+    def _fit_path(self, training: Training, path: list[int]) -> Predictor | None:
+        with suppress(UnfitError):
+            predictor = self.family.path(training, self.settings(path))
+            return predictor and self._on_targets_scale(predictor, training)
+        return None
 
     def _on_targets_scale(self, predictor: Predictor, training: Training) -> Predictor:
         if self.family.transform == "none":
@@ -228,10 +217,8 @@ class Model:
         """The model of the transformed target, whose coefficients are this one's."""
         if self.family.transform == "none":
             return self
-        data, family = (
-            transformed(self.data, self.family.transform),
-            self.family.model_copy(update={"transform": "none"}),
-        )
+        data = transformed(self.data, self.family.transform)
+        family = self.family.model_copy(update={"transform": "none"})
         return Model(family, data, self.seed, fast=self.fast, leave_one_out=self.leave_one_out)
 
     def refit(self, training: Training, candidates: list[int], new: Features | Ahead, unfit: dict[int, str]) -> Floats:
@@ -278,11 +265,3 @@ class Model:
     @cached_property
     def _unseen(self) -> Unseen:
         return Unseen(self.data)
-
-
-def _lacking(predictions: Floats, splits: Splits) -> Mask:
-    """(candidates, splits): where some prediction is missing."""
-    if np.isfinite(predictions.sum()):
-        return np.zeros((len(predictions), len(splits)), dtype=bool)
-    is_missing = ~np.isfinite(predictions.reshape(*predictions.shape[:2], -1)).all(axis=2)
-    return np.asarray(splits.held_out.segments.sum(is_missing * 1) > 0)

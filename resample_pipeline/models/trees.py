@@ -1,24 +1,18 @@
-"""Trees, forests and boosting. Each grows once to its largest size, and is read at the smaller ones."""
+"""Trees, forests and boosting, by scikit-learn."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import ConfigDict, Field
 from sklearn import ensemble, tree
-from sklearn.utils import get_tags
 
 from resample_pipeline.arrays import Floats, Ints, Mask
-from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.design import Design
-from resample_pipeline.data.expressions import Variable
-from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.any_estimator import check_parameters
-from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Training
-from resample_pipeline.models.estimators import Fitted
+from resample_pipeline.models.base import Estimator, Piped, Predictor, Training
 from resample_pipeline.models.grids import Candidate, whole_steps
-from resample_pipeline.models.tree_columns import TreeColumns, by_frequency, level_codes, target_order
+from resample_pipeline.models.grown import Grown
+from resample_pipeline.models.tree_columns import by_frequency, level_codes
 from resample_pipeline.settings import Settings
 from resample_pipeline.usercode import Code
 
@@ -40,81 +34,6 @@ class Trees(Settings):
 
 class TreesAndNodes(Trees):
     node_size: Annotated[int, Field(ge=2, le=10**9)] = 2  # the fewest rows that a node needs to be split
-
-
-class Grown(Family):
-    """Any other setting goes to the library's estimator under its own name."""
-
-    least_flexibility = 1
-    shares_grid = True
-    estimators: ClassVar[tuple[Estimator, Estimator]]  # for numbers, and for classes
-    size_parameter: ClassVar[str]
-    fixed: ClassVar[Candidate] = {}
-
-    encoding: Literal["native", "dummies"] = "native"  # of levels and missing values
-
-    def design(self, data: Dataset) -> Design:
-        design = super().design(data)
-        alone = [term[0].root for term in design.terms if len(term) == 1]
-        levels = [name for name in data.level_codes if Variable(name) in alone]
-        return design.with_codes(levels) if levels and self.encoding == "native" else design
-
-    def splits_on_missing_values(self) -> bool:
-        return self.encoding == "native"
-
-    def resolved(self, whole: Training) -> Self:
-        if clash := {self.size_parameter, *self.fixed} & {*self.settings()}:
-            raise ResampleError(
-                f'model: {self.name} sets "{min(clash)}" itself. Its size is model.grid.{self.flexibility}.'
-            )
-        check_parameters(self, [*self.parameters(whole), *self.hyperparameters.model_fields])
-        return super().resolved(whole)
-
-    def parameters(self, whole: Training) -> Collection[str]:
-        """The library's."""
-        return list(self.estimators[bool(whole.classes)]().get_params())
-
-    def estimator(self, training: Training, candidate: Candidate) -> Estimator:
-        settings = {self.size_parameter if key == self.flexibility else key: value for key, value in candidate.items()}
-        return self.estimators[bool(training.classes)](**{"random_state": training.seed} | self.fixed | settings)
-
-    def numbering(self, levels: Ints, training: Training, estimator: Estimator) -> Floats:
-        """The number that stands for each level."""
-        return target_order(levels, training)
-
-    def declare_levels(self, estimator: Estimator, columns: list[int]) -> dict[str, object]:
-        """Tells a library that splits levels itself which columns hold them. Gives any arguments for `fit`."""
-        return {}
-
-    def class_ranks(self, training: Training, estimator: Estimator) -> Ints | None:
-        """The order in which the library should meet the classes, if it matters."""
-        return None
-
-    def reader(self, estimator: Estimator, candidates: list[Candidate]) -> Callable[[Floats], Floats] | None:
-        """A function from columns to the candidates' predictions, once the largest is fitted. None if there is none."""
-        raise NotImplementedError
-
-    def sizes(self, candidates: list[Candidate]) -> list[int]:
-        return [candidate[self.flexibility or ""] for candidate in candidates]
-
-    def _grow(self, training: Training, estimator: Estimator) -> tuple[TreeColumns, Fitted]:
-        numbering = partial(self.numbering, training=training, estimator=estimator)
-        takes_missing = self.splits_on_missing_values() and get_tags(estimator).input_tags.allow_nan
-        columns = TreeColumns(training.features, numbering, takes_missing=takes_missing)
-        arguments = self.declare_levels(estimator, categorical) if (categorical := columns.categorical()) else {}
-        ranks = self.class_ranks(training, estimator) if training.classes else None
-        return columns, Fitted(estimator, columns(training.features), training, class_ranks=ranks, arguments=arguments)
-
-    def fit(self, training: Training, candidate: Candidate) -> Predictor:
-        return Piped(*self._grow(training, self.estimator(training, candidate)))
-
-    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
-        sizes = self.sizes(candidates)
-        estimator = self.estimator(training, candidates[sizes.index(max(sizes))])
-        if not (read := self.reader(estimator, candidates)):
-            return None
-        columns, fitted = self._grow(training, estimator)
-        return None if fitted.is_certain else Piped(columns, read, fitted.widened)
 
 
 class Tree(Grown):
@@ -205,10 +124,12 @@ class Boosting(Grown):
 
         Steps a little longer than the library's reach much the same error in fewer trees. A user's own may be shorter.
         """
-        is_small, trees = len(whole) < MANY_ROWS, [3, 5, 10, 15, 20, 30, 50, 75, 100, 150]
+        is_small = len(whole) < MANY_ROWS
+        trees = [3, 5, 10, 15, 20, 30, 50, 75, 100, 150]
         leaves: dict[str, list[Code]] = {self.leaves_parameter: [4, 12]} if len(whole) < SOME_ROWS else {}
         if self.space or self.trials or "learning_rate" in map(self.main_name, self.params):
-            return leaves | {"trees": [*trees[1:], 200, *([] if is_small else [300, 500])]}
+            more = [200] if is_small else [200, 300, 500]
+            return leaves | {"trees": trees[1:] + more}
         return {"learning_rate": [0.15 if is_small else 0.2]} | leaves | {"trees": trees}
 
     def main_name(self, key: str) -> str:

@@ -12,7 +12,8 @@ from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 from resample_pipeline.metrics.decision import Decision
 from resample_pipeline.metrics.held_out import HeldOut
-from resample_pipeline.models.model import Model, Predictions
+from resample_pipeline.models.model import Model
+from resample_pipeline.models.predictions import Predictions
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 from resample_pipeline.splits import Splits
@@ -89,8 +90,8 @@ def cross_validate(
     data, estimator = model.data, scheme.estimator_of_error(metrics, seeds[0])
     dependence, notes, unfit = scheme.dependence(data), Notes(), dict[int, str]()
     curves = [Curve(metric, dependence) for metric in metrics]
-    is_tuned = [bool(decision.tuned_by) and not metric.needs_probabilities for metric in metrics]
-    cross_fitted = {place: Curve(metrics[place], dependence) for place in np.flatnonzero(is_tuned).tolist()}
+    tuned = [place for place, metric in enumerate(metrics) if decision.tuned_by and not metric.needs_probabilities]
+    cross_fitted = {place: Curve(metrics[place], dependence) for place in tuned}
     with_training_error &= not _looks_further_than_its_lags(data, scheme)
     only_squares = with_training_error and all(metric.is_squared_error for metric in metrics)
     training_mse = model.training_mse() if only_squares and not estimator.needs_training_fit else None
@@ -100,10 +101,10 @@ def cross_validate(
     training_fit, repeat_seeds, sizes = None, list[int](), list[tuple[Ints, Ints]]()
     for chunk, predicted in predict(model, chunks, pool, "resampling"):
         notes.merge(predicted.notes)
-        if chunk.splits.is_everything:
-            training_fit = HeldOut.of(data, chunk.splits, predicted.values)
-            continue
         scored = HeldOut.of(data, chunk.splits, predicted.values)
+        if chunk.splits.is_everything:
+            training_fit = scored
+            continue
         splits, held_out = estimator.held_out(chunk.splits, scored)
         if not sizes:
             thresholds = decision.thresholds(held_out)

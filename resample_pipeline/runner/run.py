@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.model import Predictions
+from resample_pipeline.models.predictions import Predictions
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, number
 from resample_pipeline.runner import forecast_table, pictures

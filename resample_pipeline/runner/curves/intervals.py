@@ -28,8 +28,8 @@ class Intervals:
         """The selected candidate's ends, for its assessed `loss`, whose own standard error is at least `se`."""
         if self.adaptive:
             return self.adaptive.ends(np.full(len(self.methods), loss), level, se)[:, selected]
-        report, own_se = self.errors.metric.report, self.errors.se[selected]
-        stretch = np.fmax(1, se / own_se) if own_se else 1
+        report, curve_se = self.errors.metric.report, self.errors.se[selected]
+        stretch = np.fmax(1, se / curve_se) if curve_se else 1
         return np.asarray(report(loss) + stretch * (self.ends[:, selected] - report(self.errors.loss[selected])))
 
 
@@ -83,10 +83,8 @@ def _nested(plan: Validation, folds: SplitScheme, measured: CrossValidation, poo
     chunks = (Chunk(splits, seed, len(splits) / total) for splits in pieces)
     predictions = (predicted.values for _, predicted in predict(model, chunks, pool, "intervals"))
     for outer, inner in zip(outers, inners, strict=True):
-        outside, inside = (
-            HeldOut.of(model.data, outer, next(predictions)),
-            inner.held_out(model.data, next(predictions)),
-        )
+        outside = HeldOut.of(model.data, outer, next(predictions))
+        inside = inner.held_out(model.data, next(predictions))
         for interval in intervals:
             interval.add(outside.at(measured.thresholds), inside.at(measured.thresholds))
     return intervals

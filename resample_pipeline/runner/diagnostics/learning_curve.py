@@ -51,15 +51,12 @@ def _thinned(plan: Validation, splits: Splits) -> list[Splits]:
     units, rng = dependence.spread(np.arange(dependence.count)), stream(plan.seeds[0], Purpose.DIAGNOSTICS)
     classes = dependence.unit_strata(data.target if data.classes else np.zeros(len(data), np.intp))
     assert classes is not None
-    turns: list[
-        tuple[Ints, Floats]
-    ] = []  # for each split, its training rows, and the share of units that come before each
-    for k in range(len(splits)):
-        present, places = np.unique(units[rows := splits.training(k)], return_inverse=True)
-        if plan.scheme.forecasts(data):
-            turns.append((rows, (np.arange(len(present))[::-1] / len(present))[places]))
-        else:
-            turns.append((rows, _shuffled_turns(classes[present], rng)[places]))
+    turns = []  # for each split, its training rows, and the share of units that come before each
+    for rows in map(splits.training, range(len(splits))):
+        present, places = np.unique(units[rows], return_inverse=True)
+        latest_first = np.arange(len(present))[::-1] / len(present)
+        shares = latest_first if plan.scheme.forecasts(data) else _shuffled_turns(classes[present], rng)
+        turns.append((rows, shares[places]))
     by_size = {}
     for share in SHARES:
         kept = [rows[turn < share] for rows, turn in turns]

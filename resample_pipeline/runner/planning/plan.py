@@ -8,8 +8,9 @@ from resample_pipeline.config.schema import Config, NoDraws
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.models import FAMILIES
-from resample_pipeline.models.base import HYPERPARAMETER_SECTIONS, Family
+from resample_pipeline.models.base import Family
 from resample_pipeline.models.model import Model
+from resample_pipeline.models.tunable import HYPERPARAMETER_SECTIONS
 from resample_pipeline.runner import memory
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning import checks

@@ -57,11 +57,12 @@ def _with_treatment(requests: dict[int, Request]) -> dict[int, Request]:
     undecided = [request for request in requests.values() if request.roles.settings.missing == "auto"]
     uses = [(request.table, request.roles) for request in undecided]
     chosen = automatic_treatment(uses, for_inference=undecided[0].plan.config.has_draws) if uses else "drop"
-    return {
-        place: replace(request, roles=request.roles.treating_missing(chosen if missing == "auto" else missing))
-        for place, request in requests.items()
-        for missing in [request.roles.settings.missing]
-    }
+
+    def treated(request: Request) -> Request:
+        asked = request.roles.settings.missing
+        return replace(request, roles=request.roles.treating_missing(chosen if asked == "auto" else asked))
+
+    return {place: treated(request) for place, request in requests.items()}
 
 
 def _request(plan: Plan, sources: Sources, trust: bool) -> Request:

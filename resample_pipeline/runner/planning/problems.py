@@ -83,12 +83,11 @@ def _refuse_undeclared_series(table: Table, roles: Roles, data: Dataset) -> None
 def _sampled(rows: Ints, config: Config, test_from: int | None) -> Ints:
     if not (size := config.data.sample):
         return rows
-    own = rows[rows < (test_from or np.inf)]
-    if size > len(own):
-        raise ResampleError(f"data.sample: {size:,} rows are asked for, and the data have {len(own):,}. Lower it.")
-    return np.append(
-        np.sort(stream(config.seeds[0], Purpose.SAMPLE).choice(own, size, replace=False)), rows[len(own) :]
-    )
+    training, test = np.split(rows, [rows.searchsorted(test_from or np.inf)])
+    if size > len(training):
+        raise ResampleError(f"data.sample: {size:,} rows are asked for, and the data have {len(training):,}. Lower it.")
+    sample = stream(config.seeds[0], Purpose.SAMPLE).choice(training, size, replace=False)
+    return np.append(np.sort(sample), test)
 
 
 def _test_rows(data: Dataset, config: Config, test_from: int | None) -> Ints:
@@ -97,9 +96,8 @@ def _test_rows(data: Dataset, config: Config, test_from: int | None) -> Ints:
         check_test_file(data, rows, config.resampling)
         return rows
     holdout = Holdout(fraction=config.assessment.fraction, unit=config.resampling.unit)
-    return np.sort(
-        holdout.draw(data, config.resampling.dependence(data), 1, stream(config.seeds[0], Purpose.TEST_SET)).held_out[0]
-    )
+    split = holdout.draw(data, config.resampling.dependence(data), 1, stream(config.seeds[0], Purpose.TEST_SET))
+    return np.sort(split.held_out[0])
 
 
 def notes_on(problem: Problem, scheme: Scheme, family: Family | None) -> list[str]:
