@@ -110,7 +110,11 @@ def _recorded_jobs(
 
 
 def _candidate(candidates: list[Params], params: Params | None) -> int:
-    if len(candidates) == 1 or params in candidates:
-        return candidates.index(params) if params in candidates else 0
-    key, value = next(iter(candidates[-1].items()))
-    raise ResampleError(f"The run selected no candidate of this grid. Name one, as in model.grid.{key}={value}.")
+    """The selected one, but for the hyperparameters whose selected value an override has ruled out."""
+    kept = {key: value for key, value in (params or {}).items() if any(one.get(key) == value for one in candidates)}
+    matches = [one for one in candidates if all(one.get(key) == value for key, value in kept.items())]
+    if matches and all(one == matches[0] for one in matches):
+        return candidates.index(matches[0])
+    first, *_, last = matches or candidates
+    key = next(key for key in last if last[key] != first[key])
+    raise ResampleError(f"The run selected no candidate of this grid. Name one, as in model.grid.{key}={last[key]}.")

@@ -106,10 +106,8 @@ def _shifted_solutions(gram: Floats, right: Floats, alphas: Floats) -> Floats:
         return np.vstack([vectors[:1], lapack.dormqr("L", transposed, reflectors, factors, vectors[1:], work)[0]])
 
     # All the systems, end to end, are one tridiagonal system.
-    besides, rights = (
-        np.tile(np.append(beside, 0), len(alphas)),
-        np.tile(rotated(right[:, None], "T"), (len(alphas), 1)),
-    )
+    besides = np.tile(np.append(beside, 0), len(alphas))
+    rights = np.tile(rotated(right[:, None], "T"), (len(alphas), 1))
     solutions = lapack.dptsv((diagonal + alphas[:, None]).ravel(), besides[:-1], rights)[2]
     return rotated(solutions.reshape(len(alphas), -1).T, "N").T
 

@@ -57,11 +57,14 @@ def best_assessments(results: Result) -> list[Assessment]:
 
 def of_result(results: Result, caveat: str = "") -> list[str]:
     """`caveat` is for one job of a sweep, and says where the figure to report is."""
-    first, *rest = _of_sweep(results) if len(results.runs) > 1 else of_job(results.runs[0], is_final=not caveat)
+    is_final = not caveat and not results.uses_ensemble
+    first, *rest = _of_sweep(results) if len(results.runs) > 1 else of_job(results.runs[0], is_final=is_final)
     if failed := sum(run.status == "failed" for run in results.runs if len(results.runs) > 1):
         first += f" {failed:,} of {counted(len(results.runs), 'job')} failed."
-    if results.ensemble:
-        first = f"{_of_ensemble(results)} {first}"
+    if results.uses_ensemble:
+        first, rest = _of_ensemble(results), [first, *rest]
+    elif results.ensemble:
+        rest.append(_of_ensemble(results))
     return [first, *rest, caveat] if caveat and results.runs[0].selected else [first, *rest]
 
 
@@ -144,7 +147,8 @@ def _p(row: Estimate) -> str:
 
 def _of_sweep(results: Result) -> list[str]:
     if run := winner(results):
-        first, *rest = (f"{row.metric} to report is {_with_interval(run, row)}." for row in best_assessments(results))
+        role = "of that member" if results.uses_ensemble else "to report"
+        first, *rest = (f"{row.metric} {role} is {_with_interval(run, row)}." for row in best_assessments(results))
         best = f"Best{' member' if results.ensemble else ''}: {run.label}. {_selection(run)}"
         headline = f"{best}Allowing for that choice, the {first} {_rivals(results, run)}"
         return [headline, *(f"The {line}" for line in rest), *_remarks(run), *_effects(run)]
@@ -189,7 +193,10 @@ def _of_ensemble(results: Result) -> str:
     verdict = "These data cannot tell the two apart." if _may_tie(blend) else "The difference is clear."
     gap = figure(abs(blend.difference or 0), 3, blend.value) + (" below" if (blend.difference or 0) < 0 else " above")
     weights = listed(f"{row.member} {row.weight:.0%}" for row in heavy)
-    return f"The ensemble's {metric} is {figure(blend.value)}, {gap} its best member's. {verdict} Weights: {weights}."
+    subject = f"The ensemble's {metric} to report" if results.uses_ensemble else f"The ensemble's {metric}"
+    if not results.uses_ensemble:
+        verdict = "It is clearly worse, so predict and export use that member."
+    return f"{subject} is {figure(blend.value)}, {gap} its best member's. {verdict} Weights: {weights}."
 
 
 def _may_tie(row: Member) -> bool:

@@ -147,7 +147,7 @@ def sample(run: Run) -> str:
     facts = [
         counted(summary.rows, "row") + (f" in {counted(summary.groups, 'group')}" if summary.groups else ""),
         f"{summary.dropped:,} dropped" if summary.dropped else "",
-        f"{counted(summary.filled, 'value')} filled" if summary.filled else "",
+        counted(summary.filled, "missing value") if summary.filled else "",
         f"weighted by {weights}" if weights else "",
     ]
     return f"{summary.name} ({', '.join(filter(None, facts))})"

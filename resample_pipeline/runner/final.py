@@ -8,7 +8,9 @@ from resample_pipeline.analysis.ebma import Ensemble
 from resample_pipeline.analysis.prediction_intervals import prediction_intervals
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import take
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.fitted import FittedModel
+from resample_pipeline.models.grids import label
 from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, column_name
@@ -33,8 +35,15 @@ class Contribution:
 
     @property
     def threshold(self) -> float | None:
+        """Each candidate has its own tuned threshold, and an override may name another than the selected one."""
         assert self.job.procedure
-        return self.run.selected.threshold if self.run.selected else self.job.procedure.decision.threshold
+        if self.job.config.decision.threshold != "tune":
+            return self.job.procedure.decision.threshold
+        params = self.job.candidates[self.candidates[0]]
+        for point in self.run.curve:
+            if point.params == params:
+                return point.decision_threshold
+        raise ResampleError(f"model.grid: the run did not try {label(params)}, so it tuned no threshold for it.")
 
     def fit(self, notes: Notes) -> FittedModel:
         assert self.job.procedure

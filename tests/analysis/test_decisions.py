@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from support import FOLDS, SPLITS, column, config, predictions, run, table
+from support import FOLDS, SPLITS, column, config, predictions, run, table, warned
 
 import resample_pipeline as rp
 from resample_pipeline.data.dataset import Dataset
@@ -237,3 +237,25 @@ def test_an_affirmative_or_named_class_needs_no_asking(labels):
     frame = FRAME.assign(label=np.where(np.arange(120) % 3, labels[1], labels[0]))
     result = run(frame, "baseline", target="label", metrics=["recall"], positive=labels[1] == "left" and "left")
     assert result.curve[0].value == 1
+
+
+def test_a_named_candidate_predicts_at_its_own_tuned_threshold():
+    frame, model = table(200), {"name": "ridge", "grid": {"alpha": [0.01, 5]}}
+    results = rp.run(config(model, target="label", decision=COSTS | {"threshold": "tune"}), data=frame)
+    tuned = {point.params["alpha"]: point.decision_threshold for point in results.runs[0].curve}
+    assert tuned[0.01] != tuned[5]
+    assert {alpha: rp.fit(results, f"model.grid.alpha={alpha}", data=frame).threshold for alpha in tuned} == tuned
+    with pytest.raises(rp.ResampleError, match="did not try alpha=2"):
+        rp.fit(results, "model.grid.alpha=2", data=frame)
+
+
+def test_an_override_keeps_the_rest_of_the_selected_trial():
+    model = {"name": "tree", "space": {"min_samples_leaf": "randint(1, 30)"}, "trials": 3, "grid": {"leaves": [2, 4]}}
+    results = rp.run(config(model), data=table())
+    tree = rp.fit(results, "model.grid.leaves=7", data=table()).estimator
+    assert (tree.max_leaf_nodes, tree.min_samples_leaf) == (7, results.runs[0].selected.params["min_samples_leaf"])
+
+
+def test_costs_that_cannot_steer_an_estimator_say_so():
+    result = run(table(), {"name": "sklearn", "estimator": "sklearn.svm.LinearSVC"}, target="label", decision=COSTS)
+    assert warned(result, "cannot steer")

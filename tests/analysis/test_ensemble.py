@@ -106,6 +106,15 @@ def test_an_ensemble_that_is_clearly_worse_gives_way_to_its_best_member(metric):
     results = rp.run(BLEND | asked, data=frame)
     expected = np.polyval(np.polyfit(x, frame.y, 2), x)
     assert rp.predict(results, frame, data=frame).prediction.to_numpy() == pytest.approx(expected)
+    assert str(results).startswith(f"Selected degree=2. The held-out {metric} is")
+    assert "predict and export use that member" in str(results)
+
+
+@pytest.mark.parametrize("members", ["model=polynomial", "model=linear,knn"])
+def test_the_ensemble_has_the_one_figure_to_report(members):
+    text = str(rp.run(None, "data=auto", members, "ensemble.method=ebma", "resampling.k=3", "tracking=off"))
+    assert text.startswith("The ensemble's mse to report is")
+    assert text.count("to report") == 1
 
 
 def test_one_member_of_an_ensemble_predicts_alone(tmp_path):

@@ -39,7 +39,7 @@ def test_more_are_filled_and_marked_from_the_training_rows():
     whole = make_pipeline(SimpleImputer(add_indicator=True), LinearRegression()).fit(frame[XZ], frame.y)
     with pytest.warns(UserWarning, match="filled"):
         assert_allclose(rp.predict(results, frame, data=frame).prediction, whole.predict(frame[XZ]))
-    assert "60 values filled" in str(results)
+    assert "rows, 60 missing values)" in str(results)
     assert "Warning: Filled 60 missing values" in str(results)
 
 

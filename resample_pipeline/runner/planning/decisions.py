@@ -5,11 +5,13 @@ import numpy as np
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.loading import affirmative_class
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.decision import Decision
 from resample_pipeline.models.base import Family
 from resample_pipeline.schemes.base import SplitScheme
+
+NO_THRESHOLD = "This estimator gives no probabilities, so decision.costs score its predictions but cannot steer them."
 
 
 def plan_decision(config: Config, data: Dataset, family: Family, metrics: list[Metric]) -> Decision:
@@ -20,7 +22,7 @@ def plan_decision(config: Config, data: Dataset, family: Family, metrics: list[M
             "decision.costs.false_positive=1."
         )
     if (asked.costs or asked.threshold is not None) and len(data.classes) != 2:
-        found = f"has {len(data.classes):,}" if data.classes else "is read as numbers"
+        found = f"has {len(data.classes):,}: {listed(data.classes)}" if data.classes else "is read as numbers"
         raise ResampleError(f'{key}: this is for a target of two classes, and "{data.target_name}" {found}.')
     one_sided = [metric.name for metric in metrics if metric.needs_positive]
     if one_sided or asked.fixed_threshold is not None:

@@ -16,7 +16,7 @@ from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
-from resample_pipeline.runner.planning.decisions import plan_decision
+from resample_pipeline.runner.planning.decisions import NO_THRESHOLD, plan_decision
 from resample_pipeline.runner.planning.designs import check_absorbed, implied_family, needs_whole_rows, notes_on_design
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
@@ -55,6 +55,8 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
         given = [load_trusted(metric, "metrics", trust=trust) for metric in config.metrics or []]
         metrics = choose_metrics(given, data, model.family, scheme, seed, config.decision)
         decision = plan_decision(config, data, model.family, metrics)
+        if config.decision.costs and not decision.has_threshold:
+            notes.append(NO_THRESHOLD)
         procedure = Procedure(model.family, metrics[0], config.select, seed, config.execution.fast, decision)
         tuning = {key: getattr(model.family, key) for key in (*HYPERPARAMETER_SECTIONS, "trials")}
         filled["model"] = (config.model or family).model_copy(update=tuning)  # it names the user's code as it was given
