@@ -40,6 +40,7 @@ class Dataset:
     series: Series | None = None  # where each row is one time of one series
     strata: Ints | None = None  # coded as groups are. No group is in two
     empty_groups: Ints | None = None  # for each row, how many of its stratum's have lost all their rows
+    empty_rows: Ints | None = None  # for each row, how many of its stratum's data.where leaves out
     names_positive: bool = False  # whether the user chose that class
 
     def __len__(self) -> int:
@@ -59,6 +60,7 @@ class Dataset:
             folds=None if self.folds is None else ranks(self.folds[rows]),
             weights=take(self.weights, rows),
             empty_groups=take(self.empty_groups, rows),
+            empty_rows=take(self.empty_rows, rows),
         )
 
     @property

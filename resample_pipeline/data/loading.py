@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats, Ints, Rows
+from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.copies import find_copies, find_stacked
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.design import column_values
@@ -54,6 +54,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
         groups=groups,
         strata=strata,
         empty_groups=empty_groups,
+        empty_rows=_left_out(table.levels(settings.strata), roles.kept(table), rows) if settings.strata else None,
         times=ranks(table.times(settings.time)[rows]) if settings.time else None,
         copies=_copies(table, roles, rows) if roles.joins_copies else None,
         weights=None if weights is None else weights / weights.mean(),
@@ -83,6 +84,12 @@ def _within_strata(groups: pd.Categorical, strata: pd.Categorical, rows: Rows) -
     keys = strata.codes.astype(np.intp) * width + groups.codes
     empty = np.setdiff1d(keys[groups.notna() & strata.notna()], keys[rows])
     return in_order_seen(keys[rows]), np.bincount(empty // width, minlength=count)[strata.codes[rows]]
+
+
+def _left_out(strata: pd.Categorical, kept: Mask, rows: Rows) -> Ints:
+    """For these rows: how many of their strata's were sampled too, and are outside the subpopulation."""
+    counts = np.bincount(strata.codes[strata.notna() & ~kept], minlength=len(strata.categories))
+    return np.asarray(counts[strata.codes[rows]])
 
 
 def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
@@ -160,5 +167,5 @@ def _positive(name: str | None, classes: tuple[str, ...]) -> int:
 
 def _weights(name: str, values: Values) -> Floats:
     if isinstance(values, pd.Categorical) or values.min() <= 0:
-        raise ResampleError(f'data.weights: "{name}" must hold numbers above 0. Remove the rows that should not count.')
+        raise ResampleError(f'data.weights: "{name}" must hold numbers above 0. Leave other rows out with data.where.')
     return values

@@ -54,7 +54,7 @@ class Scheme(Settings):
         if self.unit == "row" or (data.groups is None and data.times is None):
             if data.copies is not None:
                 return Copies(len(data), data.copies, name="set of copies", row_strata=data.strata)
-            return Independent(len(data), row_strata=data.strata)
+            return Independent(len(data), row_strata=data.strata, empty_units=data.empty_rows)
         if data.times is not None and (data.groups is None or self.puts_time_first()):
             return Serial(len(data), data.groups, data.times, data.roles["time"])
         return Grouped(len(data), data.groups, data.times, data.roles["group"], data.strata, data.empty_groups)

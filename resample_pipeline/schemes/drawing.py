@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Array, Floats, Ints, weighted_sums
+from resample_pipeline.arrays import Array, Floats, Ints, slices, weighted_sums
 from resample_pipeline.data.strata import Strata
 from resample_pipeline.splits import Sets
 
 FEW_UNITS, MOST_COUNT, UNDECIDED = 100, 24, 2**16 - 1
+MOST_PICKS = 2**21  # at a time
 
 
 class Draws:
@@ -107,6 +108,8 @@ def within_strata(strata: Strata, draws: int, rng: np.random.Generator, *, resca
     first with chance n / (2 (n − 1)): that gives a total the same variance.
     """
     members, units = strata.members, len(strata.labels)
+    if len(parts := list(slices(draws, units, MOST_PICKS))) > 1:  # the empty units may be far more than the rest
+        return Draws.join([within_strata(strata, part.stop - part.start, rng, rescaled=rescaled) for part in parts])
     places = members.segments.owners
     offsets = (rng.random((draws, units)) * members.sizes[places]).astype(np.intp)
     picks = members.flat[members.starts[places] + offsets]
@@ -116,8 +119,8 @@ def within_strata(strata: Strata, draws: int, rng: np.random.Generator, *, resca
         repeats = rng.random((draws, len(members))) < strata.inflation[members.firsts] / 2
         picks[:, members.stops - 1] = np.where(repeats, picks[:, members.starts], picks[:, members.stops - 1])
     picks += units * np.arange(draws)[:, None]
-    tallies = np.bincount(picks.ravel(), minlength=draws * units).reshape(draws, units)
-    counts: Array = (tallies * strata.inflation if rescaled else tallies.astype(np.uint8))[:, : strata.units]
+    tallies = np.bincount(picks.ravel(), minlength=draws * units).reshape(draws, units)[:, : strata.units]
+    counts: Array = tallies * strata.inflation[: strata.units] if rescaled else tallies.astype(np.uint8)
     if (is_empty := ~counts.any(axis=1)).any():  # nothing could be fitted to such a draw
         counts[is_empty] = within_strata(strata, int(is_empty.sum()), rng, rescaled=rescaled).counts
     return Draws(counts)

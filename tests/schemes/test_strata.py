@@ -74,6 +74,16 @@ def test_rows_are_the_units_where_there_are_no_groups():
     assert by_term(result)["m"].se == pytest.approx(np.sqrt(variances.sum()) / len(SURVEY), rel=0.04)
 
 
+@pytest.mark.parametrize("kind", ["rescaled", "pairs"])
+def test_a_row_that_a_subset_leaves_out_still_counts(kind):
+    frame, data = SURVEY.assign(y=SURVEY.y + 10), {"strata": "stratum", "weights": "w"}
+    totals = (frame.w * frame.y * (frame.x > 0.5)).groupby(frame.stratum)
+    (total,) = summaries({"total": "sum(y)"}, data | {"where": "x > 0.5"}, frame, kind=kind).estimates
+    assert total.se == pytest.approx(np.sqrt((totals.var() * totals.size()).sum()), rel=0.04)
+    (same,) = summaries({"total": "sum(y, x > 0.5)"}, data, frame).estimates
+    assert half_width(total) == pytest.approx(half_width(same), rel=0.01)
+
+
 def test_a_function_and_a_mixed_model_get_whole_rows():
     result = summaries({"m": lambda rows: rows.y.mean()}, draws=400)
     assert by_term(result)["m"].se == pytest.approx(se_of_total(SURVEY.y) / len(SURVEY), rel=0.12)
