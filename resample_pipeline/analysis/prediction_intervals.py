@@ -9,7 +9,7 @@ from resample_pipeline.analysis.adaptive import Jackknife
 from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Transform
 from resample_pipeline.models.noise import NoiseTerms, PredictionIntervals
 from resample_pipeline.models.transform import SHIFTS

@@ -9,6 +9,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Target, in_order_seen, ranks, take
+from resample_pipeline.data.long_run import long_window, newey_west
 from resample_pipeline.data.strata import Strata
 from resample_pipeline.errors import counted
 from resample_pipeline.splits import Segments, Sets, Splits
@@ -236,21 +237,3 @@ def _unit_sums(values: Floats, labels: Ints, pools: Segments) -> tuple[Floats, S
     distinct, places = np.unique(pools.owners * width + labels, return_inverse=True)
     members = Sets.by_label(places)
     return members.segments.sum(values.take(members.flat, axis=1)), Segments(np.bincount(distinct // width))
-
-
-def long_window(times: int) -> int:
-    """Lags for an interval whose critical value allows for the variance's own noise (Lazarus and others, 2018)."""
-    return min(round(1.3 * math.sqrt(times)), times - 1)
-
-
-def newey_west(sums: Floats, lags: int | None = None, *, outer: bool = False) -> Floats:
-    """The variance of each series' total, from its centred values (series, times); their covariances if `outer`.
-
-    Lag l has Bartlett's weight 1 − l / (lags + 1). By default lags = ⌊4 (T / 100)^(2/9)⌋.
-    """
-    times = sums.shape[1]
-    lags = min(int(4 * (times / 100) ** (2 / 9)) if lags is None else lags, times - 1)
-    # Those weights make it the mean square of moving sums of lags + 1 values.
-    running = np.pad(sums, [(0, 0), (lags + 1, lags)]).cumsum(axis=1)
-    moving = running[:, lags + 1 :] - running[:, : -lags - 1]
-    return np.asarray((moving @ moving.T if outer else np.vecdot(moving, moving)) / (lags + 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress, product
 from typing import Literal, Self, cast
@@ -10,9 +10,10 @@ from typing import Literal, Self, cast
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats, Ints, Mask, Rows
+from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.bases import NaturalSpline, OrthogonalPolynomials
 from resample_pipeline.data.expressions import Call, Expression, Variable
+from resample_pipeline.data.features import Features
 
 Values = Floats | pd.Categorical
 Columns = Mapping[str, Values]
@@ -102,42 +103,6 @@ class Design:
     def learns(self) -> bool:
         """Whether a term depends on centres, scales or knots."""
         return any(factor.calls(*LEARNERS) for factor in self.factors)
-
-
-@dataclass(frozen=True)
-class Features:
-    x: Floats  # (rows, columns)
-    names: tuple[str, ...]
-    numeric: Mask  # false for the columns that stand for levels
-    groups: Ints | None = None
-    raw: pd.DataFrame | None = None  # the columns as they came, for a pipeline that encodes them itself
-    offset: Floats | None = None
-    absorbed: dict[str, Ints] = field(default_factory=dict)  # codes of levels. Missing is the last, and unseen is −1
-    lag_orders: tuple[str, ...] = ()  # as the design has them
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-    def take(self, rows: Rows) -> "Features":
-        return replace(
-            self,
-            x=self.x[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            raw=None if self.raw is None else self.raw.iloc[rows],
-            offset=None if self.offset is None else self.offset[rows],
-            absorbed={name: codes[rows] for name, codes in self.absorbed.items()},
-        )
-
-    def is_finite(self) -> Mask:
-        """For each row."""
-        return np.asarray(np.isfinite(self.x).all(axis=1) & np.isfinite(self.plus_offset(np.zeros(1))))
-
-    def plus_offset(self, values: Floats) -> Floats:
-        """Of values whose last axis is these rows."""
-        return values if self.offset is None else values + self.offset
-
-    def less_offset(self, values: Floats) -> Floats:
-        return values if self.offset is None else values - self.offset
 
 
 class Encoder:

@@ -11,8 +11,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.design import Features
 from resample_pipeline.data.expressions import Variable
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Predictor, Training
 from resample_pipeline.models.numerics.algebra import trusted
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects

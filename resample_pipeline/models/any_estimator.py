@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.models.base import Estimator, Family, Piped, Predictor, Training

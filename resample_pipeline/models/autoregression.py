@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.data.lags import Lag, seasons_of, timeline_of
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table

@@ -7,7 +7,8 @@ from typing import Protocol, Self
 import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Rows
-from resample_pipeline.data.design import Columns, Features
+from resample_pipeline.data.design import Columns
+from resample_pipeline.data.features import Features
 
 Encode = Callable[[Columns, int], Features]
 

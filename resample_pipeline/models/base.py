@@ -10,7 +10,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
-from resample_pipeline.data.design import Design, Features
+from resample_pipeline.data.design import Design
+from resample_pipeline.data.features import Features
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.table import Table

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.generalised import class_likelihood
 from resample_pipeline.models.grids import Candidate

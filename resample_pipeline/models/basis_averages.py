@@ -12,7 +12,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Mask, weights_or_ones
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.design import Columns, Features
+from resample_pipeline.data.design import Columns
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.averages import Average, Encode, encoded
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.numerics.basis import Basis

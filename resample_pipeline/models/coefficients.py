@@ -7,7 +7,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Mask, snapped, weights_or_ones
 from resample_pipeline.data.dataset import Target
-from resample_pipeline.data.dependence import Dependence, long_window
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.long_run import long_window
 from resample_pipeline.models.averages import Average, Encode
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.basis_averages import BasisAverages

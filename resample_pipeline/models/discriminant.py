@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import (
     Piped,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.dataset import typed_labels
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.errors import listed
 from resample_pipeline.models.base import Estimator, Training, UnfitError
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import take
-from resample_pipeline.data.design import Columns, Encoder, Features
+from resample_pipeline.data.design import Columns, Encoder
+from resample_pipeline.data.features import Features
 from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.new_rows import NewRows, RowReader
 from resample_pipeline.data.recursion import check_steps

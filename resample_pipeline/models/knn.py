@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from resample_pipeline.arrays import Floats, Ints, slices, weights_or_ones
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Family, Piped, Predictor, Refits, Shortcut, Training, UnfitError, matrix
 from resample_pipeline.models.estimators import Standardiser
 from resample_pipeline.models.grids import Candidate, whole_steps

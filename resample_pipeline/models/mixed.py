@@ -6,7 +6,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family, Predictor, Training
 from resample_pipeline.models.grids import Candidate

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 
 QUANTILES = np.linspace(0.005, 0.995, 21)
 PREDICTION_TERMS, MOST_FEATURES = 4, 200

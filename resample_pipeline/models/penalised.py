@@ -9,7 +9,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, weights_or_ones
 from resample_pipeline.data.dataset import Target
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Estimator, Piped, Predictor, Redrawn, Shortcut, Training, matrix
 from resample_pipeline.models.estimators import Fitted
 from resample_pipeline.models.grids import Candidate

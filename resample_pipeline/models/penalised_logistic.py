@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.dataset import Target
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Predictor, Redrawn, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.moments import MOST_CELLS_AT_ONCE, Moments, Scatter, in_blocks

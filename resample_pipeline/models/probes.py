@@ -6,7 +6,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask, snapped
 from resample_pipeline.data.bases import ROUNDING
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Training
 
 SAMPLED_ROWS = 1000

@@ -9,7 +9,7 @@ import numpy as np
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
 from resample_pipeline.data.dataset import Target, take
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.averages import Average
 from resample_pipeline.models.base import Redrawn, Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients

@@ -7,7 +7,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.data.dataset import take
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.errors import listed
 from resample_pipeline.models.absorbed import Absorbed, WithEffects, fixed_effects
 from resample_pipeline.models.base import Family, Predictor, Training, UnfitError

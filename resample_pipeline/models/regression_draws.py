@@ -14,17 +14,12 @@ from resample_pipeline.models.averages import Average
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
-from resample_pipeline.models.numerics.algebra import (
-    is_ill_conditioned,
-    null_spaces,
-    solve_whitened,
-    whiten,
-)
+from resample_pipeline.models.numerics.algebra import is_ill_conditioned, null_spaces, solve_whitened, whiten
 from resample_pipeline.models.numerics.basis import Rotation
 from resample_pipeline.models.numerics.newton import Solution
 from resample_pipeline.models.numerics.unit_grams import RoughGrams, UnitGrams
 from resample_pipeline.models.redraws import Refit, drawn_training
-from resample_pipeline.models.regression import TOO_WIDE, Regression
+from resample_pipeline.models.regression import TOO_WIDE, Regression, Rotated
 from resample_pipeline.notes import Notes
 from resample_pipeline.schemes.drawing import Draws
 
@@ -43,11 +38,15 @@ class RegressionRedraws:
                 if (size := family.size(whole.reference, settings)) > len(whole):
                     raise UnfitError(TOO_WIDE.format(size))
                 self.rotated, _ = family.rotated(whole, path)
-                self.fits[candidate] = Coefficients(
-                    family, whole, self.rotated, size, dependence, averages, model.encoder, model.data.classes
-                )
+                self.fits[candidate] = self._coefficients(whole, self.rotated, size, dependence, averages)
             except UnfitError as error:
                 self.unfit[candidate] = str(error)
+
+    def _coefficients(
+        self, training: Training, rotated: Rotated, size: int, dependence: Dependence, averages: list[Average]
+    ) -> Coefficients:
+        encoder, classes = self.model.encoder, self.model.data.classes
+        return Coefficients(self.family, training, rotated, size, dependence, averages, encoder, classes)
 
     def estimates(self) -> dict[int, tuple[list[str], Floats]]:
         return {
@@ -82,9 +81,8 @@ class RegressionRedraws:
     def refit(self, draws: Draws, seed: int) -> dict[int, Refit]:
         refits, factored = {}, None
         for candidate, fit in self.fits.items():
-            refit = Refit(
-                np.empty((len(draws), len(fit.terms) + len(fit.averages))), np.empty((len(draws), len(fit.theta)))
-            )
+            values = np.empty((len(draws), len(fit.terms) + len(fit.averages)))
+            refit = Refit(values, np.empty((len(draws), len(fit.theta))))
             unsure = np.ones(len(draws), dtype=bool)
             if self.is_batched and fit.likelihood.is_quadratic:
                 factored = factored or self._factored(draws.counts)
@@ -122,15 +120,13 @@ class RegressionRedraws:
     def _maximum_likelihood(self, fit: Coefficients, draws: Draws, refit: Refit) -> Mask:
         troubled, rank = np.empty(len(draws), dtype=bool), fit.z.shape[1]
         for block in slices(len(draws), min(self.dependence.rows, 2**14)):
-            solution = fit.newton.solve(
-                fit.targets, self.dependence.spread(draws.counts[block]) * fit.weights, fit.theta
-            )
+            weights = self.dependence.spread(draws.counts[block]) * fit.weights
+            solution = fit.newton.solve(fit.targets, weights, fit.theta)
             refit.put(block, fit.values(solution, draws.counts[block]), solution.theta)
             troubled[block] = solution.troubled()
         if troubled.any():  # where the features themselves are sound, the trouble is separation, and is real
-            troubled[troubled] = is_ill_conditioned(self._factored(draws.counts[troubled])[1][:, :rank, :rank]).any(
-                axis=1
-            )
+            _, whiteners = self._factored(draws.counts[troubled])
+            troubled[troubled] = is_ill_conditioned(whiteners[:, :rank, :rank]).any(axis=1)
         return troubled
 
     def retarget(self, candidate: int, targets: Array) -> Refit:
@@ -157,7 +153,8 @@ class RegressionRedraws:
     def _plain(self, candidate: int, training: Training, rows: Rows, counts: Array | None) -> tuple[Floats, Floats]:
         """One draw's values and θ, by the family's own estimator, on the directions that its rows can see."""
         fit = self.fits[candidate]
-        (z, fitted), unknown = self._in_basis(fit, training, rows), np.full((1, len(fit.theta)), np.nan)
+        z, fitted = self._in_basis(fit, training, rows)
+        unknown = np.full((1, len(fit.theta)), np.nan)
         seen = Rotation.learn(z.T, training.weights)
         if seen.null.size or is_ill_conditioned(seen.matrix.T).any():
             with suppress(UnfitError):
@@ -185,16 +182,7 @@ class RegressionRedraws:
         averages = [(average if counts is None else average.in_draw(counts)).take(rows) for average in self.averages]
         if not np.array_equal(rotated.basis.rotation.kept, self.rotated.basis.rotation.kept[:size]):
             raise UnfitError("the draw lacks a column")
-        refit = Coefficients(
-            self.family,
-            training,
-            rotated,
-            size,
-            Independent(len(training)),
-            averages,
-            self.model.encoder,
-            self.model.data.classes,
-        )
+        refit = self._coefficients(training, rotated, size, Independent(len(training)), averages)
         if len(refit.theta) != len(fit.theta):
             raise UnfitError("the draw lacks a class")
         return refit.values(Solution(refit.theta[None]))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.data.dataset import take
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.linear import Linear

@@ -7,7 +7,8 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from resample_pipeline.arrays import Array, Floats, Mask, weights_or_ones
-from resample_pipeline.data.design import Columns, Features, Values
+from resample_pipeline.data.design import Columns, Values
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.averages import Average, encoded, row_count
 from resample_pipeline.models.model import Model
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, Mask, weights_or_ones
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.estimators import NeutralColumns
 

@@ -12,7 +12,7 @@ from resample_pipeline.data.simulation import World
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.runner.curves.tables import Tables
 from resample_pipeline.runner.draws.estimands import Estimands
-from resample_pipeline.runner.draws.sampler import sampler_of
+from resample_pipeline.runner.draws.resampled import sampler_of
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure

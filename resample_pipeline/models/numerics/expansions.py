@@ -6,7 +6,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.bases import ROUNDING, NaturalSpline, NewtonBasis
-from resample_pipeline.data.design import Features
+from resample_pipeline.data.features import Features
 
 
 class Expansion(Protocol):

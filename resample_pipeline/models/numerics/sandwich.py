@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Ints, weights_or_ones
-from resample_pipeline.data.dependence import Dependence, newey_west
+from resample_pipeline.data.dependence import Dependence
+from resample_pipeline.data.long_run import newey_west
 from resample_pipeline.data.strata import Strata
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.newton import Newton

@@ -27,7 +27,8 @@ class Estimands:
     """Its dicts have a key for each candidate that can be fitted. With no model, there is the one key 0."""
 
     def __init__(self, plan: Inference, candidates: list[int]) -> None:
-        self.data, self.dependence, model = plan.problem.data, plan.dependence, plan.model
+        self.data, self.dependence = plan.problem.data, plan.dependence
+        model = plan.model
         self.whole = Draws(np.ones((1, self.dependence.count), np.uint8))
         self.effects = effects_of(model, candidates) if model and plan.effects else Effects()
         self.averages = [*self.effects.averages, *plan.at.values()]
@@ -48,7 +49,7 @@ class Estimands:
         # Users' functions, by their place from the end of the quantities.
         places = enumerate(plan.statistics.values(), -len(plan.statistics))
         self.functions = {place: function for place, function in places if not isinstance(function, Expression)}
-        self.frame = plan.problem.table.typed_frame().iloc[self.data.positions] if self.functions else None
+        self.frame = plan.frame()
         self.keeps_rows = bool(plan.scheme and plan.scheme.keeps_rows())
         self.refills = bool(model and model.data.has_missing and not self.keeps_rows)
         self.is_penalised = bool(model and model.family.is_linear and not model.family.has_likelihood)
@@ -64,10 +65,8 @@ class Estimands:
         return quantities.reading(np.array([False] * len(quantities.terms) + averages))
 
     def estimates(self) -> dict[int, Floats]:
-        called = self.call_functions(self.whole)
-        return {
-            candidate: self.values(candidate, refit, self.whole, called)[0] for candidate, refit in self.fitted.items()
-        }
+        of_functions = self.call_functions(self.whole)
+        return {k: self.values(k, refit, self.whole, of_functions)[0] for k, refit in self.fitted.items()}
 
     def values(self, candidate: int, refit: Refit, draws: Draws, of_functions: dict[int, Floats]) -> Floats:
         """(draws, quantities)"""
@@ -85,12 +84,10 @@ class Estimands:
     def call_functions(self, draws: Draws) -> dict[int, Floats]:
         results: dict[int, Floats] = {place: np.empty(len(draws)) for place in self.functions}
         for k in range(len(draws) if self.functions else 0):
-            assert self.frame is not None
             rows = self.dependence.members.take(draws.picks(k)).flat
             for place, function in self.functions.items():
-                results[place][k] = called(
-                    function, self.frame.take(rows).reset_index(drop=True), strict=draws is self.whole
-                )
+                frame = self.frame.take(rows).reset_index(drop=True)  # afresh, as a function may change it
+                results[place][k] = called(function, frame, strict=draws is self.whole)
         return results
 
     def at_coefficients(self, candidate: int, theta: Floats) -> Floats:

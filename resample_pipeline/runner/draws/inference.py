@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import pandas as pd
+
 from resample_pipeline.analysis.at_points import Point, average_at
 from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.analysis.statistics import FITTED, Sample
@@ -56,6 +58,12 @@ class Inference:
             if not isinstance(statistic, Expression)
             or (self.shuffling and self.shuffling.column in statistic.columns() and not statistic.calls(*FITTED))
         }
+
+    def frame(self) -> pd.DataFrame:
+        """The rows as users' functions get them. Empty where no statistic is one."""
+        if all(isinstance(statistic, Expression) for statistic in self.statistics.values()):
+            return pd.DataFrame()
+        return self.problem.table.typed_frame().iloc[self.problem.data.positions]
 
     @cached_property
     def sample(self) -> Sample:

@@ -25,7 +25,7 @@ class ShuffledStatistics:
         self.data, self.column, self.shuffles = plan.problem.data, shuffling.column, shuffling.shuffles
         self.statistics, self.values = statistics, self.data.columns[self.column][self.shuffles.examples]
         self.functions = {k: f for k, f in enumerate(statistics.values()) if not isinstance(f, Expression)}
-        self.frame = plan.problem.table.typed_frame().iloc[self.data.positions] if self.functions else pd.DataFrame()
+        self.frame = plan.frame()
         self.holds_gil = bool(self.functions)
 
     def __call__(self, codes: Ints) -> Floats:

@@ -20,13 +20,10 @@ from resample_pipeline.models.averages import encoded
 from resample_pipeline.models.coefficients import Coefficients
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.basis import Rotation
-from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 from resample_pipeline.models.numerics.newton import Newton
+from resample_pipeline.models.numerics.partialling import NOTHING_LEFT, Partialling
 from resample_pipeline.models.numerics.sandwich import ALONE
 from resample_pipeline.schemes.shuffling import Shuffling
-
-NOTHING_LEFT = 1e-14  # of a sum of squares, once other columns are swept out
-ROUNDING = 1e-26  # of a sum of squares
 
 
 class ColumnTerms:
@@ -80,55 +77,6 @@ class ColumnTerms:
         return np.asarray(self.by_value[:, self.shuffles.spread(codes), rows]).swapaxes(0, 1)
 
 
-class Sweep:
-    """Weighs rows, and leaves their residuals on the blocks, on any absorbed effects and on some columns.
-
-    Rows are the last axis.
-    """
-
-    def __init__(self, columns: Floats, weights: Floats, blocks: Ints, absorbed: list[Ints]) -> None:
-        codes = [blocks, *absorbed]
-        self.effects = FixedEffects(codes, [int(factor.max()) + 1 for factor in codes], weights) if absorbed else None
-        self.roots, self.blocks = np.sqrt(weights), Grouped(len(blocks), blocks)
-        self.in_block = self.roots / self.blocks.spread(np.sqrt(self.blocks.sum(weights)))
-        centred = self._centred(columns * self.roots)
-        centred = centred[np.vecdot(centred, centred) > NOTHING_LEFT * (np.square(columns) @ weights)]
-        self.basis = (
-            Rotation.learn(centred, None).matrix.T @ centred / np.sqrt(len(weights)) if len(centred) else centred
-        )
-
-    def _centred(self, weighted: Floats) -> Floats:
-        if self.effects:
-            fitted = self.effects.fitted((weighted / self.roots).reshape(-1, len(self.roots)))
-            return np.asarray(weighted - fitted.reshape(weighted.shape) * self.roots)
-        if self.blocks.count == 1:
-            return np.asarray(weighted - (weighted @ self.in_block)[..., None] * self.in_block)
-        return np.asarray(weighted - self.blocks.spread(self.blocks.sum(weighted * self.in_block)) * self.in_block)
-
-    def of_weighted(self, weighted: Floats) -> Floats:
-        centred = self._centred(weighted)
-        flat = centred.reshape(-1, len(self.roots))
-        return (flat - flat @ self.basis.T @ self.basis).reshape(centred.shape) if len(self.basis) else centred
-
-    def __call__(self, values: Floats) -> Floats:
-        return self.of_weighted(values * self.roots)
-
-    def residuals(self, values: Floats, least: float = ROUNDING) -> Floats:
-        """Of one column. NaN where under `least` of its sum of squares is left, as that is no ground for a test."""
-        swept, weighted = self(values), values * self.roots
-        return swept if swept @ swept > least * (weighted @ weighted) else swept * np.nan
-
-    @property
-    def leverages(self) -> Floats:
-        of_levels = self.effects.leverages if self.effects else np.square(self.in_block)
-        return np.asarray(of_levels + np.square(self.basis).sum(axis=0))
-
-    @property
-    def has_terms(self) -> bool:
-        """Beside the blocks."""
-        return bool(len(self.basis) or self.effects)
-
-
 class _Term:
     """Tested columns are mixed so that the first one's coefficient is a weighted sum of terms. The rest are free."""
 
@@ -153,14 +101,15 @@ class _Term:
 class ShuffledColumn(_Term):
     def __init__(self, terms: ColumnTerms, weights: Floats) -> None:
         super().__init__(terms, weights)
-        self.sweep, groups = Sweep(terms.others, self.weights, self.blocks, terms.absorbed), self.shuffles.groups
+        self.partialling = Partialling(terms.others, self.weights, self.blocks, terms.absorbed)
+        groups = self.shuffles.groups
         self.units = Independent(len(self.blocks)) if groups is None else Grouped(len(groups), groups)
-        self.y = self.sweep.residuals(self.response)
+        self.y = self.partialling.residuals(self.response)
 
     def statistic(self, codes: Ints) -> Floats:
         columns = self.terms.rearranged(codes)
         columns = self.mixing @ columns if len(self.mixing) > 1 else self.mixing.item() * columns
-        swept, y = self.sweep(columns), self.y
+        swept, y = self.partialling(columns), self.y
         x, free = swept[:, 0], swept[:, 1:]
         if len(self.mixing) > 1:
             inverse = np.linalg.pinv(free @ free.mT, rcond=NOTHING_LEFT, hermitian=True)
@@ -168,7 +117,7 @@ class ShuffledColumn(_Term):
         squares = np.vecdot(x, x)
         squares[squares < NOTHING_LEFT * (np.square(columns[:, 0]) @ self.weights)] = np.nan
         slopes = np.vecdot(x, y) / squares
-        if len(self.mixing) == 1 and not self.sweep.has_terms:
+        if len(self.mixing) == 1 and not self.partialling.has_terms:
             return np.asarray(slopes)
         scores = self.units.sum((y - slopes[:, None] * x) * x)
         return np.asarray(slopes * squares / np.sqrt(np.vecdot(scores, scores)))
@@ -178,15 +127,15 @@ class ShuffledResiduals(_Term):
     def __init__(self, terms: ColumnTerms, weights: Floats) -> None:
         super().__init__(terms, weights)
         self.shuffles = replace(self.shuffles, codes=np.arange(len(self.blocks)))
-        self.sweep = Sweep(self.without, self.weights, self.blocks, terms.absorbed)
-        self.x = self.sweep.residuals(self.mixing[0] @ terms.tested, NOTHING_LEFT)
-        self.meat = np.square(self.x) / (1 - self.sweep.leverages).clip(ALONE)
+        self.partialling = Partialling(self.without, self.weights, self.blocks, terms.absorbed)
+        self.x = self.partialling.residuals(self.mixing[0] @ terms.tested, NOTHING_LEFT)
+        self.meat = np.square(self.x) / (1 - self.partialling.leverages).clip(ALONE)
         self.given_roots = np.sqrt(terms.fit.weights)  # a row keeps its own weight
-        self.residuals = self.sweep.residuals(self.response) / self.given_roots
+        self.residuals = self.partialling.residuals(self.response) / self.given_roots
 
     def statistic(self, codes: Ints) -> Floats:
         """HC2, on the residuals of the fit without the term. On a few dozen rows, the full fit's reject too often."""
-        y = self.sweep.of_weighted(self.residuals[codes] * self.given_roots)
+        y = self.partialling.of_weighted(self.residuals[codes] * self.given_roots)
         return np.asarray(y @ self.x / np.sqrt(np.square(y) @ self.meat))
 
 
@@ -194,7 +143,8 @@ def term_test(terms: ColumnTerms) -> Callable[[Floats], _Term]:
     """From the weights on the column's terms to the test that their sum is 0."""
     shuffles = terms.shuffles
     blocks = shuffles.spread(shuffles.blocks)
-    is_alone = terms.is_separable and not Sweep(terms.others, terms.fit.weights, blocks, terms.absorbed).has_terms
+    others = Partialling(terms.others, terms.fit.weights, blocks, terms.absorbed)
+    is_alone = terms.is_separable and not others.has_terms
     return partial(ShuffledColumn if is_alone or shuffles.groups is not None else ShuffledResiduals, terms)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from resample_pipeline.analysis.t_interval import TInterval
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import KINDS, Estimate, number
+from resample_pipeline.runner.draws.bootstrapper import Bootstrapper
 from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.draws.few_units import FEW, uneven_shares
 from resample_pipeline.runner.draws.inference import Inference
-from resample_pipeline.runner.draws.sampler import Block, Bootstrapper, sampler_of
+from resample_pipeline.runner.draws.sampler import Block, Sampler
+from resample_pipeline.runner.draws.simulator import Simulator
 from resample_pipeline.runner.draws.wild import null_imposed_tests
-from resample_pipeline.schemes.draw_base import DrawScheme
+from resample_pipeline.schemes.draw_base import CoefficientDraws, DataDraws, DrawScheme
 from resample_pipeline.workers.pool import Pool
 
 MOST_LOST = 0.2  # a draw lacks any one unit about a third of the time
@@ -196,6 +199,12 @@ class Resampled:
             clustered, classical = (np.linalg.norm(fit.to_terms @ root, axis=1) for root in roots)
             for term in np.array(fit.terms)[clustered > 1.5 * classical]:
                 notes.add(SLOPES_VARY, term)
+
+
+def sampler_of(estimands: Estimands, scheme: DrawScheme, *, with_errors: bool = False) -> Sampler:
+    if isinstance(scheme, CoefficientDraws):
+        return Simulator(estimands, scheme)
+    return Bootstrapper(estimands, cast(DataDraws, scheme), with_errors=with_errors)
 
 
 def _with_se(row: Estimate, scale: Scale, inner: float, draws: Floats, variance: float | None) -> Estimate:
