@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from sklearn.metrics import f1_score, matthews_corrcoef
 
 import resample_pipeline as rp
-from benchmarks.coverage.errors import classes, error
+from benchmarks.coverage.errors import classes, error, reported
 from benchmarks.coverage.harness import NO_INTERVAL, QUIET, main
 
 COSTS = {"costs": {"false_negative": 5, "false_positive": 1}}
@@ -68,12 +69,29 @@ def calibration(n, seed):
     return of_row(chances[highest].mean(), last)
 
 
+def six_classes(metric, seed):
+    """The truth is the fitted model's score on fresh rows."""
+    rng = np.random.default_rng(seed)
+
+    def rows(count):
+        codes = rng.choice(6, count, p=[0.4, 0.25, 0.15, 0.1, 0.07, 0.03])
+        return pd.DataFrame({"x": codes + rng.normal(0, 0.45, count), "y": np.array(list("abcdef"))[codes]})
+
+    frame, fresh = rows(300), rows(10_000)
+    results = rp.run(QUIET | {"data": {"target": "y"}, "model": "lda", "metrics": [metric]}, data=frame)
+    predicted = rp.fit(results, data=frame).predict(fresh).prediction.astype(str)
+    score = matthews_corrcoef if metric == "mcc" else partial(f1_score, average="macro")
+    return reported(results.runs[0], score(fresh.y, predicted))
+
+
 def scenarios():
     rare = classes(400, "x0 + x1 - 2.8")
     for metric in METRICS:
         yield f"`{metric}`, 40 events in 400", partial(error, rare, {"metrics": [metric], "decision": COSTS})
     for metric in ("accuracy", "f1"):
         yield f"`{metric}`, even classes, n = 150", partial(error, classes(150), {"metrics": [metric]})
+    for metric in ("f1", "mcc"):
+        yield f"`{metric}`, six classes, the rarest 9 of 300", partial(six_classes, metric)
     grouped = rare | {"groups": {"count": 25, "sd": 1, "share": 0.5}}
     yield "`recall`, 25 groups of 16", partial(error, grouped, {"metrics": ["recall"], "decision": COSTS})
     for method in ("nested", "bbc"):
