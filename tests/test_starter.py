@@ -121,3 +121,18 @@ def test_logistic_needs_enough_events_for_its_columns(start, events, has_logisti
     names = [plan.config.model.name for plan in plans]
     assert "elastic_net" in names
     assert ("logistic" in names) == has_logistic
+
+
+@pytest.mark.parametrize("stores", [["a"], ["a", "b", "c"]])
+def test_series_with_nothing_else_get_a_forecast(tmp_path, stores):
+    months = pd.period_range("2015-01", periods=72, freq="M").astype(str)
+    frame = pd.MultiIndex.from_product([stores, months], names=["store", "month"]).to_frame(index=False)
+    frame["units"] = np.random.default_rng(0).normal(size=(len(stores), 72)).cumsum(axis=1).ravel()
+    (frame if len(stores) > 1 else frame.drop(columns="store")).to_csv(tmp_path / "sales.csv", index=False)
+    said = write_starter(tmp_path / "sales.csv", "units", [], tmp_path / "a.yaml")
+    runs = rp.run(tmp_path / "a.yaml", "tracking=off").runs
+    assert [(run.label, run.data.groups or 1) for run in runs] == [
+        ("naive", len(stores)),
+        ("autoregression", len(stores)),
+    ]
+    assert "an id" not in " ".join(said)

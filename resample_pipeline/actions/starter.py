@@ -49,7 +49,9 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
     job = _trial_job(plan, [name for name in roles.design.columns if name not in excluded])
     rows = job.problem.data
     date = series_date(table, [name for name in roles.unnamed if name not in excluded], rows)
-    hints = {"group": group_like(table, roles), "time": [] if date else time_like(table, roles)}
+    keys = _series_keys(table, rows, date)
+    hints = {"group": [] if keys else group_like(table, roles), "time": [] if date else time_like(table, roles)}
+    models = ["naive", "autoregression"] if keys else _models(rows, date)
 
     path = _seen_from(out.absolute().parent, settings.path or data)
     read = settings.read.model_dump(exclude_none=True)
@@ -63,11 +65,13 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
         f"  # features: {_yaml(rows.design.columns[:10])}  # default: every column with no other role",
         *([f"  exclude: {_yaml(list(excluded))}  # these cannot be read as they are"] if excluded else []),
         *([f"  time: {_yaml(date)}  # {SERIES}"] if date else []),
+        *(f"  group: {_yaml(name)}  # tells the series apart" for name in keys[1:]),
         *(f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for role, names in hints.items() for name in names),
         *(_lag_lines(rows) if date or hints["time"] else []),
         *([] if date else _scheme_lines(rows)),
+        *(["resampling: {horizon: 1, step: 1}  # set horizon to how far ahead you forecast"] if keys else []),
         "sweep:",
-        f"  model: [{', '.join(_models(rows, date))}]  # each tries its own grid; see: resample-pipeline list models",
+        f"  model: [{', '.join(models)}]  # each tries its own grid; see: resample-pipeline list models",
     ]
     _write_new(out, "\n".join(lines) + "\n")
     with suppress(OSError):  # the config runs without it
@@ -75,7 +79,7 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
         schema.write_text(json.dumps(editor_schema()), encoding="utf-8")
     return [
         f"Wrote {out}: {counted(len(rows), 'row')} and {counted(len(rows.design.columns), 'feature')}.",
-        *roles.notes,
+        *(note for note in roles.notes if keys != [date]),  # which may have taken a series' date for an id
         *(note for note in job.notes if note not in roles.notes),
         *([f'"{date}" is set as data.time: {SERIES}.'] if date else []),
         *(f"Excluded for now. {fault}" for fault in excluded.values()),
@@ -98,6 +102,14 @@ def _trial_job(plan: Plan, features: list[str]) -> Job:
     """The data as a run will see them. What a run would refuse is refused now."""
     data = plan.config.data.model_dump(mode="json", exclude_defaults=True) | {"features": features}
     return prepare(compose({"data": escaped(data), "model": "baseline", "resampling": {"k": 2}}))[0]
+
+
+def _series_keys(table: Table, rows: Dataset, date: str | None) -> list[str]:
+    """The date and any label, where the table holds series of numbers and nothing else."""
+    others = [name for name in rows.design.columns if name != date]
+    if not date or rows.classes or len(others) > 1 or not set(others) <= set(rows.level_codes):
+        return []
+    return [] if table.frame.duplicated([date, *others]).any() else [date, *others]
 
 
 def _describe_target(rows: Dataset) -> str:

@@ -15,7 +15,7 @@ from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
 
 LEAST_BLOCKS = 4
-LEAST_SERIES = 10  # where times are held out: fewer are no sample of series, but just the ones to forecast
+LEAST_SERIES = 10
 OVERLAP = 4  # set by benchmarks/coverage/forecasts.py
 Sums = tuple[Floats, Floats]  # (candidates, units), and the units' sizes
 
@@ -35,8 +35,8 @@ class Jackknife:
         sums = losses - (losses @ weights / weights.sum())[:, None]
         sums *= weights
         ways = [(sums, weights)] if dependence.groups is None and dependence.times is None else []
-        if dependence.groups is not None and (not dependence.is_ordered or dependence.groups.max() + 1 >= LEAST_SERIES):
-            ways.append(_by_label(sums, weights, dependence.groups))
+        if (groups := as_sampled(dependence).groups) is not None:
+            ways.append(_by_label(sums, weights, groups))
         if dependence.times is not None:
             ways.append(_by_block(*_by_label(sums, weights, dependence.times)))
         return cls._larger(ways, len(weights))
@@ -51,6 +51,12 @@ class Jackknife:
         first, last = (figures := [_jackknife(*way) for way in ways])[0], figures[-1]
         variance, df, units = np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
         return cls(variance, df, units, rows)
+
+
+def as_sampled(dependence: Dependence) -> Dependence:
+    """Where times are held out, a few series are no sample of groups, but just the ones to forecast."""
+    are_few = dependence.is_ordered and dependence.groups is not None and dependence.groups.max() + 1 < LEAST_SERIES
+    return replace(dependence, groups=None) if are_few else dependence
 
 
 def overlap_inflation(steps: Array | float, counts: Array | int, origins: Ints, series: int) -> Floats:

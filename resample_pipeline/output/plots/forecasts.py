@@ -14,6 +14,7 @@ from resample_pipeline.output.plots.style import DOTTED, GREY, INK, column, shor
 from resample_pipeline.results import Result, Run
 
 MOST_LINES, MOST_METRICS, MOST_MARKERS = 4, 3, 30
+HEADROOM = 2  # how far an interval is followed above the lines, as one from few origins is vast
 COLUMNS = ["series", "time", "observed", "origin", "prediction", "prediction_low", "prediction_high"]
 
 
@@ -109,6 +110,8 @@ def horizons(results: Result, every: list[Run]) -> Figure:
                     axes.plot(
                         steps, column(points, "naive"), color=INK, ls="--", lw=1.1, label=forecasts.naive_name(run)
                     )
+        highest = np.nanmax([0, *(value for line in axes.lines for value in np.asarray(line.get_ydata()))])
+        axes.set_ylim(top=min(axes.get_ylim()[1], HEADROOM * highest) or None)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(axis="y")
         axes.set(xlabel="steps ahead", ylabel=short(metric), title="Held-out error by step")

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from resample_pipeline.analysis.adaptive import Adaptive
+from resample_pipeline.analysis.adaptive import Adaptive, as_sampled
 from resample_pipeline.analysis.error_intervals import wald
 from resample_pipeline.analysis.selection import Corrected
 from resample_pipeline.arrays import Floats, Ints
@@ -70,7 +70,8 @@ def _nested(plan: Validation, pool: Pool) -> list[Curve]:
     model.shortcuts  # noqa: B018  made once, before the workers share them
     work = partial(_select_and_predict, plan.procedure, plan.scheme, model, plan.model.leave_one_out)
     results = pool.map(work, tasks, "assessing", holds_gil=model.holds_gil)
-    curves = [Curve(metric, plan.problem.dependence, keeps_rows=False) for metric in plan.metrics]
+    dependence = as_sampled(plan.problem.dependence) if plan.interval.method == "adaptive" else plan.problem.dependence
+    curves = [Curve(metric, dependence, keeps_rows=False) for metric in plan.metrics]
     for _, splits in plan.outer_loop:
         predictions = np.concatenate([predicted for _, predicted in islice(results, len(splits))])
         held_out = HeldOut.of(model.data, splits, predictions[None])

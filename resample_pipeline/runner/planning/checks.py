@@ -88,7 +88,10 @@ def check_forecasts(family: Family | None, data: Dataset, scheme: Scheme) -> Non
 def check_features(model: Model) -> None:
     family = model.family
     if family.uses_features and not (model.features.names or model.features.absorbed or family.has_likelihood):
-        raise ResampleError(f"data.features: {family.name} needs a feature that varies. With none, use model=baseline.")
+        name, advice = model.data.target_name, "With none, use model=baseline."
+        if model.data.series:
+            advice = f"To forecast, give it lags in data.formula, as in {name} ~ lag({name}, 1)."
+        raise ResampleError(f"data.features: {family.name} needs a feature that varies. {advice}")
 
 
 def check_ensemble(jobs: list[Job]) -> None:
