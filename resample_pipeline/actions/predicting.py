@@ -64,7 +64,7 @@ def predict_stored(
         frame = model.forecast_table(steps or 0, table, notes)
     else:
         frame = _beside(new if isinstance(new, pd.DataFrame) else table.frame, model.predict_table(table, notes), notes)
-    for sentence in [*(table.notes if table else []), *notes.sentences()]:
+    for sentence in [*(table.notes_on(table.columns) if table else []), *notes.sentences()]:
         warn(sentence)
     if out:
         _write(frame, out)

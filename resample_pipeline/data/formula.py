@@ -88,7 +88,10 @@ class _Reader:
                 names = [self.alias(Expression(KEY, name, Variable(name))) for name in others()]
                 parts.append(f"({_balanced_sum(names)})")
             elif re.match(r"1?\s*\|", terms[start:]):
-                raise self.refuse("holds a bar. For a random intercept, set data.group and model=mixed.")
+                raise self.refuse(
+                    "holds a bar. For a random intercept, set data.group and model=mixed. For fixed effects, set "
+                    "data.absorb."
+                )
             else:
                 raise self.refuse(
                     f'cannot be read from "{terms[start:][:20]}". Terms are joined by + - * : / and ^, arithmetic '

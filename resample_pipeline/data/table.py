@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +23,7 @@ from resample_pipeline.data.times import Dates, Durations, Times
 from resample_pipeline.data.words import Cells, as_text, marks_shown
 from resample_pipeline.errors import ResampleError, listed, suggest
 
+FAR_CODES = "In {name}, these labelled values count as numbers: {codes}. List any that mean missing in data.read.gaps."
 UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 DATE_OBJECTS = ("date", "datetime")
 
@@ -53,6 +54,8 @@ class Table:
         self._needs_decimal_comma = self.frame.attrs.pop("needs_decimal_comma", False)
         notes = self.frame.attrs.pop("notes", [])
         self.notes: list[str] = [note.replace("{}", name) for note in notes] if path else []
+        far_codes = self.frame.attrs.pop("far_codes", {})
+        self.far_codes: dict[str, list[str]] = {clean(column): codes for column, codes in far_codes.items()}
         self._columns: dict[str, Column] = {}
         self._typed: dict[tuple[Hashable, ...], Any] = {}
 
@@ -90,6 +93,11 @@ class Table:
 
     def has(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.columns)
+
+    def notes_on(self, columns: Iterable[str]) -> list[str]:
+        """For a reader of these columns. A survey's many others would crowd theirs out of a list."""
+        far = [f"{code} in {name}" for name in columns for code in self.far_codes.get(name, ())]
+        return self.notes + ([FAR_CODES.format(name=self.name, codes=listed(far))] if far else [])
 
     def find(self, name: str, key: str) -> str:
         """The column's real name: the exact one, or else the only one that differs in case or spacing."""

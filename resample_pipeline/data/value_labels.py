@@ -7,17 +7,14 @@ from typing import TypeAlias
 import pandas as pd
 
 from resample_pipeline.data.words import Cells, label
-from resample_pipeline.errors import listed
 
 Code: TypeAlias = float | str
 Labels: TypeAlias = Mapping[Code, str]
 
-FAR_CODES = "In {{}}, these labelled values count as numbers: {codes}. List any that mean missing in data.read.gaps."
-
 
 def with_labels(frame: pd.DataFrame, value_labels: Mapping[str, Labels], marks: Sequence[str]) -> pd.DataFrame:
     """A column whose values all have labels becomes levels. `marks` are codes or labels that mean missing."""
-    far = []
+    far = {}
     for name, given in value_labels.items():
         labels = {code: text.strip() for code, text in given.items() if text.strip()}
         seen = frame[name].dropna().unique()
@@ -30,8 +27,8 @@ def with_labels(frame: pd.DataFrame, value_labels: Mapping[str, Labels], marks: 
             frame[name] = as_levels(cells, {code: labels.get(code, code) for code in codes})
         else:
             frame[name] = cells = cells.infer_objects()
-            far += [f'{label(code)} "{labels[code]}" in {name}' for code in far_codes(cells, labels)]
-    frame.attrs["notes"] = [FAR_CODES.format(codes=listed(far))] if far else []
+            far[name] = [f'{label(code)} "{labels[code]}"' for code in far_codes(cells, labels)]
+    frame.attrs.update(notes=[], far_codes=far)
     return frame
 
 

@@ -7,7 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
+from support import QUIET, warned
 
+import resample_pipeline as rp
 from resample_pipeline.data.files import ReadOptions, read_file
 from resample_pipeline.data.table import Table
 
@@ -42,14 +44,21 @@ def test_codes_that_share_a_label_stay_apart(labelled):
 )
 def test_a_partly_labelled_column_is_numeric(labelled, values, labels):
     got = labelled(values, labels)
-    assert (cells(got.v), got.attrs["notes"]) == (values, [])
+    assert (cells(got.v), got.attrs["far_codes"]) == (values, {"v": []})
 
 
 def test_a_labelled_code_far_from_the_scale_is_pointed_out(labelled):
-    assert '99 "Refused" in v' in labelled([1, 2, 99], {99: "Refused"}).attrs["notes"][0]
+    assert labelled([1, 2, 99], {99: "Refused"}).attrs["far_codes"] == {"v": ['99 "Refused"']}
     for mark in (99, "Refused"):
         got = labelled([1, 2, 99], {99: "Refused"}, gaps=mark)
-        assert (cells(got.v), got.attrs["notes"]) == ([1, 2, None], [])
+        assert (cells(got.v), got.attrs["far_codes"]) == ([1, 2, None], {"v": []})
+
+
+def test_a_run_points_out_the_far_codes_of_its_own_columns(tmp_path):
+    frame = pd.DataFrame({f"q{k}": [1, 2, 3, 99] for k in range(30)})
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", variable_value_labels={name: {99: "Refused"} for name in frame})
+    config = {"data": {"path": tmp_path / "t.sav"}, "statistics": {"m": "mean(q29)"}, "resampling": "bootstrap"}
+    assert warned(rp.run(QUIET | config).runs[0], 'count as numbers: 99 "Refused" in q29. List')
 
 
 def test_declared_missing_values_are_missing(tmp_path):

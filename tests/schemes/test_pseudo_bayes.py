@@ -117,8 +117,8 @@ def test_a_closed_form_has_no_simulation_noise(kind, method):
     assert_allclose(got, [wanted.sd, wanted.pvalue, *wanted.conf_int().T], rtol=1e-6)
 
 
-def test_an_odds_ratios_se_is_that_of_its_draws():
+def test_an_odds_ratios_se_and_bias_are_its_draws_without_their_noise():
     result = simulated("logistic", "model", statistics={"ratio": 'exp(coef("x"))'})
     row, draws = result.estimates[-1], result.tables["draws"]().iloc[:, -1]
-    assert_allclose([row.se, row.estimate + row.bias], [draws.std(), draws.mean()], rtol=0.01)
+    assert_allclose([row.se, row.estimate + row.bias], [row.estimate * np.log(draws).std(), draws.mean()], rtol=0.01)
     assert row.se_error == 0

@@ -84,6 +84,12 @@ def test_a_row_that_a_subset_leaves_out_still_counts(kind):
     assert half_width(total) == pytest.approx(half_width(same), rel=0.01)
 
 
+@pytest.mark.parametrize("strata", [None, "stratum"])
+def test_a_subsets_weighted_total_is_doubted_without_strata(strata):
+    result = summaries({"total": "sum(y)"}, {"strata": strata, "weights": "w", "where": "x > 0.5"}, draws=20)
+    assert warned(result, "statistics.total", "sum(x, x > 0.5)") == (strata is None)
+
+
 def test_a_function_and_a_mixed_model_get_whole_rows():
     result = summaries({"m": lambda rows: rows.y.mean()}, draws=400)
     assert by_term(result)["m"].se == pytest.approx(se_of_total(SURVEY.y) / len(SURVEY), rel=0.12)

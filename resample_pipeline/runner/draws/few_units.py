@@ -9,6 +9,7 @@ from resample_pipeline.arrays import Floats, slices
 from resample_pipeline.runner.draws.estimands import Estimands
 
 FEW = 5
+CELLS_A_PRODUCT = 2**23  # each product reads all of z
 
 
 def uneven_shares(estimands: Estimands, candidate: int) -> dict[int, Floats]:
@@ -25,7 +26,7 @@ def uneven_shares(estimands: Estimands, candidate: int) -> dict[int, Floats]:
     places = np.flatnonzero(~estimands.quantities[candidate].reads_rows)
     directions = (root @ estimands.slopes(candidate, root)).T[places]
     found: dict[int, Floats] = {}
-    for block in slices(len(places), dependence.rows):
+    for block in slices(len(places), dependence.rows, CELLS_A_PRODUCT):
         shares = dependence.sum(weights * np.square(directions[block] @ z.T))
         shares /= shares.sum(axis=1, keepdims=True)
         are_few = 1 / np.vecdot(shares, shares) < min(FEW, dependence.count / 2)

@@ -20,7 +20,7 @@ from resample_pipeline.runner.planning.decisions import NO_THRESHOLD, plan_decis
 from resample_pipeline.runner.planning.designs import check_absorbed, implied_family, needs_whole_rows, notes_on_design
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
-from resample_pipeline.runner.planning.totals import check_totals
+from resample_pipeline.runner.planning.totals import check_totals, notes_on_totals
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import Scheme, SplitScheme
@@ -42,7 +42,8 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     family = config.model.with_user_code(trust=trust) if config.model else implied_family(config.data)
     problem, scheme = problems.of(request, config, checks.agreed_task(config, family))
     data, seed = problem.data, config.seeds[0]
-    notes = [*problem.table.notes, *problem.roles.notes, *problems.complete.notes, *notes_on(problem, scheme, family)]
+    notes = problem.table.notes_on(problem.roles.source_columns())
+    notes += [*problem.roles.notes, *problems.complete.notes, *notes_on(problem, scheme, family)]
     filled: dict[str, object] = {
         "name": _experiment(config, problem, is_frame=is_frame),
         "data": _data_settings(problem, problems.complete.costly, is_frame=is_frame),
@@ -66,7 +67,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     filled["resampling"] = _for_model(scheme, data, family, request)
     filled["uncertainty"] = _for_model(_uncertainty(config, data), data, family, request)
     config = config.model_copy(update=filled)
-    notes += notes_on_design(problem, model, config.drawing)
+    notes += notes_on_design(problem, model, config.drawing) + notes_on_totals(request)
 
     footprint = memory.of_job(problem, model, config.drawing)
     if model and procedure and isinstance(scheme, SplitScheme):

@@ -65,7 +65,7 @@ class Stacked(Table):
             _check_classes(first.typed(name, kinds[name]), columns[name], name, second)
         super().__init__(pd.DataFrame(columns), first.name, first.options, "data")
         self._typed |= {(name, kind): columns[name] for name, kind in kinds.items()}
-        self.notes = [*first.notes, *second.notes]
+        self.notes = [*first.notes_on(kinds), *second.notes_on(kinds)]
         self.sha256 = hashlib.sha256((first.sha256 + second.sha256).encode()).hexdigest()
 
     @property
