@@ -13,10 +13,13 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 import pandas as pd
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LassoCV, LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from timing import Workload
 from workloads import main
 
@@ -61,7 +64,10 @@ def ridge(x, y):
 
 
 def logistic(x, y):
-    return np.mean(cross_val_predict(LogisticRegression(solver="newton-cholesky"), design(x), y, cv=FOLDS) != y)
+    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False), list(x.select_dtypes(exclude="number"))
+    columns = make_column_transformer(levels, remainder=SimpleImputer(add_indicator=True))
+    pipeline = make_pipeline(columns, StandardScaler(), LogisticRegression(solver="newton-cholesky"))
+    return np.mean(cross_val_predict(pipeline, x, y, cv=FOLDS) != y)
 
 
 OF_TREES = {

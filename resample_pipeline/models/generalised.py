@@ -90,6 +90,8 @@ class Generalised(Regression):
         if near.all() or near.sum() <= rank:
             return rotated
         features, weights = training.features.take(np.flatnonzero(near)), take(training.weights, near)
+        if ((np.ptp(features.x, axis=0) == 0) & (np.ptp(training.features.x, axis=0) > 0)).any():
+            return rotated  # a feature is lost without the certain rows, as a rare level is
         basis, _ = Basis.learn(self.expansion(features, candidate), features.x, weights)
         if not np.array_equal(basis.rotation.kept, rotated.basis.rotation.kept):
             return rotated
