@@ -15,6 +15,7 @@ from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams,
 from resample_pipeline.models.numerics.recoding import Recoding
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.splits import Splits
+from resample_pipeline.threads import over_blocks
 
 MOST_CELLS_AT_ONCE = 16 * BLOCK_CELLS
 LEAST_VARIANCE = 1e-6  # as a share of all rows' variance; below it a downdate has lost too many digits
@@ -54,8 +55,8 @@ class Moments:
         x, self.size = features.x, len(features.names)
         self.origin = x.mean(axis=0)
         self.table = np.empty((len(x), 1 + self.size + with_target))
-        for rows in slices(len(x), self.size, 2**15):
-            np.subtract(x[rows], self.origin, out=self.table[rows, 1 : 1 + self.size])
+        centred, blocks = self.table[:, 1 : 1 + self.size], slices(len(x), self.size, 2**15)
+        over_blocks(lambda rows: np.subtract(x[rows], self.origin, out=centred[rows]), blocks, x.size)
         self.table[:, 0] = 1
         if with_target:
             target = features.less_offset(training.target)

@@ -16,8 +16,9 @@ from resample_pipeline.runner.draws.sampler import Block
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.study import Batch, with_study
 from resample_pipeline.runner.truth import TrueErrors, true_values
+from resample_pipeline.threads import spare_threads
 from resample_pipeline.workers.host import catching_warnings, quiet_arithmetic
-from resample_pipeline.workers.pool import Pool
+from resample_pipeline.workers.pool import Pool, cores
 
 TASK_RESULTS = (Predictions, Block, Batch, Notes)  # all that a journal may unpickle
 SELECTION_AS_GIVEN = "The standard errors take the selected model as given: they leave out the doubt in selecting it."
@@ -28,7 +29,7 @@ def run_job(job: Job, pool: Pool) -> Run:
     for sentence in job.notes:
         notes.say(sentence)
     try:
-        with quiet_arithmetic(), catching_warnings() as caught:
+        with quiet_arithmetic(), catching_warnings() as caught, spare_threads(min(pool.workers, cores())):
             run = _compute(job, pool, notes)
     finally:
         job.release()

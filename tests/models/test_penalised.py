@@ -156,3 +156,11 @@ def test_a_long_path_on_many_columns_is_scikit_learns():
     frame["fold"] = frame.index % 3
     result = run(frame, {"name": "lasso", "grid": {"alpha": alphas.tolist()}}, features=list(frame)[:40])
     assert_allclose(predictions(result), refits(frame, fitted), atol=1e-6)
+
+
+def test_threads_that_share_a_large_gram_matrix_change_no_bit():
+    frame = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 41))).add_prefix("x").rename(columns={"x40": "y"})
+    )
+    one, two = (run(frame, "ridge", "kfold", features=None, workers=workers) for workers in (1, 2))
+    assert one.curve == two.curve

@@ -1,16 +1,18 @@
 """Linear algebra on whole stacks of resamples."""
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Mask, slices, weighted_sums
 from resample_pipeline.splits import Sets, Splits
+from resample_pipeline.threads import over_blocks
 
 DEAD_PIVOT = 1e-10
 MOST_INFLATION = 1e6  # past this growth of a variance, a Gram matrix has lost too many digits
 MOST_TABLE_CELLS = 2**23
+GRAM_BLOCKS, LEAST_GRAM_ROWS = 8, 4096
 LEAST_ROUGH_ROWS, LEAST_ROUGH_COLUMNS = 4000, 6  # smaller tables gain nothing by single precision
 MOST_LAPACK_ROWS = 400  # in a taller stack, halving all its matrices at once beats a call for each
 MOST_LAPACK_COLUMNS = 100  # and so it does in a wider matrix, as NumPy's inverse ignores the triangle
@@ -128,7 +130,8 @@ class SplitGrams:
     def __init__(self, table: Floats, weights: Floats | None) -> None:
         self.table = np.ascontiguousarray(table)  # rows are gathered
         self.weighted = self.table if weights is None else self.table * np.sqrt(weights)[:, None]
-        self.whole = self.weighted.T @ self.weighted
+        weighted, blocks = self.weighted, slices(len(table), cells=max(len(table) // GRAM_BLOCKS + 1, LEAST_GRAM_ROWS))
+        self.whole = reduce(np.add, over_blocks(lambda rows: weighted[rows].T @ weighted[rows], blocks, table.size))
 
     def __call__(self, splits: Splits) -> tuple[Floats, Floats]:
         """The Gram matrices (splits, p, p), and the padded held-out rows (splits, most rows, p)."""

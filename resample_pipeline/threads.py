@@ -1,0 +1,41 @@
+"""Lets a job's set-up use the cores that its workers have yet to take."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+import numpy as np
+
+from resample_pipeline.arrays import slices
+
+LEAST_CELLS = 2**20  # that repay starting a thread
+Out = TypeVar("Out")
+
+_spare = ContextVar("spare_threads", default=1)  # a worker's thread has the default
+
+
+@contextmanager
+def spare_threads(count: int) -> Iterator[None]:
+    token = _spare.set(count)
+    try:
+        yield
+    finally:
+        _spare.reset(token)
+
+
+def over_blocks(work: Callable[[slice], Out], blocks: Iterable[slice], cells: int) -> list[Out]:
+    """`work` for each block, in order, where all hold so many `cells`. The threads change no result."""
+    blocks = list(blocks)
+    if (count := min(_spare.get(), len(blocks), cells // LEAST_CELLS + 1)) < 2:
+        return list(map(work, blocks))
+
+    @np.errstate(**np.geterr())
+    def of_run(run: slice) -> list[Out]:
+        return list(map(work, blocks[run]))
+
+    first, *others = slices(len(blocks), cells=-(-len(blocks) // count))
+    with ThreadPoolExecutor(len(others)) as threads:
+        later = threads.map(of_run, others)
+        return [*of_run(first), *(result for results in later for result in results)]
