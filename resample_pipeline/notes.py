@@ -27,7 +27,10 @@ class Notes:
         return any(kind == known for known, _ in self.counts)
 
     def sentences(self) -> list[str]:
+        """Names are sorted, so that jobs which met them in another order say the same."""
         kinds: dict[str, dict[str, int]] = defaultdict(dict)
         for (kind, name), count in self.counts.items():
             kinds[kind][name] = count
-        return [kind.format(names=listed(names), count=f"{sum(names.values()):,}") for kind, names in kinds.items()]
+        return [
+            kind.format(names=listed(sorted(names)), count=f"{sum(names.values()):,}") for kind, names in kinds.items()
+        ]

@@ -136,3 +136,8 @@ def test_series_with_nothing_else_get_a_forecast(tmp_path, stores):
         ("autoregression", len(stores)),
     ]
     assert "an id" not in " ".join(said)
+
+
+@pytest.mark.parametrize("name", ["ID", "StoreID"])
+def test_a_few_values_are_no_groups_whatever_their_name(start, name):
+    assert "looks like groups" not in start(sales(30)[["units"]].assign(**{name: list("abc") * 10}), "units")[0]

@@ -23,9 +23,12 @@ Read = Callable[[str], Values]
 def find_copies(table: Table) -> Ints | None:
     """A label that each row shares with its copies in all the file's columns. None unless they are beyond chance."""
     names = [name for name in table.columns if name not in table.saved_index]
-    return table.remember(
-        ("copies",), lambda: _find(names, lambda name: table.frame[name].values, LEAST_SHARE, _are_isolated)
-    )
+
+    def read(name: str) -> Values:
+        cells = table.frame[name]
+        return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
+
+    return table.remember(("copies",), lambda: _find(names, read, LEAST_SHARE, _are_isolated))
 
 
 def find_stacked(names: list[str], read: Read) -> Ints | None:

@@ -53,8 +53,7 @@ def time_like(table: Table, roles: Roles) -> list[str]:
 
 def _is_named_group(table: Table, name: str) -> bool:
     words = words_of(name)
-    is_key = KEY_NAME.fullmatch(words)
-    return bool(is_key or OWNER_NAME.fullmatch(words)) and _repeats(table, name, 2 if is_key else SOME_GROUPS)
+    return bool(KEY_NAME.fullmatch(words) or OWNER_NAME.fullmatch(words)) and _repeats(table, name, SOME_GROUPS)
 
 
 def _is_series(table: Table, name: str, times: list[Ints]) -> bool:

@@ -1,5 +1,6 @@
 """Which rows a missing value costs, and when it is filled in instead."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,14 +58,30 @@ def complete_rows(uses: Uses) -> Complete:
     if not missing:
         return Complete(np.flatnonzero(kept), [], notes)
     rows = np.flatnonzero(kept & ~_in_any(missing, len(table)))
+    dropped, blame = int(kept.sum()) - len(rows), _blame(_lags_as_one(missing, uses))
     if len(rows) < 2:
         raise ResampleError(
-            f"data: {table.name} has {counted(len(rows), 'complete row')}; values are missing in {_blame(missing)}. "
-            "Leave such features out with data.exclude, or set data.missing=indicate."
+            f"data: {table.name} has {counted(len(rows), 'complete row')}; values are missing in {blame}. "
+            + _remedy(missing, kept, uses)
         )
-    dropped, blame = int(kept.sum()) - len(rows), _blame(_longest_lags(missing, uses))
     notes.append(f"Dropped {dropped:,} of {kept.sum():,} rows for missing values in {blame}.")
     return Complete(rows, list(missing), notes, dropped)
+
+
+def _remedy(missing: dict[str, Mask], kept: Mask, uses: Uses) -> str:
+    """For too few complete rows, by the first kind of column that leaves too few."""
+
+    def leave_too_few(names: Iterable[str]) -> bool:
+        return bool((kept & ~_in_any({name: missing[name] for name in names if name in missing}, len(kept))).sum() < 2)
+
+    jobs = [roles for _, roles in uses]
+    if leave_too_few(name for roles in jobs for name in roles.observed_columns()):
+        return "A model learns only from rows that have a target. Fill it in, or name another column as the target."
+    if leave_too_few(name for roles in jobs for name in roles.essential_columns() if name not in roles.lags):
+        return "A row needs a value in each column that has a role. Fill them in, or give the role to another column."
+    if leave_too_few(name for roles in jobs for name in roles.essential_columns()):
+        return "A row needs all its lags, so use shorter or fewer ones."
+    return "Leave such features out with data.exclude, or set data.missing=indicate."
 
 
 def _on_subset(table: Table, roles: Roles) -> list[str]:
@@ -103,11 +120,15 @@ def _in_any(missing: dict[str, Mask], rows: int) -> Mask:
     return np.asarray(np.any([np.zeros(rows, dtype=bool), *missing.values()], axis=0))
 
 
-def _longest_lags(missing: dict[str, Mask], uses: Uses) -> dict[str, Mask]:
-    """Of each column's lags, only the one that reaches furthest is worth naming."""
+def _lags_as_one(missing: dict[str, Mask], uses: Uses) -> dict[str, Mask]:
+    """Of each column's lags, only the one that reaches furthest is worth naming, unless the others cost more rows."""
     lags = {name: lag for _, roles in uses for name, lag in roles.lags.items() if name in missing}
     longest = {lags[name].column: name for name in sorted(lags, key=lambda name: lags[name].furthest)}
-    return {name: rows for name, rows in missing.items() if name not in lags or name in longest.values()}
+    named = {name: rows for name, rows in missing.items() if name not in lags}
+    for column, name in longest.items():
+        rows = np.any([missing[other] for other, lag in lags.items() if lag.column == column], axis=0)
+        named[name if np.array_equal(rows, missing[name]) else f"the lags of {column}"] = rows
+    return named
 
 
 def _blame(missing: dict[str, Mask]) -> str:

@@ -6,6 +6,8 @@ from numpy.polynomial import Polynomial
 from numpy.testing import assert_allclose
 from support import by_term, column, predictions, refits, run, table, warned
 
+import resample_pipeline as rp
+
 BOTH_PATHS = pytest.mark.parametrize("fast", [True, False])
 ALL = {"features": None}
 
@@ -129,3 +131,13 @@ def test_an_offset_in_the_target_moves_only_the_intercept():
     plain, moved = (run(frame.assign(y=frame.y + own), "linear", resampling).estimates[1:] for own in (0, 1e12))
     for name in ("estimate", "se"):
         assert_allclose(column(moved, name), column(plain, name), rtol=0.01)
+
+
+def test_jobs_that_meet_unseen_levels_in_another_order_give_one_warning():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.choice(["u", "v"], (40, 4)), columns=list("abcd")).assign(y=rng.normal(size=40))
+    for row, name in enumerate("abcd"):
+        frame.loc[row, name] = "rare"
+    results = rp.run({"data": {"target": "y"}}, "model=linear,knn", "tracking=off", data=frame)
+    (warning,) = {warning for run in results.runs for warning in run.warnings if "met a level" in warning}
+    assert "of a, b, c, d that" in warning
