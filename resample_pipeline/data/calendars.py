@@ -18,7 +18,7 @@ WORKING_WEEK = "1111100"
 WEEKS_SHOWN = 21  # the days that it takes to show any other week's pattern
 YEARS = range(1800, 2200)
 
-Code = Literal["days", "YYYYMMDD", "YYYYMM", "YYYYQ"]
+Code = Literal["days", "YYYYMMDD", "YYYYMM", "YYYYQ", "YYYYWW"]
 Days = NDArray[np.datetime64]
 
 
@@ -40,7 +40,7 @@ class Calendar:
     @classmethod
     def of(cls, series: Ints, times: Floats, *, are_days: bool) -> "Calendar":
         """The rows are distinct, and sorted by series and time."""
-        code = "days" if are_days else code_of(np.unique(times))
+        code = "days" if are_days else code_of(distinct := np.unique(times)) or _week_code(distinct)
         plain = cls(code, float(times[0] % 1) if len(times) else 0)
         if even := plain._best(series, times):
             return even
@@ -172,10 +172,22 @@ def code_of(times: Floats) -> Code | None:
     return next((code for code in codes if not np.isnat(decoded(times, code)).any()), None)
 
 
+def _week_code(distinct: Floats) -> Code | None:
+    """For rising numbers such as 202352, if they are ISO weeks. A calendar whose every year has 52 is not."""
+    days = decoded(distinct, "YYYYWW")
+    skips_53 = (np.diff(distinct) == 202101 - 202052) & (np.diff(days) > np.timedelta64(7, "D"))
+    return None if np.isnat(days).any() or skips_53.any() else "YYYYWW"
+
+
 def decoded(times: Floats, code: Code) -> Days:
     """The first day that each number names, or NaT."""
     year, rest = np.divmod(times, 10 ** (len(code) - 4))
     is_code = (times % 1 == 0) & (year >= YEARS.start) & (year < YEARS.stop)
+    if code == "YYYYWW":
+        new_years = np.where(is_code, year - 1970, 0).astype(int).astype("M8[Y]")
+        # An ISO week belongs to the year of its Thursday.
+        thursdays = np.busday_offset(new_years, np.where(is_code, rest - 1, 0).astype(int), "forward", "Thu")
+        return np.where(is_code & (thursdays.astype("M8[Y]") == new_years), thursdays - 3, np.datetime64("NaT", "D"))
     month, day = np.divmod(rest, 100) if code == "YYYYMMDD" else (3 * rest - 2 if code == "YYYYQ" else rest, 1)
     is_code &= (month >= 1) & (month <= 12)
     months = np.where(is_code, 12 * (year - 1970) + month - 1, 0).astype(int).astype("M8[M]")

@@ -17,11 +17,12 @@ from resample_pipeline.errors import ResampleError
 
 # Formats are for text whose punctuation, but for the clock's, has become single spaces.
 NAMED = ["%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%b %Y", "%Y %b"]
-PLAIN = ["%Y %m %d", "%Y %m", "%m %Y", *NAMED, *(form.replace("%b", "%B") for form in NAMED), ""]
+PLAIN = ["%Y %m %d", "%Y %m", "%m %Y", "%G w %V %u", *NAMED, *(form.replace("%b", "%B") for form in NAMED), ""]
+SHORT_MONTHS = ["%b %y", "%y %b", "%B %y"]  # as a spreadsheet writes them: Jan-24
 ORDERS = {"day": ["%d %m %Y", "%d %m %y"], "month": ["%m %d %Y", "%m %d %y"], "year": ["%y %m %d"]}
 CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
 WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
-MONTH_DOT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
+MONTH_DOT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d|(19|20)\d\d\.(0[1-9]|1[0-2])")
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DAY_SHAPES = [
     r"(19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d",
@@ -32,6 +33,7 @@ DAY_SHAPES = [
 ]
 DAY = re.compile(rf"([a-z]+,? )?({'|'.join(DAY_SHAPES)})($|[T ,])", re.IGNORECASE | re.ASCII)
 LONGEST_SHORT_YEARS = 90 * 365
+DAYS_A_MONTH, CLEARLY_LESS = 30.44, 0.9
 SET_FORMAT = 'Set data.read.date_format, such as "%d/%m/%Y" for day first or "%m/%d/%Y" for month first.'
 
 
@@ -48,7 +50,7 @@ def is_written_as_dates(column: Column) -> bool:
 
 
 def is_month_dot_year(column: Column) -> bool:
-    """Whether text that passes for numbers names months, as 12.2023 does."""
+    """Whether text that passes for numbers names months, as 12.2023 and 2023.12 do."""
     return not column.is_stored and all(MONTH_DOT_YEAR.fullmatch(word) for word in column.words().dropna())
 
 
@@ -85,6 +87,8 @@ def read_dates(column: Column, orders: Sequence[str]) -> tuple[Cells, tuple[str,
     best = min(candidates.values(), key=lambda dates: dates.isna().sum())
     refuse(best.isna(), unfit)
     fitting = tuple(order for order, dates in candidates.items() if dates.notna().all())
+    if len(monthly := [order for order in fitting if _are_months(candidates[order])]) == 1:
+        best, fitting = candidates[monthly[0]], tuple(monthly)
     for order in fitting:
         if candidates[order] is not best:
             refuse(candidates[order] != best, f"where day, month and year fit in more than one order. {SET_FORMAT}")
@@ -92,6 +96,11 @@ def read_dates(column: Column, orders: Sequence[str]) -> tuple[Cells, tuple[str,
         raise ResampleError("has two-digit years that may lie in either century. Write them with four digits.")
     moments = pd.Series(column.by_row(best.dt.tz_convert(None).reindex(all_words.index)))
     return moments, _orders_of(form) if form else fitting
+
+
+def _are_months(dates: Cells) -> bool:
+    """Over twelve firsts of months. In another order they would be the first days of several Januaries."""
+    return bool((dates.dt.day == 1).all()) and dates.nunique() > 12
 
 
 def _orders_of(form: str) -> tuple[str, ...]:
@@ -137,7 +146,8 @@ def _by_order(words: Cells, orders: Sequence[str]) -> dict[str, Cells]:
     if iso.notna().all():
         return dict.fromkeys(orders, iso)
     local, ahead = _unpunctuated(_plain_clocks(without_zones(words))), offsets(words)
-    dates = {order: _fill(iso + ahead, local, [*PLAIN, *ORDERS[order]]) - ahead for order in orders}
+    forms = [*PLAIN, *(SHORT_MONTHS if _are_short_months(local) else [])]
+    dates = {order: _fill(iso + ahead, local, [*forms, *ORDERS[order]]) - ahead for order in orders}
     # Most dates with two-digit years also fit year first, but then spread over decades.
     rivals = [_span(dates[order]) for order in orders if order != "year" and dates[order].notna().all()]
     if "year" in dates and _span(dates["year"]) > min(rivals, default=np.inf):
@@ -145,13 +155,24 @@ def _by_order(words: Cells, orders: Sequence[str]) -> dict[str, Cells]:
     return dates
 
 
+def _are_short_months(words: Cells) -> bool:
+    """Whether "jan 24" and the like are months. As days with no year they must be invalid, or lie further apart."""
+    if not (form := _format_of(words.iloc[0], SHORT_MONTHS)):
+        return False
+    as_days = _parse(words + " 2000", form.replace("%y", "%d") + " %Y")
+    return bool(as_days.isna().any()) or _span(_parse(words, form)) / DAYS_A_MONTH <= CLEARLY_LESS * _span(as_days)
+
+
 def _unpunctuated(words: Cells) -> Cells:
     words = words.str.lower().str.replace(WEEKDAY, "", regex=True).str.replace(r"\bsept\b", "sep", regex=True)
     words = words.str.replace(r"(\d)(st|nd|rd|th)\b", r"\1", regex=True).str.replace(r"(\d)t(\d)", r"\1 \2", regex=True)
+    words = words.str.replace(r"^([1-4])q", r"q\1 ", regex=True).str.replace(r"^(\d{4}) ?m(\d)", r"\1 \2", regex=True)
     for quarter, start in enumerate(["jan", "apr", "jul", "oct"], 1):
         words = words.str.replace(f"q{quarter}", f" {start} ")
     words = words.str.replace(r"(\d)([a-z])", r"\1 \2", regex=True).str.replace(r"([a-z])(\d)", r"\1 \2", regex=True)
-    words = words.str.replace("[-/.,\\s\xa0\u202f]+", " ", regex=True).str.strip()
+    words = words.str.replace("[-/.,'\\s\xa0\u202f]+", " ", regex=True).str.strip()
+    words = words.str.replace(r"^(w|wk|week) (\d\d?) (\d{4})$", r"\3 w \2", regex=True)
+    words = words.str.replace(r"^(\d{4}) (w|wk|week) (\d\d?)$", r"\1 w \3 1", regex=True)  # its Monday
     return words.str.replace(r"(:\d\d:\d\d) (\d+)$", r"\1.\2", regex=True)
 
 

@@ -63,6 +63,9 @@ def _days_in(months: Days, usual: Ints) -> list[Days]:
 
 def _encoded(days: Days, code: str) -> Floats:
     dates = pd.DatetimeIndex(days)
+    if code == "YYYYWW":
+        weeks = dates.isocalendar().astype(float)
+        return np.asarray(100 * weeks["year"] + weeks["week"])
     if code == "YYYYQ":
         return np.asarray(10 * dates.year + dates.quarter, float)
     months = 100 * dates.year + dates.month

@@ -116,3 +116,29 @@ def test_refusals(cells, date_format, message):
 def test_written_dates_are_days_since_1970(dates, form):
     dates = [*dates, date(2024, 1, 31)]
     assert list(times([day.strftime(form) for day in dates])) == [(day - date(1970, 1, 1)).days for day in dates]
+
+
+@pytest.mark.parametrize(
+    ("pace", "form"),
+    [
+        *(("MS", form) for form in ("%b-%y", "%y-%b", "%B '%y", "%YM%m", "%Y.%m", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%y")),
+        *(("QS", form) for form in ("{quarter}Q%Y", "{quarter}Q%y", "Q{quarter}-%y", "%m/%d/%y")),
+        *(("W-MON", form) for form in ("%G-W%V", "%GW%V", "Week %V, %G")),
+    ],
+)
+def test_periods_as_planners_write_them(pace, form):
+    starts = pd.date_range("2020-06-01", periods=40, freq=pace)
+    cells = [start.strftime(form.format(quarter=start.quarter)) for start in starts]
+    assert list(times(cells)) == list((starts - pd.Timestamp(0)).days)
+
+
+@pytest.mark.parametrize(("first", "count", "pace"), [("01-01", 365, "D"), ("03-10", 15, "D"), ("01-02", 52, "7D")])
+@pytest.mark.parametrize("form", ["%b %d", "%d-%b"])
+def test_days_with_no_year_are_not_taken_for_months(first, count, pace, form):
+    with pytest.raises(ResampleError, match="not a date"):
+        times(pd.date_range(f"2023-{first}", periods=count, freq=pace).strftime(form))
+
+
+def test_a_week_that_its_year_lacks_is_refused():
+    with pytest.raises(ResampleError, match="2021-W53"):
+        times(["2021-W52", "2021-W53"])
