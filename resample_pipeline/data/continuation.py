@@ -1,6 +1,6 @@
 """Where a run's series end, and how they go on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,13 +10,13 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, typed_labels
 from resample_pipeline.data.date_parts import DatePart, as_written
 from resample_pipeline.data.design import Columns, Values, column_values
-from resample_pipeline.data.extended import Extended
+from resample_pipeline.data.extended import Extended, typed
 from resample_pipeline.data.lags import History, Lag
 from resample_pipeline.data.paths import Paths
 from resample_pipeline.data.readings import Levels
 from resample_pipeline.data.recursion import Feedback, Recursion
 from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.series import along_timeline, bridged
+from resample_pipeline.data.series import Series, along_timeline, bridged
 from resample_pipeline.data.table import Reading, Table
 from resample_pipeline.data.timeline import Timeline, taken
 from resample_pipeline.errors import ResampleError, listed
@@ -35,6 +35,7 @@ class Future:
     paths: Paths | None  # to those
     feedback: Feedback | None  # if their lags are forecasts
     target: Floats | None  # by slot, as far as the model knows it
+    lacking: int = 0  # how many of those have a lag that falls on a missing value
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,21 +45,25 @@ class Continuation:
     derived: dict[str, Lag | DatePart]  # of those
     traits: dict[str, dict[str, str | float]]  # those that never change within a series, by its label
     recursion: Recursion | None
+    plans: dict[str, pd.DataFrame] = field(default_factory=dict)  # a feature's values after the targets end
 
     @classmethod
     def of(cls, table: Table, roles: Roles, data: Dataset) -> Self | None:
         if not data.series or table.is_text(column := roles.observed_columns()[0]):
             return None
         timeline, ends = data.series.timeline, History.of(Lag(column, TIMES_KEPT), roles.settings, table).latest()
-        features, traits = data.design.columns, {}
-        for name in (name for name in features if ends.group and name in table.columns and name != ends.time):
-            by_series = pd.Series(np.asarray(data.columns[name])).groupby(timeline.series[data.slots])
-            if by_series.nunique().max() <= 1 < by_series.count().max():
+        features, traits, plans = data.design.columns, {}, {}
+        for name in (name for name in features if name in table.columns and name != ends.time):
+            values = timeline.by_slot(roles.read(table, name, roles.feature_kind(name)))
+            by_series = pd.Series(np.asarray(values)).groupby(timeline.series)
+            if ends.group and by_series.nunique().max() <= 1 < by_series.count().max():
                 firsts = by_series.first().dropna()
                 traits[name] = dict(zip(timeline.labels[firsts.index], firsts.tolist(), strict=True))
+            elif (plan := _plan(data.series, values))["time"].max() > ends.rows["time"].max():
+                plans[name] = plan
         ends = replace(ends, rows=ends.rows.assign(value=0.0))
         recursion = data.feedback.recursion if data.feedback and data.feedback.recursion.is_solvable else None
-        return cls(ends, tuple(features), roles.derived, traits, recursion)
+        return cls(ends, tuple(features), roles.derived, traits, recursion, plans)
 
     @property
     def _reading(self) -> Reading:
@@ -67,7 +72,7 @@ class Continuation:
     def needed_columns(self) -> list[str]:
         """The features whose future values only a table can give."""
         dated = [part.column for name in self.features if isinstance(part := self.derived.get(name), DatePart)]
-        plain = [name for name in self.features if name not in self.derived and name not in self.traits]
+        plain = [name for name in self.features if name not in {*self.derived, *self.traits, *self.plans}]
         return list(dict.fromkeys([*plain, *(name for name in dated if name != self.ends.time)]))
 
     def by_slot(self, extended: Extended, given: Columns) -> dict[str, Values]:
@@ -79,6 +84,8 @@ class Continuation:
             column = extended.timeline.by_slot(given[name]) if name in given else None
             if name in self.traits:
                 return self._trait(name, extended.timeline, column)
+            if (plan := extended.planned.get(name)) is not None:  # a table's value comes before the run's
+                return plan if column is None else typed(np.where(pd.isna(column), plan, np.asarray(column, object)))
             if column is None:
                 keys = [self.ends.time, *filter(None, [self.ends.group])]
                 raise ResampleError(
@@ -96,7 +103,7 @@ class Continuation:
         if given is not None:
             latest = timeline.latest(np.asarray(pd.notna(given)))
             known = np.where(latest < 0, known, np.asarray(taken(given, latest), object))
-        return pd.Categorical(known) if any(isinstance(value, str) for value in known) else known.astype(float)
+        return typed(known)
 
     def future(self, extended: Extended, slots: Ints, columns: Columns) -> Future:
         """Of the rows in `slots`, given the features by slot."""
@@ -116,7 +123,11 @@ class Continuation:
         paths = Paths.of(timeline, latest, slots[rows], np.zeros(len(rows), np.intp), np.array([np.inf]))
         is_wanted = np.isin(np.arange(len(timeline)), slots)
         known = bridged(timeline, {name: columns[name] for name in columns if name not in recursion.lags}, is_wanted)
-        return Future(timeline, series, steps, rows, paths, Feedback(recursion, timeline, values, known), target)
+        with_forecasts = np.where(np.arange(len(timeline)) > extended.last_observed[timeline.series], 0, values)
+        lags = [lag.along(timeline, with_forecasts)[slots[rows]] for lag in recursion.lags.values()]
+        lacking = int(np.isnan(lags).any(axis=0).sum())
+        feedback = Feedback(recursion, timeline, values, known)
+        return Future(timeline, series, steps, rows, paths, feedback, target, lacking)
 
     def order(self, timeline: Timeline) -> Ints:
         """Of the series: as the run's levels are, and then any new ones."""
@@ -129,3 +140,12 @@ class Continuation:
         group = self.ends.group
         labels = {group: typed_labels(tuple(timeline.labels))[timeline.series[slots]]} if group else {}
         return pd.DataFrame(labels | {self.ends.time: as_written(timeline.times[slots], self._reading)})
+
+
+def _plan(series: Series, values: Values) -> pd.DataFrame:
+    """The "series", "time" and "value" of the slots that come after their series' last target, and have a value."""
+    timeline = series.timeline
+    ends = series.latest[timeline.runs.bounds[1:] - 1]
+    slots = np.flatnonzero((np.arange(len(timeline)) > ends[timeline.series]) & np.asarray(pd.notna(values)))
+    labels, times = timeline.labels[timeline.series[slots]], timeline.times[slots]
+    return pd.DataFrame({"series": labels, "time": times, "value": values[slots]})

@@ -24,6 +24,8 @@ from resample_pipeline.notes import Notes
 FILLED = "{count} missing value(s) of {names} were filled as in the run."
 LEFT_EMPTY = "Rows that lack {names} get no prediction ({count} value(s)). A run with data.missing=impute fills them."
 UNKNOWN_LAG = "Rows whose {names} is unknown get no prediction."
+LACKING = "{count} forecast(s) have a lag at which their series has no {names}. Another of its values stands in."
+NO_HISTORY = "The new rows have no column {names} and no feature, so the series go on from where the run's data end."
 NO_SERIES = (
     "--steps: this model has no series to continue. It needs a run with data.time, a target that is a number, and one "
     "row for each time and data.group."
@@ -79,7 +81,7 @@ class RowReader:
         columns, groups = self._given(table), self.groups(table, notes)
         if not self.histories:
             return self._rows(columns, len(table), groups, None, notes)
-        extended = Extended.of(self.histories.values(), self.continuation.ends if self.continuation else None, table)
+        extended = self._extended(table)
         slots = extended.timeline.slots
         lags = {name: taken(extended.lagged(history.lag), slots) for name, history in self.histories.items()}
         future = None
@@ -91,10 +93,13 @@ class RowReader:
         """The next steps of every series. A table may hold history and features."""
         if not (continuation := self.continuation):
             raise ResampleError(NO_SERIES)
-        extended = Extended.of(self.histories.values(), continuation.ends, table, steps)
+        extended = self._extended(table, steps)
         ends = extended.last_observed[continuation.order(extended.timeline)]
         slots = (ends[ends >= 0, None] + np.arange(1, steps + 1)).ravel()
         given, keys = {} if table is None else self._given(table), continuation.keys(extended.timeline, slots)
+        useful = {continuation.ends.lag.column, *extended.values, *self.columns} - set(keys.columns)
+        if table is not None and not any(map(table.has, useful)):
+            notes.add(NO_HISTORY, f'"{continuation.ends.lag.column}"')
         by_slot = continuation.by_slot(extended, given)
         columns = {name: column[slots] for name, column in by_slot.items()}
         groups = None
@@ -108,6 +113,10 @@ class RowReader:
     def columns(self) -> list[str]:
         """Those that each row's features are read from, but for lags."""
         return list(dict.fromkeys([*self.kinds, *(part.column for part in self.date_parts)]))
+
+    def _extended(self, table: Table | None, ahead: int = 0) -> Extended:
+        ends, plans = (self.continuation.ends, self.continuation.plans) if self.continuation else (None, {})
+        return Extended.of(self.histories.values(), ends, plans, table, ahead)
 
     def _given(self, table: Table) -> dict[str, Values]:
         """The features that a table has, but for lags."""
@@ -131,6 +140,8 @@ class RowReader:
             else:
                 notes.add(UNKNOWN_LAG if name in self.histories else LEFT_EMPTY, name, missing.sum())
                 usable &= ~missing
+        if future and future.feedback:
+            notes.add(LACKING, future.feedback.recursion.column, future.lacking)
         return NewRows(columns, usable, groups, future)
 
     def groups(self, table: Table, notes: Notes) -> Ints | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from resample_pipeline.arrays import Floats
@@ -12,13 +13,15 @@ from resample_pipeline.data.lags import Lag, seasons_of, timeline_of
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.table import Table
 from resample_pipeline.data.target_lags import check_series, earlier_target
+from resample_pipeline.data.timeline import Timeline
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.linear import Linear
 from resample_pipeline.models.numerics.expansions import Powers
 from resample_pipeline.settings import Settings
 
-USUAL_LAGS, PAST_A_SEASON, LONGEST_SEASON, TIMES_A_LAG = 10, 6, 60, 4
+USUAL_LAGS, PAST_A_SEASON, LONGEST_SEASON = 10, 6, 60
+TIMES_A_LAG, ROWS_A_LAG, LEAST_KEPT = 3, 3, 0.5
 
 
 class Order(Settings):
@@ -41,11 +44,8 @@ class Autoregression(Linear):
         check_series(roles, table, user := f"model: {self.name}")
         if "lags" in self.settings():
             longest = max(self.settings()["lags"])
-        else:  # a little past one season, as far as the series allow
-            timeline = timeline_of(table, roles.settings, user)
-            season = int(seasons_of(table, roles.settings, timeline).max())
-            wanted = max(USUAL_LAGS, season + PAST_A_SEASON if 1 < season <= LONGEST_SEASON else 0)
-            longest = int(np.clip(np.median(timeline.runs.sizes) // TIMES_A_LAG, 1, wanted))
+        else:
+            longest = _default_order(roles, table, timeline_of(table, roles.settings, user))
         design, lags = roles.design, dict[str, Lag]()
         present = [[factor.root for factor in term] for term in design.terms]
         for steps in range(1, longest + 1):
@@ -67,6 +67,20 @@ class Autoregression(Linear):
 
     def width(self, columns: int) -> int:
         return columns + 2
+
+
+def _default_order(roles: Roles, table: Table, timeline: Timeline) -> int:
+    """A little past one season, as far as the series' lengths and their missing values leave rows to fit."""
+    season = int(seasons_of(table, roles.settings, timeline).max())
+    wanted = max(USUAL_LAGS, season + PAST_A_SEASON if 1 < season <= LONGEST_SEASON else 0)
+    is_known = np.all([pd.notna(timeline.by_slot(table.values(name))) for name in roles.observed_columns()], axis=0)
+    breaks = np.maximum(timeline.latest(~is_known) + 1, timeline.runs.bounds[timeline.series])
+    unbroken = (np.arange(len(timeline)) - breaks)[is_known]  # the lags that each row has
+    orders = np.arange(1, wanted + 1)
+    kept = len(unbroken) - np.sort(unbroken).searchsorted(orders)
+    leaves_rows = kept >= np.maximum(ROWS_A_LAG * orders, LEAST_KEPT * len(unbroken))
+    leaves_times = TIMES_A_LAG * orders <= np.median(timeline.runs.sizes)
+    return int(orders[leaves_rows & leaves_times].max(initial=1))
 
 
 def _columns(features: Features, lags: int) -> list[int]:

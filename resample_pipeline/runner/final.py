@@ -17,7 +17,7 @@ from resample_pipeline.results import Run, column_name
 from resample_pipeline.runner.bands import bands_of
 from resample_pipeline.runner.cross_validation import cross_validate
 from resample_pipeline.runner.job import Job
-from resample_pipeline.schemes.base import Purpose, stream
+from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
 from resample_pipeline.schemes.kfold import KFold
 from resample_pipeline.workers.host import quiet_arithmetic
 from resample_pipeline.workers.pool import Pool
@@ -46,8 +46,12 @@ class Contribution:
         raise ResampleError(f"model.grid: the run did not try {label(params)}, so it tuned no threshold for it.")
 
     def fit(self, notes: Notes) -> FittedModel:
+        """To all rows or, as each backtest was, to those of the latest window."""
         assert self.job.procedure
-        return self.job.procedure.fit(self.job.problem, self.job.problem.all_rows, self.candidates, notes)
+        data, scheme = self.job.problem.all_rows, self.job.config.resampling
+        if isinstance(scheme, SplitScheme) and (window := scheme.margins().window) and data.times is not None:
+            data = data.take(np.flatnonzero(data.times > data.times.max() - window))
+        return self.job.procedure.fit(self.job.problem, data, self.candidates, notes)
 
     def held_out(self) -> tuple[Ints, Floats]:
         """Rows, and their predictions (candidates, rows). A run that held none out is cross-validated now."""

@@ -91,6 +91,7 @@ def _future(job: Job, run: Run, selected: int, steps: int) -> dict[object, pd.Da
     except ResampleError:  # it cannot be fitted to all rows
         return {}
     table = ahead[["prediction", "prediction_low", "prediction_high"]].assign(time=ahead[continuation.ends.time])
+    table = table.dropna(subset="prediction")
     return dict(list(table.groupby(ahead[group]))) if group else {None: table}
 
 

@@ -167,7 +167,7 @@ def later(frame):
 
 
 def carried_on(history, frame):
-    extended = Extended.of([history], None, later(frame))
+    extended = Extended.of([history], None, {}, later(frame))
     return taken(extended.lagged(history.lag), extended.timeline.slots)
 
 

@@ -331,3 +331,47 @@ def test_memory_does_not_grow_with_origins_times_rows():
 def test_what_has_no_meaning_is_refused(model, scheme, keys, words):
     with pytest.raises(rp.ResampleError, match=words):
         run(months().assign(year=lambda rows: rows.month.dt.year), model, scheme, **{"time": "month"} | keys)
+
+
+def default_orders(frame, **keys):
+    scheme = {"name": "time_series", "horizon": 6}
+    (run,) = rp.run(config("autoregression", scheme, formula="y ~ 1", time="month", **keys), data=frame).runs
+    return max(point.params["lags"] for point in run.curve), run
+
+
+def test_the_default_orders_leave_half_the_rows_of_a_series_with_missing_weeks():
+    frame = months(260).assign(month=pd.date_range("2015-01-04", periods=260, freq="W"))
+    frame = frame[np.random.default_rng(0).random(260) > 0.06]
+    is_known = frame.set_index("month").y.asfreq("W").notna()
+    kept = {order: int((is_known.rolling(order + 1).sum() == order + 1).sum()) for order in range(1, 59)}
+    longest, run = default_orders(frame)
+    assert longest == max(order for order, rows in kept.items() if rows >= len(frame) / 2)
+    assert any(f"in the lags of y ({len(frame) - kept[longest]})" in warning for warning in run.warnings)
+
+
+def test_three_years_of_a_panel_reach_the_season():
+    frame = pd.concat([months(36, shop).assign(shop=shop) for shop in range(5)], ignore_index=True)
+    assert default_orders(frame, group="shop")[0] == 12
+    assert default_orders(months(36))[0] == 9
+
+
+@pytest.mark.parametrize(
+    ("emptied", "formula", "advice"),
+    [
+        (["y"], "y ~ x", "name another column as the target"),
+        (["y"], "y ~ lag(y, 1)", "name another column as the target"),
+        (["z"], "y ~ x", "give the role to another column"),
+        ([], "y ~ lag(y, 70)", "use shorter or fewer"),
+        (["x"], "y ~ x", "Leave such features out"),
+    ],
+)
+def test_too_few_complete_rows_get_the_advice_that_fits(emptied, formula, advice):
+    frame = months().assign(**dict.fromkeys(emptied, np.nan))
+    with pytest.raises(rp.ResampleError, match=advice):
+        rp.run(config("linear", YEARS, formula=formula, time="month", weights="z", missing="drop"), data=frame)
+
+
+@pytest.mark.filterwarnings("error")
+def test_periods_are_read_with_no_warning():
+    frame = months().assign(month=lambda frame: frame.month.dt.to_period("M"))
+    assert rp.run(config("linear", YEARS, **AR2), data=frame).runs[0].naive[0].season == 12

@@ -130,3 +130,65 @@ def test_what_cannot_be_forecast_is_refused(keys, steps, words):
     results = rp.run(config("linear", "kfold", **keys), data=months())
     with pytest.raises(rp.ResampleError, match=words):
         rp.predict(results, steps=steps, data=months())
+
+
+def test_a_model_with_a_window_is_handed_on_with_that_window():
+    frame = months()
+    ahead = fitted(frame, scheme=YEARS | {"window": 20}).forecast(4)
+    assert_allclose(ahead.prediction, autoreg(frame.y[-22:], 22, 4))
+
+
+def test_a_series_too_short_for_its_lags_keeps_its_traits_and_is_pointed_out():
+    frame = pd.concat([months(60, shop).assign(shop=shop, size=shop**2) for shop in range(3)], ignore_index=True)
+    frame = frame[(frame.shop < 2) | (frame.month >= "2019-10")]
+    model = fitted(frame, formula="y ~ lag(y, 6) + size", group="shop")
+    with pytest.warns(UserWarning, match=r"3 forecast\(s\) have a lag at which their series has no y"):
+        ahead = model.forecast(6)
+    rows = frame.assign(lag=frame.groupby("shop").y.shift(6)).dropna()
+    fit = np.linalg.lstsq(np.c_[np.ones(len(rows)), rows.lag, rows["size"]], rows.y)[0]
+    assert_allclose(ahead.prediction[-3:], np.c_[np.ones(3), frame.y[-3:], np.full(3, 4)] @ fit)
+
+
+@pytest.mark.parametrize("keys", [{"group": "shop"}, {"where": "shop == 1"}])
+def test_future_rows_of_the_runs_own_table_give_the_features(keys, tmp_path):
+    frame = pd.concat([months(64, shop).assign(shop=shop) for shop in range(2)], ignore_index=True)
+    frame = frame.assign(y=frame.y.mask(frame.month >= "2020-02"), deal=np.where(frame.z > 0.5, "on", "off"))
+    frame.loc[frame.y.isna(), "month"] += pd.Timedelta(days=2)  # a plan need not keep to the usual day
+    settings = config("linear", YEARS, formula="y ~ lag(y, 1) + x + deal", time="month")
+    results = rp.run(settings | {"data": settings["data"] | keys}, data=frame)
+    frame_in_use = frame.query(keys.get("where", "shop >= 0"))
+    future = frame_in_use[frame_in_use.y.isna()]
+    expected = rp.predict(results, future, data=frame).prediction.to_numpy()
+    rp.export(results, tmp_path / "model", data=frame)
+    assert np.isfinite(expected).all()
+    assert_allclose(rp.predict(results, steps=3, data=frame).prediction, expected)
+    assert_allclose(rp.predict(tmp_path / "model", steps=3).prediction, expected)
+    assert results.runs[0].tables["forecast"]().prediction_low.notna().sum() == len(future)
+    changed = future.assign(x=9.0)
+    assert_allclose(
+        rp.predict(tmp_path / "model", changed[["month", "shop", "x"]], steps=3).prediction,
+        rp.predict(results, changed, data=frame).prediction,
+    )
+
+
+def test_newer_history_under_another_name_is_not_ignored_in_silence():
+    frame = months(68)
+    with pytest.warns(UserWarning, match='no column "y" and no feature'):
+        fitted(frame[:62]).forecast(1, frame[62:].rename(columns={"y": "units"}))
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"), [("2020-12-21", [202053, 202101, 202102]), ("2021-12-20", [202152, 202201, 202202])]
+)
+def test_numbered_weeks_go_on_into_the_new_year(last, expected):
+    weeks = pd.date_range(end=last, periods=120, freq="W-MON").strftime("%G%V").astype(int)
+    frame = months(120).assign(month=weeks)
+    results = rp.run(config("linear", YEARS, **AR2), data=frame)
+    ahead = rp.predict(results, steps=3, data=frame)
+    assert (ahead.month.tolist(), results.runs[0].naive[0].season) == (expected, 52)
+    assert_allclose(ahead.prediction, autoreg(frame.y, 120, 3))
+
+
+def test_years_of_52_numbered_weeks_skip_none():
+    frame = months(104).assign(month=[100 * year + week for year in (2020, 2021) for week in range(1, 53)])
+    assert_allclose(fitted(frame).forecast(3).prediction, autoreg(frame.y, 104, 3))
