@@ -11,12 +11,10 @@ from resample_pipeline.data.paths import Paths
 from resample_pipeline.data.series import Series
 from resample_pipeline.data.timeline import Timeline
 from resample_pipeline.metrics.held_out import HeldOut
-from resample_pipeline.models.bands import Bands
+from resample_pipeline.models.bands import DECAY, Bands, recent_changes
 from resample_pipeline.splits import Segments, Sets
 
-# A series' scale is the mean of its earlier one-step errors, each of which counts this much less than the next.
-DECAY = 0.97
-PRIOR_ERRORS = 8  # what its mean absolute change counts for beside them
+PRIOR_ERRORS = 8  # what a series' mean absolute change counts for in its scale, beside its one-step errors
 LEAST_SERIES, LEAST_SPREAD = 5, 0.1  # that show how series differ, and the SD of their log scales
 
 
@@ -40,7 +38,17 @@ def forecast_bands(backtest: HeldOut, level: float, shift: float | None) -> Band
         ends.append(score_ends(scores[places], weights[places], dependence.of_rows(backtest.rows[places]), level))
     scales = {label: scale for label, scale in zip(series.timeline.labels, at_ends.tolist(), strict=True) if scale > 0}
     least = 0 if data.target.min() >= 0 else -np.inf
-    return Bands(np.transpose(ends), scales, scale_a_change, least, level, shift) if ends and scales else None
+    if not (ends and scales):
+        return None
+    return Bands(np.transpose(ends), scales, scale_a_change, least, level, shift, _a_recent_change(series, at_ends))
+
+
+def _a_recent_change(series: Series, scales: Floats) -> float:
+    """The usual series' scale over its recent changes. 0 if there is none."""
+    assert series.target is not None
+    changes, _ = recent_changes(series.target, series.timeline)
+    ratios = changes.where(changes > 0).rdiv(scales).dropna()
+    return float(ratios.median()) if len(ratios) else 0
 
 
 def _scales(series: Series, paths: Paths, errors: Floats) -> tuple[Floats, Floats, float]:

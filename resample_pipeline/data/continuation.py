@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset, typed_labels
 from resample_pipeline.data.date_parts import DatePart, as_written
 from resample_pipeline.data.design import Columns, Values, column_values
@@ -35,7 +35,8 @@ class Future:
     paths: Paths | None  # to those
     feedback: Feedback | None  # if their lags are forecasts
     target: Floats | None  # by slot, as far as the model knows it
-    lacking: int = 0  # how many of those have a lag that falls on a missing value
+    is_newer: Mask | None = None  # by slot, whether it comes after all that the run knew of its series
+    lacking: int = 0  # how many of `rows` have a lag that falls on a missing value
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +118,10 @@ class Continuation:
         values = extended.values[recursion.column]
         lagged = {name: extended.lagged(lag) for name, lag in recursion.lags.items()} | {recursion.column: values}
         target = np.asarray(column_values(recursion.target, lagged.__getitem__))
+        lasts = self.ends.rows.groupby("series", observed=True)["time"].max().reindex(timeline.labels).to_numpy()
+        is_newer = timeline.times > lasts[timeline.series]
         if not len(rows):
-            return Future(timeline, series, steps, rows, None, None, target)
+            return Future(timeline, series, steps, rows, None, None, target, is_newer)
         latest = timeline.latest(extended.is_observed)
         paths = Paths.of(timeline, latest, slots[rows], np.zeros(len(rows), np.intp), np.array([np.inf]))
         is_wanted = np.isin(np.arange(len(timeline)), slots)
@@ -127,7 +130,7 @@ class Continuation:
         lags = [lag.along(timeline, with_forecasts)[slots[rows]] for lag in recursion.lags.values()]
         lacking = int(np.isnan(lags).any(axis=0).sum())
         feedback = Feedback(recursion, timeline, values, known)
-        return Future(timeline, series, steps, rows, paths, feedback, target, lacking)
+        return Future(timeline, series, steps, rows, paths, feedback, target, is_newer, lacking)
 
     def order(self, timeline: Timeline) -> Ints:
         """Of the series: as the run's levels are, and then any new ones."""

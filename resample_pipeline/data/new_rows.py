@@ -106,6 +106,7 @@ class RowReader:
         if self.group:
             labels = extended.timeline.labels[extended.timeline.series[slots]]
             groups = np.array([self.group_codes.get(label, -1) for label in labels])
+            notes.add(NEW_GROUP, self.group, (groups < 0).sum())
         future = continuation.future(extended, slots, by_slot)
         return replace(self._rows(columns, len(slots), groups, future, notes), keys=keys)
 

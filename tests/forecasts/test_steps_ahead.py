@@ -92,7 +92,8 @@ def test_an_exported_model_forecasts_as_its_run_does_and_takes_newer_history(tmp
     later = rp.predict(tmp_path / "model", frame[90:], steps=3)
     assert later.month[0] == frame.month[99] + pd.offsets.MonthBegin()
     assert_allclose(later.prediction, AutoReg(frame.y[:90].to_numpy(), 2).fit().apply(frame.y.to_numpy()).forecast(3))
-    assert_allclose(np.diff(later[ENDS]), np.diff(ahead[ENDS][:3]))
+    widening = np.diff(later[ENDS]) / np.diff(ahead[ENDS][:3])  # the scale follows the newer history
+    assert_allclose(widening, widening[0, 0])
 
 
 def test_intervals_hold_at_every_step_for_small_and_large_series():
@@ -192,3 +193,14 @@ def test_numbered_weeks_go_on_into_the_new_year(last, expected):
 def test_years_of_52_numbered_weeks_skip_none():
     frame = months(104).assign(month=[100 * year + week for year in (2020, 2021) for week in range(1, 53)])
     assert_allclose(fitted(frame).forecast(3).prediction, autoreg(frame.y, 104, 3))
+
+
+@pytest.mark.parametrize("factor", [0.4, 1, 3])
+def test_intervals_follow_the_noise_of_newer_history(factor):
+    noise = np.random.default_rng(0).normal(size=(600, 161)) * np.where(np.arange(161) < 60, 1, factor)
+    y = lfilter([1], [1, -0.6], noise)
+    frame = pd.DataFrame({"shop": np.repeat(range(600), 160), "t": np.tile(range(160), 600), "y": y[:, :160].ravel()})
+    model = fitted(frame[frame.t < 60], formula="y ~ lag(y, 1)", time="t", group="shop")
+    ahead = model.forecast(1, frame[frame.t >= 60]).sort_values("shop")
+    assert 0.92 < np.mean((ahead.prediction_low <= y[:, 160]) & (y[:, 160] <= ahead.prediction_high)) < 0.98
+    assert_frame_equal(model.forecast(1, frame[frame.t < 60]), model.forecast(1))
