@@ -9,8 +9,8 @@ from timeit import timeit
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.data.read_options import ReadOptions
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.read_options import ReadOptions
+from resample_pipeline.data.reading.table import Table
 
 BLOCK_ROWS = 20_000
 

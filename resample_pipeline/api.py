@@ -13,7 +13,7 @@ import pandas as pd
 from resample_pipeline.actions.objects import Objects, with_objects
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Plan, Source, compose
-from resample_pipeline.data.table import Frame
+from resample_pipeline.data.reading.table import Frame
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.output.results import Results
 from resample_pipeline.results import Result

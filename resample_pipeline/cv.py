@@ -14,8 +14,8 @@ from resample_pipeline.arrays import Array, Ints
 from resample_pipeline.config.schema import section_class
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.design import Design
-from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.settings import explain

@@ -14,11 +14,11 @@ from sklearn.svm import SVR
 from resample_pipeline.models import BUILT_IN
 from resample_pipeline.models.any_estimator import AnyEstimator
 from resample_pipeline.models.base import UnfitError
-from resample_pipeline.models.baseline import Baseline
-from resample_pipeline.models.generalised import Logistic, Poisson
-from resample_pipeline.models.linear import Linear, Polynomial
-from resample_pipeline.models.mixed import Mixed
-from resample_pipeline.models.spline import Spline
+from resample_pipeline.models.regression.baseline import Baseline
+from resample_pipeline.models.regression.generalised import Logistic, Poisson
+from resample_pipeline.models.regression.linear import Linear, Polynomial
+from resample_pipeline.models.regression.mixed import Mixed
+from resample_pipeline.models.regression.spline import Spline
 
 
 class DenseReml:

@@ -13,9 +13,9 @@ from sklearn.model_selection import ShuffleSplit
 from support import FAMILIES, SPLITS, by_term, column, predictions, run, run_family, table
 
 from resample_pipeline.models import FAMILIES as REGISTERED
-from resample_pipeline.models.basis_averages import Part
-from resample_pipeline.models.coefficients import Coefficients
-from resample_pipeline.models.random_intercept import RandomIntercept
+from resample_pipeline.models.draws.basis_averages import Part
+from resample_pipeline.models.draws.coefficients import Coefficients
+from resample_pipeline.models.regression.random_intercept import RandomIntercept
 from resample_pipeline.schemes import SCHEMES
 
 REGRESSIONS = ["linear", "polynomial", "spline", "poisson", "logistic", "mixed"]

@@ -9,7 +9,7 @@ from resample_pipeline.actions.recorded import saved_plans, with_settings
 from resample_pipeline.analysis.ebma import Ensemble
 from resample_pipeline.analysis.ensemble import blend_of
 from resample_pipeline.config.schema import EnsembleSettings
-from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.notes import Notes

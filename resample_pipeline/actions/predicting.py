@@ -10,8 +10,8 @@ from resample_pipeline.actions.fitting import fit_stored
 from resample_pipeline.actions.objects import Objects
 from resample_pipeline.arrays import Floats
 from resample_pipeline.config.compose import compose
-from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.recursion import check_steps
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.time_series.recursion import check_steps
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.fitted import FittedModel, open_table
 from resample_pipeline.notes import Notes

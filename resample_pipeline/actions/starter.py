@@ -15,8 +15,8 @@ from resample_pipeline.config.editor_schema import editor_schema
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.hints import group_like, time_like
 from resample_pipeline.data.leaks import series_date
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.roles import assign_roles
-from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare

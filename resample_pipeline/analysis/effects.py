@@ -8,7 +8,7 @@ import pandas as pd
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Columns, Design, Values
 from resample_pipeline.data.expressions import JUMPS, Variable, walk
-from resample_pipeline.models.averages import Average, encoded
+from resample_pipeline.models.draws.averages import Average, encoded
 from resample_pipeline.models.model import Model
 
 NUDGE = 1e-5  # of a value, for a derivative

@@ -7,9 +7,9 @@ import numpy as np
 from resample_pipeline.analysis.prediction_intervals import score_ends
 from resample_pipeline.arrays import Floats, Rows, weights_or_ones
 from resample_pipeline.data.dependence import Serial
-from resample_pipeline.data.paths import Paths
-from resample_pipeline.data.series import Series
-from resample_pipeline.data.timeline import Timeline
+from resample_pipeline.data.time_series.paths import Paths
+from resample_pipeline.data.time_series.series import Series
+from resample_pipeline.data.time_series.timeline import Timeline
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.bands import DECAY, Bands, recent_changes
 from resample_pipeline.splits import Segments, Sets

@@ -9,8 +9,8 @@ import pandas as pd
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.expressions import COMPARISONS, LOGIC, Call, Expression, Node, Variable
 from resample_pipeline.data.levels import find_level
-from resample_pipeline.data.table import Table
-from resample_pipeline.data.words import TRUTHS, label
+from resample_pipeline.data.reading.table import Table
+from resample_pipeline.data.reading.words import TRUTHS, label
 from resample_pipeline.errors import ResampleError
 
 TRUE = ("1", "true", "yes")

@@ -8,17 +8,17 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset, typed_labels
-from resample_pipeline.data.date_parts import DatePart, as_written
 from resample_pipeline.data.design import Columns, Values, column_values
-from resample_pipeline.data.extended import Extended, typed
-from resample_pipeline.data.lags import History, Lag
-from resample_pipeline.data.paths import Paths
-from resample_pipeline.data.readings import Levels
-from resample_pipeline.data.recursion import Feedback, Recursion
+from resample_pipeline.data.reading.readings import Levels
+from resample_pipeline.data.reading.table import Reading, Table
 from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.series import Series, along_timeline, bridged
-from resample_pipeline.data.table import Reading, Table
-from resample_pipeline.data.timeline import Timeline, taken
+from resample_pipeline.data.time_series.date_parts import DatePart, as_written
+from resample_pipeline.data.time_series.extended import Extended, typed
+from resample_pipeline.data.time_series.lags import History, Lag
+from resample_pipeline.data.time_series.paths import Paths
+from resample_pipeline.data.time_series.recursion import Feedback, Recursion
+from resample_pipeline.data.time_series.series import Series, along_timeline, bridged
+from resample_pipeline.data.time_series.timeline import Timeline, taken
 from resample_pipeline.errors import ResampleError, listed
 
 TIMES_KEPT = 24  # of each series, which show its day of the month

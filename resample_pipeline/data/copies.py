@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 
 from resample_pipeline.arrays import Ints, Rows
-from resample_pipeline.data.table import Table
-from resample_pipeline.data.words import as_text
+from resample_pipeline.data.reading.table import Table
+from resample_pipeline.data.reading.words import as_text
 
 LEAST_SHARE, LEAST_DISTINCT, LEAST_REPEATED = 0.05, 50, 5
 MOST_NEAR_COPIES, MOST_CROWDED, LEAST_EVEN = 0.1, 0.5, 0.9

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.design import Columns, Design
-from resample_pipeline.data.lags import Lag
-from resample_pipeline.data.paths import Paths
-from resample_pipeline.data.recursion import Feedback
-from resample_pipeline.data.series import Series
+from resample_pipeline.data.time_series.lags import Lag
+from resample_pipeline.data.time_series.paths import Paths
+from resample_pipeline.data.time_series.recursion import Feedback
+from resample_pipeline.data.time_series.series import Series
 
 Target = NDArray[Any]  # numbers, or for classes their codes
 Array = TypeVar("Array", bound=NDArray[Any])

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from resample_pipeline.data.date_parts import PARTS, DatePart
 from resample_pipeline.data.design import LEARNERS, Design
 from resample_pipeline.data.expressions import MOST_CHARACTERS, Call, Expression, Node, Signatures, Variable, parse
-from resample_pipeline.data.lags import Lag
+from resample_pipeline.data.time_series.date_parts import PARTS, DatePart
+from resample_pipeline.data.time_series.lags import Lag
 from resample_pipeline.errors import ResampleError
 
 KEY = "data.formula"

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.errors import ResampleError
 
 MANY_LEVELS = 50

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.data.calendars import YEARS, code_of
 from resample_pipeline.data.dataset import Dataset, ranks
 from resample_pipeline.data.identifiers import words_of
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.table import Table
+from resample_pipeline.data.time_series.calendars import YEARS, code_of
 from resample_pipeline.errors import ResampleError
 
 DATE_NAME = re.compile(r"\b(date|datetime|dt|timestamp|time|period|year|yr|quarter|month|week|day)\b")

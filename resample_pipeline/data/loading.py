@@ -13,9 +13,9 @@ from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.design import column_values
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.levels import with_reference
+from resample_pipeline.data.reading.table import Table, Values
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
-from resample_pipeline.data.table import Table, Values
 from resample_pipeline.errors import ResampleError, counted, listed, suggest
 
 MOST_CLASSES = 1000

@@ -9,9 +9,9 @@ import pandas as pd
 
 from resample_pipeline.arrays import Ints, Mask
 from resample_pipeline.data.dataset import has_missing
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Missing
-from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError, counted, listed
 
 # The shares of rows that `auto` may drop: for an error, past which it fills, and for standard errors.

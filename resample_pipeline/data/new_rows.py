@@ -10,14 +10,14 @@ import pandas as pd
 from resample_pipeline.arrays import Ints, Mask
 from resample_pipeline.data.continuation import Continuation, Future
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.date_parts import DatePart
 from resample_pipeline.data.design import Columns
-from resample_pipeline.data.extended import Extended
-from resample_pipeline.data.lags import History
-from resample_pipeline.data.reader import Reader
+from resample_pipeline.data.reading.reader import Reader
+from resample_pipeline.data.reading.table import Kind, Table, Values
 from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.table import Kind, Table, Values
-from resample_pipeline.data.timeline import taken
+from resample_pipeline.data.time_series.date_parts import DatePart
+from resample_pipeline.data.time_series.extended import Extended
+from resample_pipeline.data.time_series.lags import History
+from resample_pipeline.data.time_series.timeline import taken
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from resample_pipeline.arrays import Mask
 from resample_pipeline.data.copies import find_copies
-from resample_pipeline.data.date_parts import DatePart
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Call, Expression, Variable
 from resample_pipeline.data.formula import parse_formula
 from resample_pipeline.data.identifiers import names_rows
-from resample_pipeline.data.lags import Lag
+from resample_pipeline.data.reading.table import Kind, Table, Values
 from resample_pipeline.data.settings import DataSettings, Missing
 from resample_pipeline.data.subset import Subset
-from resample_pipeline.data.table import Kind, Table, Values
+from resample_pipeline.data.time_series.date_parts import DatePart
+from resample_pipeline.data.time_series.lags import Lag
 from resample_pipeline.errors import ResampleError, listed
 
 COMPARED_LEVELS = 10_000

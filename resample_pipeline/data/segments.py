@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Ints
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.table import Table
 
 MOST_LEVELS, MOST_DISTINCT_NUMBERS, BINS = 100, 12, 4
 MISSING, OTHERS = "(missing)", "(others)"

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import ValidationError, model_validator
 
-from resample_pipeline.data.files import ReadOptions
+from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.data.simulation import Simulation
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.settings import Count, Name, Names, Settings, as_list, explain

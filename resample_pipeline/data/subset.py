@@ -10,7 +10,7 @@ import pandas as pd
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.conditions import Conditions
 from resample_pipeline.data.expressions import Call, Expression, Variable, parse
-from resample_pipeline.data.table import Table, Values
+from resample_pipeline.data.reading.table import Table, Values
 
 KEY = "data.where"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, Mask, Rows
 from resample_pipeline.data.dataset import Dataset, Target, take
-from resample_pipeline.data.paths import Paths
+from resample_pipeline.data.time_series.paths import Paths
 from resample_pipeline.splits import Segments, Splits
 
 CLASS_TIE = 1e-9

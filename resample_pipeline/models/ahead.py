@@ -8,8 +8,8 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.data.design import Columns, Encoder
 from resample_pipeline.data.features import Features
-from resample_pipeline.data.paths import Paths
-from resample_pipeline.data.recursion import Feedback
+from resample_pipeline.data.time_series.paths import Paths
+from resample_pipeline.data.time_series.recursion import Feedback
 from resample_pipeline.models.base import AffineShortcut, Predictor, Shortcut
 from resample_pipeline.splits import Splits
 

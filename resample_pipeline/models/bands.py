@@ -7,7 +7,7 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.continuation import Future
-from resample_pipeline.data.timeline import Timeline
+from resample_pipeline.data.time_series.timeline import Timeline
 from resample_pipeline.models.noise import around
 from resample_pipeline.notes import Notes
 

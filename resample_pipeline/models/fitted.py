@@ -13,10 +13,10 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import take
 from resample_pipeline.data.design import Columns, Encoder
 from resample_pipeline.data.features import Features
-from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.new_rows import NewRows, RowReader
-from resample_pipeline.data.recursion import check_steps
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.table import Table
+from resample_pipeline.data.time_series.recursion import check_steps
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.metrics.held_out import decided, predicted_classes
 from resample_pipeline.models.ahead import Ahead

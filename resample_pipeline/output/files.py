@@ -11,7 +11,7 @@ from uuid import uuid4
 import pandas as pd
 
 from resample_pipeline.config.documents import to_yaml
-from resample_pipeline.data.words import Cells
+from resample_pipeline.data.reading.words import Cells
 from resample_pipeline.output import answers
 from resample_pipeline.output.paper import labels, latex, markup
 from resample_pipeline.output.paper.build import table_of

@@ -8,8 +8,8 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.continuation import Continuation
 from resample_pipeline.data.dataset import typed_labels
-from resample_pipeline.data.date_parts import as_written
-from resample_pipeline.data.series import Series
+from resample_pipeline.data.time_series.date_parts import as_written
+from resample_pipeline.data.time_series.series import Series
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, column_name

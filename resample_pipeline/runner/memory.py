@@ -8,7 +8,7 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.formula import factor_width
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
-from resample_pipeline.models.regression import Regression
+from resample_pipeline.models.regression.base import Regression
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DrawScheme
 

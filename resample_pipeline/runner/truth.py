@@ -9,10 +9,10 @@ import pandas as pd
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Independent
-from resample_pipeline.data.files import ReadOptions
 from resample_pipeline.data.loading import load
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.simulation import Simulation, World
-from resample_pipeline.data.table import Table
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.decision import Decision
 from resample_pipeline.metrics.held_out import HeldOut

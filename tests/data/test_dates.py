@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.errors import ResampleError
 
 

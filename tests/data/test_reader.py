@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose
 from support import config, predictions
 
 import resample_pipeline as rp
-from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.reader import Reader
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.reader import Reader
+from resample_pipeline.data.reading.table import Table
 
 BERLIN = pd.date_range("1970-01-02", periods=2, tz="Europe/Berlin")
 

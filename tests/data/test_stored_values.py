@@ -10,8 +10,8 @@ import pytest
 from support import QUIET, warned
 
 import resample_pipeline as rp
-from resample_pipeline.data.files import ReadOptions, read_file
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.files import ReadOptions, read_file
+from resample_pipeline.data.reading.table import Table
 
 
 @pytest.fixture(params=["sav", "dta"])

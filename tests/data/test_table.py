@@ -9,8 +9,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.errors import ResampleError
 
 
@@ -102,6 +102,6 @@ def test_refusals(frame, message):
 
 
 def test_readers_are_imported_only_when_used():
-    code = "import sys, resample_pipeline.data.table; print(*sys.modules)"
+    code = "import sys, resample_pipeline.data.reading.table; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"clevercsv", "python_calamine", "pyreadstat", "polars", "sklearn", "hydra", "mlflow"}

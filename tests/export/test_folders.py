@@ -66,7 +66,7 @@ class TestAnExportedModel:
         for tree in (
             ["name", "builtins:print"],
             ["name", "resample_pipeline.models.fitted:Path"],
-            ["name", "resample_pipeline.data.files:read_file"],
+            ["name", "resample_pipeline.data.reading.files:read_file"],
             ["method", ["array", "0"], "tofile"],
         ):
             edit(model=tree)

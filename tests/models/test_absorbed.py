@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support import FOLDS, by_term, column, config, predictions, run, warned
 
 import resample_pipeline as rp
-from resample_pipeline.models import absorbed
 from resample_pipeline.models.numerics import fixed_effects
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
+from resample_pipeline.models.regression import absorbed
 
 DUMMIES = "y ~ x + z + C(firm) + C(year)"
 

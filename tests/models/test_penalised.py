@@ -8,9 +8,9 @@ from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeCV, lasso_path
 from sklearn.preprocessing import StandardScaler
 from support import FOLDS, column, predictions, refits, run, table, warned
 
-from resample_pipeline.models import absorbed
-from resample_pipeline.models.lasso import ElasticNet as OurElasticNet
-from resample_pipeline.models.lasso import Lasso as OurLasso
+from resample_pipeline.models.penalised.lasso import ElasticNet as OurElasticNet
+from resample_pipeline.models.penalised.lasso import Lasso as OurLasso
+from resample_pipeline.models.regression import absorbed
 
 EXACT = {"tol": 1e-12, "max_iter": 10**5}
 ESTIMATORS = {"ridge": Ridge, "lasso": partial(Lasso, **EXACT), "elastic_net": partial(ElasticNet, **EXACT)}

@@ -6,9 +6,9 @@ import numpy as np
 
 from resample_pipeline.errors import listed
 from resample_pipeline.metrics.held_out import HeldOut
-from resample_pipeline.models.baseline import Baseline
 from resample_pipeline.models.grids import label
 from resample_pipeline.models.model import Model
+from resample_pipeline.models.regression.baseline import Baseline
 from resample_pipeline.notes import Notes
 from resample_pipeline.runner.cross_validation import CrossValidation, cross_validate
 from resample_pipeline.runner.curves.validation import Validation

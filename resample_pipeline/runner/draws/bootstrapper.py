@@ -6,8 +6,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, slices
 from resample_pipeline.data.dataset import Target, take
-from resample_pipeline.models.redraws import Refit
-from resample_pipeline.models.regression_draws import RegressionRedraws
+from resample_pipeline.models.draws.redraws import Refit
+from resample_pipeline.models.draws.regression import RegressionRedraws
 from resample_pipeline.runner.draws.estimands import Estimands
 from resample_pipeline.runner.draws.sampler import Block, Blocks, Chunks, Sampler, streams
 from resample_pipeline.schemes.base import DRAW_CELLS, Purpose, chunks, stream

@@ -11,12 +11,12 @@ from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.data.dataset import Target
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.absorbed_draws import AbsorbedRedraws
-from resample_pipeline.models.averages import Average, encoded
+from resample_pipeline.models.draws.absorbed import AbsorbedRedraws
+from resample_pipeline.models.draws.averages import Average, encoded
+from resample_pipeline.models.draws.redraws import AnyRedraws, Refit
+from resample_pipeline.models.draws.regression import RegressionRedraws
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.newton import Solution
-from resample_pipeline.models.redraws import AnyRedraws, Refit
-from resample_pipeline.models.regression_draws import RegressionRedraws
 from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.schemes.drawing import Draws
 

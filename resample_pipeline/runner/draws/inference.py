@@ -10,7 +10,7 @@ from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.analysis.statistics import FITTED, Sample
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.expressions import Expression
-from resample_pipeline.models.averages import Average
+from resample_pipeline.models.draws.averages import Average
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DrawScheme

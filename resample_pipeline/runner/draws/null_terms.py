@@ -16,8 +16,8 @@ from scipy.linalg import null_space
 from resample_pipeline.arrays import MOST_CELLS, Floats, Ints, Mask, slices
 from resample_pipeline.data.dependence import Grouped, Independent
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.averages import encoded
-from resample_pipeline.models.coefficients import Coefficients
+from resample_pipeline.models.draws.averages import encoded
+from resample_pipeline.models.draws.coefficients import Coefficients
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.numerics.basis import Rotation
 from resample_pipeline.models.numerics.newton import Newton

@@ -4,7 +4,7 @@ import numpy as np
 
 from resample_pipeline.analysis.null_imposed import NullImposed, Scores
 from resample_pipeline.arrays import Floats
-from resample_pipeline.models.coefficients import Coefficients
+from resample_pipeline.models.draws.coefficients import Coefficients
 from resample_pipeline.runner.draws.bootstrapper import Bootstrapper
 
 

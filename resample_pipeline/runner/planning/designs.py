@@ -8,9 +8,9 @@ from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.models import FAMILIES
-from resample_pipeline.models.absorbed import singletons
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.model import Model
+from resample_pipeline.models.regression.absorbed import singletons
 from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.draw_base import DrawScheme

@@ -10,8 +10,8 @@ from resample_pipeline.config.compose import Plan
 from resample_pipeline.data.conditions import Conditions
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.missing import automatic_treatment, complete_rows
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.roles import assign_roles
-from resample_pipeline.data.table import Table
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Refits
 from resample_pipeline.runner.job import Job

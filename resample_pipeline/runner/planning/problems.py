@@ -11,14 +11,14 @@ from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.hints import unheeded_groups
-from resample_pipeline.data.lags import Lag, calendars_of
 from resample_pipeline.data.leaks import series_date, target_twins
 from resample_pipeline.data.loading import load
 from resample_pipeline.data.missing import Complete
+from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.series_loading import series_of
 from resample_pipeline.data.settings import TaskType
-from resample_pipeline.data.table import Table
+from resample_pipeline.data.time_series.lags import Lag, calendars_of
 from resample_pipeline.errors import ResampleError, counted, listed
 from resample_pipeline.models.base import Family
 from resample_pipeline.runner.planning.checks import check_forecasts, check_test_file

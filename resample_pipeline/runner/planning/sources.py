@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from resample_pipeline.data.files import ReadOptions
-from resample_pipeline.data.reader import Reader
+from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.reader import Reader
+from resample_pipeline.data.reading.table import Kind, Table, Values
+from resample_pipeline.data.reading.words import Cells
 from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.simulation import simulate
-from resample_pipeline.data.table import Kind, Table, Values
-from resample_pipeline.data.words import Cells
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.schemes.base import Purpose, stream
 

@@ -1,0 +1,1 @@
+"""Rows as series in time: their calendars, their lags, and the steps that a forecast takes."""

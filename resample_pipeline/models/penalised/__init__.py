@@ -1,0 +1,1 @@
+"""Ridge, the lasso and the elastic net, for numbers and for classes."""
