@@ -131,6 +131,7 @@ def test_a_model_answers_requests(folder):
 
 
 def test_a_model_needs_only_its_pinned_requirements(folder):
+    table(300)[["x", "z", "kind", "y"]].to_csv("rows.csv", index=False)  # enough rows for the ensemble to be kept
     sweep = {"model": ["linear", "tree", {"name": "sklearn", "estimator": "lightgbm.LGBMRegressor"}]}
     config = {"data": {"path": "rows.csv", "target": "y"}, "sweep": sweep, "ensemble": {"method": "ebma"}}
     rp.export(rp.run(config, "tracking=off", "resampling.k=3", "assessment.method=none"), "model")
