@@ -16,6 +16,7 @@ import pandas as pd
 import psutil
 import pytest
 import requests
+from support import table
 
 import resample_pipeline as rp
 from resample_pipeline.portable.needs import UNUSED
