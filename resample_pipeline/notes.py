@@ -21,16 +21,16 @@ class Notes:
         self.add(sentence.replace("{", "{{").replace("}", "}}"))
 
     def merge(self, other: "Notes") -> None:
-        self.counts.update(other.counts)
+        """Its names are sorted, so that jobs whose fits met them in another order say the same."""
+        kinds = [kind for kind, _ in other.counts]
+        for kind, name in sorted(other.counts, key=lambda key: (kinds.index(key[0]), key[1])):
+            self.add(kind, name, other.counts[kind, name])
 
     def __contains__(self, kind: str) -> bool:
         return any(kind == known for known, _ in self.counts)
 
     def sentences(self) -> list[str]:
-        """Names are sorted, so that jobs which met them in another order say the same."""
         kinds: dict[str, dict[str, int]] = defaultdict(dict)
         for (kind, name), count in self.counts.items():
             kinds[kind][name] = count
-        return [
-            kind.format(names=listed(sorted(names)), count=f"{sum(names.values()):,}") for kind, names in kinds.items()
-        ]
+        return [kind.format(names=listed(names), count=f"{sum(names.values()):,}") for kind, names in kinds.items()]
