@@ -25,7 +25,6 @@ def wild_bootstrap():
     }
 
     def peer():
-        sys.modules.setdefault("coverage", None)  # numba would take this folder's `coverage` for that package
         import pyfixest
 
         fit = pyfixest.feols("y ~ treated + x | state + year", frame, vcov={"CRV1": "state"})

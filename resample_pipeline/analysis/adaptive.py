@@ -16,7 +16,7 @@ from resample_pipeline.metrics.curve import Curve
 
 LEAST_BLOCKS = 4
 LEAST_SERIES = 10
-OVERLAP = 4  # set by benchmarks/coverage/forecasts.py
+OVERLAP = 4  # set by benchmarks/interval_coverage/forecasts.py
 Sums = tuple[Floats, Floats]  # (candidates, units), and the units' sizes
 
 

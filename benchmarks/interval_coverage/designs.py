@@ -1,6 +1,6 @@
 """How often the default 95% interval holds the truth under a design: few groups, absorbed effects or strata.
 
-uv run python -m benchmarks.coverage.designs [--datasets N] [WORD ...]
+uv run python -m benchmarks.interval_coverage.designs [--datasets N] [WORD ...]
 
 The wild interval inverts its test, so its coverage is also 1 less that test's size. The usual practice is the cluster
 sandwich with t on the groups less one or, under strata, the linearised variance with t on the groups less the strata.
@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import stats
 
 import resample_pipeline as rp
-from benchmarks.coverage.harness import QUIET, main
+from benchmarks.interval_coverage.harness import QUIET, main
 
 WILD, PAIRS = {"name": "bootstrap", "kind": "wild", "draws": 999}, {"name": "bootstrap", "draws": 20}
 YEARS = 8

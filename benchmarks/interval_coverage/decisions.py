@@ -1,6 +1,6 @@
 """How often the default 95% intervals of class metrics and of diagnostics hold the truth.
 
-uv run python -m benchmarks.coverage.decisions [--datasets N] [WORD ...]
+uv run python -m benchmarks.interval_coverage.decisions [--datasets N] [WORD ...]
 """
 
 from functools import partial
@@ -11,8 +11,8 @@ from scipy.special import expit
 from sklearn.metrics import f1_score, matthews_corrcoef
 
 import resample_pipeline as rp
-from benchmarks.coverage.errors import classes, error, reported
-from benchmarks.coverage.harness import NO_INTERVAL, QUIET, main
+from benchmarks.interval_coverage.errors import classes, error, reported
+from benchmarks.interval_coverage.harness import NO_INTERVAL, QUIET, main
 
 COSTS = {"costs": {"false_negative": 5, "false_positive": 1}}
 METRICS = ["precision", "recall", "specificity", "f1", "mcc", "average_precision", "calibration_slope", "cost"]

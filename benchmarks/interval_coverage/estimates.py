@@ -1,6 +1,6 @@
 """How often the default 95% interval of an estimate holds the truth, and how often its p-value rejects a true null.
 
-uv run python -m benchmarks.coverage.estimates [--datasets N] [WORD ...]
+uv run python -m benchmarks.interval_coverage.estimates [--datasets N] [WORD ...]
 """
 
 from functools import cache, partial
@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.special import expit
 
 import resample_pipeline as rp
-from benchmarks.coverage.harness import NO_INTERVAL, QUIET, main
+from benchmarks.interval_coverage.harness import NO_INTERVAL, QUIET, main
 from resample_pipeline.data.simulation import Simulation, simulate
 
 NORMAL = "normal(0, 1)"

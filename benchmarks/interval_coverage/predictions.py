@@ -1,6 +1,6 @@
 """How often 95% prediction intervals hold new rows: overall, and in the quietest and noisiest fifth of them.
 
-uv run python -m benchmarks.coverage.predictions [DATASETS]
+uv run python -m benchmarks.interval_coverage.predictions [DATASETS]
 
 Set TABLES to a folder with ames.csv, from R's modeldata, to add the scenarios on its prices.
 """
@@ -17,7 +17,7 @@ from joblib import Parallel, delayed
 from scipy import signal
 
 import resample_pipeline as rp
-from benchmarks.coverage.harness import QUIET
+from benchmarks.interval_coverage.harness import QUIET
 
 NEW_ROWS = 2000
 

@@ -1,6 +1,6 @@
 """How often a forecast's 95% intervals hold: those of its error at a step, and its bands for the next values.
 
-uv run python -m benchmarks.coverage.forecasts [DATASETS [WORD]]
+uv run python -m benchmarks.interval_coverage.forecasts [DATASETS [WORD]]
 
 An error's truth is its mean over the data sets. Every origin is used, so forecasts overlap.
 """
@@ -15,7 +15,7 @@ from joblib import Parallel, delayed
 from scipy.signal import lfilter
 
 import resample_pipeline as rp
-from benchmarks.coverage.harness import QUIET
+from benchmarks.interval_coverage.harness import QUIET
 
 STEPS, SHOWN, BURN_IN = 12, (1, 6, 12), 50
 ONE_LAG, SEASONAL = "y ~ lag(y, 1)", "y ~ lag(y, 1) + lag(y, 12) + lag(y, 13)"

@@ -1,6 +1,6 @@
 """How often the default 95% interval of an error holds the truth, beside the mean of the folds ± 1.96 of their SEs.
 
-uv run python -m benchmarks.coverage.errors [--datasets N] [WORD ...]
+uv run python -m benchmarks.interval_coverage.errors [--datasets N] [WORD ...]
 
 Set TABLES to a folder with ames.csv and credit_data.csv, from R's modeldata, to add the scenarios on real tables.
 """
@@ -16,7 +16,7 @@ from scipy import stats
 from sklearn import metrics
 
 import resample_pipeline as rp
-from benchmarks.coverage.harness import NO_INTERVAL, QUIET, main
+from benchmarks.interval_coverage.harness import NO_INTERVAL, QUIET, main
 
 FRESH_ROWS = 20_000
 NOISES = {  # each with mean 0 and variance 1

@@ -1,6 +1,6 @@
 """How often the intervals of effects and conditional summaries hold the truth, and the size of permutation tests.
 
-uv run python -m benchmarks.coverage.effects [--datasets N] [WORD ...]
+uv run python -m benchmarks.interval_coverage.effects [--datasets N] [WORD ...]
 """
 
 from functools import partial
@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 import resample_pipeline as rp
-from benchmarks.coverage.harness import NO_INTERVAL, QUIET, main
+from benchmarks.interval_coverage.harness import NO_INTERVAL, QUIET, main
 
 NODES, MASSES = np.polynomial.hermite_e.hermegauss(60)
 FEW_DRAWS = {"name": "bootstrap", "draws": 10}  # the t interval does not read them
