@@ -60,7 +60,7 @@ def _donors(rows: int, weights: Floats | None, rng: np.random.Generator) -> Ints
     shape = (shuffle_count(rows), rows)
     if weights is not None:
         return rng.choice(rows, shape, p=weights / weights.sum())
-    return rng.permuted(np.broadcast_to(np.arange(rows), shape), axis=1)
+    return rng.permuted(np.indices(shape)[1], axis=1)
 
 
 def _shuffled(model: Model, splits: Splits, donors: Ints, pool: Pool) -> Iterator[Floats]:
