@@ -272,7 +272,7 @@ def dependent_draws():
     mean = {"value": "mean(y)"}
     for kind, peer in (("block", CircularBlockBootstrap), ("stationary", StationaryBootstrap)):
         config = bootstrap(2000, {"kind": kind, "length": 30}, data={"time": "time"}, statistics=mean)
-        name = f"Statistic mean(y), {kind} blocks, n = 20,000, B = 2,000"
+        name = f"Statistic mean(y), {kind} bootstrap, n = 20,000, B = 2,000"
         yield Workload(
             name,
             "arch",
