@@ -24,10 +24,21 @@ from resample_pipeline.portable.needs import UNUSED
 # Loads the model with neither this package nor the libraries that its requirements leave out.
 ALONE = """
 import sys
+from importlib.machinery import PathFinder
 import mlflow.pyfunc, pandas
-sys.meta_path[:] = [finder for finder in sys.meta_path if "resample_pipeline" not in finder.__module__]
+
+class Uninstalled(PathFinder):
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name == "resample_pipeline":
+            path = [folder for folder in sys.path if not folder.endswith("site-packages")]
+        return PathFinder.find_spec(name, path, target)
+
+finders = [finder for finder in sys.meta_path if "resample_pipeline" not in finder.__module__]
+sys.meta_path[:] = [Uninstalled if finder is PathFinder else finder for finder in finders]
 sys.modules.update(dict.fromkeys(sys.argv[1:]))
-print(mlflow.pyfunc.load_model("model").predict(pandas.read_csv("rows.csv")).to_csv(index=False), end="")
+rows = pandas.read_csv("rows.csv", float_precision="round_trip")
+print(mlflow.pyfunc.load_model("model").predict(rows).to_csv(index=False), end="")
 assert "carried" in sys.modules["resample_pipeline"].__file__
 """
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import config, run, table
 
 import resample_pipeline as rp
 from resample_pipeline.output import sheets, sweep_sheets
 from resample_pipeline.output.words import figure, span
-from tests.support import config, run, table
 
 SWEEP = ("small.yaml", "model=linear,knn,polynomial", "assessment.method=bbc", "metrics=[mse,r2]")
 ALONE = ("small.yaml", "model=polynomial", *SWEEP[2:])

@@ -115,7 +115,9 @@ def _span(dates: Cells) -> float:
 
 def _parse(words: Cells, form: str) -> Cells:
     # pandas reads "now" and "today" under any format.
-    return pd.to_datetime(words.mask(words.isin(["now", "today"])), format=form, errors="coerce", utc=True)
+    dates = pd.to_datetime(words.mask(words.isin(["now", "today"])), format=form, errors="coerce", utc=True)
+    # pandas 2 takes a 53rd week that its year lacks for the next year's first.
+    return dates.mask(words.str.contains(" w 53 ") & (dates.dt.strftime("%V") == "01")) if "%V" in form else dates
 
 
 def _as_stated(words: Cells, form: str) -> Cells:
