@@ -22,7 +22,7 @@ class Notes:
 
     def merge(self, other: "Notes") -> None:
         """Its names are sorted, so that jobs whose fits met them in another order say the same."""
-        kinds = [kind for kind, _ in other.counts]
+        kinds = list(dict.fromkeys(kind for kind, _ in other.counts))
         for kind, name in sorted(other.counts, key=lambda key: (kinds.index(key[0]), key[1])):
             self.add(kind, name, other.counts[kind, name])
 
