@@ -15,11 +15,11 @@ from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.predictions import Predictions
 from resample_pipeline.notes import Notes
-from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
+from resample_pipeline.runner.thresholds import Thresholds
+from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.splits import Splits
 from resample_pipeline.workers.pool import Pool, Task
 
-TUNING_PARTS = 10
 AS_THE_MODEL_DECIDES = Decision()
 
 
@@ -90,8 +90,6 @@ def cross_validate(
     data, estimator = model.data, scheme.estimator_of_error(metrics, seeds[0])
     dependence, notes, unfit = scheme.dependence(data), Notes(), dict[int, str]()
     curves = [Curve(metric, dependence) for metric in metrics]
-    tuned = [place for place, metric in enumerate(metrics) if decision.tuned_by and not metric.needs_probabilities]
-    cross_fitted = {place: Curve(metrics[place], dependence) for place in tuned}
     with_training_error &= not _looks_further_than_its_lags(data, scheme)
     only_squares = with_training_error and all(metric.is_squared_error for metric in metrics)
     training_mse = model.training_mse() if only_squares and not estimator.needs_training_fit else None
@@ -107,29 +105,29 @@ def cross_validate(
             continue
         splits, held_out = estimator.held_out(chunk.splits, scored)
         if not sizes:
-            thresholds = decision.thresholds(held_out)
-            first = splits, held_out.at(thresholds), thresholds
-            training_fit = training_fit and training_fit.at(thresholds)
-            tuned_elsewhere = _cross_fitted(decision, held_out, scheme, seeds[0]) if cross_fitted else None
-        for curve in cross_fitted.values():
-            curve.add(held_out.at(tuned_elsewhere and tuned_elsewhere(held_out.rows)))
-        estimator.add(chunk.splits, scored, thresholds)
-        held_out = held_out.at(thresholds)
+            first_splits, first = splits, held_out
+            thresholds = Thresholds(decision, first, scheme, seeds[0], curves)
+        thresholds.cross_fit(held_out)
+        estimator.add(chunk.splits, scored, thresholds.values)
+        held_out = held_out.at(thresholds.values)
         repeat_seeds += [chunk.seed] * splits.repeats
         sizes.append((splits.held_out.sizes, splits.training_sizes))
         unfit = predicted.unfit | unfit
         for curve in curves:
             curve.add(held_out, notes)
 
+    first, training_fit = first.at(thresholds.values), training_fit and training_fit.at(thresholds.values)
     errors, is_fitted = [], ~np.isin(np.arange(len(model.candidates)), list(unfit))
-    for place, curve in enumerate(curves):
+    for curve in curves:
         loss, se = estimator.error(curve, training_fit)
         training = curve.metric.overall(training_fit) if training_fit else training_mse
         loss, se = np.where(is_fitted & np.isfinite(loss), [loss, se], np.nan)
         training = loss * np.nan if training is None else training
-        errors.append(Errors(curve, loss, se, training, cross_fitted.get(place, curve)))
+        errors.append(Errors(curve, loss, se, training, thresholds.cross_fitted.get(curve, curve)))
     held_out_sizes, training_sizes = sizes[0] if len(sizes) == 1 else np.concatenate(sizes, axis=1)
-    return CrossValidation(errors, repeat_seeds, held_out_sizes, training_sizes, *first, unfit, notes)
+    return CrossValidation(
+        errors, repeat_seeds, held_out_sizes, training_sizes, first_splits, first, thresholds.values, unfit, notes
+    )
 
 
 def _chunks(
@@ -150,15 +148,6 @@ def _looks_further_than_its_lags(data: Dataset, scheme: SplitScheme) -> bool:
         return False
     margins = scheme.margins()
     return margins.gap + (margins.horizon or len(data)) > data.feedback.recursion.known_steps
-
-
-def _cross_fitted(decision: Decision, held_out: HeldOut, scheme: SplitScheme, seed: int) -> Callable[[Ints], Floats]:
-    """Gives rows the thresholds (candidates, rows) that other units would choose: earlier ones, for a forecast."""
-    bundles = scheme.dependence(held_out.data).bundles(TUNING_PARTS, stream(seed, Purpose.ASSESSMENT, 1))
-    parts, count = bundles.spread(np.arange(bundles.count)), bundles.count
-    uses = np.tri(count, k=-1) if scheme.forecasts(held_out.data) else 1 - np.eye(count)
-    by_part = decision.tuned(held_out, parts[held_out.rows], uses)
-    return lambda rows: by_part[:, parts[rows]]
 
 
 def predict(model: Model, chunks: Iterable[Chunk], pool: Pool, stage: str) -> Iterator[tuple[Chunk, Predictions]]:

@@ -23,10 +23,13 @@ TIE, BATCH_CELLS, MOST_REFITS_A_TASK = 1e-10, 2**20, 8
 
 def p_value(plan: Validation, splits: Splits, shuffles: Shuffles, count: int, pool: Pool) -> float:
     """The statistic is the best candidate's error, at its tuned threshold, so the test allows for both choices."""
-    model, is_exact = plan.strict_model(), shuffles.count <= count
-    work, rows = partial(_least_errors, plan.procedure, model, splits), np.arange(len(model.data))
-    at_once = _at_once(model, splits, rows[None]) is not None
-    most = BATCH_CELLS // (len(rows) * len(model.candidates)) if at_once else min(count // 32, MOST_REFITS_A_TASK)
+    procedure, model, is_exact = plan.procedure, plan.strict_model(), shuffles.count <= count
+    rows = np.arange(len(model.data))
+    unshuffled = _at_once(procedure, model, splits, rows[None])
+    if unshuffled is None:
+        observed, most = _refitted(procedure, model, splits, rows), min(count // 32, MOST_REFITS_A_TASK)
+    else:
+        observed, most = unshuffled[0], BATCH_CELLS // (len(rows) * len(model.candidates))
     every, rng = shuffles.every() if is_exact else None, stream(plan.seeds[0], Purpose.DIAGNOSTICS, 2)
     total = count if every is None else len(every)
     batches = (
@@ -34,16 +37,16 @@ def p_value(plan: Validation, splits: Splits, shuffles: Shuffles, count: int, po
         for part in slices(total, cells=max(most, 1))
     )
     tasks = (Task((shuffles.rows(donors),), len(donors) / total) for donors in batches)
-    errors = np.concatenate([part for _, part in pool.map(work, tasks, "permuting", holds_gil=not at_once)])
-    observed = work(rows[None])[0]
+    work = partial(_least_errors, procedure, model, splits)
+    errors = np.concatenate([part for _, part in pool.map(work, tasks, "permuting", holds_gil=unshuffled is None)])
     as_low = np.count_nonzero(errors <= observed + TIE * abs(observed))
     return as_low / total if is_exact else (as_low + 1) / (total + 1)
 
 
 def _least_errors(procedure: Procedure, model: Model, splits: Splits, orders: Ints) -> Floats:
     """For each order (shuffles, rows) of the targets."""
-    if (predictions := _at_once(model, splits, orders)) is not None:
-        return _least(procedure, _stacked(model.data, splits, orders, predictions))
+    if (errors := _at_once(procedure, model, splits, orders)) is not None:
+        return errors
     return np.array([_refitted(procedure, model, splits, order) for order in orders])
 
 
@@ -63,15 +66,16 @@ def _least(procedure: Procedure, held_out: HeldOut) -> Floats:
     return np.asarray(np.nan_to_num(procedure.metric.shortfall(losses), nan=np.inf).min(axis=0))
 
 
-def _at_once(model: Model, splits: Splits, orders: Ints) -> Floats | None:
-    """(candidates, shuffles, held-out rows), where the family takes more targets as more right-hand sides."""
+def _at_once(procedure: Procedure, model: Model, splits: Splits, orders: Ints) -> Floats | None:
+    """The least errors, where the family takes more targets as more right-hand sides."""
     if any(shortcut is None for shortcut in model.shortcuts):
         return None
-    return model.family.retargeted(model.whole, model.candidates, splits, model.data.target[orders])
+    predictions = model.family.retargeted(model.whole, model.candidates, splits, model.data.target[orders])
+    return None if predictions is None else _least(procedure, _stacked(model.data, splits, orders, predictions))
 
 
 def _stacked(data: Dataset, splits: Splits, orders: Ints, predictions: Floats) -> HeldOut:
-    """The shuffles one below another, each a pool."""
+    """`predictions` (candidates, shuffles, held-out rows), with the shuffles one below another, each a pool."""
     rows, shuffles = splits.held_out.flat, len(orders)
     places, weights = np.arange(shuffles * len(rows)), take(data.weights, np.tile(rows, shuffles))
     stack = replace(data, positions=places, target=data.target[orders[:, rows]].ravel(), weights=weights)

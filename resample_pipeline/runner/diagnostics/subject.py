@@ -34,8 +34,7 @@ class Subject:
             assessed_loss, loss = lead.metric.shortfall([lead.metric.loss_of(assessed.value), lead.loss[selected]])
             flattery = max(assessed_loss - loss, 0)
         refitting = Adaptive.of(lead.curve, data, lead.training, 1).refitting(lead.loss)[selected]
-        model = replace(plan.procedure, family=plan.procedure.family.only(selected)).model(data)
-        return cls(plan, splits, model, measured.threshold(selected), flattery, refitting)
+        return cls(plan, splits, _model_of(plan, selected), measured.threshold(selected), flattery, refitting)
 
     def held_out(self, predictions: Floats) -> HeldOut:
         return HeldOut.of(self.model.data, self.splits, predictions).at(self.threshold)
@@ -53,3 +52,10 @@ class Subject:
         ends = rise + stretch * (low - mean) - self.flattery * (se > 0), rise + stretch * (high - mean)
         midway = metric.loss_of((metric.report(before) + metric.report(after)) / 2)  # a root's slope there is exact
         return metric.report_spread(midway, np.array([rise, se, *ends]))
+
+
+def _model_of(plan: Validation, candidate: int) -> Model:
+    procedure = plan.procedure
+    if len(procedure.candidates) == 1:
+        return plan.strict_model()
+    return replace(procedure, family=procedure.family.only(candidate)).model(plan.problem.data)
