@@ -19,7 +19,7 @@ from resample_pipeline.data.expressions import Call, Expression, Value, Variable
 from resample_pipeline.data.levels import find_level
 from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.roles import Roles
-from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.draws.averages import Average
 from resample_pipeline.models.grids import as_values, spelled_out
 from resample_pipeline.schemes.drawing import Draws
@@ -78,8 +78,6 @@ def _parsed(point: Mapping[str, Given], key: str, table: Table, roles: Roles) ->
     parsed, conditions = Point(), Conditions(table, roles.levels)
     for given, value in point.items():
         name = given if given in roles.design.columns else table.find(given, key)
-        if name not in roles.design.columns:
-            raise ResampleError(f'{key}: "{name}" is not a feature of the model. {suggest(name, roles.design.columns)}')
         if name in roles.levels or (name in table.columns and table.is_text(name) and name != roles.settings.time):
             parsed[name] = as_written(value)
         else:
@@ -89,8 +87,13 @@ def _parsed(point: Mapping[str, Given], key: str, table: Table, roles: Roles) ->
     return parsed
 
 
+def entry_key(term: str) -> str:
+    """The config key of the entry that a point is of."""
+    return f"at.{term.partition('[')[0]}"
+
+
 def average_at(term: str, point: Point, sample: Sample) -> Average:
-    data, key = sample.data, f"at.{term.partition('[')[0]}"
+    data, key = sample.data, entry_key(term)
     placed = _Placed(point, key, sample)
     columns = placed.columns(placed.summaries(np.ones((1, sample.dependence.count), np.uint8))[:, 0])
     for name in (name for name, value in point.items() if not isinstance(value, str)):

@@ -56,11 +56,12 @@ def score_ends(scores: Floats, weights: Floats, dependence: Dependence, level: f
     order, tail = scores.argsort(), (1 - level) / 2
     ranks = (weights[order].cumsum() - weights[order] / 2 + weights.mean() / 2) / (weights.sum() + weights.mean())
     low, high = np.interp([tail, 1 - tail], ranks, scores[order])
-    # Rows that are worth too few independent ones cannot show their tails. The normal interval then bounds them.
-    effective = max(scores.var() / Jackknife.of(scores[None], weights, dependence).variance[0], 3)
-    if effective * tail < 1 and not dependence.is_independent:
-        reach = critical(level, effective - 1) * scores.std() * np.sqrt((effective + 1) / (effective - 1))
-        low, high = min(low, scores.mean() - reach), max(high, scores.mean() + reach)
+    if not dependence.is_independent:
+        # Rows that are worth too few independent ones cannot show their tails. The normal interval then bounds them.
+        effective = max(scores.var() / Jackknife.of(scores[None], weights, dependence).variance[0], 3)
+        if effective * tail < 1:
+            half_width = critical(level, effective - 1) * scores.std() * np.sqrt((effective + 1) / (effective - 1))
+            low, high = min(low, scores.mean() - half_width), max(high, scores.mean() + half_width)
     return min(low, 0), max(high, 0)
 
 

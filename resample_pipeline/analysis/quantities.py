@@ -25,10 +25,10 @@ RANGES = {
 
 
 def find_term(name: str, terms: list[str]) -> int | None:
-    """A term's place: by its exact name, or else whatever its case and spaces."""
+    """A term's place: by its exact name, or else whatever its case, its spaces and its way of writing a power."""
     if name in terms:
         return terms.index(name)
-    loose = ["".join(term.casefold().split()) for term in [name, *terms]]
+    loose = ["".join(term.casefold().replace("**", "^").split()) for term in [name, *terms]]
     return loose.index(loose[0], 1) - 1 if loose.count(loose[0]) == 2 else None
 
 

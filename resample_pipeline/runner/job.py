@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.draws.inference import Inference
@@ -28,6 +29,7 @@ class Job:
     inference: Inference
     footprint: Footprint
     notes: list[str]
+    lacking: dict[str, ResampleError]  # why it goes without some of its sweep's points and statistics, by their keys
 
     @property
     def varied(self) -> dict[str, str]:

@@ -109,6 +109,20 @@ def test_segments_are_the_held_out_rows_of_each_level():
     assert result.segments[-1].level.endswith(f" to {frame.z.max():.4g}")
 
 
+@pytest.mark.parametrize(("group", "sizes"), [(None, [2, 3]), ("site", [16, 24])])
+def test_a_segment_of_two_units_has_no_interval(group, sizes):
+    frame = table(64)
+    units = pd.factorize(frame[group])[0] if group else frame.index
+    frame["part"] = np.select([units < 2, units < 5], ["a", "b"], "c")
+    two, three, _ = run(
+        frame, resampling={"name": "kfold", "k": 4}, group=group, diagnostics={"segments": ["part"]}
+    ).segments
+    assert [two.rows, three.rows] == sizes
+    assert (two.ci_low, two.ci_high) == (None, None)
+    assert two.value > 0
+    assert three.ci_low < three.value < three.ci_high
+
+
 def test_the_learning_curve_of_least_squares_follows_theory():
     rng, curves = np.random.default_rng(0), []
     for _ in range(30):

@@ -8,7 +8,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
-from support import by_term, column, drawn_rows, run, table, warned
+from support import QUIET, by_term, column, drawn_rows, run, table, warned
+
+import resample_pipeline as rp
 
 FRAME = table(64).assign(yes=lambda rows: 1 * (rows.label == "yes"))
 FEW = {"name": "bootstrap", "draws": 6}
@@ -169,3 +171,38 @@ def test_a_point_on_a_level_that_a_draw_lacks_is_never_a_number(model):
     result = run(frame, model, resampling, features=["x", "kind"], at={"rare": {"kind": "d", "x": 0}})
     having = sum((rows < 2).any() for rows in drawn_rows(frame, resampling))
     assert by_term(result)["rare"].draws == having < 40
+
+
+def test_a_power_in_a_term_is_named_either_way():
+    statistics = {"caret": 'coef("I(x^2)")', "stars": 'coef("I(x ** 2)")'}
+    found = by_term(run(FRAME, "linear", FEW, formula="y ~ x + I(x**2)", statistics=statistics))
+    expected = smf.ols("y ~ x + I(x**2)", FRAME).fit().params.iloc[-1]
+    assert_allclose([found[name].estimate for name in statistics], expected)
+
+
+def swept_formulas(frame, **sections):
+    sweep = {"data.formula": ["y ~ x", "y ~ x + z"]}
+    return rp.run(QUIET | {"resampling": FEW, "sweep": sweep} | sections, data=frame)
+
+
+def test_a_swept_formula_goes_without_what_only_another_has():
+    frame = FRAME.assign(z=FRAME.z.mask(FRAME.index < 3))
+    at = {"low": {"x": 0}, "usual": {"z": "mean(z)"}}
+    statistics = {"of_x": 'coef("x")', "of_z": 'coef("z") * sd(z)', "gap": 'at("usual") - at("low")'}
+    results = swept_formulas(frame, at=at, statistics=statistics)
+    short, long = ({row.term: row.estimate for row in one.estimates} for one in results.runs)
+    intercept, slope = smf.ols("y ~ x", frame.dropna()).fit().params
+    assert short == pytest.approx({"Intercept": intercept, "x": slope, "low": intercept, "of_x": slope})
+    assert long["of_z"] == pytest.approx(smf.ols("y ~ x + z", frame).fit().params["z"] * frame.z.std())
+    assert {"usual", "gap"} <= set(long)
+    assert warned(results.runs[0], "at.usual, statistics.of_z, statistics.gap")
+    assert rp.run(results.runs[0].config, data=frame).runs[0].estimates == results.runs[0].estimates
+
+
+@pytest.mark.parametrize(
+    ("sections", "refusal"),
+    [({"statistics": {"s": 'coef("w")'}}, "names no term"), ({"at": {"a": {"w": 1}}}, '"w" is not a feature')],
+)
+def test_what_every_swept_formula_lacks_is_refused(sections, refusal):
+    with pytest.raises(rp.ResampleError, match=refusal):
+        swept_formulas(FRAME, **sections)

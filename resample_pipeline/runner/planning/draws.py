@@ -5,12 +5,12 @@ from typing import get_args
 
 from resample_pipeline.analysis.at_points import Point
 from resample_pipeline.analysis.effects import effect_terms
-from resample_pipeline.analysis.quantities import Statistic, find_term
+from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.analysis.statistics import FITTED
 from resample_pipeline.arrays import MOST_CELLS
 from resample_pipeline.config.schema import Config, DrawInterval
 from resample_pipeline.data.expressions import Expression
-from resample_pipeline.errors import ResampleError, listed, suggest
+from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.draws.inference import Inference
 from resample_pipeline.runner.planning.designs import check_points, takes_weights
@@ -77,8 +77,8 @@ def _check_quantities(plan: Inference, scheme: DrawScheme) -> None:
         subject, is_function = f"statistics.{name}", not isinstance(statistic, Expression)
         if name in plan.points:
             raise ResampleError(f"{subject}: an at point has the same name. Rename one of them.")
-        if isinstance(statistic, Expression):
-            _check_names(plan, statistic)
+        if isinstance(statistic, Expression) and statistic.calls("effect") and not plan.effects:
+            raise statistic.refuse("an effect is named, and none is computed. Set effects=true.")
         if scheme.keeps_rows() and not (isinstance(statistic, Expression) and statistic.calls(*FITTED)):
             raise ResampleError(
                 f"{subject}: {scheme.method()} keeps the rows as they are, so this would never vary. "
@@ -109,17 +109,3 @@ def _check_averages(plan: Inference) -> None:
             f"{'effects' if plan.effects else 'at'}: each draw of {model.family.name} would predict {rows:,} rows, "
             "past the limit on memory. Use fewer features or points, or data.sample."
         )
-
-
-def _check_names(plan: Inference, statistic: Expression) -> None:
-    for call in statistic.calls("at"):
-        if call.arguments[0] not in plan.points:
-            raise statistic.refuse(f"{call.text} names no point under at. {suggest(call.arguments[0], plan.points)}")
-    if statistic.calls("effect") and not plan.effects:
-        raise statistic.refuse("an effect is named, and none is computed. Set effects=true.")
-    for function, terms_of in {"coef": Model.terms, "effect": effect_terms}.items():
-        terms = terms_of(plan.model) if plan.model and statistic.calls(function) else []
-        for call in statistic.calls(function):
-            if find_term(str(call.arguments[0]), terms) is None:
-                known = listed(terms) or "none"
-                raise statistic.refuse(f"{call.text} names no term of the model. Its terms are: {known}.")

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from resample_pipeline.config.schema import Config, NoDraws
 from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
+from resample_pipeline.errors import listed
 from resample_pipeline.models import FAMILIES
 from resample_pipeline.models.base import Family
 from resample_pipeline.models.model import Model
@@ -19,7 +21,9 @@ from resample_pipeline.runner.planning.curves import plan_validation
 from resample_pipeline.runner.planning.decisions import NO_THRESHOLD, plan_decision
 from resample_pipeline.runner.planning.designs import check_absorbed, implied_family, needs_whole_rows, notes_on_design
 from resample_pipeline.runner.planning.draws import plan_inference
-from resample_pipeline.runner.planning.problems import Problems, Request, notes_on
+from resample_pipeline.runner.planning.lacking import LEFT_OUT, lacking_in, without
+from resample_pipeline.runner.planning.problems import Problems, notes_on
+from resample_pipeline.runner.planning.requests import Request
 from resample_pipeline.runner.planning.totals import check_totals, notes_on_totals
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.runner.procedure import Procedure
@@ -44,10 +48,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     data, seed = problem.data, config.seeds[0]
     notes = problem.table.notes_on(problem.roles.source_columns())
     notes += [*problem.roles.notes, *problems.complete.notes, *notes_on(problem, scheme, family)]
-    filled: dict[str, object] = {
-        "name": _experiment(config, problem, is_frame=is_frame),
-        "data": _data_settings(problem, problems.complete.costly, is_frame=is_frame),
-    }
+    filled: dict[str, object] = {"name": _experiment(config, problem, is_frame=is_frame)}
 
     model = procedure = validation = None
     if problem.roles.target:
@@ -64,6 +65,11 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
         filled["metrics"] = config.metrics or [metric.name for metric in metrics]
         if family.uses_features and not (data.design.columns or config.data.formula or request.statistics):
             notes.append(NO_FEATURE.format(target=data.target_name))
+    if lacking := lacking_in(request, model):
+        request = without(request, lacking)
+        filled |= {"at": request.plan.config.at, "statistics": request.plan.config.statistics}
+        notes.append(LEFT_OUT.format(keys=listed(lacking)))
+    filled["data"] = _data_settings(request.roles, data, problems.complete.costly, is_frame=is_frame)
     filled["resampling"] = _for_model(scheme, data, family, request)
     filled["uncertainty"] = _for_model(_uncertainty(config, data), data, family, request)
     config = config.model_copy(update=filled)
@@ -73,7 +79,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     if model and procedure and isinstance(scheme, SplitScheme):
         validation = plan_validation(config, problem, procedure, model, scheme, metrics)
     inference = plan_inference(config, problem, model, request.points, request.statistics)
-    return Job(request.plan, config, problem, procedure, validation, inference, footprint, notes)
+    return Job(request.plan, config, problem, procedure, validation, inference, footprint, notes, lacking)
 
 
 def _experiment(config: Config, problem: Problem, *, is_frame: bool) -> str:
@@ -81,8 +87,7 @@ def _experiment(config: Config, problem: Problem, *, is_frame: bool) -> str:
     return config.name or (config.tracking.enabled and os.environ.get("MLFLOW_EXPERIMENT_NAME")) or source
 
 
-def _data_settings(problem: Problem, costly: list[str], *, is_frame: bool) -> DataSettings:
-    roles, data = problem.roles, problem.data
+def _data_settings(roles: Roles, data: Dataset, costly: list[str], *, is_frame: bool) -> DataSettings:
     filled: dict[str, object] = {"name": None, "path": None, "simulate": None} if is_frame else {}
     # A job that loses rows to its siblings' missing values must lose them when it is run alone, too.
     filled["complete"] = [*roles.settings.complete, *(name for name in costly if name not in roles.complete_columns())]

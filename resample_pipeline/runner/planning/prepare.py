@@ -1,26 +1,19 @@
 """From plans to jobs. Whatever can be refused is refused here, before any work."""
 
 from dataclasses import replace
-from typing import cast
 
-from resample_pipeline.analysis.at_points import parse_at
-from resample_pipeline.analysis.quantities import Statistic
-from resample_pipeline.analysis.statistics import parse_statistic
 from resample_pipeline.config.compose import Plan
-from resample_pipeline.data.conditions import Conditions
-from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.missing import automatic_treatment, complete_rows
-from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Refits
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.checks import check_ensemble
+from resample_pipeline.runner.planning.lacking import refuse_if_all_lack
 from resample_pipeline.runner.planning.plan import plan_job
-from resample_pipeline.runner.planning.problems import Problems, Request
-from resample_pipeline.runner.planning.sources import Sources, Stacked
+from resample_pipeline.runner.planning.problems import Problems
+from resample_pipeline.runner.planning.requests import Request
+from resample_pipeline.runner.planning.sources import Sources
 from resample_pipeline.runner.planning.tasks import with_numbers_kept
-from resample_pipeline.usercode import is_users, load_trusted
 
 
 def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> list[Job]:
@@ -29,7 +22,7 @@ def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> 
     # Jobs on one table drop the same rows, so that they can be compared. `auto` treats errors and inference apart.
     siblings: dict[object, dict[int, Request]] = {}
     for place, plan in enumerate(plans):
-        request = _request(plan, sources, trust)
+        request = Request.of(plan, sources, trust=trust)
         table = request.table.sha256 if request.test_from else id(request.table)
         for_inference = plan.config.data.missing == "auto" and plan.config.has_draws
         siblings.setdefault((table, request.roles.subset, for_inference), {})[place] = request
@@ -48,6 +41,7 @@ def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> 
             if len(plans) > 1:
                 jobs[place].release()
     in_order = [jobs[place] for place in range(len(plans))]
+    refuse_if_all_lack(in_order)
     check_ensemble(in_order)
     return in_order
 
@@ -63,29 +57,3 @@ def _with_treatment(requests: dict[int, Request]) -> dict[int, Request]:
         return replace(request, roles=request.roles.treating_missing(chosen if asked == "auto" else asked))
 
     return {place: treated(request) for place, request in requests.items()}
-
-
-def _request(plan: Plan, sources: Sources, trust: bool) -> Request:
-    config = plan.config
-    table, test_from = sources.table(config.data, config.seeds[0]), None
-    roles = assign_roles(table, config.data, config.resampling.fold_column())
-    roles = config.model.roles(roles, table) if config.model and roles.target else roles
-    conditions = Conditions(table, roles.levels)
-    statistics = {
-        name: _statistic(given, f"statistics.{name}", conditions, trust) for name, given in config.statistics.items()
-    }
-    at = parse_at(config.at, table, roles)
-    parts = [*statistics.values(), *(value for point in at.values() for value in point.values())]
-    read = [name for part in parts if isinstance(part, Expression) for name in part.columns()]
-    read += [table.find(name, key) for key, name in (config.drawing.columns() if config.drawing else {}).items()]
-    roles = replace(roles.also_reading(read), design=replace(roles.design, reports_levels=config.has_draws))
-    if config.assessment.path:
-        test = Table.from_file(config.assessment.path, config.data.read, "assessment.path")
-        table, test_from = Stacked(table, test, roles), len(table)
-    return Request(plan, table, test_from, roles, statistics, at)
-
-
-def _statistic(given: object, key: str, conditions: Conditions, trust: bool) -> Statistic:
-    if callable(given) or (isinstance(given, str) and is_users(given)):
-        return cast(Statistic, load_trusted(given, key, trust=trust))
-    return parse_statistic(str(given), key, conditions)

@@ -4,10 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from resample_pipeline.analysis.at_points import Point
-from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.arrays import Ints
-from resample_pipeline.config.compose import Plan
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.hints import unheeded_groups
@@ -22,21 +19,10 @@ from resample_pipeline.data.time_series.lags import Lag, calendars_of
 from resample_pipeline.errors import ResampleError, counted, listed
 from resample_pipeline.models.base import Family
 from resample_pipeline.runner.planning.checks import check_forecasts, check_test_file
+from resample_pipeline.runner.planning.requests import Request
 from resample_pipeline.runner.problem import Problem
 from resample_pipeline.schemes.base import Purpose, Scheme, stream
 from resample_pipeline.schemes.holdout import Holdout
-
-
-@dataclass(frozen=True, eq=False)
-class Request:
-    """What a plan asks of its table."""
-
-    plan: Plan
-    table: Table
-    test_from: int | None  # the first row of a test file
-    roles: Roles
-    statistics: dict[str, Statistic]
-    points: dict[str, Point]
 
 
 @dataclass(frozen=True)

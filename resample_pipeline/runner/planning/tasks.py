@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from resample_pipeline.metrics import METRICS
-from resample_pipeline.runner.planning.problems import Request
+from resample_pipeline.runner.planning.requests import Request
 
 
 def with_numbers_kept(requests: dict[int, Request], *, trust: bool) -> dict[int, Request]:

@@ -6,7 +6,7 @@ import pandas as pd
 from resample_pipeline.data.expressions import Expression
 from resample_pipeline.data.missing import Complete
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.runner.planning.problems import Request
+from resample_pipeline.runner.planning.requests import Request
 
 
 def check_totals(request: Request, complete: Complete) -> None:
