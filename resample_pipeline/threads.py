@@ -1,4 +1,4 @@
-"""Lets a job's set-up use the cores that its workers have yet to take."""
+"""Lets one long computation use the cores that no worker is using."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +13,12 @@ from resample_pipeline.arrays import slices
 LEAST_CELLS = 2**20  # that repay starting a thread
 Out = TypeVar("Out")
 
-_spare = ContextVar("spare_threads", default=1)  # a worker's thread has the default
+_spare = ContextVar[Callable[[], int]]("spare_threads", default=lambda: 1)
 
 
 @contextmanager
-def spare_threads(count: int) -> Iterator[None]:
+def spare_threads(count: Callable[[], int]) -> Iterator[None]:
+    """`count` says how many threads this one may become, at the time of asking."""
     token = _spare.set(count)
     try:
         yield
@@ -28,7 +29,7 @@ def spare_threads(count: int) -> Iterator[None]:
 def over_blocks(work: Callable[[slice], Out], blocks: Iterable[slice], cells: int) -> list[Out]:
     """`work` for each block, in order, where all hold so many `cells`. The threads change no result."""
     blocks = list(blocks)
-    if (count := min(_spare.get(), len(blocks), cells // LEAST_CELLS + 1)) < 2:
+    if (count := min(_spare.get()(), len(blocks), cells // LEAST_CELLS + 1)) < 2:
         return list(map(work, blocks))
 
     @np.errstate(**np.geterr())

@@ -1,5 +1,6 @@
 """Cuts splits into runs that each make one task. They depend on sizes alone, so that workers change no number."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from resample_pipeline.arrays import BLOCK_CELLS, Ints, slices
@@ -24,5 +25,7 @@ def of_cells(cells: Ints) -> Iterator[slice]:
     while start < len(cells):
         ahead = cells[start : start + max(1, MOST_CELLS // cells[start])]
         length = min(len(ahead), max(1, MOST_CELLS // int(ahead.max())))
+        left = len(cells) - start
+        length = math.ceil(left / math.ceil(left / length))  # so that the last block is not a short one
         yield slice(start, start + length)
         start += length

@@ -88,7 +88,7 @@ class Refills:
 
     @classmethod
     def of(cls, data: Dataset, encoder: Encoder, features: Features) -> Self | None:
-        """None where there is nothing to follow, or a missing value is in a term that cannot be followed."""
+        """None where a missing value is in a term that cannot be followed."""
         design, missing = data.design, list(data.missing_counts)
         places = {name: place for place, name in enumerate(features.names)}
         if design.absorbed or len(places) < len(features.names):
@@ -102,8 +102,6 @@ class Refills:
                 return None
             else:
                 others.append(Levels.of(data.level_codes[name], []))
-        if not columns:
-            return None
         first = len(features.names) - len(encoder.indicated)
         if encoder.indicated != missing:
             x = np.column_stack([features.x[:, :first], *(column.is_missing for column in columns[: len(missing)])])

@@ -29,7 +29,7 @@ def run_job(job: Job, pool: Pool) -> Run:
     for sentence in job.notes:
         notes.say(sentence)
     try:
-        with quiet_arithmetic(), catching_warnings() as caught, spare_threads(min(pool.workers, cores())):
+        with quiet_arithmetic(), catching_warnings() as caught, spare_threads(lambda: min(pool.workers, cores())):
             run = _compute(job, pool, notes)
     finally:
         job.release()

@@ -16,6 +16,7 @@ import numpy as np
 from joblib import cpu_count
 from typing_extensions import TypeVar
 
+from resample_pipeline.threads import spare_threads
 from resample_pipeline.workers import host
 from resample_pipeline.workers.journal import Journal
 from resample_pipeline.workers.processes import Arguments, Processes
@@ -49,7 +50,7 @@ Outcomes = Iterator[tuple[Task[Tag], Out]]
 class _Threads(ThreadPoolExecutor):
     def __init__(self, workers: int) -> None:
         super().__init__(workers, initializer=host.start_thread, initargs=(host.caught.get(), host.sklearn_config()))
-        self._busy: set[int] = set()
+        self._cores, self._busy = min(workers, cores()), set[int]()
 
     def start(self, work: Callable[..., Out], task: Task[Tag]) -> Future[Out]:
         return self.submit(self._run, work, task)
@@ -57,7 +58,8 @@ class _Threads(ThreadPoolExecutor):
     def _run(self, work: Callable[..., Out], task: Task[Tag]) -> Out:
         self._busy.add(get_ident())
         try:
-            return work(*task.arguments)
+            with spare_threads(lambda: self._cores // len(self._busy)):
+                return work(*task.arguments)
         finally:
             self._busy.discard(get_ident())
 

@@ -76,6 +76,15 @@ def test_formulas(formula, monkeypatch):
     assert_same(*both_ways(messy(), "linear", FOLDS, monkeypatch, formula=formula, target=None, features=None)[:2])
 
 
+def test_a_count_that_is_seldom_above_0_may_separate_the_classes(monkeypatch):
+    frame = table(120)
+    frame["boats"] = (frame.label == frame.label[0]) * (frame.index % 7 == 0) * (1 + frame.index % 3)
+    fast, plain, refitted = both_ways(frame, "logistic", FOLDS, monkeypatch, features=["x", "z", "boats"])
+    assert_same(fast, plain)
+    assert any("Separation in some or all fits, by boats:" in text for text in fast.warnings)
+    assert refitted == 0
+
+
 def test_columns_that_are_missing_together_or_nested(monkeypatch):
     frame = messy().assign(z=lambda f: f.z.mask(f.x.isna()), flag=lambda f: f.rare.replace({"b": "c"}))
     fast, plain, refitted = both_ways(frame, "linear", FOLDS, monkeypatch)

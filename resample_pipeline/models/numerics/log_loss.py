@@ -1,7 +1,7 @@
 """The mean log loss of several fits to one table, with its slopes and its curvature."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 from typing import Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.models.numerics.algebra import WeightedGrams
 from resample_pipeline.models.numerics.recoding import Recoding
+from resample_pipeline.threads import over_blocks
 
 MOST_COUPLED = 160  # with more coefficients, the Hessian keeps only each class's own block
 CHEAP_HESSIAN = 2**21  # multiplications
@@ -53,23 +54,27 @@ class LogLoss:
 
     def __call__(self, theta: Floats, fits: Ints) -> tuple[Floats, Floats]:
         """For some `fits`, the loss at their θ and its gradient."""
-        recoding = self.recoding.take(fits)
-        mixes = recoding.coefficients(theta)
-        losses, gradients = np.zeros(len(fits)), np.zeros(theta.shape)
-        for rows in slices(len(self.table), min(theta[..., 0].size + theta.shape[2] // 2, 256), 2**16):
-            weights, codes = self.weights[fits, rows], self.codes[rows]
-            residuals = self._probabilities(mixes, rows)
-            if self.classes > 2:
-                observed = residuals[:, codes, np.arange(len(codes))]
-                residuals[:, codes, np.arange(len(codes))] = observed - 1
-            else:
-                observed = np.abs(residuals[:, 0] + (codes - 1.0))
-                residuals -= codes.astype(float)
-            observed += TINY
-            losses -= np.vecdot(weights, np.log(observed, out=observed))
-            residuals *= weights[:, None]
-            gradients += (residuals.reshape(-1, len(codes)) @ self.table[rows]).reshape(theta.shape)
-        return losses / self.totals[fits], recoding.sums(gradients) / self.totals[fits, None, None]
+        recoding, totals = self.recoding.take(fits), self.totals[fits]
+        width = theta[..., 0].size + theta.shape[2] // 2
+        blocks = slices(len(self.table), min(width, 256), 2**16)
+        sums = partial(self._sums, recoding.coefficients(theta), fits)
+        losses, gradients = map(sum, zip(*over_blocks(sums, blocks, 2 * width * len(self.table)), strict=True))
+        return losses / totals, recoding.sums(np.asarray(gradients)) / totals[:, None, None]
+
+    def _sums(self, mixes: Floats, fits: Ints, rows: slice) -> tuple[Floats, Floats]:
+        """Over some rows, of the loss and of its gradient in the table's columns."""
+        weights, codes = self.weights[fits, rows], self.codes[rows]
+        residuals = self._probabilities(mixes, rows)
+        if self.classes > 2:
+            observed = residuals[:, codes, np.arange(len(codes))]
+            residuals[:, codes, np.arange(len(codes))] = observed - 1
+        else:
+            observed = np.abs(residuals[:, 0] + (codes - 1.0))
+            residuals -= codes.astype(float)
+        observed += TINY
+        residuals *= weights[:, None]
+        gradients = (residuals.reshape(-1, len(codes)) @ self.table[rows]).reshape(mixes.shape)
+        return -np.vecdot(weights, np.log(observed, out=observed)), gradients
 
     def _probabilities(self, mixes: Floats, rows: slice = slice(None)) -> Floats:
         """(fits, outputs, rows), from coefficients of the table's columns."""

@@ -28,6 +28,12 @@ class Solution:
             return np.zeros(len(self.theta), bool)
         return np.asarray(self.null_space.any(axis=(1, 2)))
 
+    def settled_by(self, other: Floats) -> Floats:
+        """θ, moved along the null space to where `other` is."""
+        if self.null_space is None:
+            return self.theta
+        return np.asarray(self.theta + (self.null_space @ (other - self.theta)[..., None])[..., 0])
+
     def misses(self, gradients: Floats) -> Mask:
         """(resamples, quantities): which quantities, given by their gradients, a resample leaves undetermined."""
         if self.null_space is None:

@@ -78,7 +78,7 @@ class ProximalNewton:
         model, mixing = self._model(ridge), Anderson(len(start), start[0].size)
         theta = start.reshape(len(start), -1).copy()
         solved, best, steps = np.full(theta.shape, np.nan), theta.copy(), np.zeros(theta.shape)
-        lowest, ages = np.full(len(start), np.inf), np.zeros(len(start), int)
+        lowest, lengths, ages = np.full(len(start), np.inf), np.zeros(len(start)), np.zeros(len(start), int)
         for count in range(most_steps):  # noqa: B007
             losses, gradients = self.loss(theta[fits].reshape(-1, *shape), fits)
             slopes = theta[fits] * self.is_slope
@@ -104,7 +104,9 @@ class ProximalNewton:
             mixed = mixing(ahead, target, step, curved)
             theta[ahead] = np.where((mixed * target > 0) | (lasso * self.is_slope == 0), mixed, target)
             scale = self.hessians[ahead, :, 0, 0].sum(axis=1) + ridge * FAINT
-            done = ahead[~(np.vecdot(step, curved) > CONVERGED**2 * scale)]
+            length = np.sqrt(np.abs(np.vecdot(step, curved) / scale))
+            done = ahead[_has_converged(length, lengths[ahead])]
+            lengths[ahead] = length
             solved[done] = theta[done]
             if not len(fits := np.setdiff1d(fits, done, assume_unique=True)):
                 break
@@ -136,6 +138,11 @@ class ProximalNewton:
             target[..., 0] -= target[..., 0].mean(axis=1, keepdims=True)
             target[..., 1:] -= _best_shift(target[..., 1:], lasso / ridge)
         return target.reshape(theta.shape)
+
+
+def _has_converged(length: Floats, last_length: Floats) -> Mask:
+    """Whether this step was short, or steps shrink so fast that the next would be far shorter than that."""
+    return ~((length > CONVERGED) & (length**2 > last_length * CONVERGED / 10))
 
 
 def _best_shift(slopes: Floats, ratio: float) -> Floats:

@@ -42,9 +42,10 @@ class Softmax:
 
 def _probabilities(scores: Floats, classes: int) -> Floats:
     """(..., outputs, rows) to (..., rows, classes)."""
-    if classes == 2:
-        scores = np.concatenate([np.zeros_like(scores), scores], axis=-2)
-    return np.asarray(softmax(scores, axis=-2).mT)
+    if classes > 2:
+        return np.asarray(softmax(scores, axis=-2).mT)
+    with np.errstate(over="ignore"):
+        return np.stack([1 / (1 + np.exp(sign * scores[..., 0, :])) for sign in (1, -1)], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,7 +52,8 @@ class RefilledNewton(Refilled):
             is_separated = self._is_past_doubt(means, counts[sound[troubled]], to_features[troubled])
             is_separated |= ~(separating & self.refills.features.numeric)[troubled].any(axis=1)
             if len(fits := troubled[is_separated & separating[troubled].any(axis=1)]):
-                solved[fits] = self._faintly_penalised(counts[sound[fits]], weights[fits], start[fits], to_table[fits])
+                near = solution.settled_by(start)[fits]
+                solved[fits] = self._faintly_penalised(counts[sound[fits]], weights[fits], near, to_table[fits])
             for name in self.names[separating[fits].any(axis=0)].tolist():
                 notes.add(SEPARATION, name)
         theta[sound] = solved.reshape(len(sound), len(outputs), -1) @ to_features
@@ -64,13 +65,15 @@ class RefilledNewton(Refilled):
         return np.asarray(missed.reshape(len(missed), len(self.start), -1)[..., 1:].any(axis=1))
 
     def _is_past_doubt(self, means: Floats, counts: Ints, to_features: Floats) -> Mask:
-        """Whether almost all training rows, or all of some level, are fitted with certainty. No outlier does that."""
-        levels = np.flatnonzero(~self.refills.features.numeric)
+        """Whether almost all training rows, or all that have some feature, are fitted with certainty.
+
+        No outlier does that.
+        """
         is_uncertain = (np.abs(self.targets - means).max(axis=1) >= CERTAIN) & (counts > 0)
-        is_certain = is_uncertain @ np.abs(self.refills.features.x[:, levels]) == 0
+        is_certain = is_uncertain @ np.abs(self.refills.features.x) == 0
         is_used = np.asarray(to_features.any(axis=1))
         has_few_left = np.vecdot(is_uncertain, counts) <= is_used.sum(axis=1)
-        return np.asarray(has_few_left | (is_certain & is_used[:, 1 + levels]).any(axis=1))
+        return np.asarray(has_few_left | (is_certain & is_used[:, 1:]).any(axis=1))
 
     def _in_bases(self, bases: Bases) -> Floats:
         """(splits, outputs, columns): the start's linear predictor, projected on each basis."""
