@@ -16,6 +16,7 @@ from resample_pipeline.config.compose import Plan, Source, compose
 from resample_pipeline.data.reading.table import Frame
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.output.results import Results
+from resample_pipeline.paths import users_path
 from resample_pipeline.results import Result
 from resample_pipeline.runner.planning.prepare import prepare
 from resample_pipeline.workers.host import borrowed
@@ -160,7 +161,7 @@ def export(
 
     return export_stored(
         run,
-        Path(out).expanduser(),
+        users_path(out),
         overrides,
         warnings.warn,
         register=register,
@@ -206,7 +207,7 @@ def _stored(run: Result | str | Path) -> str | Path:
     """A result in memory is written to a folder, which lasts as long as the program."""
     if not isinstance(run, Result):
         return run
-    from resample_pipeline.output.files import write_out
+    from resample_pipeline.output.folders.writing import write_out
 
     atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp()), ignore_errors=True)
     write_out(run, folder, pictures=False)
@@ -214,4 +215,4 @@ def _stored(run: Result | str | Path) -> str | Path:
 
 
 def _path(given: str | Path | None) -> Path | None:
-    return Path(given).expanduser() if given else None
+    return users_path(given) if given else None

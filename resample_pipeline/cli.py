@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from resample_pipeline import process
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.errors import ResampleError, printable
+from resample_pipeline.paths import users_path
 
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -21,7 +22,7 @@ class UsersPath(click.Path):
     """Windows' shells leave the ~ of the home folder to the program, and others do in --out=~/results."""
 
     def convert(self, value: str | os.PathLike[str], param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        return Path(str(super().convert(os.path.expanduser(value), param, ctx)))  # noqa: PTH111
+        return Path(str(super().convert(users_path(value), param, ctx)))
 
 
 PATH, FOLDER = UsersPath(), UsersPath(exists=True, file_okay=False)
@@ -122,7 +123,6 @@ def init(data: Path, target: str, overrides: tuple[str, ...], out: Path) -> None
 @uri
 def ui(port: int | None, uri: str | None) -> None:
     """Open the MLflow UI on this folder's runs."""
-    from resample_pipeline.output.words import printable
     from resample_pipeline.tracking.ui import serve
 
     def announce(links: dict[str, str]) -> None:
@@ -212,7 +212,7 @@ def status_of(arguments: list[str] | None = None) -> int:
         # On Windows, click would take ~key for a home folder, ${key} for a variable and x*z for files.
         return commands.main(arguments, "resample-pipeline", standalone_mode=False, windows_expand_args=False) or 0
     except ResampleError as error:
-        click.echo("Error: " + "".join(letter if letter.isprintable() else " " for letter in str(error)), err=True)
+        click.echo(f"Error: {printable(str(error))}", err=True)
         return error.status
     except click.ClickException as error:
         error.show()

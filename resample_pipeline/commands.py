@@ -14,9 +14,9 @@ import click
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.catalogue import SUFFIXES, Catalogue
 from resample_pipeline.config.compose import Plan, compose
-from resample_pipeline.errors import ResampleError, counted, suggest
+from resample_pipeline.errors import ResampleError, counted, printable, suggest
 from resample_pipeline.output import terminal
-from resample_pipeline.output.words import printable
+from resample_pipeline.paths import users_path
 from resample_pipeline.results import Result, plain
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
@@ -127,9 +127,9 @@ def predict(
     uri: str | None,
 ) -> int:
     from resample_pipeline.actions.predicting import predict_stored
-    from resample_pipeline.output.files import write_csv
+    from resample_pipeline.output.folders.safe_csv import write_csv
 
-    if data and "=" in data and not Path(data).expanduser().exists():  # there is no file, and this is an override
+    if data and "=" in data and not users_path(data).exists():  # there is no file, and this is an override
         overrides, data = [data, *overrides], None
     with _prints_aside():
         predicted = predict_stored(run, data, overrides, terminal.warn, steps=steps, out=out, uri=uri, trust=trust)

@@ -1,9 +1,11 @@
 """The one kind of error that users see, and help with its wording."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 MOST_LISTED = 15
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class ResampleError(Exception):
@@ -33,3 +35,8 @@ def listed(names: Iterable[object]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """On one line, and with no code that a terminal would obey."""
+    return CONTROL.sub(" ", text)

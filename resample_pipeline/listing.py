@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from resample_pipeline.config.catalogue import Catalogue, summary
-from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.errors import ResampleError, printable, suggest
 from resample_pipeline.metrics import MEANINGS, METRICS
 from resample_pipeline.models import FAMILIES
 from resample_pipeline.registry import Registry
@@ -70,5 +70,5 @@ def _runs(uri: str | None) -> tuple[object, str]:
         f"{run['experiment']}  {'  ' * bool(run['parent']) + run['name']:{width}}  {run['answer']}"
         for run in runs
     ]
-    text = "\n".join("".join(filter(str.isprintable, line)) for line in lines)
+    text = "\n".join(map(printable, lines))
     return {"runs": runs}, text or "There are no runs yet."

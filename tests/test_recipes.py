@@ -11,7 +11,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 from support import built_in
 
-from resample_pipeline.output.stored import read_results
+from resample_pipeline.output.folders.reading import read_results
 
 PAGE = (Path(__file__).parents[1] / "docs" / "effects.md").read_text(encoding="utf-8")
 

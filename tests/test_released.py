@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import resample_pipeline as rp
-from resample_pipeline.output.stored import read_results
+from resample_pipeline.output.folders.reading import read_results
 
 JOB = ["data.path=rows.csv", "data.target=y", "resampling.k=3", "resampling.repeats=1", "tracking=off"]
 QUICK = [*JOB, "interval.method=wald", "plots.show=[]"]

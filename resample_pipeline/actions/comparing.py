@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from resample_pipeline.actions.recorded import differing_keys
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.output.out_folder import OutFolder
-from resample_pipeline.output.provenance import read_provenance
+from resample_pipeline.output.folders.out_folder import OutFolder
+from resample_pipeline.output.folders.provenance import read_provenance
 from resample_pipeline.results import Result, Run
 from resample_pipeline.tracking.entries import flattened
 from resample_pipeline.tracking.lookup import find_results
@@ -46,7 +46,7 @@ def write_comparison(results: Result, out: Path) -> None:
     is_a_source = (out / "result.json").exists() and any(path.is_relative_to(out.resolve()) for path in sources)
     if is_a_source or any(map(out.resolve().is_relative_to, sources)):
         raise ResampleError(f"--out: {out} belongs to a run that is compared. Choose another folder.")
-    folder = OutFolder(out, [])
+    folder = OutFolder(out)
     folder.check([(run.label, run.config) for run in results.runs])
     try:
         with TemporaryDirectory() as record:  # the versions are those that computed the first run, and not today's

@@ -16,7 +16,7 @@ from resample_pipeline.data.new_rows import RowReader
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.models.knn import Search, TiedNeighbours
-from resample_pipeline.output.model_folder import place_model
+from resample_pipeline.output.folders.model_folder import ModelFolder
 from resample_pipeline.portable.pickling import Pickled, pickled
 from resample_pipeline.portable.saved import CODE, WITHIN, Saved
 from resample_pipeline.results import Result
@@ -57,7 +57,7 @@ def export_stored(
     saved = Saved(model, fitting.source.removeprefix(f"{fitting.results.folder}: "))  # a path stays on this machine
     with TemporaryDirectory() as parent:
         save_model(saved, contents.packages, draft := Path(parent, "model"))
-        place_model(draft, folder)
+        ModelFolder(folder).write(draft)
         for sentence in _rows_held(contents.objects):
             warn(sentence)
         if (draft / WITHIN / CODE).exists():

@@ -13,7 +13,7 @@ from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.notes import Notes
-from resample_pipeline.output.words import setting
+from resample_pipeline.output.text.words import setting
 from resample_pipeline.results import Params, Result
 from resample_pipeline.runner.final import Contribution, final_model
 from resample_pipeline.runner.job import Job

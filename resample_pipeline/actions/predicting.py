@@ -15,7 +15,8 @@ from resample_pipeline.data.time_series.recursion import check_steps
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.fitted import FittedModel, open_table
 from resample_pipeline.notes import Notes
-from resample_pipeline.output.files import write_csv
+from resample_pipeline.output.folders.safe_csv import write_csv
+from resample_pipeline.paths import users_path
 from resample_pipeline.portable.saved import is_exported, load_exported
 from resample_pipeline.results import Result
 from resample_pipeline.saving import escaped
@@ -57,7 +58,7 @@ def predict_stored(
         fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects, steps=steps)
         model, source, files, reading = fitting.model, fitting.source, fitting.files, fitting.reading
     table, notes = None if new is None else open_table(new, reading), Notes()
-    inputs = [*files, *([Path(new).expanduser()] if isinstance(new, str | Path) else [])]
+    inputs = [*files, *([users_path(new)] if isinstance(new, str | Path) else [])]
     if out and out.exists() and any(map(out.samefile, inputs)):
         raise ResampleError(f"--out: {out} holds data that would be overwritten. Choose another file.")
     if table is None or steps:

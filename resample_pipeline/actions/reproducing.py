@@ -10,7 +10,7 @@ from pathlib import Path
 from resample_pipeline.actions.recorded import differing_keys, saved_plans, with_settings
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.output.provenance import provenance, read_provenance
+from resample_pipeline.output.folders.provenance import provenance, read_provenance
 from resample_pipeline.output.results import Results
 from resample_pipeline.results import DIAGNOSTICS, Json, Result
 from resample_pipeline.tracking.keys import REPRODUCES, VERDICT

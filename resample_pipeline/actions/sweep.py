@@ -20,7 +20,7 @@ from resample_pipeline.workers.pool import Pool, Progress, cores
 
 if TYPE_CHECKING:
     from resample_pipeline.actions.reproducing import Original
-    from resample_pipeline.output.out_folder import OutFolder
+    from resample_pipeline.output.folders.out_folder import OutFolder
     from resample_pipeline.tracking.tracker import Tracker
 
 
@@ -79,7 +79,7 @@ class Sweep(ExitStack):
             self.tracker = self.enter_context(closing(tracker))
 
     def _folder(self, out: Path) -> "OutFolder":
-        from resample_pipeline.output.out_folder import OutFolder
+        from resample_pipeline.output.folders.out_folder import OutFolder
 
         inputs = [path for job in self.jobs for path in (job.config.data.file, job.config.assessment.path) if path]
         return OutFolder(out, inputs)

@@ -5,7 +5,6 @@ several options where it is swept. A job takes one option at each step; these me
 """
 
 import math
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +26,7 @@ from resample_pipeline.config.schema import Config
 from resample_pipeline.config.secrets import Secrets
 from resample_pipeline.config.sweeps import Taken, share_out, varied
 from resample_pipeline.errors import ResampleError, suggest
+from resample_pipeline.paths import users_path
 from resample_pipeline.usercode import HYDRA_LOCK
 
 Source = str | Path | Mapping[str, object] | None
@@ -63,7 +63,7 @@ def compose(
 
 def _document(source: Source, resolver: Resolver) -> Document:
     if isinstance(source, str | Path):
-        return read_yaml(Path(os.path.expanduser(source)))  # noqa: PTH111
+        return read_yaml(users_path(source))
     if (omegaconf := sys.modules.get("omegaconf")) and isinstance(source, omegaconf.DictConfig):
         source = resolver.unwrapped(source)
     return Document(checked_copy(source or {}, "config"))

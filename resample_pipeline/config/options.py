@@ -1,6 +1,5 @@
 """One value given to one key, spelled out as the single assignments that it makes."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -13,6 +12,7 @@ from resample_pipeline.config.keys import PATHS, SHORTHANDS, SOURCES, Key, is_ch
 from resample_pipeline.config.library import TOP_KEYS, Library
 from resample_pipeline.config.schema import REGISTRIES
 from resample_pipeline.data.settings import BUILT_IN
+from resample_pipeline.paths import users_path
 from resample_pipeline.saving import escaped
 
 DEFAULT = object()  # the value that removes a key
@@ -52,8 +52,7 @@ class PendingPath(str):
 
 
 def anchored(path: object, folder: Path) -> object:
-    # Path.expanduser would raise for a name such as ~$sales.xlsx.
-    return str(folder.absolute() / os.path.expanduser(str(path))) if isinstance(path, str | int) else path  # noqa: PTH111
+    return str(folder.absolute() / users_path(str(path))) if isinstance(path, str | int) else path
 
 
 def read_option(key: Key, value: object, folder: Path, library: Library) -> Option:

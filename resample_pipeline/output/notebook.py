@@ -4,10 +4,12 @@ from base64 import b64encode
 from html import escape
 from typing import cast
 
-from resample_pipeline.output import answers, plots, sheets, sweep_sheets, words
+from resample_pipeline.output import plots
 from resample_pipeline.output.paper import labels
 from resample_pipeline.output.plots.style import Picture
-from resample_pipeline.output.sheet import Sheet
+from resample_pipeline.output.tables import job_sheets, sweep_sheets
+from resample_pipeline.output.tables.sheet import Sheet
+from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import Result
 
 STRONG = ' style="font-weight:600"'
@@ -22,7 +24,7 @@ def as_html(results: Result) -> str:
         *map(_table, sweep_sheets.of_sweep(results)),
     ]
     for run in sweep_sheets.detailed(results):
-        parts += [f"<p>{escape(words.scope(run))}</p>", *map(_table, sheets.of_run(run))]
+        parts += [f"<p>{escape(words.scope(run))}</p>", *map(_table, job_sheets.of_run(run))]
     if figure:
         picture = b64encode(cast(Picture, figure)._repr_png_()).decode()
         parts.append(f'<img alt="The result as a picture" src="data:image/png;base64,{picture}">')

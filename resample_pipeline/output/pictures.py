@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from resample_pipeline.analysis.at_points import lists_of
-from resample_pipeline.output import forecasts, sheets, trials, words
 from resample_pipeline.output.paper.labels import compares_specifications, has_coefficients
+from resample_pipeline.output.tables import job_sheets
+from resample_pipeline.output.text import forecasts, trials, words
 from resample_pipeline.results import ErrorStudy, Result, Run
 
 MOST_CLASSES, MOST_TABLE_CELLS = 20, 600
@@ -50,7 +51,7 @@ def _has_one_answer(results: Result) -> bool:
 def _has_small_table(run: Run) -> bool:
     if not has_coefficients(run):
         return False
-    sheet = sheets.regression_table([run])
+    sheet = job_sheets.regression_table([run])
     return len(sheet.rows) * len(sheet.columns) <= MOST_TABLE_CELLS
 
 

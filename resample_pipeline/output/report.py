@@ -7,9 +7,11 @@ from pathlib import Path
 
 from jinja2 import Environment, Template
 
-from resample_pipeline.output import answers, background, pictures, sheets, sweep_sheets, words
+from resample_pipeline.output import pictures
 from resample_pipeline.output.paper import labels
-from resample_pipeline.output.sheet import Sheet
+from resample_pipeline.output.tables import job_sheets, sweep_sheets
+from resample_pipeline.output.tables.sheet import TEXT_COLUMNS, Sheet
+from resample_pipeline.output.text import answers, background, words
 from resample_pipeline.results import Json, Result
 
 MOST_JOBS_IN_FULL = 24
@@ -53,10 +55,10 @@ def parts(sheet: Sheet) -> list[Sheet]:
 
     def width(name: str) -> int:
         longest = max(map(len, [*name.split(), *sheet.columns[name]]))
-        return GUTTER + (min(longest, NAME_WIDTH) if name in sheet.text else longest)
+        return GUTTER + (min(longest, NAME_WIDTH) if name in TEXT_COLUMNS else longest)
 
     # A hyperparameter's column has a space after its name.
-    names = [name for name in sheet.columns if (name and name in sheet.text) or name.endswith(" ")]
+    names = [name for name in sheet.columns if (name and name in TEXT_COLUMNS) or name.endswith(" ")]
     blocks: list[list[str]] = [[]]
     for name in (name for name in sheet.columns if name not in names):
         if blocks[-1] and sum(map(width, [*names, *blocks[-1], name])) > PAGE_WIDTH:
@@ -78,7 +80,7 @@ def render(results: Result, folder: Path, config: str, provenance: Json, caveat:
     names = [name for name in pictures.wanted(results) if name != "table" or name in pictures.asked(results)]
     paths = {pictures.KINDS[name].title: folder / f"{name}.png" for name in names}
     in_full = results.runs if len(results.runs) <= MOST_JOBS_IN_FULL else sweep_sheets.detailed(results)
-    jobs = [(run, sheets.of_run(run)) for run in in_full]
+    jobs = [(run, job_sheets.of_run(run)) for run in in_full]
     overview = sweep_sheets.of_sweep(results)
     every = [*overview, *(sheet for _, tables in jobs for sheet in tables)]
     shown = {name for sheet in every for name in sheet.columns}

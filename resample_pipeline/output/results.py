@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Self
 
 from resample_pipeline.errors import ResampleError, suggest
-from resample_pipeline.output import answers, pictures, words
+from resample_pipeline.output import pictures
+from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import Result
 
 if TYPE_CHECKING:

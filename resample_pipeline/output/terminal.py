@@ -12,11 +12,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from resample_pipeline.errors import counted
-from resample_pipeline.output import answers, pictures, sheets, sweep_sheets, words
+from resample_pipeline.errors import counted, printable
+from resample_pipeline.output import pictures
 from resample_pipeline.output.paper import labels
-from resample_pipeline.output.sheet import Sheet
-from resample_pipeline.output.words import printable
+from resample_pipeline.output.tables import job_sheets, sweep_sheets
+from resample_pipeline.output.tables.sheet import Sheet
+from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import Result
 
 MOST_CANDIDATES = 12
@@ -71,7 +72,7 @@ def show(results: Result, *, verbose: bool) -> None:
         say(f"{run.label}: {words.scope(run)}" if is_sweep else words.scope(run))
         if is_sweep and (verbose or not results.best):
             say(" ".join(answers.of_job(run, is_final=not results.best)))
-        for sheet in sheets.of_run(run, sheets.MOST_ROWS if verbose else MOST_CANDIDATES):
+        for sheet in job_sheets.of_run(run, job_sheets.MOST_ROWS if verbose else MOST_CANDIDATES):
             show_sheet(sheet)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.fitted import FittedModel
+from resample_pipeline.paths import users_path
 from resample_pipeline.portable.pickling import pickled
 from resample_pipeline.portable.tree import Builder, Flattener
 from resample_pipeline.portable.trusted import is_estimator_part
@@ -39,11 +40,11 @@ class Saved:
 
 
 def is_exported(name: str | Path) -> bool:
-    return (Path(name).expanduser() / "MLmodel").is_file()
+    return (users_path(name) / "MLmodel").is_file()
 
 
 def load_exported(name: str | Path, *, trust: bool) -> Saved:
-    if not ((folder := Path(name).expanduser() / WITHIN) / TREE).is_file():
+    if not ((folder := users_path(name) / WITHIN) / TREE).is_file():
         raise ResampleError(f"{name} holds no model that `resample-pipeline export` wrote.")
     return read_saved(folder, trust=trust)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from resample_pipeline.models.grids import label
-from resample_pipeline.output import answers, words
+from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking.keys import (
     ANSWER,

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
 
+from resample_pipeline.paths import users_path, write_whole
+
 SQLITE = "sqlite:///"
 HOMES = ".resample"
 EMBEDDED = re.compile(r"sqlite(?:\+pysqlite)?:///(?!:memory:|file:)(?P<path>.+?)(?P<query>\?\w+=[^/]*)?")
@@ -27,7 +29,7 @@ class Location:
         if not (found := EMBEDDED.fullmatch(uri)):
             return cls(uri)
         typed = found["path"]
-        database = Path(typed if Path(typed).parent.exists() else unquote(typed)).expanduser().absolute()
+        database = users_path(typed if Path(typed).parent.exists() else unquote(typed)).absolute()
         return cls(uri, database, found["query"] or "")
 
     @property
@@ -62,8 +64,6 @@ class Location:
         return Path(HOMES).absolute() / hashlib.sha256(str(self).encode()).hexdigest()[:12]
 
     def remember(self, key: str, run_id: str) -> None:
-        from resample_pipeline.output.files import write_whole
-
         write_whole(self.home / "index" / key, run_id)
 
     def recall(self, key: str) -> str | None:

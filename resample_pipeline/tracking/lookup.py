@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resample_pipeline.errors import ResampleError, listed
-from resample_pipeline.output.stored import read_results
+from resample_pipeline.output.folders.reading import read_results
 from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking import last
 from resample_pipeline.tracking.keys import ANSWER, PARENT

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from resample_pipeline.output.files import write_json, write_record, write_whole
+from resample_pipeline.output.folders.writing import write_json, write_record
+from resample_pipeline.paths import write_whole
 from resample_pipeline.results import Result
 
 

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from resample_pipeline.errors import ResampleError, counted
-from resample_pipeline.output.answers import IN_A_SWEEP
-from resample_pipeline.output.files import write_views
-from resample_pipeline.output.provenance import read_provenance
-from resample_pipeline.output.stored import read_results
+from resample_pipeline.output.folders.provenance import read_provenance
+from resample_pipeline.output.folders.reading import read_results
+from resample_pipeline.output.folders.writing import write_views
+from resample_pipeline.output.text.answers import IN_A_SWEEP
 from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking import view
 from resample_pipeline.tracking.entries import entry_of, run_name

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 from resample_pipeline.models.grids import crossed
-from resample_pipeline.output import answers, trials
+from resample_pipeline.output.text import answers, trials
 from resample_pipeline.results import KINDS, Assessment, CurvePoint, ErrorStudy, Estimate, Number, Params, Result, Run
 from resample_pipeline.tracking.keys import safe_keys
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from resample_pipeline.output.files import MOST_JOBS_WITH_PICTURES
-from resample_pipeline.output.provenance import provenance
+from resample_pipeline.output.folders.provenance import provenance
+from resample_pipeline.output.folders.writing import MOST_JOBS_WITH_PICTURES
 from resample_pipeline.results import Result, Run
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.run import TASK_RESULTS

@@ -13,7 +13,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from support import FAMILIES, SPLITS, column, config, predictions, run, run_family, table
 
 import resample_pipeline as rp
-from resample_pipeline.output.stored import read_results
+from resample_pipeline.output.folders.reading import read_results
 
 FRAME = table(120)
 EVERY = {"importance": True, "segments": ["kind", "z"], "learning_curve": True}

@@ -14,7 +14,8 @@ from support import config, run, table
 import resample_pipeline as rp
 from resample_pipeline.config.compose import compose
 from resample_pipeline.models.search import draw_trials
-from resample_pipeline.output import plots, sheets
+from resample_pipeline.output import plots
+from resample_pipeline.output.tables import job_sheets
 from resample_pipeline.tracking.series import metrics_of
 
 SPACE = {"learning_rate": "loguniform(0.01, 0.3)", "min_samples_leaf": "randint(2, 9)"}
@@ -126,7 +127,7 @@ def test_a_bad_search_is_refused(folder, cli, words, message):
 
 def test_what_is_shown_has_one_line_for_each_trial(searched):
     best = searched.curve.groupby("learning_rate", sort=False)["value"].min()
-    sheet = sheets.curve(searched.runs[0], 3)
+    sheet = job_sheets.curve(searched.runs[0], 3)
     assert_allclose(list(map(float, sheet.columns["mse"][:3])), sorted(best)[:3], atol=1e-3)
     assert sheet.columns[""] == ["best", "", "", "one SE"]
     assert "The 3 best of 4 trials, each at its best trees." in sheet.caption

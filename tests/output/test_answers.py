@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support import config, run, table
 
 import resample_pipeline as rp
-from resample_pipeline.output import sheets, sweep_sheets
-from resample_pipeline.output.words import figure, span
+from resample_pipeline.output.tables import job_sheets, sweep_sheets
+from resample_pipeline.output.text.words import figure, span
 
 SWEEP = ("small.yaml", "model=linear,knn,polynomial", "assessment.method=bbc", "metrics=[mse,r2]")
 ALONE = ("small.yaml", "model=polynomial", *SWEEP[2:])
@@ -110,7 +110,7 @@ def test_a_hyperparameter_with_one_value_is_no_column():
     models = {"sweep": {"model": ["logistic", "baseline"]}}
     results = rp.run(config(None, target="label", features=["x"], **models), data=table())
     legends = [text.get_text() for legend in results.plot("fit").legends for text in legend.texts]
-    tables = [*sweep_sheets.of_sweep(results), *sheets.of_run(results.runs[0])]
+    tables = [*sweep_sheets.of_sweep(results), *job_sheets.of_run(results.runs[0])]
     assert "degree" not in f"{results} {tables} {legends}"
     assert "knn k=3 ·" in str(rp.run(config({"name": "knn", "grid": {"k": 3}}), data=table()))
 

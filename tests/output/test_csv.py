@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resample_pipeline.output.files import write_csv
+from resample_pipeline.output.folders.safe_csv import write_csv
 
 FORMULAS = ["=1+1", "\t=A1", "@SUM(1)", "+sum (1)", "-2+3+cmd|' /C calc'!A0", "-A1", "+$B$2*2", "-1*Sheet2!total"]
 TEXTS = ["+44 (0)20 7946 0958", "+1-555-0100", "-5 dB", "-5 dB(A)", "-2 mg/m3", "@ann", "-1e5", "-", "- see note (a)!"]

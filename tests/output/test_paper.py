@@ -17,10 +17,10 @@ from markdown_it import MarkdownIt
 from support import config, run, table
 
 import resample_pipeline as rp
+from resample_pipeline.output.folders.provenance import read_provenance
 from resample_pipeline.output.paper import latex, markup
 from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.paper.table import Cell, Heading, Panel, Row, Table, decimal
-from resample_pipeline.output.provenance import read_provenance
 
 FORMULAS = ["y ~ x", "y ~ x + z + kind"]
 CLUSTERED = {"name": "pseudo_bayes", "covariance": "cr1", "draws": 20_000}

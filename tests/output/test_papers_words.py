@@ -6,7 +6,8 @@ import statsmodels.formula.api as smf
 from support import QUIET, by_term, run, table
 
 import resample_pipeline as rp
-from resample_pipeline.output import answers, sheets
+from resample_pipeline.output.tables import job_sheets
+from resample_pipeline.output.text import answers
 
 
 def test_an_odds_ratio_has_the_delta_methods_se():
@@ -19,7 +20,7 @@ def test_an_odds_ratio_has_the_delta_methods_se():
 @pytest.mark.parametrize("typed", ["range(0, 3)", "0,1,2"])
 def test_several_values_of_a_point_are_one_curve_with_no_p_values_shown(typed):
     (result,) = rp.run(QUIET, "data.formula=y ~ x", "resampling=pseudo_bayes", f"at.c.x={typed}", data=table()).runs
-    columns = sheets.estimates(result).columns
+    columns = job_sheets.estimates(result).columns
     assert columns["term"][2:] == ["c[x=0]", "c[x=1]", "c[x=2]"]
     assert [bool(p) for p in columns["p"]] == [True, True, False, False, False]
 

@@ -4,7 +4,8 @@ import pytest
 
 import resample_pipeline as rp
 from resample_pipeline.config.schema import DrawInterval, ErrorInterval
-from resample_pipeline.output import sheets, sweep_sheets, words
+from resample_pipeline.output.tables import job_sheets, sweep_sheets
+from resample_pipeline.output.text import words
 from resample_pipeline.schemes.bootstrap import Bootstrap
 
 SWEEP = ("data=auto", "model=linear,polynomial", "interval.level=0.9", "interval.method=nested", "tracking=off")
@@ -27,5 +28,5 @@ def test_every_route_gives_results_that_show_themselves():
 def test_tables_name_their_intervals_in_words():
     results = rp.run(None, *SWEEP)
     assert {"difference", "its 90% interval"} <= sweep_sheets.comparison(results).columns.keys()
-    assert sheets.of_run(results.runs[0])[0].caption == "Intervals by nested cross-validation."
+    assert job_sheets.of_run(results.runs[0])[0].caption == "Intervals by nested cross-validation."
     assert words.INTERVALS.keys() == {*get_args(ErrorInterval), *get_args(DrawInterval), *Bootstrap.intervals}

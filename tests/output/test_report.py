@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import resample_pipeline as rp
-from resample_pipeline.output import background, report, words
-from resample_pipeline.output.sheet import Sheet
+from resample_pipeline.output import report
+from resample_pipeline.output.tables.sheet import Sheet
+from resample_pipeline.output.text import background, words
 
 QUICK = ["data=auto", "tracking=off", "interval.method=wald", "assessment.method=none", "plots.show=[]"]
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import resample_pipeline as rp
-from resample_pipeline.output import files
-from resample_pipeline.output.stored import read_results
+from resample_pipeline.output.folders import writing
+from resample_pipeline.output.folders.reading import read_results
 
 QUIET = ["small.yaml", "tracking=off"]
 
@@ -97,7 +97,7 @@ def test_a_full_disk_leaves_the_earlier_result_whole(folder, cli, monkeypatch):
 
     rp.run(*QUIET, out="out")
     before = contents("out"), names("out")
-    monkeypatch.setattr(files, "write_json", full)
+    monkeypatch.setattr(writing, "write_json", full)
     done = cli("run", *QUIET, "model=linear,knn", "--out", "out")
     assert (done.status, "No space left" in done.err) == (1, True)
     assert (contents("out"), names("out")) == before

@@ -13,7 +13,7 @@ import pytest
 from mlflow import MlflowClient
 
 import resample_pipeline as rp
-from resample_pipeline.output import provenance
+from resample_pipeline.output.folders import provenance
 from resample_pipeline.tracking.keys import safe_keys
 from resample_pipeline.tracking.location import Location
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from resample_pipeline.errors import listed
-from resample_pipeline.output import words
 from resample_pipeline.output.paper.columns import COEFFICIENTS, FIT, PANELS, STATISTICS, Column, Entry
 from resample_pipeline.output.paper.table import STARS, Cell, Heading, Panel, Row, Table
+from resample_pipeline.output.text import words
 from resample_pipeline.results import Run
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from resample_pipeline.output import answers, words
 from resample_pipeline.output.paper.table import Cell, Heading, decimal, stars
+from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import Estimate, Json, Number, Params, Run
 
 COEFFICIENTS, ODDS_RATIOS, RATE_RATIOS = "Coefficients", "Odds ratios", "Rate ratios"

@@ -6,8 +6,8 @@ import unicodedata
 from itertools import groupby
 from math import ceil
 
+from resample_pipeline.errors import printable
 from resample_pipeline.output.paper.table import Cell, Heading, Row, Table
-from resample_pipeline.output.words import printable
 
 MOST_LETTERS, MOST_LINES = 100, 34  # of one float: a larger table continues in the next
 NAME_WIDTH, HEADING_WIDTH = 32, 14  # in letters, past which they wrap

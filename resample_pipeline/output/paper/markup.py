@@ -3,8 +3,8 @@
 import re
 from html import escape
 
+from resample_pipeline.errors import printable
 from resample_pipeline.output.paper.table import Cell, Table
-from resample_pipeline.output.words import printable
 
 STYLE = """\
 table { margin: 2em auto; border-collapse: collapse; font-family: "Times New Roman", serif; }

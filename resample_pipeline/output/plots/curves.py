@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from resample_pipeline.output import answers, words
 from resample_pipeline.output.pictures import grid_key
 from resample_pipeline.output.plots import intervals
 from resample_pipeline.output.plots.layout import (
@@ -22,6 +21,7 @@ from resample_pipeline.output.plots.layout import (
     series_of,
 )
 from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, column, short, with_ends, wrapped
+from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import CurvePoint, Json, Result, Run
 
 MOST_LINES, MOST_ROWS, MOST_REPLICATES = 8, 30, 30

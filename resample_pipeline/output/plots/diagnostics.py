@@ -3,11 +3,12 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from resample_pipeline.output import diagnostic_sheets, words
 from resample_pipeline.output.plots import intervals
 from resample_pipeline.output.plots.curves import grid_axis
 from resample_pipeline.output.plots.layout import colours, heading, legend, note, panels, ranked, series_of
 from resample_pipeline.output.plots.style import GREY, column, short, with_ends
+from resample_pipeline.output.tables import diagnostic_sheets
+from resample_pipeline.output.text import words
 from resample_pipeline.results import Result, Run
 
 MOST_ROWS, MOST_LINES = 24, 6

@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 
 from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats
-from resample_pipeline.output import words
 from resample_pipeline.output.plots.layout import (
     colours,
     grouped,
@@ -21,6 +20,7 @@ from resample_pipeline.output.plots.layout import (
     series_of,
 )
 from resample_pipeline.output.plots.style import DOTTED, GREY, INK, Picture, colour, column, short, wrapped
+from resample_pipeline.output.text import words
 from resample_pipeline.results import Estimate, Kind, Result, Run, column_name
 
 MOST_HISTOGRAMS, MOST_TERMS, MOST_RUNS = 8, 30, 6

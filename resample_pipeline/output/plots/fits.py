@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.output import words
 from resample_pipeline.output.plots.layout import (
     MOST_PANELS,
     colours,
@@ -22,6 +21,7 @@ from resample_pipeline.output.plots.layout import (
     shared,
 )
 from resample_pipeline.output.plots.style import COLOURS, DOTTED, GREY, INK, colour, short
+from resample_pipeline.output.text import words
 from resample_pipeline.results import Params, Result, Run
 
 MOST_CURVES = 8

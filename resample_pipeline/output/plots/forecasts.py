@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from resample_pipeline.data.time_series.calendars import code_of, decoded
-from resample_pipeline.output import forecasts, words
 from resample_pipeline.output.plots.layout import colours, heading, legend, note, panels, ranked, series_of
 from resample_pipeline.output.plots.style import DOTTED, GREY, INK, column, short
+from resample_pipeline.output.text import forecasts, words
 from resample_pipeline.results import Result, Run
 
 MOST_LINES, MOST_METRICS, MOST_MARKERS = 4, 3, 30

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.output import words
 from resample_pipeline.output.plots.layout import panels
 from resample_pipeline.output.plots.style import wrapped
+from resample_pipeline.output.text import words
 
 WILD = 10  # times the typical size
 LOPSIDED = 2  # how far an interval's longer side is followed, in lengths of its shorter side

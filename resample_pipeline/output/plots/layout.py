@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.output.plots.style import COLOURS, INK, QUIET, Picture, colour, wrapped
-from resample_pipeline.output.words import shortfall
+from resample_pipeline.output.text.words import shortfall
 from resample_pipeline.results import Result, Run
 
 MOST_PANELS, TITLE_LETTERS = 12, 34

@@ -8,10 +8,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from resample_pipeline.output import sheets, words
 from resample_pipeline.output.plots import intervals
 from resample_pipeline.output.plots.layout import grouped, heading, legend, note, note_omitted, panels, row_colours
 from resample_pipeline.output.plots.style import COLOURS, GREY, INK, Picture, column, short
+from resample_pipeline.output.tables import job_sheets
+from resample_pipeline.output.text import words
 from resample_pipeline.results import Result, Run
 
 MOST_MEMBERS, MOST_SCHEMES = 30, 6
@@ -54,7 +55,7 @@ def splits(results: Result, every: list[Run]) -> Figure:
 
 
 def table(results: Result, runs: list[Run]) -> Figure:
-    sheet = sheets.regression_table(runs)
+    sheet = job_sheets.regression_table(runs)
     lines = [tuple(sheet.columns), *sheet.rows]
     widths = [0.085 * max(len(short(cell)) for cell in cells) + 0.3 for cells in zip(*lines, strict=True)]
     width = max(sum(widths), 4.6)

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from resample_pipeline.analysis.at_points import Given, as_written, lists_of, points_of
-from resample_pipeline.output import words
 from resample_pipeline.output.plots.layout import MOST_PANELS, grouped, heading, legend, note, note_omitted, panels
 from resample_pipeline.output.plots.style import DOTTED, colour, column, short, wrapped
+from resample_pipeline.output.text import words
 from resample_pipeline.results import Estimate, Result, Run
 
 MOST_LINES, MOST_DOTS = 12, 15

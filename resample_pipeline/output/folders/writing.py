@@ -1,22 +1,21 @@
-"""A result as a folder of files: what `--out` writes, and what MLflow keeps as artifacts."""
+"""Writing a result's folder: first its record, and then the views that are made from that."""
 
 import json
 import re
 import shutil
 from pathlib import Path
 from threading import Lock
-from typing import BinaryIO
-from uuid import uuid4
 
 import pandas as pd
 
 from resample_pipeline.config.documents import to_yaml
-from resample_pipeline.data.reading.words import Cells
-from resample_pipeline.output import answers
+from resample_pipeline.output.folders.provenance import provenance, read_provenance
+from resample_pipeline.output.folders.safe_csv import write_csv
 from resample_pipeline.output.paper import labels, latex, markup
 from resample_pipeline.output.paper.build import table_of
 from resample_pipeline.output.pictures import wanted
-from resample_pipeline.output.provenance import provenance, read_provenance
+from resample_pipeline.output.text import answers
+from resample_pipeline.paths import write_whole
 from resample_pipeline.results import DIAGNOSTICS, Result, plain
 
 RUN_TABLES = ("curve", "replicates", "fits", "estimates", "study", *DIAGNOSTICS)
@@ -30,41 +29,8 @@ LONG_TABLES = {
 PAPER_TABLES = {"table.tex": latex.as_latex, "table.html": markup.as_html, "table.md": markup.as_markdown}
 PICTURE_TABLES = ("splits", "scatter", "fit", "boundary")
 MOST_JOBS_WITH_PICTURES = 6
-FORMULA = re.compile(
-    r"""\s* (?: =
-      | (?= [-+@] ) (?! .[\d.,]+ \s+ \w ) .*? (?:            # a number and then a word, as in -5 dB, is no formula
-          \b [a-z][\w.]* \( | [-+@*/^&=<>(] \s* [a-z][\w.]* \s+ \(  # a call
-        | \| \s* ' | \S ! [\w$']                             # another program or sheet
-        | [-+@*/^&=<>(] \s* \$? [a-z]{1,3} \$? \d+ \b          # a cell
-    ))""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
 
 _drawing = Lock()  # matplotlib's style is a setting of the whole process
-
-
-def write_csv(frame: pd.DataFrame, path: Path | BinaryIO, *, exact: bool = False) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it, unless cells must be `exact`."""
-    import pyarrow as pa
-    from pyarrow import csv
-
-    def inert(cell: object) -> str:
-        text = str(cell)
-        return f"'{text}" if not exact and FORMULA.match(text) else text
-
-    def column(cells: Cells) -> pa.Array:
-        if cells.dtype.kind == "M":  # as text, with no time of day if none has one
-            cells = cells.astype(str).mask(cells.isna())
-        values = cells.values
-        if cells.dtype.kind in "biuf":
-            return pa.array(values, from_pandas=True)
-        if isinstance(values, pd.Categorical):  # as the text of the long tables is
-            levels = pa.array(list(map(inert, values.categories)), pa.string())
-            return levels.take(pa.array(values.codes, mask=values.isna()))
-        pairs = zip(cells.tolist(), pd.isna(values), strict=True)
-        return pa.array([None if is_missing else inert(cell) for cell, is_missing in pairs], pa.string())
-
-    csv.write_csv(pa.table([column(cells) for _, cells in frame.items()], names=list(map(inert, frame.columns))), path)
 
 
 def write_record(results: Result, folder: Path, *, pictures: bool) -> None:
@@ -106,17 +72,6 @@ def write_views(results: Result, folder: Path, *, pictures: bool, caveat: str) -
 def write_json(results: Result, folder: Path) -> None:
     """A folder holds a result once it has result.json."""
     write_whole(folder / "result.json", json.dumps(results.to_dict(), ensure_ascii=False))
-
-
-def write_whole(path: Path, text: str) -> None:
-    """A reader meets the old text or the new, and never a part."""
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def job_folder(place: int, label: str, count: int) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.output.files import LONG_TABLES, job_folder
+from resample_pipeline.output.folders.writing import LONG_TABLES, job_folder
 from resample_pipeline.results import FORMAT, Result, Run
 
 

@@ -1,7 +1,6 @@
 """Numbers and names in words, the same in the terminal and in the report."""
 
 import math
-import re
 from collections.abc import Iterable
 from statistics import fmean
 
@@ -26,11 +25,6 @@ INTERVALS = {
     "wild": "inverting the wild bootstrap test, with the null imposed",
 }
 MOST_NAMED_FEATURES = 6
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-
-
-def printable(text: str) -> str:
-    return CONTROL.sub(" ", text)
 
 
 def figure(value: Number, digits: int = 4, like: Number = None) -> str:

@@ -1,9 +1,9 @@
 """The tables of a job's diagnostics."""
 
 from resample_pipeline.errors import listed
-from resample_pipeline.output import words
-from resample_pipeline.output.sheet import Sheet
-from resample_pipeline.output.words import figures, level, span
+from resample_pipeline.output.tables.sheet import Sheet
+from resample_pipeline.output.text import words
+from resample_pipeline.output.text.words import figures, level, span
 from resample_pipeline.results import Run, Segment
 
 

@@ -1,11 +1,11 @@
 """The tables that set a sweep's jobs side by side."""
 
 from resample_pipeline.errors import listed
-from resample_pipeline.output import answers, words
 from resample_pipeline.output.paper import labels
-from resample_pipeline.output.sheet import Sheet
-from resample_pipeline.output.sheets import MOST_ROWS, estimate_columns, regression_table, study
-from resample_pipeline.output.words import figures, level, span
+from resample_pipeline.output.tables.job_sheets import MOST_ROWS, estimate_columns, regression_table, study
+from resample_pipeline.output.tables.sheet import Sheet
+from resample_pipeline.output.text import answers, words
+from resample_pipeline.output.text.words import figures, level, span
 from resample_pipeline.results import ErrorStudy, Member, Result, Run, TermStudy
 
 

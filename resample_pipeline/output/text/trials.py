@@ -1,6 +1,6 @@
 """A search's curve, trial by trial. A trial is one draw from `model.space`, and has a candidate for all the grid."""
 
-from resample_pipeline.output.words import shortfall
+from resample_pipeline.output.text.words import shortfall
 from resample_pipeline.results import CurvePoint, Params, Run
 
 

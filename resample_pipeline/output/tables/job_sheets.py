@@ -4,11 +4,12 @@ from decimal import Decimal
 from functools import partial
 
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.output import diagnostic_sheets, forecasts, trials, words
-from resample_pipeline.output.answers import leads_with_effects
 from resample_pipeline.output.paper.build import table_of
-from resample_pipeline.output.sheet import Sheet
-from resample_pipeline.output.words import candidate, figure, figures, interval_methods, level, size, span
+from resample_pipeline.output.tables import diagnostic_sheets
+from resample_pipeline.output.tables.sheet import Sheet
+from resample_pipeline.output.text import forecasts, trials, words
+from resample_pipeline.output.text.answers import leads_with_effects
+from resample_pipeline.output.text.words import candidate, figure, figures, interval_methods, level, size, span
 from resample_pipeline.results import CurvePoint, ErrorStudy, Estimate, Fit, Json, Run, TermStudy
 
 STUDY_HEADINGS = {
@@ -28,8 +29,7 @@ TWO_SIDED = "p is twice the share of arrangements in the smaller tail, counting 
 def of_run(run: Run, most_candidates: int = MOST_ROWS) -> list[Sheet]:
     sheets = [curve(run, most_candidates)] if run.curve else []
     if forecasts.has_several_steps(run):
-        steps = sorted({point.step for point in run.horizons})
-        sheets.append(forecasts.by_step(run, [steps[k] for k in sorted(_thinned(len(steps), most_candidates))]))
+        sheets.append(by_step(run, most_candidates))
     sheets += diagnostic_sheets.of_run(run, most_candidates)
     if run.drawing:
         drawn = [regression_table([run]), estimates(run)] if len(run.fits) > 1 else [estimates(run)]
@@ -85,6 +85,28 @@ def curve(run: Run, most_candidates: int) -> Sheet:
     caption = f"{interval_methods(rows)} {which}"
     strong = [k for k, row in enumerate(rows) if row.params == run.selected.params and len(points) > 1]
     return Sheet("Held-out error", grid | columns, strong, caption.strip())
+
+
+def by_step(run: Run, most_rows: int) -> Sheet:
+    """The first metric has its interval, and the naive forecast beside it."""
+    every = sorted({point.step for point in run.horizons})
+    steps = [every[k] for k in sorted(_thinned(len(every), most_rows))]
+    points = {(point.metric, point.step): point for point in run.horizons}
+    lead, *others = dict.fromkeys(point.metric for point in run.horizons)
+    rows, like = [points[lead, step] for step in steps], run.selected_points[0].value
+    columns = {
+        "step": [f"{step:,}" for step in steps],
+        lead: figures([row.value for row in rows], like=like),
+        "SE": figures([row.se for row in rows], 3, like),
+        f"{level(run)} interval": [span(row.ci_low, row.ci_high, like) for row in rows],
+        forecasts.naive_name(run): figures([row.naive for row in rows], like=like),
+        **{metric: figures([points[metric, step].value for step in steps]) for metric in others},
+    }
+    captions = [
+        f"Of {name}." if (name := candidate(run, run.selected_points[0].params)) else "",
+        f"{len(steps)} of {len(every):,} steps." if len(steps) < len(every) else "",
+    ]
+    return Sheet("Error by step", columns, caption=" ".join(filter(None, captions)))
 
 
 def estimate_columns(rows: list[Estimate], level: str) -> dict[str, list[str]]:

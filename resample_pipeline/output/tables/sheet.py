@@ -1,7 +1,9 @@
-"""A table as cells of text, for the terminal and the report to lay out."""
+"""A table as cells of text."""
 
 from dataclasses import dataclass, field
 from typing import Literal
+
+TEXT_COLUMNS = ("", "member", "selected", "job", "candidate", "term", "feature", "segment")  # the rest hold numbers
 
 
 @dataclass
@@ -14,22 +16,12 @@ class Sheet:
     caption: str = ""
     breaks: list[int] = field(default_factory=list)  # rows that start a section
     is_centred: bool = False
-    text = (
-        "",
-        "member",
-        "selected",
-        "job",
-        "candidate",
-        "term",
-        "feature",
-        "segment",
-    )  # the columns that are not numbers
 
     def __post_init__(self) -> None:
         self.columns = {name: cells for name, cells in self.columns.items() if set(cells) - {"–", ""}}
 
     def alignment(self, name: str) -> Literal["left", "center", "right"]:
-        if name in self.text:
+        if name in TEXT_COLUMNS:
             return "left"
         return "center" if self.is_centred else "right"
 

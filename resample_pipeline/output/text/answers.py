@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from resample_pipeline.errors import counted, listed
-from resample_pipeline.output import forecasts
-from resample_pipeline.output.words import (
+from resample_pipeline.output.text import forecasts
+from resample_pipeline.output.text.words import (
     candidate,
     direction,
     figure,

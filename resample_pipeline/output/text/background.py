@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.metrics import MEANINGS
-from resample_pipeline.output import answers, trials, words
+from resample_pipeline.output.text import answers, trials, words
 from resample_pipeline.results import Result, Run
 
 MOST_FEATURES, MOST_VALUES = 20, 12
