@@ -32,6 +32,11 @@ def slices(length: int, width: int = 1, cells: int = BLOCK_CELLS) -> Iterator[sl
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
+def evenly_spaced(length: int, most: int) -> Ints:
+    """At most so many of `length` places, from the first to the last."""
+    return np.unique(np.linspace(0, length - 1, most).round().astype(int))
+
+
 def weighted_sums(weights: Array, values: Floats) -> Floats:
     """weights @ values.T, for counts of any type. They take the values' type a tile at a time, in the cache."""
     sums = np.zeros((len(weights), len(values)))

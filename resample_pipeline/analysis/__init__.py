@@ -1,1 +1,1 @@
-"""Arrays in, frozen values out: metrics, curves, intervals, selection and estimates."""
+"""Intervals, selection, comparisons and ensembles, and the quantities that a job estimates."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from resample_pipeline.analysis.error_intervals import SIGNS, critical, student, wilson
+from resample_pipeline.analysis.error_intervals import SIGNS, critical, wilson
 from resample_pipeline.arrays import Array, Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
@@ -48,7 +48,8 @@ class Jackknife:
 
     @classmethod
     def _larger(cls, ways: list[Sums], rows: int) -> "Jackknife":
-        first, last = (figures := [_jackknife(*way) for way in ways])[0], figures[-1]
+        figures = [_jackknife(*way) for way in ways]
+        first, last = figures[0], figures[-1]
         variance, df, units = np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
         return cls(variance, df, units, rows)
 
@@ -140,9 +141,8 @@ class Adaptive:
         """(2, candidates), as reported."""
         jackknife, (least, most) = self.jackknife, self.metric.limits
         variance = np.where(least_se**2 > jackknife.variance, least_se**2, jackknife.variance) + self.refitting(loss)
-        half_width = (
-            SIGNS * student(level, np.minimum(jackknife.df, np.maximum(self.rarest - 1, 1))) * np.sqrt(variance)
-        )
+        df = np.minimum(jackknife.df, np.maximum(self.rarest - 1, 1))
+        half_width = SIGNS * critical(level, df) * np.sqrt(variance)
         centres = np.array([self.with_all_rows(loss), loss])
         if np.isinf(least):
             ends = centres + half_width

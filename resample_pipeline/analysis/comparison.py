@@ -6,9 +6,10 @@ from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from resample_pipeline.analysis.adaptive import Adaptive, Jackknife
-from resample_pipeline.analysis.error_intervals import corrected_error, student
+from resample_pipeline.analysis.error_intervals import corrected_error, critical
 from resample_pipeline.analysis.selection import bias_corrected, select
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dependence import BY_UNIT, Dependence
@@ -145,7 +146,7 @@ class PairedComparison:
         estimates = [assessed, unassessed, adaptive.with_all_rows(unassessed)]
         if between_splits := self._between_splits():
             (se, df), estimates = between_splits, estimates[:2]
-        half_widths = metric.report_spread((assessed + assessed[place]) / 2, student(level, df) * se)
+        half_widths = metric.report_spread((assessed + assessed[place]) / 2, critical(level, df) * se)
         # That knows nothing of the assessments' own noise, so the interval spans the other estimates of the difference.
         values = metric.report(estimates)
         differences, span = values - values[:, [place]], np.ptp(metric.report(metric.limits))
@@ -205,7 +206,6 @@ def _shifted(assessment: Assessment, metric: Metric, loss: float) -> Assessment:
 
 def _shares(differences: Floats, se: Floats, df: Floats) -> Floats:
     """In proportion to each one's odds of beating the winner, so that near twins do not split their vote."""
-    from scipy.special import stdtr
-
     chances = np.where(differences > 0, stdtr(df, -differences / se), 0.5)
-    return np.asarray((odds := chances / (1 - chances)) / odds.sum())
+    odds = chances / (1 - chances)
+    return np.asarray(odds / odds.sum())

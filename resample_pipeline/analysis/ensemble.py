@@ -1,9 +1,10 @@
 """Blending a job's candidates, or a sweep's selected models, from their held-out predictions."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from resample_pipeline.analysis.comparison import Competitor, dependence_of
 from resample_pipeline.analysis.ebma import Blend
@@ -31,68 +32,96 @@ class Component:
     value: float
 
 
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The components' held-out predictions of the same rows, which lie fold by fold."""
+
+    predictions: Floats  # (components, rows): numbers, or the chances of the positive class
+    target: Floats
+    weights: Floats
+    folds: Segments
+    dependence: Dependence
+    is_binary: bool
+
+    @classmethod
+    def of(cls, components: list[Component]) -> Self:
+        run = components[0].run
+        table, is_binary = run.tables["predictions"]().sort_values("fold", kind="stable"), bool(run.data.classes)
+        columns = [c.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + c.candidate] for c in components]
+        facts = run.tables["losses"]().set_index("row").loc[table["row"]]
+        return cls(
+            np.array(columns),
+            np.asarray(table["observed"] == run.data.positive if is_binary else table["observed"], dtype=float),
+            facts["weight"].to_numpy() if "weight" in facts else np.ones(len(table)),
+            Segments(np.unique(table["fold"], return_counts=True)[1]),
+            dependence_of(facts, run).of_rows(np.arange(len(table))),
+            is_binary,
+        )
+
+    def fit(self, rows: Ints, wisdom: float) -> Blend:
+        rows = rows[:: math.ceil(len(rows) / MOST_FITTED_ROWS)]
+        predictions, target, weights = self.predictions[:, rows], self.target[rows], self.weights[rows]
+        return Blend.fit(predictions, target, weights, wisdom, is_binary=self.is_binary)
+
+    def cross_fitted(self, wisdom: float, rng: np.random.Generator) -> Floats:
+        """Each row's blend, by weights that it and the rest of its unit had no part in."""
+        bundles = self.dependence.bundles(FOLDS, rng)
+        folds, blended = bundles.spread(np.arange(bundles.count)), np.full(len(self.target), np.nan)
+        for fold in range(bundles.count if bundles.count > 1 else 0):
+            blend = self.fit(np.flatnonzero(folds != fold), wisdom)
+            blended[folds == fold] = blend(self.predictions[:, folds == fold])
+        return blended
+
+    def held_out(self, predictions: Floats) -> HeldOut:
+        """Other predictions of these rows, for a metric to score."""
+        rows = np.arange(len(self.target))
+        data = Dataset(rows, {}, Design(()), self.target, weights=self.weights)
+        if self.is_binary:
+            data = replace(data, target=self.target.astype(np.intp), classes=("", ""), positive=1)
+            predictions = np.stack([1 - predictions, predictions], axis=-1)
+        return replace(HeldOut.of_one_fit(data, rows, predictions), folds=self.folds)
+
+
 def with_ensemble(results: Result) -> Result:
     """Adds the weights, and the member `ebma` to the comparison."""
     competitors = [Competitor(run) for run in results.runs if run.selected]
     if not competitors or competitors[0].run.config["ensemble"]["method"] == "none":
         return results
-    if len(results.runs) > 1:
-        every = [Component(e.run.label, e.run, e.selected, e.points[e.selected].params, e.value) for e in competitors]
-    else:
-        run, curve = results.runs[0], enumerate(competitors[0].points)
-        every = [Component(label(p.params), run, k, p.params, p.value) for k, p in curve if p.value is not None]
-    metric, run = competitors[0].metric, every[0].run
-    leader = min(every, key=lambda part: float(metric.shortfall(metric.loss_of(part.value))))
-    table = run.tables["predictions"]().sort_values("fold", kind="stable")
-    columns = (part.run.tables["predictions"]().iloc[table.index, LEADING_COLUMNS + part.candidate] for part in every)
-    predictions, wisdom = np.array(list(columns)), run.config["ensemble"]["wisdom"]
-    facts = run.tables["losses"]().set_index("row").loc[table["row"]]
-    dependence, is_binary = dependence_of(facts, run).of_rows(np.arange(len(table))), bool(run.data.classes)
-    target = np.asarray(table["observed"] == run.data.positive if is_binary else table["observed"], dtype=float)
-    shares = facts["weight"].to_numpy() if "weight" in facts else np.ones(len(table))
+    first = competitors[0]
+    components = list(map(_selected, competitors)) if len(results.runs) > 1 else _candidates(first)
+    values, config = [part.value for part in components], first.run.config
+    leader = int(first.metric.shortfall(first.metric.loss_of(values)).argsort(kind="stable")[0])
 
-    def fit(rows: Ints) -> Blend:
-        rows = rows[:: -(-len(rows) // MOST_FITTED_ROWS)]
-        return Blend.fit(predictions[:, rows], target[rows], shares[rows], wisdom, is_binary=is_binary)
+    stack, wisdom = Stack.of(components), config["ensemble"]["wisdom"]
+    blended = stack.cross_fitted(wisdom, stream(config["seeds"][0], Purpose.ASSESSMENT))
+    both = stack.held_out(np.array([blended, stack.predictions[leader]]))
+    member = _paired(first, values[leader], both, stack.dependence)
+    members = results.comparison or [Member(part.name, part.value, part.value - values[leader]) for part in components]
 
-    # Each row is scored by weights that it, and the rest of its unit, had no part in.
-    bundles = dependence.bundles(FOLDS, stream(run.config["seeds"][0], Purpose.ASSESSMENT))
-    folds, blended = bundles.spread(np.arange(bundles.count)), np.full(len(table), np.nan)
-    for fold in range(bundles.count if bundles.count > 1 else 0):
-        blended[folds == fold] = fit(np.flatnonzero(folds != fold))(predictions[:, folds == fold])
-    both = np.array([blended, predictions[every.index(leader)]])
-    member = _paired(competitors[0], leader, both, table, target, shares, dependence)
-
-    blend = fit(np.arange(len(table)))
-    parts = zip(every, blend.weights.tolist(), blend.intercepts.tolist(), blend.slopes.tolist(), strict=True)
+    blend = stack.fit(np.arange(len(blended)), wisdom)
+    parts = zip(components, blend.weights.tolist(), blend.intercepts.tolist(), blend.slopes.tolist(), strict=True)
     weights = [Weight(part.name, weight, part.params, intercept, slope) for part, weight, intercept, slope in parts]
-    members = results.comparison or [Member(part.name, part.value, part.value - leader.value) for part in every]
     return replace(results, comparison=[*members, member], ensemble=weights)
 
 
-def _paired(
-    competitor: Competitor,
-    leader: Component,
-    both: Floats,
-    table: pd.DataFrame,
-    target: Floats,
-    shares: Floats,
-    dependence: Dependence,
-) -> Member:
-    """The leader's honest error, plus how far the blend is from it on the same held-out rows."""
-    metric, rows, pool = competitor.metric, np.arange(len(table)), Segments(np.array([len(table)]))
-    data = Dataset(rows, {}, Design(()), target, weights=shares)
-    if competitor.run.data.classes:
-        data = replace(data, target=target.astype(np.intp), classes=("", ""), positive=1)
-        both = np.stack([1 - both, both], axis=-1)
-    held_out = HeldOut(data, rows, both, pool, Segments(np.unique(table["fold"], return_counts=True)[1]))
-    losses = metric.losses(held_out.at(competitor.decision.fixed_threshold))
-    means, differences = pool.mean(losses, shares), losses[:1] - losses[1:]
-    se = dependence.standard_errors(differences, means[:1] - means[1:], rows, shares, pool)[0, 0]
+def _selected(one: Competitor) -> Component:
+    return Component(one.run.label, one.run, one.selected, one.points[one.selected].params, one.value)
+
+
+def _candidates(one: Competitor) -> list[Component]:
+    points = enumerate(one.points)
+    return [Component(label(p.params), one.run, k, p.params, p.value) for k, p in points if p.value is not None]
+
+
+def _paired(competitor: Competitor, leading_value: float, both: HeldOut, dependence: Dependence) -> Member:
+    """The best component's honest error, plus the blend's distance from it. `both` has the blend first."""
+    metric, level = competitor.metric, competitor.run.config["interval"]["level"]
+    losses = metric.losses(both.at(competitor.decision.fixed_threshold))
+    means = both.pools.mean(losses, both.weights)
+    se = dependence.standard_errors(losses[:1] - losses[1:], means[:1] - means[1:], both.rows, both.weights, both.pools)
     difference = metric.report(means[0, 0]) - metric.report(means[1, 0])
-    level = competitor.run.config["interval"]["level"]
-    half_width = critical(level, dependence.df(rows)) * metric.report_spread(means.mean(), se)
-    value = metric.clip(leader.value + difference)
+    half_width = critical(level, dependence.df(both.rows)) * metric.report_spread(means.mean(), se[0, 0])
+    value = metric.clip(leading_value + difference)
     return Member(NAME, *map(number, (value, difference, difference - half_width, difference + half_width)))
 
 

@@ -1,9 +1,9 @@
 """The textbook intervals for an error, which a user may ask for. Each is (2, candidates), as reported."""
 
 from dataclasses import dataclass, field
-from statistics import NormalDist
 
 import numpy as np
+from scipy.special import stdtrit
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dependence import Dependence
@@ -14,13 +14,8 @@ LEAST_SPLITS = 5
 SIGNS = np.array([[-1], [1]])
 
 
-def critical(level: float, df: float = np.inf) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2) if np.isinf(df) else float(student(level, np.asarray(df)))
-
-
-def student(level: float, df: Floats) -> Floats:
-    from scipy.special import stdtrit
-
+def critical(level: float, df: Floats | float = np.inf) -> Floats:
+    """The two-sided quantile of Student's t or, by default, of the normal."""
     return np.asarray(stdtrit(df, (1 + level) / 2))
 
 
@@ -28,7 +23,7 @@ def around(metric: Metric, centre: Floats, half_width: Floats) -> Floats:
     return metric.clip(centre + SIGNS * half_width)
 
 
-def wilson(share: Floats, trials: Floats, z: float) -> Floats:
+def wilson(share: Floats, trials: Floats, z: Floats) -> Floats:
     k = z**2 / trials
     return np.asarray((share + k / 2 + SIGNS * np.sqrt(k * share * (1 - share) + k**2 / 4)) / (1 + k))
 
@@ -78,13 +73,11 @@ class NestedInterval:
     parts: list[Floats] = field(default_factory=list)
 
     def add(self, outer: HeldOut, inner: HeldOut) -> None:
-        inside = inner.pools.mean(self.metric.losses(inner), inner.weights)
-        outside = outer.folds.mean(
-            self.metric.losses(outer.by_fold() if self.metric.needs_pairs else outer), outer.weights
-        )
-        luck = inner.pools.mean(self.fixed[:, inner.rows], inner.weights) - outer.folds.mean(
-            self.fixed[:, outer.rows], outer.weights
-        )
+        inside = self.metric.by_pool(inner)
+        outer_losses = self.metric.losses(outer.by_fold() if self.metric.needs_pairs else outer)
+        outside = outer.folds.mean(outer_losses, outer.weights)
+        fixed_inside = inner.pools.mean(self.fixed[:, inner.rows], inner.weights)
+        luck = fixed_inside - outer.folds.mean(self.fixed[:, outer.rows], outer.weights)
         shares = outer.folds.sum(np.ones(len(outer.rows)) if outer.weights is None else outer.weights)
         self.parts.append(np.array(np.broadcast_arrays(inside, outside, (inside - outside) ** 2 - luck**2, shares)))
 

@@ -34,7 +34,7 @@ def find_term(name: str, terms: list[str]) -> int | None:
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
-    rows: Sample
+    sample: Sample
     terms: list[str]
     effects: list[str]  # their terms
     at: list[str]
@@ -113,7 +113,7 @@ class Quantities:
             place = self.place(call)
             return np.full((1, 1), np.nan) if place is None else fitted[..., place]
 
-        summarise = Summariser(self.rows, draws, read, removed)
+        summarise = Summariser(self.sample, draws, read, removed)
         values = np.full((len(fitted), fitted.shape[2] + len(self.statistics), fitted.shape[1]), np.nan).mT
         values[..., : fitted.shape[2]] = fitted
         for k, statistic in enumerate(self.statistics.values(), fitted.shape[2]):
@@ -152,7 +152,7 @@ class Quantities:
     def width(self) -> int:
         """The numbers that a draw holds while its statistics are evaluated."""
         expressions = [statistic for statistic in self.statistics.values() if isinstance(statistic, Expression)]
-        return 1 if all(map(has_jackknife, expressions)) else self.rows.dependence.rows
+        return 1 if all(map(has_jackknife, expressions)) else self.sample.dependence.rows
 
     @cached_property
     def ranges(self) -> list[Range]:
@@ -169,7 +169,7 @@ class Quantities:
         match node:
             case float():
                 return node, node
-            case Variable(name) if isinstance(column := self.rows.data.columns[name], np.ndarray):
+            case Variable(name) if isinstance(column := self.sample.data.columns[name], np.ndarray):
                 return SHARE if np.isin(column, SHARE).all() else POSITIVE if column.min() >= 0 else ANY
             case Call("at"):
                 return self.prediction_range

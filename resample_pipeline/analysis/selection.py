@@ -1,4 +1,4 @@
-"""Choosing a grid point, and measuring how much the choice flatters its error."""
+"""Choosing a candidate, and measuring how much the choice flatters its error."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -113,14 +113,18 @@ class Sample:
     @cached_property
     def sizes(self) -> Floats:
         """(2, units): each unit's number of rows, and their weight."""
-        return np.asarray(self.dependence.sum(np.array([np.ones(len(self.data)), self.weights])))
+        return self.unit_sums(np.ones(len(self.data)), self.weights)
+
+    def unit_sums(self, *values: Array) -> Floats:
+        """(values, units), with an axis of draws between them if any of the rows' values has one."""
+        return np.asarray(self.dependence.sum(np.array(np.broadcast_arrays(*values))))
 
 
 @dataclass(eq=False)
 class Summariser:
     """Values are (draws, 1). Given `removed` they are (draws, units): each with that much of one unit taken out."""
 
-    rows: Sample
+    sample: Sample
     draws: Draws
     fitted: Callable[[Call], Floats] | None = None
     removed: Floats | None = None
@@ -128,17 +132,19 @@ class Summariser:
     def __call__(self, expression: Expression, node: Node | None = None) -> Value:
         def resolve(part: Variable | Call) -> Value:
             if isinstance(part, Variable):
-                return self.rows.data.columns[part.name]
+                return self.sample.data.columns[part.name]
             if self.fitted and part.function in FITTED:
                 return self.fitted(part)
-            return (self._moment if part.function in MOMENTS else self._order)(expression, part)
+            if part.function in ("mean", "sum"):
+                return self._first_moment(expression, part)
+            return (self._second_moment if part.function in MOMENTS else self._order)(expression, part)
 
         return expression.evaluate(resolve, node)
 
     def _stored(self, expression: Expression, call: Call, make: Callable[..., Prepared]) -> Prepared:
         """What `make` makes of the rows that count and of a call's arguments, kept if no draw changes them."""
-        if call in self.rows.store:
-            return self.rows.store[call]
+        if call in self.sample.store:
+            return self.sample.store[call]
         arguments = [self(expression, node) for node in call.arguments[: len(SUMMARIES[call.function])]]
         if not all(isinstance(argument, np.ndarray | float) for argument in arguments):
             raise expression.refuse(f'"{call.text}" needs numbers. For the share of a level, write mean(x == "level").')
@@ -147,7 +153,7 @@ class Summariser:
             chosen, *(np.where(chosen, argument, 0) if np.ndim(argument) else argument for argument in arguments)
         )
         if all(map(_is_fixed, call.arguments)):
-            self.rows.store[call] = made
+            self.sample.store[call] = made
         return made
 
     def _chosen(self, expression: Expression, call: Call) -> Mask:
@@ -160,37 +166,45 @@ class Summariser:
         totals = (self.draws.totals(sums).T if sums.ndim == 2 else np.vecdot(sums, self.draws.counts))[..., None]
         return np.asarray(totals if self.removed is None else totals - self.removed * sums[:, None])
 
-    def _made_up(self, total: Floats, sums: Floats) -> Floats:
+    def _scaled_up(self, total: Floats, sums: Floats) -> Floats:
         """The units that are left stand for the one taken out. Within strata, a unit of no rows must change nothing."""
         if self.removed is None:
             return total
-        kept = 1 - self.removed / self.rows.dependence.count
-        return np.asarray(total + self.removed * sums * (1 - 1 / kept) if self.rows.dependence.strata else total / kept)
+        dependence = self.sample.dependence
+        kept = 1 - self.removed / dependence.count
+        return np.asarray(total + self.removed * sums * (1 - 1 / kept) if dependence.strata else total / kept)
 
-    def _moment(self, expression: Expression, call: Call) -> Value:
+    def _first_moment(self, expression: Expression, call: Call) -> Value:
+        def unit_sums(chosen: Mask, x: Floats) -> Prepared:
+            weighted = x * self.sample.weights
+            return self.sample.unit_sums(chosen * self.sample.weights, weighted), _magnitude(weighted)
+
+        sums, magnitude = self._stored(expression, call, unit_sums)
+        weight, total = self._totals(sums)
+        total = snapped(total, magnitude)
+        if call.function == "mean":
+            return total / snapped(weight, _magnitude(sums[0]))
+        return self._scaled_up(total, sums[1]) * self.sample.data.weight_scale
+
+    def _second_moment(self, expression: Expression, call: Call) -> Value:
         def unit_sums(chosen: Mask, x: Floats, y: Floats | None = None) -> Prepared:
             # Squares are taken about the centre, where they keep their digits.
-            x = x if call.function in ("mean", "sum") else _centred(x, chosen)
+            x, weights = _centred(x, chosen), self.sample.weights
             y = x if y is None else _centred(y, chosen)
-            parts = {"mean": [x], "sum": [x], "cor": [x, y, x * y, x * x, y * y]}.get(call.function, [x, y, x * y])
-            parts = [part * self.rows.weights for part in [chosen * 1.0, *parts]]
-            rows = [] if call.function in ("mean", "sum", "cor") else [chosen]
-            bulk = np.abs(parts[1 if len(parts) == 2 else 3]).sum(axis=-1, keepdims=True)
-            return self.rows.dependence.sum(np.array(np.broadcast_arrays(*parts, *rows))), bulk
+            products = x * y * weights
+            more = [x * x * weights, y * y * weights] if call.function == "cor" else [chosen]
+            sums = self.sample.unit_sums(chosen * weights, x * weights, y * weights, products, *more)
+            return sums, _magnitude(products)
 
-        sums, bulk = self._stored(expression, call, unit_sums)
-        mass, *totals = self._totals(sums)
-        mass = snapped(mass, sums[0].sum(axis=-1, keepdims=True))
-        if call.function in ("mean", "sum"):
-            total = snapped(totals[0], bulk)
-            if call.function == "mean":
-                return total / mass
-            return self._made_up(total, sums[1]) * self.rows.data.weight_scale
-        x, y, xy, *squares = (total / mass for total in totals)
-        count, covariance = totals[-1], snapped(xy - x * y, bulk / mass)
+        sums, magnitude = self._stored(expression, call, unit_sums)
+        weight, *totals = self._totals(sums)
+        weight = snapped(weight, _magnitude(sums[0]))
+        x, y, xy, *squares = (total / weight for total in totals)
+        covariance = snapped(xy - x * y, magnitude / weight)
         if call.function == "cor":
             spread = np.sqrt(_variance(squares[0], x) * _variance(squares[1], y))
             return (covariance / np.where(spread > 0, spread, np.nan)).clip(-1, 1)
+        count = totals[-1]
         if call.function == "cov":
             return covariance * count / (count - 1)
         return (_variance(xy, x) * count / (count - 1)) ** (0.5 if call.function == "sd" else 1)
@@ -206,11 +220,11 @@ class Summariser:
             return order, np.take_along_axis(x, order, 1), np.take_along_axis(chosen, order, 1)
 
         order, values, chosen = self._stored(expression, call, in_order)
-        counts = self.rows.dependence.spread(self.draws.counts)
+        counts = self.sample.dependence.spread(self.draws.counts)
         counts = counts.take(order[0], axis=1) if len(order) == 1 else np.take_along_axis(counts, order, 1)
         counts = counts if chosen.all() else counts * chosen
-        if self.rows.data.weights is not None:  # scaled to stand for as many rows as there are
-            weighted = counts * self.rows.weights[order]
+        if self.sample.data.weights is not None:  # scaled to stand for as many rows as there are
+            weighted = counts * self.sample.weights[order]
             counts = weighted * (counts.sum(axis=1, keepdims=True) / weighted.sum(axis=1, keepdims=True))
         running = counts.cumsum(axis=1, dtype=float if counts.dtype.kind == "f" else np.int32)
 
@@ -225,6 +239,11 @@ class Summariser:
         place = (running[:, -1:] - 1) * (0.5 if call.function == "median" else call.arguments[1])
         low, high = past(np.floor(place) + 0.5), past(np.floor(place) + 1.5)
         return low + (high - low) * (place % 1)
+
+
+def _magnitude(terms: Floats) -> Floats:
+    """What the rounding in their sum is measured against."""
+    return np.asarray(np.abs(terms).sum(axis=-1, keepdims=True))
 
 
 def _centred(x: Floats, chosen: Mask) -> Floats:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from resample_pipeline.analysis.adaptive import LEAST_SERIES, Adaptive, Jackknife, Sums, overlap_inflation
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, evenly_spaced
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.splits import Segments
@@ -32,7 +32,7 @@ class ByStep:
         ahead = forecasts.paths.steps if counts_by_series else data.times[forecasts.rows] - origins + 1
         steps = np.flatnonzero(np.bincount(ahead))
         if len(steps) > (most := np.clip(MOST_CELLS // data.group_count, LEAST_STEPS, MOST_STEPS)):
-            steps = steps[np.linspace(0, len(steps) - 1, most).round().astype(int)]
+            steps = steps[evenly_spaced(len(steps), most)]
             is_kept = np.isin(ahead, steps)
             forecasts, ahead = forecasts.among(is_kept), ahead[is_kept]
         return cls(forecasts, steps, _places(steps)[ahead])

@@ -44,11 +44,15 @@ class Metric:
     def for_classes(self, count: int) -> "Metric":
         return replace(self, limits=self.two_class_limits) if count == 2 and self.two_class_limits else self
 
+    def by_pool(self, held_out: HeldOut) -> Floats:
+        """(candidates, pools): the loss over each pool."""
+        return held_out.pools.mean(self.losses(held_out), held_out.weights)
+
     def overall(self, fitted: HeldOut) -> Floats:
         """Each candidate's loss over the one pool of `fitted`. A few candidates at a time keep it in the cache."""
         fitted, candidates = fitted.by_fold(), len(fitted.predictions)
         parts = (fitted.of_candidates(part) for part in slices(candidates, fitted.predictions[0].size))
-        return np.concatenate([fitted.pools.mean(self.losses(part), part.weights)[:, 0] for part in parts])
+        return np.concatenate([self.by_pool(part)[:, 0] for part in parts])
 
     def report(self, loss: ArrayLike) -> Floats:
         loss = np.asarray(loss)

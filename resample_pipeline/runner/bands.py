@@ -14,7 +14,6 @@ from resample_pipeline.models.base import Refits
 from resample_pipeline.models.model import Model
 from resample_pipeline.models.transform import SHIFTS
 from resample_pipeline.runner.job import Job
-from resample_pipeline.schemes.base import Margins, SplitScheme
 from resample_pipeline.schemes.time_series import steps_after
 from resample_pipeline.splits import Sets, Splits
 
@@ -34,8 +33,7 @@ def bands_of(
     models = [member.procedure.model(member.problem.all_rows) for member, _ in members if member.procedure]
     if any(model.data.feedback and not model.data.feedback.recursion.is_solvable for model in models):
         return None
-    scheme = job.config.resampling
-    margins = scheme.margins() if isinstance(scheme, SplitScheme) else Margins()
+    margins = job.config.resampling.margins()
     usual = max(LEAST_STEPS, int(data.series.seasons.max()), margins.gap + (margins.horizon or 0))
     if not (splits := _splits(data, models, max(steps, min(usual, MOST_UNASKED_STEPS)), margins.window)):
         return None

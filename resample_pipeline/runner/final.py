@@ -17,7 +17,7 @@ from resample_pipeline.results import Run, column_name
 from resample_pipeline.runner.bands import bands_of
 from resample_pipeline.runner.cross_validation import cross_validate
 from resample_pipeline.runner.job import Job
-from resample_pipeline.schemes.base import Purpose, SplitScheme, stream
+from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.schemes.kfold import KFold
 from resample_pipeline.workers.host import quiet_arithmetic
 from resample_pipeline.workers.pool import Pool
@@ -49,7 +49,7 @@ class Contribution:
         """To all rows or, as each backtest was, to those of the latest window."""
         assert self.job.procedure
         data, scheme = self.job.problem.all_rows, self.job.config.resampling
-        if isinstance(scheme, SplitScheme) and (window := scheme.margins().window) and data.times is not None:
+        if (window := scheme.margins().window) and data.times is not None:
             data = data.take(np.flatnonzero(data.times > data.times.max() - window))
         return self.job.procedure.fit(self.job.problem, data, self.candidates, notes)
 

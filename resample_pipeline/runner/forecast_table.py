@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.arrays import Floats, Ints, evenly_spaced, weights_or_ones
 from resample_pipeline.data.continuation import Continuation
 from resample_pipeline.data.dataset import typed_labels
 from resample_pipeline.data.time_series.date_parts import as_written
@@ -64,7 +64,7 @@ def _shown(series: Series, tested: Ints) -> list[int]:
     """From the largest series to the smallest, at even steps."""
     sizes = pd.Series(series.target).abs().groupby(series.timeline.series).mean().to_numpy()
     ranked = tested[np.argsort(-sizes[tested], kind="stable")]
-    return list(ranked[np.unique(np.linspace(0, len(ranked) - 1, MOST_SERIES).round().astype(int))])
+    return list(ranked[evenly_spaced(len(ranked), MOST_SERIES)])
 
 
 def _end_to_end(backtests: pd.DataFrame) -> pd.DataFrame:
@@ -85,9 +85,8 @@ def _future(job: Job, run: Run, selected: int, steps: int) -> dict[object, pd.Da
     if not continuation or continuation.needed_columns():
         return {}
     try:
-        ahead = final_model([Contribution(job, run, [selected])], None, steps, Notes()).forecast_table(
-            steps, None, Notes()
-        )
+        model = final_model([Contribution(job, run, [selected])], None, steps, Notes())
+        ahead = model.forecast_table(steps, None, Notes())
     except ResampleError:  # it cannot be fitted to all rows
         return {}
     table = ahead[["prediction", "prediction_low", "prediction_high"]].assign(time=ahead[continuation.ends.time])

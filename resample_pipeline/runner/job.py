@@ -90,7 +90,10 @@ class Job:
         return tree | {"execution": self.config.execution.fast, "ensemble": [tree["ensemble"], blends_its_grid]}
 
     def pairing(self) -> str | None:
-        """Equal for jobs that score the same rows in the same splits, by the same metric."""
+        """Equal for jobs that score the same rows in the same splits, by the same metric.
+
+        Stored runs are paired by it too, so a fact that only some jobs have must leave the others' text as it is.
+        """
         if not self.validation:
             return None
         config, data, table = self.config, self.problem.data, self.problem.table
@@ -100,14 +103,8 @@ class Job:
         copies = ("copies",) if self.problem.copies else ()
         costs = [config.decision.costs] if config.decision.costs else []
         is_one_sided = any(metric.needs_positive for metric in self.validation.metrics)
-        text = repr(
-            (
-                (*facts, *copies, *costs, *self._forecasting(), *(data.positives if is_one_sided else [])),
-                seeds,
-                test,
-                self.validation.procedure.metric.name,
-            )
-        )
+        extras = (*copies, *costs, *self._forecasting(), *(data.positives if is_one_sided else []))
+        text = repr(((*facts, *extras), seeds, test, self.validation.procedure.metric.name))
         rows = data.positions if len(data) < len(table) else np.empty(0)
         return hashlib.sha256(text.encode() + rows.tobytes()).hexdigest()[:16]
 

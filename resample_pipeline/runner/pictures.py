@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.analysis.at_points import Point
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, evenly_spaced
 from resample_pipeline.data.simulation import World
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.runner.curves.tables import Tables
@@ -26,11 +26,11 @@ STEPS, BAND_DRAWS, FAN_DRAWS, MOST_DOTS = 80, 400, 60, 2000
 def of_fit(job: Job, candidates: list[int]) -> Tables:
     data, procedure, names = job.problem.data, job.procedure, job.problem.data.design.columns
     is_plane = len(names) == 2 and len(data.classes) == 2
-    if not (len(names) == 1 or is_plane) or data.level_codes or not (procedure and procedure.family.uses_features):
+    if not procedure or not procedure.family.uses_features or procedure.family.only_forecasts:
         return {}
-    if procedure.family.only_forecasts:
+    if data.level_codes or not (len(names) == 1 or is_plane):
         return {}
-    shown = np.linspace(0, len(data) - 1, min(len(data), MOST_DOTS)).astype(int)
+    shown = evenly_spaced(len(data), MOST_DOTS)
     target = (data.target == data.positive) * 1.0 if data.classes else data.target
     dots = {name: np.asarray(data.columns[name])[shown] for name in names} | {data.target_name: target[shown]}
     scatter: Tables = {"scatter": partial(pd.DataFrame, dots)}

@@ -39,9 +39,8 @@ class Batch:
 def with_study(run: Run, job: Job, pool: Pool, notes: Notes) -> Run:
     count, candidates = job.config.study.datasets, list(job.candidates.values())
     shares_truth = not job.validation and "group" not in job.problem.data.design.columns
-    work = partial(
-        _run_datasets, _for_each_dataset(job), true_values(job, list(job.candidates)) if shares_truth else None
-    )
+    truths = true_values(job, list(job.candidates)) if shares_truth else None
+    work = partial(_run_datasets, _for_each_dataset(job), truths)
     tasks = (
         Task((range(count)[part],), (part.stop - part.start) / count) for part in slices(count, cells=DATASETS_A_TASK)
     )
@@ -53,13 +52,11 @@ def with_study(run: Run, job: Job, pool: Pool, notes: Notes) -> Run:
     if refused := total.refusals:
         notes.say(f"{len(refused):,} of {count:,} data sets were refused and are left out. The first: {refused[0]}")
     table = pd.DataFrame(total.records, columns=studies.COLUMNS).astype(dict.fromkeys(studies.COLUMNS[3:], float))
-    rows: list[ErrorStudy | TermStudy] = [
-        *(
-            studies.of_errors(table, candidates, total.moments)
-            if job.validation
-            else studies.of_terms(table, candidates)
-        )
-    ]
+    rows: list[ErrorStudy | TermStudy] = []
+    if job.validation:
+        rows += studies.of_errors(table, candidates, total.moments)
+    else:
+        rows += studies.of_terms(table, candidates)
     return replace(run, study=rows, tables={**run.tables, "datasets": partial(_datasets_table, table, candidates)})
 
 

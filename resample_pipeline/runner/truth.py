@@ -12,6 +12,7 @@ from resample_pipeline.data.dependence import Independent
 from resample_pipeline.data.loading import load
 from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.data.reading.table import Table
+from resample_pipeline.data.settings import TaskType
 from resample_pipeline.data.simulation import Simulation, World
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.decision import Decision
@@ -42,14 +43,12 @@ class Population:
         assert simulation
         known_groups = known_groups and bool(simulation.groups)
         table, chances = _rows(simulation.model_dump_json(), size, seed if known_groups else None, times)
-        data = load(
-            table, problem.roles, np.arange(len(table)), "classification" if problem.data.classes else "regression"
-        )
+        task: TaskType = "classification" if problem.data.classes else "regression"
+        data = load(table, problem.roles, np.arange(len(table)), task)
         if chances is not None and data.classes:
             data = data.with_weights(chances * (1 if data.weights is None else data.weights))
-        if (
-            simulation.groups and problem.data.groups is not None
-        ):  # coded as the job's own are, and −1 where it lacks one
+        if simulation.groups and problem.data.groups is not None:
+            # Groups are coded as the job's own are, and −1 where it lacks one.
             codes = np.full(simulation.groups.count + 2, -1)
             codes[problem.table.frame["group"].to_numpy()[problem.data.positions]] = problem.data.groups
             data = replace(data, groups=codes[table.frame["group"].to_numpy()])
@@ -129,8 +128,9 @@ def true_values(job: Job, candidates: list[int]) -> dict[tuple[str, str], Number
     if not is_exact and not data.classes:  # a flexible fit would follow the noise
         data = replace(data, target=np.tile(population.knowable(), 2))
     model = replace(procedure, family=procedure.family.marginal()).model(data) if procedure else None
-    vast = Problem(population.table, problem.roles, data, independent, data)
-    estimands = Estimands(replace(job.inference, problem=vast, model=model, dependence=independent), candidates)
+    on_population = Problem(population.table, problem.roles, data, independent, data)
+    plan = replace(job.inference, problem=on_population, model=model, dependence=independent)
+    estimands = Estimands(plan, candidates)
     truths: dict[tuple[str, str], Number] = {}
     for candidate, values in estimands.estimates().items():
         quantities, params = estimands.quantities[candidate], repr(job.candidates[candidate])

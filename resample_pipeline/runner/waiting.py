@@ -43,13 +43,17 @@ def _remedies(job: Job, stage: str) -> Iterator[str]:
     if config.execution.engine == "local" and (config.execution.workers or cores()) < cores():
         yield f"execution.workers={cores()}"
     drawing = "resampling" if config.drawing is config.resampling else "uncertainty"
-    yield from {
-        "assessing": ["assessment.method=bbc"],
-        "intervals": ["interval.method=auto"],
-        "studying": [f"fewer study.datasets than {config.study.datasets:,}"],
-        "drawing": [f"fewer {drawing}.draws"],
-        "shuffling": [f"fewer {drawing}.draws"],
-    }.get(stage, [] if stage == "resampling" else ["fewer diagnostics"] * bool(job.validation))
+    match stage:
+        case "assessing":
+            yield "assessment.method=bbc"
+        case "intervals":
+            yield "interval.method=auto"
+        case "studying":
+            yield f"fewer study.datasets than {config.study.datasets:,}"
+        case "drawing" | "shuffling":
+            yield f"fewer {drawing}.draws"
+        case "importance" | "learning curve" | "permuting":
+            yield "fewer diagnostics"
     if stage != "drawing":
         yield from _fewer_fits(job)
     if len(config.seeds) > 1:

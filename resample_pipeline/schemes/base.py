@@ -46,7 +46,18 @@ def chunks(total: int, units: int, cells: int = CHUNK_CELLS) -> list[int]:
     return [part.stop - part.start for part in slices(total, units, cells)]
 
 
+@dataclass(frozen=True)
+class Margins:
+    """How a scheme's training and held-out rows lie in time. Each is a number of times."""
+
+    gap: int = 0
+    window: int | None = None
+    horizon: int | None = None
+
+
 class Scheme(Settings):
+    is_exhaustive: ClassVar[bool] = False  # whether it holds out each unit alone
+
     name: str
     unit: Literal["auto", "row"] = "auto"
 
@@ -79,21 +90,19 @@ class Scheme(Settings):
         """Whether another seed gives other resamples."""
         return True
 
+    def forecasts(self, data: Dataset) -> bool:
+        """Whether it predicts each time from earlier ones alone."""
+        return False
+
+    def margins(self) -> Margins:
+        return Margins()
+
     def fold_column(self) -> str | None:
         return None
 
     def describe(self, data: Dataset) -> str:
         """The scheme in a few words."""
         return self.name
-
-
-@dataclass(frozen=True)
-class Margins:
-    """How a scheme's training and held-out rows lie in time. Each is a number of times."""
-
-    gap: int = 0
-    window: int | None = None
-    horizon: int | None = None
 
 
 class ErrorEstimator:
@@ -120,7 +129,6 @@ class SplitScheme(Scheme):
     """A scheme that holds rows out, and so gives an error curve. Only `draw` is required."""
 
     shuffles: ClassVar[bool] = True
-    is_exhaustive: ClassVar[bool] = False  # whether it holds out each unit alone
     with_replacement: ClassVar[bool] = False  # whether it trains on bootstrap draws
 
     def draw(self, data: Dataset, dependence: Dependence, repeats: int, rng: np.random.Generator) -> Splits:
@@ -140,13 +148,6 @@ class SplitScheme(Scheme):
 
     def is_random(self, data: Dataset) -> bool:
         return self.shuffles and not self.dependence(data).is_ordered
-
-    def forecasts(self, data: Dataset) -> bool:
-        """Whether it predicts each time from earlier ones alone."""
-        return False
-
-    def margins(self) -> Margins:
-        return Margins()
 
     def estimator_of_error(self, metrics: list[Metric], seed: int) -> ErrorEstimator:
         return ErrorEstimator()

@@ -75,7 +75,7 @@ def absent(counts: Ints) -> Sets:
 
 
 def _by_draw(metric: Metric, predicted: HeldOut) -> Floats:
-    return predicted.folds.mean(metric.losses(predicted.by_fold()), predicted.weights)
+    return metric.by_pool(predicted.by_fold())
 
 
 def _left_out(curve: Curve, training_fit: HeldOut) -> tuple[Floats, Floats]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from resample_pipeline.analysis.steps import ByStep
-from resample_pipeline.arrays import Floats
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.notes import Notes
@@ -53,12 +52,12 @@ def _benchmarks(both: HeldOut, metrics: list[Metric], assessed: float | None, no
     if not series or len(both.predictions) < 2:
         return []
     season = int(series.seasons[0]) if np.ptp(series.seasons) == 0 else None
-    losses = [_overall(metric, both) for metric in metrics]
+    losses = [metric.by_pool(both).mean(axis=1) for metric in metrics]
     loss = losses[0][0] if assessed is None else float(lead.loss_of(np.asarray(assessed)))
     rivals = {"the seasonal naive forecast" if season != 1 else "the naive forecast": losses[0][1]}
     if season != 1:
         latest = both.with_predictions(series.latest_values(both.paths)[both.paths.path][None])
-        rivals["the naive forecast, which repeats the latest value"] = _overall(lead, latest)[0]
+        rivals["the naive forecast, which repeats the latest value"] = lead.by_pool(latest).mean()
     for name, rival in rivals.items():
         if loss > rival + TIE * abs(rival):
             notes.say(
@@ -69,7 +68,3 @@ def _benchmarks(both: HeldOut, metrics: list[Metric], assessed: float | None, no
         Benchmark(metric.name, number(metric.report(pair[1])), season)
         for metric, pair in zip(metrics, losses, strict=True)
     ]
-
-
-def _overall(metric: Metric, held_out: HeldOut) -> Floats:
-    return np.asarray(held_out.pools.mean(metric.losses(held_out), held_out.weights).mean(axis=1))

@@ -71,7 +71,7 @@ def _on_baseline(plan: Validation, measured: CrossValidation, loss: float, notes
     scores_all = plan.scheme.with_replacement or measured.first.pools.sizes[0] == len(data)
     if measured.first.origins is not None and not data.classes:  # forecasts, whose splits are at hand
         means = measured.first.with_predictions(model.predict(measured.first_splits, 0, plan.seeds[0]).values)
-        baseline = means.pools.mean(metric.losses(means), means.weights).mean()
+        baseline = metric.by_pool(means).mean()
     elif not plan.model.leave_one_out and not (scores_all and loss < baseline):
         baseline = cross_validate(
             model, plan.scheme, plan.seeds, [metric], Pool(), decision=decision, with_training_error=False

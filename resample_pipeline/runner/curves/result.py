@@ -12,9 +12,10 @@ from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, CurvePoint, Replicate, Run, Selected, Splitting, number
 from resample_pipeline.runner.cross_validation import CrossValidation, cross_validate
 from resample_pipeline.runner.curves import classes, remarks, tables
-from resample_pipeline.runner.curves.assessment import assess, assess_on_test_set
+from resample_pipeline.runner.curves.assessment import assess
 from resample_pipeline.runner.curves.horizons import with_horizons
 from resample_pipeline.runner.curves.intervals import Intervals, intervals_of
+from resample_pipeline.runner.curves.on_test_set import assess_on_test_set
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.procedure import Choice
 from resample_pipeline.schemes.base import Purpose, stream
@@ -82,11 +83,12 @@ def _bias_corrected(plan: Validation, measured: CrossValidation) -> Corrected | 
 
 
 def _refuse_empty(plan: Validation, measured: CrossValidation) -> None:
-    if np.isnan(measured.lead.loss).all():
-        for why in measured.unfit.values():
-            raise ResampleError(f"model: {plan.procedure.family.name} cannot be fitted: {why}.")
-        metric = measured.lead.metric
-        raise ResampleError(f"metrics: {metric.name} is undefined on these held-out rows. {metric.undefined}")
+    if not np.isnan(measured.lead.loss).all():
+        return
+    if why := next(iter(measured.unfit.values()), None):
+        raise ResampleError(f"model: {plan.procedure.family.name} cannot be fitted: {why}.")
+    metric = measured.lead.metric
+    raise ResampleError(f"metrics: {metric.name} is undefined on these held-out rows. {metric.undefined}")
 
 
 def _curve_rows(

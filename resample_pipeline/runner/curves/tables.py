@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from resample_pipeline.arrays import evenly_spaced
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.metrics.curve import Curve
@@ -95,8 +96,8 @@ def _predictions(plan: Validation, held_out: HeldOut, candidates: list[Candidate
 
 def _splits(dependence: Dependence, splits: Splits) -> pd.DataFrame:
     """For a picture: some rows, in order of their unit, in the first splits. 0 unused, 1 training, 2 held out."""
-    rows = dependence.members.flat[np.linspace(0, splits.rows - 1, min(splits.rows, MOST_SHOWN_ROWS)).astype(int)]
-    spaced = np.unique(np.linspace(0, len(splits) - 1, MOST_SHOWN_SPLITS).astype(int))
+    rows = dependence.members.flat[evenly_spaced(splits.rows, MOST_SHOWN_ROWS)]
+    spaced = evenly_spaced(len(splits), MOST_SHOWN_SPLITS)
     columns = {}
     for k in spaced if splits.repeats == 1 else range(min(len(splits), MOST_SHOWN_SPLITS)):
         parts = np.zeros(splits.rows, np.int8)

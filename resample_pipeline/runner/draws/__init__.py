@@ -1,1 +1,1 @@
-"""A job under the bootstrap or pseudo-Bayes: its draws, standard errors and intervals."""
+"""A job's estimates: standard errors and intervals from draws, or p-values from permutations."""

@@ -80,7 +80,7 @@ class Bootstrapper(Sampler):
 
     def df_and_units(self, candidate: int) -> tuple[float, float]:
         """Kish's count, where a block of mean length ℓ ties 2ℓ − 1 times together."""
-        sizes = self.estimands.quantities[candidate].rows.sizes[1]
+        sizes = self.estimands.quantities[candidate].sample.sizes[1]
         units = sizes.sum() ** 2 / (sizes @ sizes) / (2 * self.scheme.block_length() - 1)
         strata = self.dependence.strata
         return np.inf, min(units, strata.df + 1) if strata else units

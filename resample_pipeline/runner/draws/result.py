@@ -45,12 +45,11 @@ def _draws_table(draws: dict[str, Floats]) -> pd.DataFrame:
 
 def estimate(plan: Inference, candidates: dict[int, Params], pool: Pool, notes: Notes) -> Estimates:
     estimands = Estimands(plan, list(candidates))
-    if plan.scheme and plan.model and not estimands.quantities:
-        raise ResampleError(
-            f"model: {plan.model.family.name} cannot be fitted: {next(iter(estimands.unfit.values()))}."
-        )
-    for candidate, why in estimands.unfit.items() if plan.scheme else ():
-        notes.say(f"No estimates for {label(candidates[candidate])}: {why}.")
+    if plan.scheme and plan.model:
+        for candidate, why in estimands.unfit.items():
+            if not estimands.quantities:
+                raise ResampleError(f"model: {plan.model.family.name} cannot be fitted: {why}.")
+            notes.say(f"No estimates for {label(candidates[candidate])}: {why}.")
     values, estimates, draws = estimands.estimates(), [], dict[str, Floats]()
     for feature in estimands.effects.stepped:
         notes.add(STEPPED, feature)
@@ -76,8 +75,8 @@ def _classical(plan: Inference, estimands: Estimands, candidate: int, values: Fl
     """The estimates, with the model's own SE: exact for a coefficient, and by the delta method for the rest."""
     quantities, (se, p_values) = estimands.quantities[candidate], np.full((2, len(values)), np.nan)
     nulls, estimates = quantities.nulls, quantities.reported(values)
-    is_too_dear = not plan.scheme and len(estimands.data.classes) > 2 and len(values) > MOST_UNASKED_ERRORS
-    if (fit := estimands.fits.get(candidate)) and plan.has_classical_errors and not is_too_dear:
+    is_too_costly = not plan.scheme and len(estimands.data.classes) > 2 and len(values) > MOST_UNASKED_ERRORS
+    if (fit := estimands.fits.get(candidate)) and plan.has_classical_errors and not is_too_costly:
         se = np.linalg.norm(estimands.slopes(candidate, fit.model_root), axis=0)
         se[quantities.reads_rows] = np.nan
         p_values = 2 * stdtr(fit.model_df, -np.abs((values - nulls) / se))

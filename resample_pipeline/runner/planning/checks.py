@@ -79,7 +79,7 @@ def check_test_file(data: Dataset, test_rows: Ints, scheme: Scheme) -> None:
 
 
 def check_forecasts(family: Family | None, data: Dataset, scheme: Scheme) -> None:
-    if family and family.only_forecasts and not (isinstance(scheme, SplitScheme) and scheme.forecasts(data)):
+    if family and family.only_forecasts and not scheme.forecasts(data):
         raise ResampleError(
             f"model: {family.name} can only forecast, and {scheme.name} does not. Use resampling=time_series."
         )

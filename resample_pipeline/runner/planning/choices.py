@@ -6,6 +6,7 @@ from itertools import count, islice
 
 import numpy as np
 
+from resample_pipeline.arrays import evenly_spaced
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.errors import ResampleError, suggest
@@ -75,7 +76,7 @@ def has_pairs(data: Dataset, scheme: Scheme, seed: int) -> bool:
 
 
 def affordable_refits(model: Model, dependence: Dependence) -> int:
-    """None where units are too few to split again, or so many that selection flatters little."""
+    """0 where units are too few to split again, or so many that selection flatters little."""
     family, data, columns = model.family, model.data, len(model.features.names)
     if not LEAST_NESTED_UNITS <= dependence.count < max(MANY_UNITS, MANY_UNITS_A_COLUMN * columns):
         return 0
@@ -111,7 +112,7 @@ def outer_loop(
     """Whole repeats of the job's own splits, as far as they are few. Otherwise k-fold splits."""
     size = len(first) // first.repeats
     if size > MOST_OUTER_SPLITS and scheme.forecasts(data):
-        return [(seeds[0], first.take(np.linspace(0, size - 1, MOST_OUTER_SPLITS).round().astype(int)))]
+        return [(seeds[0], first.take(evenly_spaced(size, MOST_OUTER_SPLITS)))]
     if size > MOST_OUTER_SPLITS or scheme.with_replacement:
         size = min(10, dependence.count)
         scheme = KFold(k=size, repeats=1 if dependence.is_ordered else 3, unit=scheme.unit, gap=scheme.margins().gap)

@@ -48,14 +48,15 @@ def check_points(plan: Inference) -> None:
     model, scheme, dependence = plan.model, plan.scheme, plan.dependence
     if not (plan.points and model and model.family.absorbs):
         return
-    if scheme and scheme.keeps_rows() and not scheme.trusts_model() and not dependence.is_independent:
-        for column in (name for name, codes in model.features.absorbed.items() if dependence.nests(codes)):
-            raise ResampleError(
-                f'at: the effects of "{column}" take up each {dependence.unit}\'s own noise, so {scheme.method()} '
-                "cannot measure a prediction's. Use the pairs bootstrap, or effects=true."
-            )
+    nested = [name for name, codes in model.features.absorbed.items() if dependence.nests(codes)]
+    if nested and scheme and scheme.keeps_rows() and not scheme.trusts_model() and not dependence.is_independent:
+        raise ResampleError(
+            f'at: the effects of "{nested[0]}" take up each {dependence.unit}\'s own noise, so {scheme.method()} '
+            "cannot measure a prediction's. Use the pairs bootstrap, or effects=true."
+        )
+    only_absorbed = set(model.data.design.absorbed) - set(model.data.design.features)
     for name, point in plan.points.items():
-        for column in point.keys() & set(model.data.design.absorbed) - set(model.data.design.features):
+        if column := next((column for column in point if column in only_absorbed), None):
             raise ResampleError(
                 f'at.{name}: the effects of "{column}" are absorbed, so a point keeps each row\'s own. Remove that key.'
             )

@@ -102,7 +102,7 @@ def _model(family: Family, problem: Problem, scheme: Scheme, config: Config) -> 
     check_absorbed(data, family)
     family.check(data)
     memory.check_design(replace(data, design=family.design(data)))
-    is_one_row_out = isinstance(scheme, SplitScheme) and scheme.is_exhaustive and problem.dependence.count == len(data)
+    is_one_row_out = scheme.is_exhaustive and problem.dependence.count == len(data)
     model = Model(family, data, config.seeds[0], fast=config.execution.fast, leave_one_out=is_one_row_out)
     checks.check_features(model)
     return model
