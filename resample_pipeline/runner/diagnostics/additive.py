@@ -1,60 +1,48 @@
 """A linear model's prediction is a sum over its columns, so a shuffled column needs no new prediction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.data.design import Design, Encoder
+from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.models.base import AffineShortcut
 from resample_pipeline.models.model import Model
-from resample_pipeline.splits import Segments, Sets, Splits
+from resample_pipeline.splits import Segments, Splits
 
-MOST_COLUMNS, TOLERANCE = 500, 1e-9
+TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Additive:
     predictions: Floats  # of the held-out rows
-    blocks: list[Floats]  # for each raw column, (its columns, held-out rows): a number's one, or its levels'
-    slopes: list[Floats]  # for each raw column, (its columns, splits)
+    blocks: list[Floats]  # for each raw column, (its features, held-out rows): a number's one, or its levels'
+    slopes: list[Floats]  # for each raw column, (its features, splits)
     folds: Segments
 
     @classmethod
     def of(cls, model: Model, splits: Splits) -> Self | None:
-        """Each split's slopes are read off a few rows that span all others. None unless they give its predictions."""
-        from scipy.linalg import lu
-
-        data, family, rows, folds = model.data, model.family, splits.held_out.flat, splits.held_out.segments
-        width = len(data.design.features) + sum(int(codes.max()) for codes in data.level_codes.values())
-        is_plausible = (family.is_linear or family.has_likelihood) and not (data.classes or data.design.absorbed)
-        if (
-            not is_plausible
-            or splits.origins
-            or model.shortcuts[0] is None
-            or width > min(MOST_COLUMNS, folds.sizes.min() // 2)
-        ):
+        """None unless each split's fit is a straight line in the raw columns."""
+        design, shortcut, folds = model.data.design, model.shortcuts[0], splits.held_out.segments
+        has_only_columns = design.is_plain and all(len(term) == 1 for term in design.terms)
+        if not (has_only_columns and isinstance(shortcut, AffineShortcut)) or splits.origins:
             return None
-        blocks = []
-        for name in data.design.features:
-            columns = {name: data.columns[name][rows]}
-            block = Encoder(Design.of_columns([name]), columns, every_level=False)(columns, len(rows)).x.T
-            blocks.append((block - block.mean(axis=1, keepdims=True)) / (block.std() or 1))
-        x = np.vstack([np.ones(len(rows)), *blocks])
-        spanning = np.flatnonzero(lu(x.T, p_indices=True, check_finite=False)[0] < len(x))
-
-        asked = [np.append(rows[spanning], splits.held_out[k]) for k in range(len(splits))]
-        wider = Sets.consecutive(np.concatenate(asked), folds.sizes + len(x))
-        values = np.split(model.predict(replace(splits, held_out=wider), 0, model.seed).values[0], wider.stops[:-1])
-        predictions = np.concatenate([part[len(x) :] for part in values])
-        if not np.isfinite(predictions).all():
+        features, parts = model.features, []
+        for block in slices(len(splits), len(features.names) ** 2):
+            if (coefficients := shortcut.coefficients(splits.take(block))) is None:
+                return None
+            parts.append(coefficients[:, 0].T)
+        theta, x = np.hstack(parts), features.x.T.take(splits.held_out.flat, axis=1)
+        predictions = model.predict(splits, 0, model.seed).values[0]
+        sums = np.concatenate([theta[0, k] + theta[1:, k] @ x[:, fold] for k, fold in enumerate(folds.slices())])
+        if features.offset is not None:
+            sums += features.offset[splits.held_out.flat]
+        if not np.abs(sums - predictions).max() <= TOLERANCE * np.ptp(predictions):  # a split lacks a level
             return None
-        slopes = np.linalg.lstsq(x[:, spanning].T, np.transpose([part[: len(x)] for part in values]))[0]
-        sums = np.concatenate([slopes[:, k] @ x[:, fold] for k, fold in enumerate(folds.slices())])
-        if np.abs(sums - predictions).max() > TOLERANCE * np.ptp(predictions):
-            return None
-        return cls(predictions, blocks, np.split(slopes, np.cumsum([1, *map(len, blocks)]))[1:-1], folds)
+        levels, references = model.encoder.levels, not model.family.every_level
+        ends = np.cumsum([len(levels[name]) - references if name in levels else 1 for name in design.features])[:-1]
+        return cls(predictions, np.split(x, ends), np.split(theta[1:], ends), folds)
 
     def shuffled(self, donors: Ints) -> Iterator[Floats]:
         """The predictions (1, rows) of the rows as they are, and then (shuffles, rows) for each column."""
