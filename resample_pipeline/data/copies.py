@@ -1,51 +1,43 @@
 """Rows that a bad join or a stacked export has repeated, as against those that repeat by chance."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 
-from resample_pipeline.arrays import Ints, Rows
+from resample_pipeline.arrays import Array, Ints, Rows
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.reading.words import as_text
+from resample_pipeline.data.reading.words import cell_keys
 
 LEAST_SHARE, LEAST_DISTINCT, LEAST_REPEATED = 0.05, 50, 5
 MOST_NEAR_COPIES, MOST_CROWDED, LEAST_EVEN = 0.1, 0.5, 0.9
 HEAP = 10  # times as many as a repeated row usually has: a common case, such as all zeros, and no copies
 PROBED_PAIRS = 25  # the pairs of copies that a probe should meet, where they are just enough to count
-Values = NDArray[np.generic] | ExtensionArray
-Read = Callable[[str], Values]
+FEW_PAIRS = 5  # it then meets no more than these about once in a million tables
+Values = Array | ExtensionArray
 
 
 def find_copies(table: Table) -> Ints | None:
     """A label that each row shares with its copies in all the file's columns. None unless they are beyond chance."""
     names = [name for name in table.columns if name not in table.saved_index]
 
-    def read(name: str) -> Values:
-        cells = table.frame[name]
-        return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
-
-    return table.remember(("copies",), lambda: _find(names, read, LEAST_SHARE, _are_isolated))
+    return table.remember(("copies",), lambda: _find(list(map(table.cells, names)), LEAST_SHARE, _are_isolated))
 
 
-def find_stacked(names: list[str], read: Read) -> Ints | None:
+def find_stacked(columns: list[Values]) -> Ints | None:
     """The same for the columns in use, where a whole table stands several times, each with ids or a source added."""
-    return _find(names, read, LEAST_EVEN / 2, lambda labels, _: _are_even(labels))
+    return _find(columns, LEAST_EVEN / 2, lambda labels, _: _are_even(labels))
 
 
 def _find(
-    names: list[str], read: Read, least_share: float, are_beyond_chance: Callable[[Ints, list[Ints]], bool]
+    columns: list[Values], least_share: float, are_beyond_chance: Callable[[Ints, list[Ints]], bool]
 ) -> Ints | None:
-    if (
-        not names
-        or (rows := len(read(names[0]))) <= LEAST_DISTINCT
-        or not _may_have_copies(map(read, names), rows, least_share)
-    ):
+    rows = len(columns[0]) if columns else 0
+    if rows <= LEAST_DISTINCT or not _may_have_copies(columns, rows, least_share):
         return None
-    hashes = [_hashed(read(name), place) for place, name in enumerate(names)]
+    hashes = [_hashed(cells, place) for place, cells in enumerate(columns)]
     labels = pd.factorize(sum(hashes[1:], hashes[0]))[0]
     counts = np.bincount(labels)
     if len(counts) < LEAST_DISTINCT or np.count_nonzero(counts > 1) < LEAST_REPEATED:
@@ -74,20 +66,18 @@ def _are_isolated(labels: Ints, hashes: list[Ints]) -> bool:
     return bool(is_crowded[counts > 1].mean() < MOST_CROWDED)
 
 
-def _may_have_copies(columns: Iterable[Values], rows: int, least_share: float) -> bool:
-    """By the birthday bound, a probe of about √n rows. In most tables, its first columns settle it."""
+def _may_have_copies(columns: list[Values], rows: int, least_share: float) -> bool:
+    """By the birthday bound, a probe of about √n rows. In most tables, a few columns of numbers settle it."""
     size = round(math.sqrt(PROBED_PAIRS * rows / least_share))
     probed: Rows = np.random.default_rng(0).choice(rows, size, replace=False) if size < rows else slice(None)
-    hashes, too_few = np.zeros(min(size, rows), np.int64), 2 if size < rows else least_share * rows
-    for place, cells in enumerate(columns):
+    hashes, too_few = np.zeros(min(size, rows), np.int64), FEW_PAIRS if size < rows else least_share * rows
+    for place, cells in enumerate(sorted(columns, key=lambda cells: cells.dtype.kind not in "iuf")):
         hashes += _hashed(cells[probed], place)
         if len(hashes) - len(pd.unique(hashes)) <= too_few:
             return False
     return True
 
 
-def _hashed(values: Values, place: int) -> Ints:
+def _hashed(cells: Values, place: int) -> Ints:
     """Numbers whose sum over columns tells rows apart."""
-    if not (isinstance(values, np.ndarray) and values.dtype.kind in "iuf"):
-        values = (as_text(pd.Series(values)) if values.dtype == object else pd.Series(values)).factorize()[0]
-    return pd.util.hash_array(pd.util.hash_array(values) + np.uint64(place + 1)).view(np.int64)
+    return pd.util.hash_array(pd.util.hash_array(cell_keys(cells)) + np.uint64(place + 1)).view(np.int64)

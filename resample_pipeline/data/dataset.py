@@ -42,6 +42,7 @@ class Dataset:
     empty_groups: Ints | None = None  # for each row, how many of its stratum's have lost all their rows
     empty_rows: Ints | None = None  # for each row, how many of its stratum's data.where leaves out
     names_positive: bool = False  # whether the user chose that class
+    complete: frozenset[str] = frozenset()  # columns known to lack no value, which spares a pass over each
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -110,7 +111,7 @@ class Dataset:
         return {
             name: int(pd.isna(column).sum())
             for name in self.design.columns
-            if has_missing(column := self.columns[name])
+            if name not in self.complete and has_missing(column := self.columns[name])
         }
 
     def feature_columns(self, rows: Rows) -> Columns:

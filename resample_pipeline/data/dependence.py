@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints
 from resample_pipeline.data.dataset import Target, in_order_seen, ranks, take
 from resample_pipeline.data.long_run import long_window, newey_west
 from resample_pipeline.data.strata import Strata
@@ -100,7 +100,10 @@ class Dependence:
         """Sums rows into units, along the last axis."""
         if self.labels is None:
             return values
-        return np.asarray(self.members.segments.sum(values.take(self.members.flat, axis=-1)))
+        series, members = values.reshape(-1, self.rows), self.members
+        blocks = np.array_split(series, 1 + series.size // BLOCK_CELLS)  # each is sorted by unit in the cache
+        sums = [members.segments.sum(block.take(members.flat, axis=1)) for block in blocks]
+        return np.concatenate(sums).reshape(*values.shape[:-1], self.count)
 
     def spread(self, values: Target) -> Target:
         """Gives each row its unit's value, along the last axis."""

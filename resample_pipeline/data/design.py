@@ -1,6 +1,6 @@
 """From raw columns to a matrix of features. All that the step learns comes from the rows it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -133,7 +133,11 @@ class Encoder:
         ]
         self.fills = self._fills(training)
         self.transforms: dict[Call, Transform] = scales_of.transforms if scales_of else {}
-        for factor in design.factors if design.learns and not scales_of else ():
+        if design.learns and not scales_of:
+            self._learn_transforms(self._filled(training))
+
+    def _learn_transforms(self, training: Columns) -> None:
+        for factor in self.design.factors:
             for call in reversed(factor.calls(*LEARNERS)):  # the innermost first
                 x = self._argument(factor, training, call)
                 self.transforms[call] = LEARNERS[call.function](x, *call.arguments[1:])
@@ -155,8 +159,12 @@ class Encoder:
         other.fills = self._fills(training)
         return other
 
-    def __call__(self, columns: Columns, rows: int, groups: Ints | None = None) -> Features:
-        blocks = {factor: self._factor(factor, columns, rows) for factor in self.design.factors}
+    def __call__(
+        self, columns: Columns, rows: int, groups: Ints | None = None, complete: Container[str] = ()
+    ) -> Features:
+        """`complete` names columns that are known to lack no value."""
+        filled = self._filled(columns, complete)
+        blocks = {factor: self._factor(factor, filled, rows) for factor in self.design.factors}
         names, numeric, vectors = [], [], []
         for term, margins in zip(self.design.terms, self.design.has_margins, strict=True):
             coded = [self._coded(factor, blocks[factor], has) for factor, has in zip(term, margins, strict=True)]
@@ -176,15 +184,13 @@ class Encoder:
             tuple(names),
             np.array(numeric, dtype=bool),
             groups,
-            self._raw(columns),
+            self._raw(filled if self.raw == "filled" else columns),
             offset=np.sum(offsets, axis=0) if offsets else None,
             absorbed={name: self._absorbed(name, columns[name]) for name in self.design.absorbed},
             lag_orders=self.design.lag_orders,
         )
 
     def _raw(self, columns: Columns) -> pd.DataFrame | None:
-        if self.raw == "filled":
-            columns = {name: self._filled(name, columns[name]) for name in self.design.columns}
         return self.raw and pd.DataFrame({name: np.asarray(columns[name]) for name in self.design.columns})
 
     @staticmethod
@@ -211,7 +217,7 @@ class Encoder:
 
     def _resolve(self, factor: Expression, columns: Columns, node: Variable | Call) -> Values:
         if isinstance(node, Variable):
-            return self._filled(node.name, columns[node.name])
+            return columns[node.name]
         if node.function == "I":
             return cast(Values, factor.evaluate(partial(self._resolve, factor, columns), node.arguments[0]))
         return self.transforms[node](self._argument(factor, columns, node))
@@ -222,10 +228,14 @@ class Encoder:
             raise factor.refuse(f"{call.function} needs one column of finite numbers.")
         return x
 
-    def _filled(self, name: str, column: Values) -> Values:
-        if isinstance(column, pd.Categorical) or not np.isnan(column.sum()):
-            return column
-        return np.where(np.isnan(column), self.fills[name], column)
+    def _filled(self, columns: Columns, complete: Container[str] = ()) -> Columns:
+        """With means in place of missing numbers. Levels are filled as they become dummies."""
+        filled = dict(columns)
+        for name in self.design.columns:
+            column = columns[name]
+            if name not in complete and not isinstance(column, pd.Categorical) and np.isnan(column.sum()):
+                filled[name] = np.where(np.isnan(column), self.fills[name], column)
+        return filled
 
     def _dummies(self, name: str, column: pd.Categorical) -> Floats:
         """(levels, rows)"""

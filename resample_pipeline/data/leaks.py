@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
-from resample_pipeline.data.dataset import Dataset, ranks
+from resample_pipeline.data.dataset import Dataset, Target, ranks
 from resample_pipeline.data.identifiers import words_of
 from resample_pipeline.data.reading.table import Table
+from resample_pipeline.data.reading.words import cell_keys
 from resample_pipeline.data.time_series.calendars import YEARS, code_of
 from resample_pipeline.errors import ResampleError
 
@@ -51,7 +52,7 @@ def _dates(table: Table, name: str) -> Floats | None:
     """Of a column of days, months or quarters, or of numbers that are named and spaced as times are."""
     if table.holds_dates(name):
         return table.times(name)
-    if DATE_NAME.search(words_of(name)) or (table.is_text(name) and YEAR.search(str(table.frame[name].iloc[0]))):
+    if DATE_NAME.search(words_of(name)) or (table.is_text(name) and YEAR.search(str(table.cells(name)[0]))):
         with suppress(ResampleError):
             times = table.times(name)
             if table.is_text(name) or _is_calendar(np.unique(times[~np.isnan(times)])):
@@ -85,10 +86,10 @@ def _series(table: Table, rows: Ints, times: Ints) -> Iterator[Ints]:
     if len(busiest) == 1 or 5 * (len(busiest) - 1) >= len(rows):
         return
     for name in table.columns:
-        cells = table.frame[name]
-        if len(set(map(str, cells.array[busiest[:LEAST_ROWS]].tolist()))) < len(busiest[:LEAST_ROWS]):
+        cells, probed = table.cells(name), busiest[:LEAST_ROWS]
+        if len(set(cell_keys(cells[probed]).tolist())) < len(probed):
             continue
-        labels = pd.factorize(cells.iloc[rows].astype(str), use_na_sentinel=False)[0]
+        labels = pd.factorize(cell_keys(cells[rows]), use_na_sentinel=False)[0]
         if 5 * labels.max() < len(rows) and pd.Index(labels * len(rows) + times).is_unique:
             yield labels
 
@@ -107,21 +108,22 @@ def target_twins(data: Dataset, names: list[str]) -> list[str]:
     """The features that order pairs of rows as the target does, or that tell its classes apart exactly."""
     if len(data) < LEAST_ROWS:
         return []
-    first, second = np.random.default_rng(0).integers(len(data), size=(2, PAIRS))
-    all_steps = np.sign(data.target[first] - data.target[second])
+    pairs = np.random.default_rng(0).integers(len(data), size=(2, PAIRS))
+    moves = np.array([_moves(data.columns[name], pairs) for name in names]).reshape(len(names), PAIRS)
+    steps = np.where(np.isnan(moves), np.nan, _moves(data.target, pairs))  # where a feature has values
+    differing, known = (np.abs(steps) > 0).sum(axis=1), (~np.isnan(steps)).sum(axis=1)
+    against, along = np.sort([(moves * steps == sign).sum(axis=1) for sign in (-1, 1)], axis=0)
+    is_twin = (against <= MOST_DISCORDANT * differing) & (along >= LEAST_CONCORDANT * differing)
+    if data.classes:
+        is_twin |= ((moves == 0) != (steps == 0)).sum(axis=1) <= MOST_DISCORDANT * known
+    return list(compress(names, is_twin & (differing >= LEAST_PAIRS)))
 
-    def is_twin(column: Floats | pd.Categorical) -> bool:
-        """Among the pairs that it has values for."""
-        values = column.codes if isinstance(column, pd.Categorical) else column
-        one, other = values[first], values[second]
-        moves = np.sign(one - other)
-        known = np.minimum(one, other) >= 0 if isinstance(column, pd.Categorical) else ~np.isnan(moves)
-        moves, steps = moves[known], all_steps[known]
-        if (differing := np.count_nonzero(steps)) < LEAST_PAIRS:
-            return False
-        if data.classes and np.mean((moves == 0) != (steps == 0)) <= MOST_DISCORDANT:
-            return True
-        against, along = sorted(np.count_nonzero(moves * steps == sign) for sign in (-1, 1))
-        return bool(against <= MOST_DISCORDANT * differing and along >= LEAST_CONCORDANT * differing)
 
-    return [name for name in names if is_twin(data.columns[name])]
+def _moves(column: Target | pd.Categorical, pairs: Ints) -> Floats:
+    """For each pair of rows 1, 0 or −1, as the first is above, at or below the second. NaN if either is missing."""
+    if isinstance(column, pd.Categorical):
+        codes = column.codes[pairs]
+        first, second = np.where(codes < 0, np.nan, codes)
+    else:
+        first, second = column[pairs]
+    return np.asarray(np.sign(first - second))

@@ -62,6 +62,7 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
         folds=ranks(table.levels(roles.folds).codes[rows]) if roles.folds else None,
         roles={role: name for role in ("group", "time", "strata") if (name := getattr(settings, role))},
         latest_lag=roles.latest_lag(),
+        complete=frozenset(filter(table.stores_finite, roles.design.columns)),
     )
     if not roles.target:
         return data
@@ -98,7 +99,7 @@ def _copies(table: Table, roles: Roles, rows: Rows) -> Ints | None:
     if labels is None and roles.target:
         names = [name for name in (*roles.design.columns, *roles.target.columns()) if name in table.columns]
         if len(names) > 1:
-            labels = find_stacked(names, lambda name: roles.read(table, name, roles.feature_kind(name)))
+            labels = find_stacked([roles.read(table, name, roles.feature_kind(name)) for name in names])
     labels = None if labels is None else in_order_seen(labels[rows])
     return labels if labels is not None and labels.max() + 1 < len(labels) else None
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,7 @@ def _missing(uses: Uses, names: list[list[str]]) -> dict[str, Mask]:
     """Where values are missing, for each of the jobs' columns that lacks any."""
     missing: dict[str, Mask] = {}
     for (table, roles), columns in zip(uses, names, strict=True):
-        for name in columns:
+        for name in filterfalse(table.stores_finite, columns):
             column = roles.read(table, name, kind := roles.role_kind(name))
             key = (name, kind, roles.lags.get(name), roles.settings.time, roles.settings.group, "lacks values")
             lacks_any = table.remember(key, partial(has_missing, column))

@@ -203,7 +203,7 @@ def _find(table: Table, name: str, key: str) -> str:
 def _alike_levels(table: Table, name: str) -> tuple[str, str] | None:
     """The first two that differ only in case, spacing, letter width or a last full stop."""
     seen: dict[str, str] = {}
-    for level in table.levels(name).categories[:COMPARED_LEVELS] if table.is_text(name) else ():
+    for level in table.levels(name).categories[:COMPARED_LEVELS].tolist() if table.is_text(name) else ():
         first = seen.setdefault(" ".join(normalize("NFKC", level).casefold().split()).rstrip("."), level)
         if first != level:
             return first, level

@@ -56,7 +56,7 @@ class Model:
     def whole(self) -> Training:
         """All the rows, encoded."""
         data = self.data
-        features = self.encoder(data.columns, len(data), data.groups)
+        features = self.encoder(data.columns, len(data), data.groups, data.complete)
         if not data.design.is_plain and not np.isfinite(features.x.sum()):
             row, column = np.argwhere(~np.isfinite(features.x))[0]
             raise ResampleError(

@@ -1,11 +1,11 @@
 """Turns one column's raw cells into numbers or levels."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,22 +21,28 @@ from resample_pipeline.data.reading.words import (
     LETTERED,
     MISSING_NUMBERS,
     MISSING_WORDS,
-    PROBED_ROWS,
     TEXT,
     Cells,
-    any_holds,
+    Words,
     as_floats,
-    as_text,
+    as_words,
     categories,
+    contains,
+    first,
+    is_given,
     label,
     labelled,
     marks_shown,
+    matches,
+    only,
     parse,
+    replaced,
     single_spaced,
 )
 from resample_pipeline.errors import ResampleError
 
 NUMBER_LIKE = "(?i)^[^a-df-z]*$|inf"  # any other letter makes a word of it
+MAYBE_FLAGGED = re.compile(f"{FLAGGED}|{LETTERED}", re.ASCII)
 MANY_WORDS = 20
 MANY_NUMBERS = 12  # fewer may well be classes, as 36 months and 60 months are
 INFINITE = "which is infinite. Correct it, or list the column in data.categorical."
@@ -61,7 +67,7 @@ class Column:
         self.is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
         self.is_stored = cells.dtype.kind in "iuf"
         self.doubtful: Mask | None = None  # words that are other numbers under the other mark
-        self._words: dict[tuple[str, ...], Cells] = {}
+        self._words: dict[tuple[str, ...], Words] = {}
         self._levels: dict[bytes, pd.Categorical] = {}  # by which words are missing
 
     def under(self, mark: str | None) -> "Column":
@@ -71,35 +77,36 @@ class Column:
         return Column(self.cells, mark, self.missing, self.marks, self.date_format)
 
     @cached_property
-    def _factors(self) -> tuple[Ints, pa.ChunkedArray]:
-        distinct: Any
+    def _factors(self) -> tuple[Ints, Words]:
+        """Each row's place among the distinct words, and those. The last is null, for a row that has none."""
         if self.is_categorical:  # its words keep their order
             used = self.cells.cat.remove_unused_categories().cat
-            codes, distinct = used.codes.to_numpy(), as_text(pd.Series(used.categories))
+            codes, distinct = used.codes.to_numpy(), as_words(pd.Series(used.categories))
         else:
-            codes, distinct = as_text(self.cells).factorize()
-        words = pa.chunked_array([pa.array(distinct), pa.nulls(1, pa.large_string())])  # code -1 is missing
-        return codes, pc.utf8_trim_whitespace(words)
+            encoded = as_words(self.cells).dictionary_encode()
+            codes, distinct = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary
+        return codes, pc.utf8_trim_whitespace(pa.concat_arrays([distinct, pa.nulls(1, distinct.type)]))
 
-    def words(self, missing: Sequence[str] = MISSING_NUMBERS) -> Cells:
+    def words(self, missing: Sequence[str] = MISSING_NUMBERS) -> Words:
+        """With nulls for those that mean a missing value."""
         if (key := tuple(missing)) not in self._words:
             words = self._factors[1]
             as_floats_show = [f"{word}.0" for word in self.missing]
             is_missing = pc.is_in(words, pa.array(["", *self.missing, *as_floats_show, *missing], words.type))
-            self._words[key] = pd.Series(pd.arrays.ArrowStringArray(pc.if_else(is_missing, None, words)))
+            self._words[key] = only(words, ~np.asarray(is_missing)) if is_missing.true_count else words
         return self._words[key]
 
     @cached_property
     def has_digits(self) -> bool:
-        return any_holds(self.words(), "[0-9]")
+        return bool(contains(self.words(), "[0-9]").any())
 
     def by_row(self, by_word: ArrayLike) -> Array:
-        return np.asarray(by_word)[self._factors[0]]
+        return np.asarray(by_word).take(self._factors[0])
 
     @cached_property
     def _whole(self) -> Floats | None:
         """Text that is nothing but digits needs no look at each distinct word, which is slow in a long file."""
-        if self.cells.dtype != TEXT or self.missing or not self.cells[:1].str.isdigit().all():
+        if self.cells.dtype != TEXT or self.missing or not str(self.cells.iloc[0]).isdigit():
             return None
         with suppress(pa.ArrowInvalid):
             if pc.all(pc.ascii_is_decimal(text := pa.array(self.cells))).as_py():
@@ -112,7 +119,12 @@ class Column:
         if not self.is_stored:
             return self.by_row(self.word_numbers) if self._whole is None else self._whole
         numbers = self.cells.to_numpy(np.float64)
-        return np.where(self.by_row(self.words().isna()), np.nan, numbers) if self.missing else numbers
+        return np.where(self.by_row(is_given(self.words())), numbers, np.nan) if self.missing else numbers
+
+    @cached_property
+    def is_finite(self) -> bool:
+        """Whether every row stores a finite number."""
+        return self.is_stored and bool(np.isfinite(self.numbers).all())
 
     @cached_property
     def word_numbers(self) -> Floats:
@@ -123,29 +135,32 @@ class Column:
         if cells.dtype != object or pd.api.types.infer_dtype(cells) == "string":
             return self._read(words)
         # Numbers stored among text stay as they are, whatever the text's decimal mark.
-        stored = words.isin([str(cell) for cell in cells if isinstance(cell, Real | Decimal) and not is_bool(cell)])
-        return np.where(stored, as_floats(words.where(stored)), self._read(words.mask(stored)))
+        stored = [str(cell) for cell in cells if isinstance(cell, Real | Decimal) and not is_bool(cell)]
+        is_stored = np.asarray(pc.is_in(words, pa.array(stored, words.type)))
+        return np.where(is_stored, as_floats(only(words, is_stored)), self._read(only(words, ~is_stored)))
 
-    def _read(self, words: Cells) -> Floats:
-        marks = {self.decimal} if self.decimal else marks_shown(words)
-        if marks == {"."} or not any_holds(words, "[.]"):
-            with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, need only a cast
-                return as_floats(words.str.replace(",", ".") if marks == {","} else words)
-        if not self.has_digits or not any_holds(words, NUMBER_LIKE):
+    def _read(self, words: Words) -> Floats:
+        if not contains(words, NUMBER_LIKE).any():
             return np.full(len(words), np.nan)
-        read = {mark: parse(words.fillna(""), mark) for mark in self.decimal or ".,"}
+        marks = {self.decimal} if self.decimal else marks_shown(first(words))
+        if marks == {"."} or not contains(words, "[.]").any():
+            with suppress(pa.ArrowInvalid):  # plain numbers, the usual case, need only a cast
+                return as_floats(pc.replace_substring(words, ",", ".") if marks == {","} else words)
+        if not self.has_digits:
+            return np.full(len(words), np.nan)
+        read = {mark: parse(words, mark) for mark in self.decimal or ".,"}
         unread = {mark: np.isnan(numbers).sum() for mark, numbers in read.items()}
         best = [mark for mark in read if unread[mark] == min(unread.values())]
         if len(best) == 1 or not (differ := ~np.isnan(read["."]) & (read["."] != read[","])).any():
             return read[best[0]]
-        marks = self.marks() or ({".", ","} if words.str.contains(",").any() else {"."})
+        marks = self.marks() or ({".", ","} if contains(words, ",").any() else {"."})
         self.doubtful = differ if len(marks) > 1 else None
         return read[min(marks)]
 
     @cached_property
     def strays(self) -> Mask:
         """The words that are neither numbers nor missing."""
-        return np.isnan(self.word_numbers) & self.words().notna().to_numpy(bool)
+        return np.isnan(self.word_numbers) & is_given(self.words())
 
     @cached_property
     def is_text(self) -> bool:
@@ -156,13 +171,13 @@ class Column:
             return False
         if not self.has_digits and self.strays.any():
             return True
-        is_number, strays = ~np.isnan(self.word_numbers), self.words()[self.strays]
-        if strays.empty:
-            return not is_number.any() and bool(self.words(MISSING_WORDS).notna().any())
-        amounts = is_number.any() or strays.str.contains(f"[{CURRENCIES}]").all()
-        if amounts and strays.str.fullmatch(r"\W*\d[\d.,]*\W*").all():
+        is_number, strays = ~np.isnan(self.word_numbers), pc.filter(self.words(), self.strays)
+        if not len(strays):
+            return not is_number.any() and bool(is_given(self.words(MISSING_WORDS)).any())
+        amounts = is_number.any() or contains(strays, f"[{CURRENCIES}]").all()
+        if amounts and matches(strays, r"\W*\d[\d.,]*\W*").all():
             return False  # such as 1.5 beside 2,5, or <5 beside 7
-        if strays.head(PROBED_ROWS).str.fullmatch(f"({FLAGGED}|{LETTERED})").any():
+        if any(map(MAYBE_FLAGGED.fullmatch, first(strays))):
             is_number |= self._flagged(is_number)
         is_word = self.strays & ~is_number
         number_rows, word_rows = self.by_row(is_number).sum(), self.by_row(is_word).sum()
@@ -171,18 +186,19 @@ class Column:
 
     def _flagged(self, is_number: Mask) -> Mask:
         """The words that are numbers with a flag. A few of them beside other words are levels: 0, 1-5 and >5."""
-        words = self.words().fillna("")
-        is_flagged = words.str.fullmatch(FLAGGED).to_numpy(bool)
-        is_lettered = words.str.fullmatch(LETTERED).to_numpy(bool) & is_number.any()
-        digits = words[is_number | is_flagged | is_lettered].str.replace(r"\D", "", regex=True)
-        if digits.nunique() > MANY_NUMBERS:
+        words = self.words()
+        is_flagged, is_lettered = matches(words, FLAGGED), matches(words, LETTERED) & is_number.any()
+        distinct = len(replaced(pc.filter(words, is_number | is_flagged | is_lettered), r"\D").unique())
+        if distinct > MANY_NUMBERS:
             return is_flagged | is_lettered
-        is_alone = not words[self.strays & ~is_flagged].str.contains(r"\w").any()
-        return is_flagged & (is_alone and (is_number.any() or digits.nunique() > len(self.cells) / 2))
+        is_alone = not contains(pc.filter(words, self.strays & ~is_flagged), r"\w").any()
+        return is_flagged & (is_alone and (is_number.any() or distinct > len(self.cells) / 2))
 
     def checked_numbers(self) -> Floats:
+        if self.is_finite:
+            return self.numbers
         if not self.is_stored and self._whole is None and self.strays.any():
-            is_flagged = self.words()[self.strays].head(1).str.fullmatch(FLAGGED).all()
+            is_flagged = matches(pc.filter(self.words(), self.strays)[:1], FLAGGED).all()
             strays = self.by_row(self.strays)
             hint = " If that row holds labels, set data.read.labels=1." if strays[0] else ""
             self.refuse(strays, (FLAG if is_flagged else STRAY) + hint)
@@ -203,22 +219,24 @@ class Column:
             levels = pd.Categorical.from_codes(codes, categories(map(label, np.asarray(distinct))))
             levels[is_missing := np.isnan(self.numbers)] = np.nan
             return levels.remove_unused_categories() if is_missing.any() else levels
-        if (key := self.words(missing).array.isna().tobytes()) not in self._levels:
-            words = self.level_words(missing)
-            labels, order = labelled(words, self.word_numbers[words.index])
-            self._levels[key] = self.coded(words, labels, categories(labels) if self.is_categorical else order)
+        if (key := is_given(self.words(missing)).tobytes()) not in self._levels:
+            places, words = self.level_words(missing)
+            labels, order = labelled(words, self.word_numbers[places])
+            self._levels[key] = self.coded(places, labels, labels if self.is_categorical else order)
         return self._levels[key]
 
-    def level_words(self, missing: Sequence[str]) -> Cells:
-        """The words that are levels, by their places among all. Those that differ only in white space become one."""
-        words = self.words(missing).dropna()
+    def level_words(self, missing: Sequence[str]) -> tuple[Ints, Words]:
+        """The places of the words that are levels, and those. Words that differ only in white space become one."""
+        places, words = np.flatnonzero(is_given(self.words(missing))), self.words(missing).drop_null()
         if (spaced := single_spaced(words)) is words:
-            return words
-        return words.mask(spaced.duplicated(keep=False), spaced)[spaced != ""]
+            return places, words
+        codes, is_visible = np.asarray(spaced.dictionary_encode().indices), contains(spaced, ".")
+        merged = pc.if_else(np.bincount(codes)[codes] > 1, spaced, words)
+        return places[is_visible], pc.filter(merged, is_visible)
 
-    def coded(self, words: Cells, labels: list[str], order: "pd.Index[Any]") -> pd.Categorical:
-        """The rows' levels, given a label for each of `level_words`."""
-        codes = np.full(len(self._factors[1]), -1)
-        places = {label: place for place, label in enumerate(order.tolist())}
-        codes[words.index] = [places.get(label, -1) for label in labels]
-        return pd.Categorical.from_codes(self.by_row(codes), order, validate=False)
+    def coded(self, places: Ints, labels: list[str], order: list[str]) -> pd.Categorical:
+        """The rows' levels, given a label for each of `level_words`. `order` has them all, and may repeat some."""
+        levels = {label: code for code, label in enumerate(dict.fromkeys(order))}
+        codes = np.full(len(self._factors[1]), -1, np.min_scalar_type(-len(levels) - 1))
+        codes[places] = [levels[label] for label in labels]
+        return pd.Categorical.from_codes(self.by_row(codes), categories(levels), validate=False)

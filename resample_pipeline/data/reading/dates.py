@@ -8,10 +8,21 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.reading.columns import Column
-from resample_pipeline.data.reading.words import PROBED_ROWS, Cells
+from resample_pipeline.data.reading.words import (
+    Cells,
+    Words,
+    as_cells,
+    contains,
+    first,
+    is_given,
+    matches,
+    only,
+    replaced,
+)
 from resample_pipeline.data.reading.zones import offsets, without_zones
 from resample_pipeline.errors import ResampleError
 
@@ -21,8 +32,32 @@ PLAIN = ["%Y %m %d", "%Y %m", "%m %Y", "%G w %V %u", *NAMED, *(form.replace("%b"
 SHORT_MONTHS = ["%b %y", "%y %b", "%B %y"]  # as a spreadsheet writes them: Jan-24
 ORDERS = {"day": ["%d %m %Y", "%d %m %y"], "month": ["%m %d %Y", "%m %d %y"], "year": ["%y %m %d"]}
 CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
-WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
-MONTH_DOT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d|(19|20)\d\d\.(0[1-9]|1[0-2])")
+# Replacements, in order, that bring a time of day to one of CLOCKS, and then lower-case text to one of the formats.
+TO_CLOCKS = {
+    "(?i)(\\d)[ \xa0\u202f]*([ap])\\.? ?m\\.?$": r"\1 \2m",  # 3 p.m.
+    r"(?i)( \d\d?)( [ap]m)$": r"\1:00\2",  # 3 pm
+    r"(,? at|,) +(\d\d?:)": r" \2",  # 1 May, at 3:00
+}
+TO_FORMATS = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*": "",
+    r"\bsept\b": "sep",
+    r"(\d)(st|nd|rd|th)\b": r"\1",
+    r"(\d)t(\d)": r"\1 \2",  # ISO's mark between date and time
+    r"^([1-4])q": r"q\1 ",  # 1Q24
+    r"^(\d{4}) ?m(\d)": r"\1 \2",  # 2024M01
+    "q1": " jan ",
+    "q2": " apr ",
+    "q3": " jul ",
+    "q4": " oct ",
+    r"(\d)([a-z])": r"\1 \2",
+    r"([a-z])(\d)": r"\1 \2",
+    "[-/.,'\\s\xa0\u202f]+": " ",
+    r"^ ?(.*?) ?$": r"\1",
+    r"^(w|wk|week) (\d\d?) (\d{4})$": r"\3 w \2",
+    r"^(\d{4}) (w|wk|week) (\d\d?)$": r"\1 w \3 1",  # its Monday
+    r"(:\d\d:\d\d) (\d+)$": r"\1.\2",  # the point in a second
+}
+MONTH_DOT_YEAR = r"(0?[1-9]|1[0-2])\.(19|20)\d\d|(19|20)\d\d\.(0[1-9]|1[0-2])"
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DAY_SHAPES = [
     r"(19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d",
@@ -41,17 +76,19 @@ def is_dated(cells: Cells) -> bool:
     return cells.dtype.kind in "Mm" or isinstance(cells.dtype, pd.PeriodDtype)
 
 
-def is_written_as_dates(column: Column) -> bool:
-    """Whether text names days, as a workbook would store them. Months and quarters stay levels."""
+def holds_dates(column: Column) -> bool:
+    """Stored ones, or text that names days. Months and quarters stay levels."""
+    if is_dated(column.cells):
+        return True
     if column.is_categorical or not column.is_text or not column.has_digits:
         return False
-    words = column.words().dropna().head(PROBED_ROWS).tolist()
+    words = first(column.words())
     return 2 * sum(bool(DAY.match(word)) for word in words) > len(words)
 
 
 def is_month_dot_year(column: Column) -> bool:
     """Whether text that passes for numbers names months, as 12.2023 and 2023.12 do."""
-    return not column.is_stored and all(MONTH_DOT_YEAR.fullmatch(word) for word in column.words().dropna())
+    return not column.is_stored and bool(matches(column.words().drop_null(), MONTH_DOT_YEAR).all())
 
 
 def universal(cells: Cells) -> Cells:
@@ -71,11 +108,11 @@ def days(cells: Cells) -> Floats:
 
 def read_dates(column: Column, orders: Sequence[str]) -> tuple[Cells, tuple[str, ...]]:
     """Each row's moment in universal time, and those of `orders` that fit every row. They must agree."""
-    all_words = column.words()
-    words = all_words.dropna()
+    words = column.words().drop_null()
+    places = np.where(is_word := is_given(column.words()), is_word.cumsum() - 1, -1)  # among `words`
 
     def refuse(wrong: Cells, why: str) -> None:
-        column.refuse(column.by_row(wrong.reindex(all_words.index, fill_value=False)), why)
+        column.refuse(column.by_row(np.append(wrong, False)[places]), why)
 
     if form := column.date_format:
         candidates = dict.fromkeys(orders, _as_stated(words, form))
@@ -92,9 +129,9 @@ def read_dates(column: Column, orders: Sequence[str]) -> tuple[Cells, tuple[str,
     for order in fitting:
         if candidates[order] is not best:
             refuse(candidates[order] != best, f"where day, month and year fit in more than one order. {SET_FORMAT}")
-    if _span(best) > LONGEST_SHORT_YEARS and not words.str.contains(r"\d{4}").any():
+    if _span(best) > LONGEST_SHORT_YEARS and not contains(words, r"\d{4}").any():
         raise ResampleError("has two-digit years that may lie in either century. Write them with four digits.")
-    moments = pd.Series(column.by_row(best.dt.tz_convert(None).reindex(all_words.index)))
+    moments = pd.Series(column.by_row(best.dt.tz_convert(None).reindex(places)))
     return moments, _orders_of(form) if form else fitting
 
 
@@ -113,41 +150,35 @@ def _span(dates: Cells) -> float:
     return float(np.ptp(days(dates.dropna()))) if dates.notna().any() else 0
 
 
-def _parse(words: Cells, form: str) -> Cells:
+def _parse(words: Words, form: str) -> Cells:
     # pandas reads "now" and "today" under any format.
-    dates = pd.to_datetime(words.mask(words.isin(["now", "today"])), format=form, errors="coerce", utc=True)
+    cells = as_cells(only(words, ~matches(words, "now|today")))
+    dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
     # pandas 2 takes a 53rd week that its year lacks for the next year's first.
-    return dates.mask(words.str.contains(" w 53 ") & (dates.dt.strftime("%V") == "01")) if "%V" in form else dates
+    return dates.mask(contains(words, " w 53 ") & (dates.dt.strftime("%V") == "01")) if "%V" in form else dates
 
 
-def _as_stated(words: Cells, form: str) -> Cells:
+def _as_stated(words: Words, form: str) -> Cells:
     """A time of day and a zone may follow, though the format has none."""
     try:
-        if words.str.fullmatch(r"\d+(\.0)?").all():  # a date stored as a number has lost its leading zero
-            words = words.str.removesuffix(".0").str.zfill(len(datetime(2000, 10, 10, 10).strftime(form)))
+        if matches(words, r"\d+(\.0)?").all():  # a date stored as a number has lost its leading zero
+            words = pc.utf8_lpad(replaced(words, r"\.0$"), len(datetime(2000, 10, 10, 10).strftime(form)), "0")
         dates = _parse(words, form)
     except (ValueError, re.error) as error:
         raise ResampleError(f'cannot be read with data.read.date_format "{form}": {error}') from None
     if dates.notna().all():
         return dates
-    local = _plain_clocks(without_zones(words))
+    local = _rewritten(without_zones(words), TO_CLOCKS)
     filled = _parse(local, form) if re.search("%[HIXc]", form) else _fill(dates, local, [form])
     return dates.fillna(filled - offsets(words))
 
 
-def _plain_clocks(words: Cells) -> Cells:
-    """The time of day as CLOCKS has it: ", at 3 p.m." as " 3:00 pm"."""
-    words = words.str.replace("(?i)(\\d)[ \xa0\u202f]*([ap])\\.? ?m\\.?$", r"\1 \2m", regex=True)
-    words = words.str.replace(r"(?i)( \d\d?)( [ap]m)$", r"\1:00\2", regex=True)
-    return words.str.replace(r"(,? at|,) +(\d\d?:)", r" \2", regex=True)
-
-
-def _by_order(words: Cells, orders: Sequence[str]) -> dict[str, Cells]:
+def _by_order(words: Words, orders: Sequence[str]) -> dict[str, Cells]:
     """The dates under each order of day, month and year, with NaT for words that do not fit it."""
-    iso = _parse(words.where(words.str.match(r"\d{4}-?\d\d")), "ISO8601")
+    iso = _parse(only(words, contains(words, r"^\d{4}-?\d\d")), "ISO8601")
     if iso.notna().all():
         return dict.fromkeys(orders, iso)
-    local, ahead = _unpunctuated(_plain_clocks(without_zones(words))), offsets(words)
+    local, ahead = _rewritten(pc.utf8_lower(without_zones(words)), TO_CLOCKS | TO_FORMATS), offsets(words)
     forms = [*PLAIN, *(SHORT_MONTHS if _are_short_months(local) else [])]
     dates = {order: _fill(iso + ahead, local, [*forms, *ORDERS[order]]) - ahead for order in orders}
     # Most dates with two-digit years also fit year first, but then spread over decades.
@@ -157,32 +188,25 @@ def _by_order(words: Cells, orders: Sequence[str]) -> dict[str, Cells]:
     return dates
 
 
-def _are_short_months(words: Cells) -> bool:
+def _are_short_months(words: Words) -> bool:
     """Whether "jan 24" and the like are months. As days with no year they must be invalid, or lie further apart."""
-    if not (form := _format_of(words.iloc[0], SHORT_MONTHS)):
+    if not (form := _format_of(words[0].as_py(), SHORT_MONTHS)):
         return False
-    as_days = _parse(words + " 2000", form.replace("%y", "%d") + " %Y")
+    as_days = _parse(replaced(words, "^(.*)$", r"\1 2000"), form.replace("%y", "%d") + " %Y")
     return bool(as_days.isna().any()) or _span(_parse(words, form)) / DAYS_A_MONTH <= CLEARLY_LESS * _span(as_days)
 
 
-def _unpunctuated(words: Cells) -> Cells:
-    words = words.str.lower().str.replace(WEEKDAY, "", regex=True).str.replace(r"\bsept\b", "sep", regex=True)
-    words = words.str.replace(r"(\d)(st|nd|rd|th)\b", r"\1", regex=True).str.replace(r"(\d)t(\d)", r"\1 \2", regex=True)
-    words = words.str.replace(r"^([1-4])q", r"q\1 ", regex=True).str.replace(r"^(\d{4}) ?m(\d)", r"\1 \2", regex=True)
-    for quarter, start in enumerate(["jan", "apr", "jul", "oct"], 1):
-        words = words.str.replace(f"q{quarter}", f" {start} ")
-    words = words.str.replace(r"(\d)([a-z])", r"\1 \2", regex=True).str.replace(r"([a-z])(\d)", r"\1 \2", regex=True)
-    words = words.str.replace("[-/.,'\\s\xa0\u202f]+", " ", regex=True).str.strip()
-    words = words.str.replace(r"^(w|wk|week) (\d\d?) (\d{4})$", r"\3 w \2", regex=True)
-    words = words.str.replace(r"^(\d{4}) (w|wk|week) (\d\d?)$", r"\1 w \3 1", regex=True)  # its Monday
-    return words.str.replace(r"(:\d\d:\d\d) (\d+)$", r"\1.\2", regex=True)
+def _rewritten(words: Words, rules: dict[str, str]) -> Words:
+    for pattern, replacement in rules.items():
+        words = replaced(words, pattern, replacement)
+    return words
 
 
-def _fill(dates: Cells, words: Cells, forms: list[str]) -> Cells:
+def _fill(dates: Cells, words: Words, forms: list[str]) -> Cells:
     """Reads all that fits the format of the first unread word, again and again."""
-    while (unread := dates.isna()).any():
-        form = _format_of(words[unread].iloc[0], forms)
-        if form is None or (more := _parse(words.where(unread), form)).isna().all():
+    while (unread := dates.isna().to_numpy()).any():
+        form = _format_of(words[unread.argmax()].as_py(), forms)
+        if form is None or (more := _parse(only(words, unread), form)).isna().all():
             break
         dates = dates.dt.as_unit("us").fillna(more.dt.as_unit("us"))
     return dates

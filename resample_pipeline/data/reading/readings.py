@@ -4,13 +4,14 @@ A reading starts undecided. `read` gives a column's values, and `fit` gives the 
 decided. That one reads a later column in the same way, or refuses it.
 """
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.reading.columns import Column
 from resample_pipeline.data.reading.words import (
     CURRENCIES,
@@ -20,12 +21,16 @@ from resample_pipeline.data.reading.words import (
     MISSING_WORDS,
     TEXT,
     TRUTHS,
-    Cells,
-    categories,
+    Words,
+    as_words,
     composed,
+    contains,
     exact,
+    is_given,
     label,
+    matches,
     parse,
+    replaced,
     single_spaced,
 )
 from resample_pipeline.errors import listed
@@ -35,6 +40,8 @@ NO_NUMBER = (
     "so it holds text or dates where the run's data have numbers. Correct it, or list the mark for a missing value "
     "in data.read.gaps."
 )
+ONLY_NUMBERS = "and only numbers, where the run's data have the levels {}. Write those."
+SEVERAL_LEVELS = "which could be any of the run's levels {}. Write it as one of those, in text."
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Numbers:
     units: frozenset[str] = frozenset()  # percent and currency signs, with "" for a bare number
 
     def fit(self, column: Column) -> Self:
-        units = set() if column.is_stored else set(_units(column.words().dropna()).unique())
+        units = set() if column.is_stored else set(_units(column.words().drop_null()).unique().to_pylist())
         return replace(self, mark=_mark(column), units=frozenset(units or {""}))
 
     def read(self, column: Column) -> Floats:
@@ -52,36 +59,35 @@ class Numbers:
         column = column.under(self.mark)
         if column.is_stored and "" in self.units:
             return column.checked_numbers()
-        words = column.words().fillna("")
-        self._check_units(column, words)
+        self._check_units(column)
         if mark := column.decimal:
-            fits_other = column.strays & ~np.isnan(parse(words, OTHER_MARK[mark]))
+            fits_other = column.strays & ~np.isnan(parse(column.words(), OTHER_MARK[mark]))
             why = f'but is read with the decimal mark "{mark}". Set data.read.decimal to "{OTHER_MARK[mark]}".'
             column.refuse(column.by_row(fits_other), why)
         # A category called None is a level, such as the label of a count's 0.
-        is_word = column.words(MISSING_WORDS if column.is_categorical else MISSING_NUMBERS).notna().to_numpy(bool)
+        is_word = is_given(column.words(MISSING_WORDS if column.is_categorical else MISSING_NUMBERS))
         column.refuse(column.by_row(is_word & np.isnan(column.word_numbers)), NO_NUMBER)
         return column.checked_numbers()
 
-    def _check_units(self, column: Column, words: Cells) -> None:
+    def _check_units(self, column: Column) -> None:
         """A currency sign may come or go, but not change. A percent sign may do neither."""
         allowed = self.units if "%" in self.units else self.units | {""}
         allowed |= set(CURRENCIES if self.units == {""} else "")
-        is_other = words.str.contains(r"\d") & ~_units(words).isin(allowed)
+        is_other = contains(column.words(), r"\d") & ~matches(_units(column.words()), "|".join(map(re.escape, allowed)))
         shown = f"numbers with {listed(sorted(self.units - {''}))}" if any(self.units) else "bare numbers"
         column.refuse(column.by_row(is_other), f"where the run's data have {shown}. Write it as they do.")
 
 
-def _units(words: Cells) -> Cells:
-    return words.str.replace(f"[^%{CURRENCIES}]+", "", regex=True)
+def _units(words: Words) -> Words:
+    return replaced(words, f"[^%{CURRENCIES}]+")
 
 
 def _mark(column: Column) -> str | None:
     """The decimal mark that a column was read with, or else the one that its table speaks for."""
     marks = column.marks()
     if not column.is_stored:
-        words = column.words().fillna("")
-        has_mark = (words.str.contains("[.,]") & ~np.isnan(column.word_numbers)).to_numpy(bool)
+        words = column.words()
+        has_mark = contains(words, "[.,]") & ~np.isnan(column.word_numbers)
         if has_mark.any():
             fits = {mark: (parse(words, mark) == column.word_numbers)[has_mark].sum() for mark in OTHER_MARK}
             marks = {mark for mark in fits if fits[mark] == max(fits.values())}
@@ -98,7 +104,7 @@ class Levels:
     def of(cls, column: Column, *, keep_na: bool) -> Self:
         """With `keep_na`, words such as NA are levels of a text column. Those among a categorical's always are."""
         if column.is_categorical:
-            named = set(column.words(ERROR_CELLS).dropna())
+            named = set(column.words(ERROR_CELLS).to_pylist())
             return cls(tuple(word for word in MISSING_WORDS if word not in named))
         return cls(tuple(MISSING_NUMBERS if not column.is_text else ERROR_CELLS if keep_na else MISSING_WORDS))
 
@@ -110,23 +116,26 @@ class Levels:
         if not self.levels:
             return column.levels(self.missing)
         column = column.under(self.mark)
-        words = column.level_words(self.missing)
-        labels = self._labels(column, words)
-        return column.coded(words, labels, categories([*self.levels, *sorted(labels)]))
+        places, words = column.level_words(self.missing)
+        labels = self._labels(column, places, single_spaced(words))
+        return column.coded(places, labels, [*self.levels, *sorted(labels)])
 
-    def _labels(self, column: Column, words: Cells) -> list[str]:
+    def _labels(self, column: Column, places: Ints, words: Words) -> list[str]:
         """A word is the level that is spelled so, or else the only one that means the same: 007 for 7."""
-        levels, words = single_spaced(pd.Series(self.levels, dtype=TEXT)), single_spaced(words)
-        known, numbers = parse(levels, "."), column.word_numbers[words.index]
-        if np.isnan(known).all() and not np.isnan(numbers).any() and not words.isin(levels).any():
-            why = f"and only numbers, where the run's data have the levels {listed(self.levels)}. Write those."
-            column.refuse(column.by_row(column.words().index.isin(words.index)), why)
+
+        def refuse(wrong: Ints | int, why: str) -> None:
+            column.refuse(column.by_row(np.isin(np.arange(len(column.words())), wrong)), why)
+
+        levels = single_spaced(as_words(pd.Series(self.levels, dtype=TEXT)))
+        spellings = dict(zip(levels.to_pylist(), self.levels, strict=True))
+        known, numbers = parse(levels, "."), column.word_numbers[places]
+        if np.isnan(known).all() and not np.isnan(numbers).any() and spellings.keys().isdisjoint(words.to_pylist()):
+            refuse(places, ONLY_NUMBERS.format(listed(self.levels)))
         if np.isnan(known).any() and column.cells.dtype == TEXT:  # among text, 1.10 and 1.1 are two codes
             numbers = np.full(len(words), np.nan)
         synonyms: dict[str | float, list[str]] = {}
-        for level, number in zip(levels.tolist(), known.tolist(), strict=True):
+        for level, number in zip(levels.to_pylist(), known.tolist(), strict=True):
             synonyms.setdefault(_meaning(level, number), []).append(level)
-        spellings = dict(zip(levels.tolist(), self.levels, strict=True))
 
         def level_of(place: int, word: str, number: float) -> str:
             meaning = _meaning(word, number)
@@ -135,11 +144,10 @@ class Levels:
             # A stored number has lost its spelling.
             alike = spelled[:1] if spelled and not column.is_stored else synonyms.get(meaning, [plain])
             if len(alike) > 1:
-                why = f"which could be any of the run's levels {listed(alike)}. Write it as one of those, in text."
-                column.refuse(column.by_row(column.words().index == place), why)
+                refuse(place, SEVERAL_LEVELS.format(listed(alike)))
             return spellings.get(alike[0], alike[0])
 
-        return list(map(level_of, words.index, composed(words), numbers.tolist()))
+        return list(map(level_of, places.tolist(), composed(words), numbers.tolist()))
 
 
 def _meaning(word: str, number: float) -> str | float:

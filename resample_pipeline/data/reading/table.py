@@ -13,10 +13,11 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.extensions import ExtensionArray
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Array, Floats
 from resample_pipeline.data.reading.columns import Column
-from resample_pipeline.data.reading.dates import is_dated, is_month_dot_year, is_written_as_dates
+from resample_pipeline.data.reading.dates import holds_dates, is_dated, is_month_dot_year
 from resample_pipeline.data.reading.files import ReadOptions, read_file
 from resample_pipeline.data.reading.readings import Levels, Numbers
 from resample_pipeline.data.reading.times import Dates, Durations, Times
@@ -56,7 +57,6 @@ class Table:
         self.notes: list[str] = [note.replace("{}", name) for note in notes] if path else []
         far_codes = self.frame.attrs.pop("far_codes", {})
         self.far_codes: dict[str, list[str]] = {clean(column): codes for column, codes in far_codes.items()}
-        self._columns: dict[str, Column] = {}
         self._typed: dict[tuple[Hashable, ...], Any] = {}
 
     @classmethod
@@ -127,8 +127,16 @@ class Table:
         return not self.holds_dates(name) and self.training._column(name).is_text
 
     def holds_dates(self, name: str) -> bool:
-        column = self.training._column(name)
-        return self.remember((name, "is dated"), lambda: is_dated(column.cells) or is_written_as_dates(column))
+        return self.remember((name, "holds dates"), lambda: holds_dates(self.training._column(name)))
+
+    def cells(self, name: str) -> Array | ExtensionArray:
+        """Untyped."""
+        cells = self._series(name)
+        return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
+
+    def stores_finite(self, name: str) -> bool:
+        """Whether every row stores a finite number, so that no reading lacks a value."""
+        return name in self.columns and self._column(name).is_finite
 
     def spelled(self, name: str) -> Cells:
         return self.frame[name].astype(str)
@@ -190,13 +198,14 @@ class Table:
         except ResampleError as error:
             raise ResampleError(f'{key}: column "{name}" of {self.name} {error}') from None
 
+    def _series(self, name: str) -> Cells:
+        return self.remember((name, "series"), lambda: self.frame[name])
+
     def _column(self, name: str) -> Column:
-        if name not in self._columns:
-            self._columns[name] = self._new_column(name)
-        return self._columns[name]
+        return self.remember((name, "column"), lambda: self._new_column(name))
 
     def _new_column(self, name: str, missing: Sequence[str] = ()) -> Column:
-        cells, options = self.frame[name], self.options
+        cells, options = self._series(name), self.options
         if cells.dtype == object and pd.api.types.infer_dtype(cells) in DATE_OBJECTS:
             with suppress(ValueError):  # dates in several zones are read as their text is
                 cells = pd.to_datetime(cells)

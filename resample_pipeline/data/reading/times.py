@@ -11,7 +11,7 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.reading.columns import Column
 from resample_pipeline.data.reading.dates import ORDERS, days, is_dated, read_dates, universal
 from resample_pipeline.data.reading.readings import Numbers
-from resample_pipeline.data.reading.words import LONG, MISSING_NUMBERS, Cells, exact
+from resample_pipeline.data.reading.words import LONG, MISSING_NUMBERS, Cells, exact, is_given
 from resample_pipeline.data.reading.zones import check_comparable, hours_ahead, zones_in
 
 NANOSECONDS_A_DAY = 86_400 * 10**9
@@ -27,7 +27,7 @@ class Durations:
     def read(self, column: Column) -> Floats:
         if column.cells.dtype.kind == "m":
             return days(column.cells)
-        column.refuse(column.by_row(column.words().notna()), "where the run's data have durations. Store it as one.")
+        column.refuse(column.by_row(is_given(column.words())), "where the run's data have durations. Store it as one.")
         return np.full(len(column.cells), np.nan)
 
 
@@ -43,7 +43,7 @@ class Dates:
         if is_dated(column.cells):
             home = _stored_zone(column.cells)
             return replace(self, zones=frozenset({"UTC" if home else ""}), home=home)
-        zones = frozenset(zones_in(column.words().dropna()).unique())
+        zones = frozenset(zones_in(column.words().drop_null()).unique().to_pylist())
         hours = {hours_ahead(zone) or 0 for zone in zones}
         home = timezone(timedelta(hours=hours.pop())) if len(hours) == 1 and "" not in zones else None
         return replace(self, orders=read_dates(column, self.orders)[1], zones=zones, home=home)
@@ -59,12 +59,12 @@ class Dates:
         if is_stored:
             zones = np.full(len(moments), "UTC" if _stored_zone(column.cells) else "")
         else:
-            zones = column.by_row(zones_in(column.words().fillna("")))
-        is_given = moments.notna().to_numpy()
-        is_bare = is_given & (zones == "")
+            zones = column.by_row(zones_in(column.words()))
+        is_known = moments.notna().to_numpy()
+        is_bare = is_known & (zones == "")
         if self.zones == {""}:
-            column.refuse(is_given & ~is_bare, "and the run's times have no zone. Write it as they are, without one.")
-        check_comparable({*self.zones, *zones[is_given]} - {""})
+            column.refuse(is_known & ~is_bare, "and the run's times have no zone. Write it as they are, without one.")
+        check_comparable({*self.zones, *zones[is_known]} - {""})
         if "" in self.zones or not is_bare.any():
             return moments
         placed = moments.dt.tz_localize(self.home, ambiguous="NaT", nonexistent="NaT")

@@ -11,12 +11,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Array, Floats, Mask
 
 Cells: TypeAlias = "pd.Series[Any]"
+# A column's distinct texts, with nulls. They are often few, and a call to pandas would cost far more than its work.
+Words: TypeAlias = pa.Array
 
 TEXT = pd.StringDtype("pyarrow")
+FALSE = pa.scalar(False)
 ERROR_CELLS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]  # as a spreadsheet exports them
 MISSING_WORDS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", *ERROR_CELLS]
 MISSING_NUMBERS = [*MISSING_WORDS, "None", "none", "na", "n.a.", "NAN", "Null", "."]
@@ -48,49 +52,87 @@ def as_text(cells: Cells) -> Cells:
     return (cells.astype(object) if is_nested else cells).astype(TEXT)
 
 
-def as_floats(text: Cells) -> Floats:
-    return np.asarray(pa.array(text).cast(pa.float64()))
+def as_words(cells: Cells) -> Words:
+    words = pa.array((cells if isinstance(cells.dtype, pd.StringDtype) else as_text(cells)).array, pa.large_string())
+    return words.combine_chunks() if isinstance(words, pa.ChunkedArray) else words
 
 
-def parse(words: Cells, mark: str) -> Floats:
+def as_cells(words: Words) -> Cells:
+    return pd.Series(pd.arrays.ArrowStringArray(words))
+
+
+def cell_keys(cells: Array | ExtensionArray) -> Array:
+    """Numbers that are equal where the cells are."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        return cells
+    may_hold_lists = cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.StringDtype | pd.CategoricalDtype)
+    hashable: Any = as_text(pd.Series(cells)) if may_hold_lists else cells
+    return np.asarray(pd.factorize(hashable)[0])
+
+
+def as_floats(words: Words) -> Floats:
+    return np.asarray(words.cast(pa.float64()))
+
+
+def is_given(words: Words) -> Mask:
+    return np.asarray(words.is_valid())
+
+
+def only(words: Words, kept: Mask) -> Words:
+    """With nulls in place of the others."""
+    return words.take(pa.array(np.arange(len(words)), mask=~kept))
+
+
+def first(words: Words) -> list[str]:
+    """Enough of them to judge a column by."""
+    return list(words.drop_null()[:PROBED_ROWS].to_pylist())
+
+
+def contains(words: Words, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(words, pattern).fill_null(FALSE))
+
+
+def matches(words: Words, pattern: str) -> Mask:
+    return contains(words, f"^(?:{pattern})$")
+
+
+def replaced(words: Words, pattern: str, replacement: str = "") -> Words:
+    return pc.replace_substring_regex(words, pattern, replacement)
+
+
+def parse(words: Words, mark: str) -> Floats:
     """Numbers as spreadsheets show them with this decimal mark, and NaN for all else."""
-    words = words.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    if words.str.endswith("%").sum() > (words != "").sum() / 2:
-        return parse(words.where(words.str.endswith("%")).str.rstrip("%" + SPACERS).fillna(""), mark) / 100
-    if len(signs := [sign for sign in CURRENCIES if words.str.contains(sign, regex=False).any()]) == 1:
-        words = words.str.replace(f"[{SPACERS}]*[{signs[0]}][{SPACERS}]*", "", regex=True)
+    words = replaced(pc.replace_substring(words, "−", "-"), r"^\((.*)\)$", r"-\1")
+    if (is_percent := contains(words, "%$")).sum() > contains(words, ".").sum() / 2:
+        return parse(pc.utf8_rtrim(only(words, is_percent), "%" + SPACERS), mark) / 100
+    if len(signs := [sign for sign in CURRENCIES if contains(words, f"[{sign}]").any()]) == 1:
+        words = replaced(words, f"[{SPACERS}]*[{signs[0]}][{SPACERS}]*")
     between = f"[{'.,'.replace(mark, '')}{SPACERS}]"
     whole = f"([0-9]+|[1-9][0-9]{{0,2}}({between}[0-9]{{2,3}})*{between}[0-9]{{3}})"
-    number = rf"[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
-    digits = words.where(words.str.fullmatch(number, case=False)).str.replace(between, "", regex=True)
-    return as_floats(digits.str.replace(mark, "."))
+    number = rf"(?i)[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)"
+    digits = replaced(only(words, matches(words, number)), between)
+    return as_floats(pc.replace_substring(digits, mark, "."))
 
 
-def any_holds(words: Cells, pattern: str) -> bool:
-    """Far quicker on a few words than pandas, which parses the pattern in Python each time."""
-    return bool(pc.any(pc.match_substring_regex(pa.array(words.array), pattern)).as_py())
-
-
-def single_spaced(words: Cells) -> Cells:
+def single_spaced(words: Words) -> Words:
     """Each run of white space, of any kind, as one plain space."""
-    if not any_holds(words, ODD_SPACE):
+    if not (is_odd := contains(words, ODD_SPACE)).any():
         return words
-    is_odd = words.str.contains(ODD_SPACE)
-    spaced = words.str.replace(INVISIBLE, "", regex=True).str.replace(f"( |{ODD_SPACE})+", " ", regex=True)
-    return words.mask(is_odd, spaced.str.strip())
+    spaced = replaced(replaced(words, INVISIBLE), f"( |{ODD_SPACE})+", " ")
+    return pc.if_else(is_odd, pc.utf8_trim_whitespace(spaced), words)
 
 
-def composed(words: Cells) -> list[str]:
-    return [normalize("NFC", word) for word in words.to_numpy(object)]
+def composed(words: Words) -> list[str]:
+    return [normalize("NFC", word) for word in np.asarray(words)]
 
 
-def labelled(words: Cells, numbers: Floats) -> tuple[list[str], "pd.Index[Any]"]:
+def labelled(words: Words, numbers: Floats) -> tuple[list[str], list[str]]:
     """Each word's level, and the levels in order: that of their numbers, where all have one."""
     if np.isnan(numbers).any():
         labels = composed(words)
         if all(label.lower() in TRUTHS for label in labels):
             labels = [label.capitalize() for label in labels]
-        return labels, categories(sorted(labels))
+        return labels, sorted(labels)
     # Codes such as 007, or 1.10 beside 1.1, say more than their numbers do.
     spellings = Counter(floats := numbers.tolist())
 
@@ -99,8 +141,8 @@ def labelled(words: Cells, numbers: Floats) -> tuple[list[str], "pd.Index[Any]"]
             return word
         return word if abs(number) >= LONG and not WHOLE.fullmatch(word) else label(exact(word, number))
 
-    labels = list(map(level, words.tolist(), floats))
-    return labels, categories(word for _, word in sorted(zip(map(exact, labels, floats), labels, strict=True)))
+    labels = list(map(level, np.asarray(words), floats))
+    return labels, [word for _, word in sorted(zip(map(exact, labels, floats), labels, strict=True))]
 
 
 def exact(word: str, number: float) -> int | float:
@@ -109,7 +151,7 @@ def exact(word: str, number: float) -> int | float:
 
 
 def categories(labels: Iterable[str]) -> "pd.Index[Any]":
-    return pd.Index(list(dict.fromkeys(labels)), dtype=str)
+    return pd.Index(list(dict.fromkeys(labels)), dtype=object)
 
 
 def label(number: float) -> str:

@@ -2,9 +2,10 @@
 
 import re
 
-import pandas as pd
+import numpy as np
 
-from resample_pipeline.data.reading.words import Cells
+from resample_pipeline.arrays import Array
+from resample_pipeline.data.reading.words import Words, contains, only, replaced
 from resample_pipeline.errors import ResampleError
 
 # Hours ahead of universal time. No library has these: the zone database knows places, and not abbreviations.
@@ -22,13 +23,13 @@ CLOCK = "(?:\\d:\\d\\d(?::\\d\\d(?:\\.\\d+)?)?(?:[ \xa0\u202f]*[AaPp]\\.? ?[Mm]\
 ZONED = rf"^(.{{6,}}?{CLOCK}) *(Z|[A-Z]{{3,4}}|[ECMP]T|(?:GMT|UTC)? ?[-+]\d\d?:?(?:\d\d)?)(?: \(.*\))?$"
 
 
-def zones_in(words: Cells) -> Cells:
+def zones_in(words: Words) -> Words:
     """Each word's zone, which is "" if it has none."""
-    return words.str.replace(ZONED, r"\2", regex=True).where(words.str.match(ZONED), "")
+    return replaced(only(words, contains(words, ZONED)), ZONED, r"\2").fill_null("")
 
 
-def without_zones(words: Cells) -> Cells:
-    return words.str.replace(ZONED, r"\1", regex=True)
+def without_zones(words: Words) -> Words:
+    return replaced(words, ZONED, r"\1")
 
 
 def hours_ahead(zone: str) -> float | None:
@@ -43,9 +44,9 @@ def check_comparable(zones: set[str]) -> None:
         raise ResampleError(f'mixes the zone "{min(unknown)}" with others. Write it as an offset, such as +05:30.')
 
 
-def offsets(words: Cells) -> Cells:
+def offsets(words: Words) -> Array:
     """How far each word's time is ahead of universal time."""
-    zones = zones_in(words)
-    check_comparable(distinct := set(zones.unique()))
-    hours = zones.map({zone: hours_ahead(zone) or 0 for zone in distinct})
-    return pd.to_timedelta(hours.astype(float), unit="h").dt.as_unit("s")
+    zones = zones_in(words).dictionary_encode()
+    check_comparable(set(distinct := zones.dictionary.to_pylist()))
+    seconds = np.array([round(3600 * (hours_ahead(zone) or 0)) for zone in distinct], "m8[s]")
+    return np.asarray(seconds[np.asarray(zones.indices)])
