@@ -43,7 +43,7 @@ class CV(BaseCrossValidator):  # type: ignore[misc]
             raise ResampleError(explain(error, ("resampling",))) from None
         if not isinstance(scheme, SplitScheme):
             raise ResampleError(f"resampling: {name} holds no rows out. Use a split scheme, such as out_of_bag.")
-        self.scheme = scheme
+        self.scheme = scheme.model_copy(update=dict(scheme))  # as if every key were set, so that `get_n_splits` holds
 
     def split(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Iterator[tuple[Ints, Ints]]:  # noqa: N803
         for splits in self._chunks(X, y, groups):

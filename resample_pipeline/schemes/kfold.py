@@ -19,7 +19,7 @@ MOST_BALANCED_GROUPS = 500  # more are first joined at random into this many bun
 
 class KFold(SplitScheme):
     name: str = "kfold"
-    k: Annotated[int, Field(ge=2)] = 10
+    k: Annotated[int, Field(ge=2)] = 10  # unless it is set, no more than there are units
     repeats: Repeats = 1
     stratify: bool | None = None
     gap: Annotated[int, Field(ge=0)] = 0
@@ -27,6 +27,8 @@ class KFold(SplitScheme):
     def resolved(self, data: Dataset) -> Self:
         super().resolved(data)
         dependence = self.dependence(data)
+        if self.k > dependence.count and "k" not in self.model_fields_set:
+            return self.model_copy(update={"k": dependence.count}).resolved(data)
         if self.k > dependence.count:
             raise ResampleError(
                 f"resampling.k: {self.k} folds need {self.k} {dependence.unit}s, and the data have {dependence}. "

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import splits, table
+from support import run, splits, table
+
+import resample_pipeline as rp
 
 
 def kfold(**keys):
@@ -16,6 +18,18 @@ def test_each_repeat_is_a_new_partition_into_even_folds():
     assert all(sorted([*training.index, *held.index]) == list(range(53)) for training, held in made)
     assert {len(held) for _, held in made} == {10, 11}
     assert len({frozenset(held.index) for _, held in made}) == 15
+
+
+@pytest.mark.parametrize(("rows", "roles"), [(7, {}), (48, {"group": "site"})])
+def test_by_default_under_ten_units_are_each_a_fold(rows, roles):
+    result, each_alone = (run(table(rows), resampling=name, **roles) for name in ("kfold", "loocv"))
+    assert result.config["resampling"]["k"] == min(rows, 8)
+    assert result.curve[0].value == pytest.approx(each_alone.curve[0].value)
+
+
+def test_scikit_learn_gets_the_folds_that_it_was_promised_or_a_refusal():
+    with pytest.raises(rp.ResampleError, match="10 folds need 10 rows"):
+        next(rp.CV().split(table(7)))
 
 
 def test_a_seed_settles_the_folds():

@@ -198,3 +198,9 @@ def test_a_sum_of_terms_is_tested_as_the_same_term_of_a_recoded_model():
     assert effect == p_values(frame.assign(z=frame.z - frame.z.mean()), "arm", None, few, formula="y ~ arm * z")["arm"]
     gap = p_values(frame, "kind", {"gap": 'coef("kind[T.c]") - coef("kind[T.b]")'}, few, formula="y ~ kind")["gap"]
     assert gap == p_values(frame, "kind", None, few, formula="y ~ kind", reference={"kind": "b"})["kind[T.c]"]
+
+
+def test_shuffled_residuals_are_not_held_to_the_columns_few_arrangements():
+    result = permuted(SMALL[:6], "arm", formula="y ~ arm + x")
+    assert by_term(result)["arm[T.B]"].draws == 720
+    assert not warned(result, "arrangements")

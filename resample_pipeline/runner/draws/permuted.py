@@ -78,7 +78,8 @@ class Permuted:
                 filled[k] = replace(row, p_value=null.p_value(), draws=len(null.usable), observed=observed)
             else:
                 notes.add(UNTESTED, row.term, k in nulls or row.kind == "statistic")
-        if (count := self.shuffling.shuffles.count) * (1 - self.plan.level) < 2 - 1e-9:
+        count = min((len(null.values) for null in nulls.values() if null.is_exact), default=np.inf)
+        if count * (1 - self.plan.level) < 2 - 1e-9:
             notes.say(TOO_FEW.format(count, 2 / count))
         return filled
 

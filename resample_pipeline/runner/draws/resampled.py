@@ -36,7 +36,7 @@ LONE_UNIT = (
     "One {unit} alone determines {{names}}, so nothing measures its noise, and it gets no standard error, interval or "
     "p-value."
 )
-LONE_ROW = LONE_UNIT.format(unit="row") + " Merge rare levels, or trust the model's own variance: se_model."
+RARE_LEVEL = " Merge rare levels, or trust the model's own variance: se_model."
 SHRUNKEN = (
     "No interval or p-value for {names}: the penalty pulls coefficients toward 0, and the draws do not show how far. "
     "For intervals that hold the true coefficients, use model=linear."
@@ -89,7 +89,7 @@ class Resampled:
         estimands, dependence = self.estimands, self.dependence
         quantities, drawn, filled = estimands.quantities[candidate], self.drawn[candidate], list(rows)
         known, drifts = self._closed_forms(candidate, estimates), estimands.drifts(candidate)
-        lone_unit = LONE_ROW if dependence.is_independent else LONE_UNIT.format(unit=dependence.unit)
+        lone_unit = LONE_UNIT.format(unit=dependence.unit)
         # A note lists only its first few names, so statistics and effects go before coefficients.
         for k in sorted(range(len(rows)), key=lambda k: KINDS.index(rows[k].kind)):
             row, values, is_lone = rows[k], drawn.values[np.isfinite(drawn.values[:, k]), k], known.lone[k]
@@ -98,7 +98,8 @@ class Resampled:
                 filled[k] = replace(row, draws=0)
                 continue
             notes.add(LOST_DRAWS, row.term, len(values) < len(drawn.values) and not is_lone)
-            notes.add(lone_unit, row.term, is_lone)
+            advice = RARE_LEVEL if dependence.is_independent and not quantities.reads_rows[k] else ""
+            notes.add(lone_unit + advice, row.term, is_lone)
             notes.add(HELD_FIXED, row.term, self.scheme.keeps_rows() and (quantities.reads_rows[k] or drifts[k]))
             filled[k] = replace(row, draws=len(values))
             if is_lone and not dependence.is_independent:
