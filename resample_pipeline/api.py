@@ -1,8 +1,5 @@
 """The Python interface. A refusal raises ResampleError, and warnings go through `warnings`."""
 
-import atexit
-import shutil
-import tempfile
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from resample_pipeline.actions.objects import Objects, with_objects
+from resample_pipeline.actions.recorded import NamedRun
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Plan, Source, compose
 from resample_pipeline.data.reading.table import Frame
@@ -66,9 +63,8 @@ def reproduce(
     """
     from resample_pipeline.actions.reproducing import Original
 
-    original = Original.find(_stored(run), overrides, uri, has_frame=data is not None, trust=trust)
-    plans = with_objects(original.plans, _objects(run), overrides)
-    return original.judge(_finish(plans, data, out, trust=trust, force=True, original=original))
+    original = Original.find(NamedRun(run, overrides, uri, trust, data))
+    return original.judge(_finish(original.plans, data, out, trust=trust, force=True, original=original))
 
 
 def compare(*runs: Result | str | Path, uri: str | None = None) -> Results:
@@ -80,7 +76,7 @@ def compare(*runs: Result | str | Path, uri: str | None = None) -> Results:
     """
     from resample_pipeline.actions.comparing import compare_stored
 
-    return Results.of(compare_stored([_stored(run) for run in runs], uri))
+    return Results.of(compare_stored(runs, uri))
 
 
 @borrowed
@@ -108,18 +104,8 @@ def predict(
     """
     from resample_pipeline.actions.predicting import predict_stored
 
-    return predict_stored(
-        run,
-        new,
-        overrides,
-        warnings.warn,
-        steps=steps,
-        data=data,
-        out=_path(out),
-        uri=uri,
-        trust=trust,
-        objects=_objects(run),
-    ).frame
+    named = NamedRun(run, overrides, uri, trust, data)
+    return predict_stored(named, new, warnings.warn, steps=steps, out=_path(out)).frame
 
 
 @borrowed
@@ -137,8 +123,7 @@ def fit(
     """
     from resample_pipeline.actions.fitting import fit_stored
 
-    fitting = fit_stored(run, overrides, warnings.warn, data=data, uri=uri, trust=trust, objects=_objects(run))
-    return fitting.model.with_latest_lags()
+    return fit_stored(NamedRun(run, overrides, uri, trust, data), warnings.warn).model.with_latest_lags()
 
 
 @borrowed
@@ -159,17 +144,7 @@ def export(
     """
     from resample_pipeline.actions.exporting import export_stored
 
-    return export_stored(
-        run,
-        users_path(out),
-        overrides,
-        warnings.warn,
-        register=register,
-        data=data,
-        uri=uri,
-        trust=trust,
-        objects=_objects(run),
-    ).uri
+    return export_stored(NamedRun(run, overrides, uri, trust, data), users_path(out), warnings.warn, register).uri
 
 
 def load(folder: str | Path, *, trust: bool = False) -> FittedModel:
@@ -197,21 +172,6 @@ def _finish(
             results = sweep.keep(sweep.compute())
     runs = [replace(run, objects=job.objects()) for run, job in zip(results.runs, jobs, strict=True)]
     return Results.of(replace(results, runs=runs))
-
-
-def _objects(run: Result | str | Path) -> list[Objects]:
-    return [job.objects for job in run.runs] if isinstance(run, Result) else []
-
-
-def _stored(run: Result | str | Path) -> str | Path:
-    """A result in memory is written to a folder, which lasts as long as the program."""
-    if not isinstance(run, Result):
-        return run
-    from resample_pipeline.output.folders.writing import write_out
-
-    atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp()), ignore_errors=True)
-    write_out(run, folder, pictures=False)
-    return folder
 
 
 def _path(given: str | Path | None) -> Path | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from resample_pipeline.actions.recorded import NamedRun
 from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.catalogue import SUFFIXES, Catalogue
 from resample_pipeline.config.compose import Plan, compose
@@ -87,7 +88,7 @@ def reproduce(
 ) -> int:
     from resample_pipeline.actions.reproducing import Original
 
-    original = Original.find(run, overrides, uri, has_frame=False, trust=trust)
+    original = Original.find(NamedRun(run, overrides, uri, trust))
     jobs = _jobs(original.plans, trust)
     results, status = _finish(jobs, out, force=True, quiet=as_json, verbose=verbose, original=original)
     found = original.judge(results)
@@ -132,7 +133,7 @@ def predict(
     if data and "=" in data and not users_path(data).exists():  # there is no file, and this is an override
         overrides, data = [data, *overrides], None
     with _prints_aside():
-        predicted = predict_stored(run, data, overrides, terminal.warn, steps=steps, out=out, uri=uri, trust=trust)
+        predicted = predict_stored(NamedRun(run, overrides, uri, trust), data, terminal.warn, steps=steps, out=out)
     frame = predicted.frame
     terminal.say(f"Predicted by {predicted.source}", aside=True)
     if as_json:
@@ -150,7 +151,7 @@ def export(run: str, overrides: Sequence[str], out: Path, register: str | None, 
     from resample_pipeline.actions.exporting import export_stored
 
     with _prints_aside():
-        exported = export_stored(run, out, overrides, terminal.warn, register=register, uri=uri, trust=trust)
+        exported = export_stored(NamedRun(run, overrides, uri, trust), out, terminal.warn, register)
     terminal.say(f"Exported {exported.source}")
     terminal.say(f"Wrote the model to {out}.")
     if exported.uri:

@@ -1,7 +1,7 @@
 """The config that a result keeps: every value filled in, so that it runs as it is from any folder."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 Leaf = TypeVar("Leaf")
@@ -18,6 +18,15 @@ def mapped(value: Any, kind: type[Leaf], change: Callable[[Leaf], object]) -> An
     if isinstance(value, list):
         return [mapped(item, kind, change) for item in value]
     return change(value) if isinstance(value, kind) else value
+
+
+def flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each leaf of nested dicts, under its dotted key."""
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def escaped(value: Any) -> Any:

@@ -55,6 +55,21 @@ def test_a_changed_number_is_named(saved):
     assert f"curve[1].se: 0.5 then, and {saved.runs[0].curve[1].se} now." in found.changes[-1]
 
 
+def test_the_figure_to_report_is_checked_for_every_metric(folder):
+    rp.run("small.yaml", "tracking=off", "metrics=mse,mae", "assessment=bbc", out="out")
+    edit("out/result.json", lambda tree: tree["runs"][0]["assessments"][1].update(value=0.5))
+    assert "assessments[1].value: 0.5 then" in rp.reproduce("out").changes[-1]
+
+
+def test_results_in_memory_are_reproduced_and_compared(folder):
+    sweep = rp.run("small.yaml", "model=linear,knn", "tracking=off")
+    linear, knn, again = (rp.run("small.yaml", f"model={name}", "tracking=off") for name in ("linear", "knn", "knn"))
+    assert rp.reproduce(sweep).verdict == "The numbers agree exactly."
+    assert not rp.reproduce(knn, "seeds=1").agrees
+    assert [row.ci_low for row in rp.compare(linear, knn).comparison] == [row.ci_low for row in sweep.comparison]
+    assert [row.member[-2:] for row in rp.compare(knn, again).comparison] == ["#1", "#2"]
+
+
 def test_another_version_is_named_and_is_no_difference_by_itself(saved):
     edit("out/provenance.json", lambda tree: tree["versions"].update(numpy="1.0"))
     found = rp.reproduce("out")

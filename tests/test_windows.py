@@ -26,6 +26,8 @@ def test_a_path_may_start_at_home(folder, cli, monkeypatch):
         monkeypatch.setenv(variable, str(folder.parent))
     assert cli("run", "small.yaml", "tracking=off", "--out=~/results").status == 0
     assert (folder.parent / "results" / "result.json").exists()
+    assert cli("reproduce", "~/results").status == 0
+    assert "is not a run" in cli("predict", "~nobody-of-this-name", "rows.csv").refusal
 
 
 def test_an_override_may_keep_its_single_quotes(folder, cli):

@@ -13,20 +13,20 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.folders.out_folder import OutFolder
 from resample_pipeline.output.folders.provenance import read_provenance
 from resample_pipeline.results import Result, Run
-from resample_pipeline.tracking.entries import flattened
+from resample_pipeline.saving import flattened
 from resample_pipeline.tracking.lookup import find_results
 from resample_pipeline.workers.host import quiet_arithmetic
 
 MOST_KEYS_IN_A_LABEL = 2
 
 
-def compare_stored(names: Sequence[str | Path], uri: str | None) -> Result:
+def compare_stored(names: Sequence[Result | str | Path], uri: str | None) -> Result:
     """A sweep stands for its jobs. A run that is named twice, or that another reuses, counts once."""
-    stored = (run for name in names for run in find_results(name, uri, with_tables=True).runs)
-    found = {run.run_id or str(run.folder and run.folder.resolve()): run for run in stored}
-    for key, run in list(found.items()):
-        twins = [other for other in found.values() if (other.config, other.curve) == (run.config, run.curve)]
-        if run.status == "reused" and len(twins) > 1:
+    stored = [run for name in names for run in find_results(name, uri).runs]
+    found = {run.run_id or (run.folder.resolve() if run.folder else id(run)): run for run in stored}
+    for key in [key for key, run in found.items() if run.status == "reused"]:
+        reused = found[key]
+        if sum((run.config, run.curve) == (reused.config, reused.curve) for run in found.values()) > 1:
             del found[key]
     if len(found) < 2:
         raise ResampleError("compare: name two runs or more, or a sweep. `resample-pipeline list runs` shows them.")
@@ -35,7 +35,7 @@ def compare_stored(names: Sequence[str | Path], uri: str | None) -> Result:
             raise ResampleError(f'compare: the held-out losses of "{run.label}" are no longer stored. Run it again.')
     runs = list(found.values())
     runs = _told_apart(runs, [_settings(run, [other for other in runs if other.label == run.label]) for run in runs])
-    runs = _told_apart(runs, [run.run_id[:8] if run.run_id else key for key, run in found.items()])
+    runs = _told_apart(runs, [_whereabouts(run, place) for place, run in enumerate(runs, 1)])
     with quiet_arithmetic():
         return Result(runs, None, *compare(runs))
 
@@ -50,7 +50,7 @@ def write_comparison(results: Result, out: Path) -> None:
     folder.check([(run.label, run.config) for run in results.runs])
     try:
         with TemporaryDirectory() as record:  # the versions are those that computed the first run, and not today's
-            facts = read_provenance(sources[0] if sources else Path(record))
+            facts = read_provenance(sources[0] if sources else None)
             Path(record, "provenance.json").write_text(json.dumps(facts, indent=1), encoding="utf-8")
             folder.write(replace(results, folder=Path(record)))
     except OSError as error:
@@ -60,6 +60,12 @@ def write_comparison(results: Result, out: Path) -> None:
 def _settings(run: Run, namesakes: list[Run]) -> str:
     settings, keys = dict(flattened(run.config)), differing_keys([other.config for other in namesakes])
     return " ".join(f"{key.rpartition('.')[2]}={settings.get(key)}" for key in keys[:MOST_KEYS_IN_A_LABEL])
+
+
+def _whereabouts(run: Run, place: int) -> str:
+    if run.run_id:
+        return run.run_id[:8]
+    return str(run.folder.resolve()) if run.folder else f"#{place}"
 
 
 def _told_apart(runs: list[Run], endings: list[str]) -> list[Run]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from sklearn.pipeline import Pipeline
 
 from resample_pipeline.actions.fitting import fit_stored
-from resample_pipeline.actions.objects import Objects
+from resample_pipeline.actions.recorded import NamedRun
 from resample_pipeline.config.secrets import Secret
 from resample_pipeline.data.new_rows import RowReader
 from resample_pipeline.errors import ResampleError, listed
@@ -19,7 +19,6 @@ from resample_pipeline.models.knn import Search, TiedNeighbours
 from resample_pipeline.output.folders.model_folder import ModelFolder
 from resample_pipeline.portable.pickling import Pickled, pickled
 from resample_pipeline.portable.saved import CODE, WITHIN, Saved
-from resample_pipeline.results import Result
 from resample_pipeline.tracking.lookup import existing_store
 from resample_pipeline.tracking.models import log_model, save_model
 from resample_pipeline.tracking.store import Store
@@ -38,22 +37,11 @@ class Exported:
     uri: str | None  # in MLflow, if it was logged
 
 
-def export_stored(
-    name: Result | str | Path,
-    folder: Path,
-    overrides: Sequence[str],
-    warn: Callable[[str], None],
-    *,
-    register: str | None = None,
-    data: object = None,
-    uri: str | None = None,
-    trust: bool = False,
-    objects: Sequence[Objects] = (),
-) -> Exported:
-    fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects)
+def export_stored(named: NamedRun, folder: Path, warn: Callable[[str], None], register: str | None) -> Exported:
+    fitting = fit_stored(named, warn)
     model = fitting.model.with_latest_lags()
     contents = _contents(model)
-    tracked = _tracked(fitting.results.run_id, uri, warn, is_needed=register is not None)
+    tracked = _tracked(fitting.results.run_id, named.uri, warn, is_needed=register is not None)
     saved = Saved(model, fitting.source.removeprefix(f"{fitting.results.folder}: "))  # a path stays on this machine
     with TemporaryDirectory() as parent:
         save_model(saved, contents.packages, draft := Path(parent, "model"))
@@ -69,8 +57,8 @@ def export_stored(
 
 
 def _contents(model: FittedModel) -> Pickled:
-    for why in (why for part in model.parts for why in part.fits.unfit.values()):
-        raise ResampleError(f"export: the model cannot be fitted to all rows: {why}.")
+    if causes := [cause for part in model.parts for cause in part.fits.unfit.values()]:
+        raise ResampleError(f"export: the model cannot be fitted to all rows: {causes[0]}.")
     try:
         contents = pickled(model)
     except Exception as error:

@@ -1,11 +1,10 @@
 """A stored run's model. It is fitted again, to the data that the run recorded."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from resample_pipeline.actions.objects import Objects, with_objects
-from resample_pipeline.actions.recorded import saved_plans, with_settings
+from resample_pipeline.actions.recorded import NamedRun, with_settings
 from resample_pipeline.analysis.ebma import Ensemble
 from resample_pipeline.analysis.ensemble import blend_of
 from resample_pipeline.config.schema import EnsembleSettings
@@ -18,7 +17,6 @@ from resample_pipeline.results import Params, Result
 from resample_pipeline.runner.final import Contribution, final_model
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare
-from resample_pipeline.tracking.lookup import find_results
 
 OVERRIDABLE = ("data.path=", "assessment.path=", "data.read.", "model.grid.")
 
@@ -32,24 +30,14 @@ class Fitting:
     files: list[Path]  # that hold the run's data
 
 
-def fit_stored(
-    name: Result | str | Path,
-    overrides: Sequence[str],
-    warn: Callable[[str], None],
-    *,
-    data: object = None,
-    uri: str | None = None,
-    trust: bool = False,
-    objects: Sequence[Objects] = (),
-    steps: int | None = 0,
-) -> Fitting:
-    """`data` is the run's own frame, if it was made from one. `steps` is as in `final_model`."""
-    if others := [text for text in overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
+def fit_stored(named: NamedRun, warn: Callable[[str], None], steps: int | None = 0) -> Fitting:
+    """`steps` is as in `final_model`."""
+    if others := [text for text in named.overrides if not text.lstrip("+~").startswith(OVERRIDABLE)]:
         raise ResampleError(f'"{others[0]}" would change the run. Only {listed(OVERRIDABLE)} can be set.')
-    results, notes = name if isinstance(name, Result) else find_results(name, uri, with_tables=True), Notes()
+    results, notes = named.results(), Notes()
     members = _members(results)
-    jobs, reading = _recorded_jobs(results, list(members), overrides, data, trust, objects)
-    problem, config = jobs[0].problem, jobs[0].config
+    jobs, reading = _recorded_jobs(named, results, list(members))
+    problem = jobs[0].problem
     contributions = [
         Contribution(job, results.runs[place], [_candidate(list(job.candidates.values()), params) for params in wanted])
         for job, (place, wanted) in zip(jobs, members.items(), strict=True)
@@ -62,9 +50,7 @@ def fit_stored(
         warn(sentence)
     used = setting(contributions[0].run) + (", in an ensemble" if results.uses_ensemble else "")
     source = f"run {results.run_id[:8]}: {used}" if results.run_id else f"{results.folder or 'a result'}: {used}"
-    return Fitting(
-        model, results, source, reading, [path for path in (config.data.file, config.assessment.path) if path]
-    )
+    return Fitting(model, results, source, reading, jobs[0].config.files)
 
 
 def _members(results: Result) -> dict[int, list[Params | None]]:
@@ -77,29 +63,25 @@ def _members(results: Result) -> dict[int, list[Params | None]]:
     if len(labels) > 1 and not results.best:
         jobs = listed(f"{run.run_id[:8]} ({run.label})" if run.run_id else run.label for run in results.runs)
         raise ResampleError(f"This sweep has no best job. Name one by its run id or its folder: {jobs}.")
-    run = results.runs[place := labels.index(results.best.member) if len(labels) > 1 and results.best else 0]
+    place = labels.index(results.best.member) if len(labels) > 1 and results.best else 0
+    run = results.runs[place]
     if run.error or not run.config["model"]:
         raise ResampleError(f"This run {'failed' if run.error else 'has no target'}, so it has no model.")
     return {place: [run.selected.params if run.selected else None]}
 
 
-def _recorded_jobs(
-    results: Result, places: list[int], overrides: Sequence[str], data: object, trust: bool, objects: Sequence[Objects]
-) -> tuple[list[Job], ReadOptions]:
+def _recorded_jobs(named: NamedRun, results: Result, places: list[int]) -> tuple[list[Job], ReadOptions]:
     """Some of the stored jobs on their own data, and how to read the new rows, which `data.read` overrides are for."""
-    saved = results.folder / "config.yaml" if results.folder else results.config
-    plans = saved_plans(saved, overrides, has_frame=data is not None, trust=trust)
-    plans = with_objects(plans, objects, overrides)
+    plans = named.plans(results)
     if len(plans) != len(results.runs):
         raise ResampleError("These overrides change the number of jobs. Name one job of the sweep.")
     recorded = [ReadOptions.model_validate(run.config["data"]["read"]) for run in results.runs]
     # A metric may be the user's own code, and has no say in a prediction. An ensemble's weights are already known.
     unneeded = {"metrics": None, "ensemble": EnsembleSettings()}
     plans = [replace(plan, config=plan.config.model_copy(update=unneeded)) for plan in plans]
+    as_read = [with_settings(plans[place], "data", read=recorded[place]) for place in places]
     with plans[0].secrets.hiding():
-        jobs = prepare(
-            [with_settings(plans[place], "data", read=recorded[place]) for place in places], data, trust=trust
-        )
+        jobs = prepare(as_read, named.frame, trust=named.trust)
     for place, job in zip(places, jobs, strict=True):
         if job.problem.table.sha256 != results.runs[place].data.sha256:
             raise ResampleError(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from resample_pipeline.actions.fitting import fit_stored
-from resample_pipeline.actions.objects import Objects
+from resample_pipeline.actions.recorded import NamedRun
 from resample_pipeline.arrays import Floats
 from resample_pipeline.config.compose import compose
 from resample_pipeline.data.reading.files import ReadOptions
@@ -31,31 +31,25 @@ class Predicted:
 
 
 def predict_stored(
-    name: Result | str | Path,
+    named: NamedRun,
     new: pd.DataFrame | str | Path | None,
-    overrides: Sequence[str],
     warn: Callable[[str], None],
     *,
     steps: int | None = None,
-    data: object = None,
     out: Path | None = None,
-    uri: str | None = None,
-    trust: bool = False,
-    objects: Sequence[Objects] = (),
 ) -> Predicted:
-    """`new` is a path or a frame. `data` is the run's own frame, if it was made from one."""
     if steps is not None:
         check_steps(steps)
     elif new is None:
         raise ResampleError("predict: name a file of rows to predict or, to forecast, set --steps.")
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
-    if not isinstance(name, Result) and is_exported(name):
-        saved = load_exported(name, trust=trust)
-        model, source, files = saved.model, f"{name}, exported from {saved.source}", []
-        reading = _reading(model, overrides, trust)
+    if not isinstance(named.name, Result) and is_exported(named.name):
+        saved = load_exported(named.name, trust=named.trust)
+        model, source, files = saved.model, f"{named.name}, exported from {saved.source}", []
+        reading = _reading(model, named.overrides, named.trust)
     else:
-        fitting = fit_stored(name, overrides, warn, data=data, uri=uri, trust=trust, objects=objects, steps=steps)
+        fitting = fit_stored(named, warn, steps)
         model, source, files, reading = fitting.model, fitting.source, fitting.files, fitting.reading
     table, notes = None if new is None else open_table(new, reading), Notes()
     inputs = [*files, *([users_path(new)] if isinstance(new, str | Path) else [])]

@@ -1,31 +1,64 @@
-"""From a saved config back to its plans, wherever its project has moved."""
+"""From a finished run back to its plans, wherever its project has moved."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.config.schema import Config
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.results import Json
-from resample_pipeline.tracking.entries import flattened
+from resample_pipeline.models.tunable import HYPERPARAMETER_SECTIONS
+from resample_pipeline.results import Json, Result, Run
+from resample_pipeline.saving import flattened
+from resample_pipeline.tracking.lookup import find_results
 
 # Keys that say where and how a job ran, and decide none of its numbers.
 INCIDENTAL = ("name", "tracking.", "execution.", "plots.", "data.path", "data.sha256", "assessment.path")
 
 
-def saved_plans(saved: Path | Json, overrides: Sequence[str], *, has_frame: bool, trust: bool) -> list[Plan]:
-    plans, file = compose(saved, overrides, trust=trust), saved if isinstance(saved, Path) else Path()
-    for place, plan in enumerate(plans):
-        data = dict(plan.config.data)
-        plans[place] = replace(plan, config=_as_it_ran(plan.config))
-        if not (has_frame or any(data.get(key) for key in ("name", "path", "simulate"))):
+@dataclass(frozen=True)
+class NamedRun:
+    """A finished run as the user names it, with all else that they say to take it up again."""
+
+    name: Result | str | Path
+    overrides: Sequence[str] = ()
+    uri: str | None = None  # of the store that has it
+    trust: bool = False
+    frame: object = None  # its data, if it was made from a data frame
+
+    def results(self) -> Result:
+        return find_results(self.name, self.uri)
+
+    def plans(self, results: Result) -> list[Plan]:
+        """One for each job. A result in memory keeps the user's own objects, which its config can only describe."""
+        plans = self.saved_plans(results.folder / "config.yaml" if results.folder else results.config)
+        if len(plans) != len(results.runs):
+            return plans
+        return [self._with_objects(plan, run) for plan, run in zip(plans, results.runs, strict=True)]
+
+    def saved_plans(self, saved: Path | Json) -> list[Plan]:
+        file = saved if isinstance(saved, Path) else Path()
+        return [self._with_data(plan, file) for plan in compose(saved, self.overrides, trust=self.trust)]
+
+    def _with_data(self, plan: Plan, file: Path) -> Plan:
+        plan, data = replace(plan, config=_as_it_ran(plan.config)), plan.config.data
+        if self.frame is None and not (data.name or data.path or data.simulate):
             raise ResampleError("data: this run was made from a data frame. In Python, pass that frame as data=.")
-        for section in ("assessment",) if has_frame else ("data", "assessment"):
+        for section in ("data", "assessment") if self.frame is None else ("assessment",):
             if (path := getattr(plan.config, section).path) and not path.exists():
                 with plan.secrets.hiding():
-                    plans[place] = with_settings(plans[place], section, path=_moved(path, file, section))
-    return plans
+                    plan = with_settings(plan, section, path=_moved(path, file, section))
+        return plan
+
+    def _with_objects(self, plan: Plan, run: Run) -> Plan:
+        """A section that an override changes stays as it was composed, but a model still gets its estimator back."""
+        changed = {text.lstrip("+~").partition("=")[0].partition(".")[0] for text in self.overrides}
+        update = {name: section for name, section in run.objects.items() if name not in changed}
+        model, original = plan.config.model, run.objects.get("model")
+        if "model" in changed and model and original and original.name == model.name:
+            code = {key: value for key, value in original if key not in (*HYPERPARAMETER_SECTIONS, "trials")}
+            update["model"] = model.model_copy(update=code)
+        return replace(plan, config=plan.config.model_copy(update=update))
 
 
 def _as_it_ran(config: Config) -> Config:

@@ -2,22 +2,25 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Self
 
-from resample_pipeline.actions.recorded import differing_keys, saved_plans, with_settings
+from resample_pipeline.actions.recorded import NamedRun, differing_keys, with_settings
+from resample_pipeline.config.catalogue import SUFFIXES
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.output.folders.provenance import provenance, read_provenance
+from resample_pipeline.output.folders.writing import RUN_TABLES, SWEEP_TABLES
 from resample_pipeline.output.results import Results
-from resample_pipeline.results import DIAGNOSTICS, Json, Result
+from resample_pipeline.paths import users_path
+from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking.keys import REPRODUCES, VERDICT
-from resample_pipeline.tracking.lookup import find_results
 
-RUN_NUMBERS = ("curve", "replicates", "selected", "assessment", "fits", "estimates", "study", *DIAGNOSTICS, "error")
-SWEEP_NUMBERS = ("comparison", "best", "ensemble")
+RUN_NUMBERS = (*RUN_TABLES, "selected", "assessment", "assessments", "naive", "error")
+SWEEP_NUMBERS = (*SWEEP_TABLES, "best")
 NAMES = ("run_id", "member")  # which are no part of the numbers
 PACKAGE = "resample-pipeline"
 LIKELY_CAUSE = f" A likely cause: another version of {PACKAGE} made them."
@@ -51,20 +54,12 @@ class Original:
     stored: Json  # the results, as they were written
 
     @classmethod
-    def find(
-        cls, name: str | Path, overrides: Sequence[str], uri: str | None, *, has_frame: bool, trust: bool
-    ) -> "Original":
-        file, results, stored = Path(name), None, {}
-        file = file / "config.yaml" if file.is_dir() else file
-        is_config = file.is_file() and file.suffix.lower() in (".yaml", ".yml")
-        if not is_config or (file.name == "config.yaml" and file.with_name("result.json").exists()):
-            results = find_results(name, uri)
-            assert results.folder
-            file = results.folder / "config.yaml"
-            stored = json.loads(file.with_name("result.json").read_text(encoding="utf-8"))
-        plans = saved_plans(file, overrides, has_frame=has_frame, trust=trust)
-        plans = [with_settings(plan, "tracking", uri=plan.config.tracking.uri or uri) for plan in plans]
-        return cls(plans, results, read_provenance(file.parent), stored)
+    def find(cls, named: NamedRun) -> Self:
+        if file := _lone_config(named.name):
+            return cls(_in_store(named.saved_plans(file), named.uri), None, read_provenance(file.parent), {})
+        results = named.results()
+        plans = _in_store(named.plans(results), named.uri)
+        return cls(plans, results, read_provenance(results.folder), _as_written(results))
 
     def judge(self, fresh: Result) -> Reproduction:
         old, current = self.results, provenance(run.config for run in fresh.runs)
@@ -113,6 +108,27 @@ class Original:
                 yield f"Version: {name} was {version}, and is {now[name]}."
         if then.get(PACKAGE) == now[PACKAGE] and self._is_another_version(current):
             yield f"Version: {PACKAGE}'s own source has changed."
+
+
+def _lone_config(name: Result | str | Path) -> Path | None:
+    """The config that `name` points to, unless that is part of a result."""
+    if isinstance(name, Result):
+        return None
+    path = users_path(name)
+    file = path / "config.yaml" if path.is_dir() else path
+    has_result = file.name == "config.yaml" and file.with_name("result.json").exists()
+    return file if file.is_file() and file.suffix.lower() in SUFFIXES and not has_result else None
+
+
+def _in_store(plans: list[Plan], uri: str | None) -> list[Plan]:
+    """A reproduction is logged beside its original, unless an override names another store."""
+    return [with_settings(plan, "tracking", uri=plan.config.tracking.uri or uri) for plan in plans]
+
+
+def _as_written(results: Result) -> Json:
+    if not results.folder:
+        return results.to_dict()
+    return json.loads((results.folder / "result.json").read_text(encoding="utf-8"))
 
 
 def _in_the_shape_of(stored: Json, fresh: Json) -> Json:

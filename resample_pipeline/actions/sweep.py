@@ -81,8 +81,7 @@ class Sweep(ExitStack):
     def _folder(self, out: Path) -> "OutFolder":
         from resample_pipeline.output.folders.out_folder import OutFolder
 
-        inputs = [path for job in self.jobs for path in (job.config.data.file, job.config.assessment.path) if path]
-        return OutFolder(out, inputs)
+        return OutFolder(out, [path for job in self.jobs for path in job.config.files])
 
     def _results(self) -> Result:
         with quiet_arithmetic():

@@ -4,11 +4,12 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
+from resample_pipeline.config.catalogue import GROUPS
+from resample_pipeline.config.keys import SHORTHANDS
 from resample_pipeline.config.schema import REGISTRIES, Config
 
 TEXT = {"type": "string"}
 REFERENCE = {"type": "string", "pattern": r"\$\{"}
-SHORT_FORMS = ("data", "assessment", "interval", "ensemble", "study", "tracking", "execution")
 
 
 class AsTyped(GenerateJsonSchema):
@@ -51,8 +52,8 @@ def editor_schema() -> JsonSchemaValue:
         ]
         named = {"type": "object", "properties": {"name": {"enum": list(classes)}}, "allOf": cases}
         top["properties"][section] = {"anyOf": [named, {"type": ["string", "null"], "examples": list(classes)}]}
-    for section in SHORT_FORMS:
-        top["properties"][section]["anyOf"].append({"type": ["string", "boolean", "integer"]})
+    for section in {*SHORTHANDS, *GROUPS} - {*REGISTRIES}:
+        top["properties"][section]["anyOf"].append({"type": ["string", "boolean", "integer", "array"]})
     top["properties"] |= {"sweep": {"type": "object"}, "defaults": {"type": "array"}, "experiment": TEXT}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -14,16 +14,18 @@ from resample_pipeline.saving import mapped
 # Several values for one of these are that list, and no sweep.
 LIST_KEYS = re.compile(
     r"seeds|metrics|data\.(features|exclude|categorical|complete|absorb|read\.gaps)|model\.(steps|(grid|space)\..+)"
-    r"|plots(\.show)?|at\.[^.]+\..+"
+    r"|plots(\.show)?|diagnostics\.segments|at\.[^.]+\..+"
 )
 # These hold text, however much it looks like a number: 1.10, 1e3, inf.
 TEXT_KEYS = re.compile(
     r"name|data\.(path|target|features|exclude|categorical|formula|positive|group|time|weights|read\.(sheet|gaps))"
-    r"|data\.(strata|exposure|absorb|where|reference\..+)"
+    r"|data\.(strata|exposure|absorb|complete|where|reference\..+)|diagnostics\.segments"
     r"|assessment\.path|resampling\.(column|within)|statistics\..+|tracking\.tags\..+"
 )
 # And in these even a comma is part of the text.
 LITERAL_KEYS = re.compile(r"data\.read\.(separator|decimal|date_format)|tracking\.(uri|run_name)|execution\.address")
+# A name or a whole number. Hydra would give it back as it is, but takes a tenth of a second to load.
+PLAIN = re.compile(r"(?!(?i:true|false|null|inf|nan)$)[A-Za-z]\w*|0|[1-9]\d*", re.ASCII)
 QUOTED = re.compile(r"""(['"])((?:(?!\1).)*)\1""")
 # What hides a comma: quotes round a whole value, and backticks.
 PIECE = re.compile(r"""(?:^|(?<=[,\[(]))\s*(?:"[^"]*"|'[^']*')|`[^`]*`|.""", re.DOTALL)
@@ -69,6 +71,8 @@ def _values(key: str, typed: str) -> list[object]:
         return [_unquoted(typed)]
     if TEXT_KEYS.fullmatch(key):
         return _as_typed(choice[1] if (choice := re.fullmatch(r"choice\((.*)\)", typed)) else typed)
+    if all(map(PLAIN.fullmatch, words := typed.split(","))):
+        return [int(word) if word.isdigit() else word for word in words]
     if "=" not in typed and isinstance(values := spelled_out(typed), list):
         return values
     if key == "model.space":  # Hydra would call a distribution, as a function of its own

@@ -180,6 +180,11 @@ class Config(Settings):
     def names_quantities(self) -> bool:
         return bool(self.effects or self.at or self.statistics)
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that hold its rows."""
+        return [path for path in (self.data.file, self.assessment.path) if path]
+
     @classmethod
     def of(cls, tree: dict[str, Any]) -> Self:
         try:

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from resample_pipeline.models.grids import label
 from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import Json, Result
+from resample_pipeline.saving import flattened
 from resample_pipeline.tracking.keys import (
     ANSWER,
     DESCRIPTION,
@@ -105,11 +106,3 @@ def _text(value: Json) -> str:
 def _as_markdown(text: str) -> str:
     """MLflow renders a run's description, and users' names must stay text there."""
     return re.sub(r"[\\`*_\[\]<>&!#|~]|:(?=/)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
-
-
-def flattened(tree: dict[str, Json], prefix: str = "") -> Iterator[tuple[str, Json]]:
-    for key, value in tree.items():
-        if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value

@@ -12,7 +12,7 @@ ELSEWHERE = "elsewhere "  # in place of a run id, and before the result's --out 
 
 def forget(uri: str | None, out: Path | None, *, is_tracked: bool) -> None:
     """Tells the stores that `last` could look in from here that there is a newer result. It starts no store."""
-    locations = [Location.of(None), Location.of(uri)]
+    locations = map(Location.of, {None, uri})
     homes = {place.home for place in locations if place.home.exists() or (place.database and place.database.exists())}
     if not is_tracked:
         homes |= set(Path(HOMES).absolute().glob("*/"))

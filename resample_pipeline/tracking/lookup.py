@@ -1,13 +1,18 @@
 """Finding stored runs by the names that users give them."""
 
 import re
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.output.folders.reading import read_results
+from resample_pipeline.paths import users_path
 from resample_pipeline.results import Json, Result
 from resample_pipeline.tracking import last
 from resample_pipeline.tracking.keys import ANSWER, PARENT
@@ -17,6 +22,8 @@ if TYPE_CHECKING:
     from mlflow.entities import Run as MlflowRun
 
     from resample_pipeline.tracking.store import Store
+
+Table = Callable[[], pd.DataFrame]
 
 
 def existing_store(uri: str | None = None) -> "Store":
@@ -31,9 +38,11 @@ def existing_store(uri: str | None = None) -> "Store":
     return Store(location)
 
 
-def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool = False) -> Result:
-    """`name` is an --out folder or a file in it, `last`, or a run id or its start."""
-    path = Path(name)
+def find_results(name: Result | str | Path, uri: str | None = None) -> Result:
+    """`name` is the result itself, an --out folder or a file in it, `last`, or a run id or its start."""
+    if isinstance(name, Result):
+        return name
+    path = users_path(name)
     is_id = isinstance(name, str) and re.fullmatch(r"last|[0-9a-f]{1,32}", name)
     if (path / "result.json").exists() or (path.exists() and not is_id):
         return read_results(path if path.is_dir() else path.parent)
@@ -44,13 +53,31 @@ def find_results(name: str | Path, uri: str | None = None, *, with_tables: bool 
     if ANSWER not in run.data.tags:
         raise ResampleError(f'Run "{name}" was cut short, and holds no result. Run its command again to finish it.')
     results = read_results(store.folder(run))
-    if not with_tables or len(results.runs) == 1:
+    if len(results.runs) == 1:
         return results
-    jobs = [store.get(run.run_id) if run.run_id else None for run in results.runs]
-    stored = [read_results(store.folder(job)).runs[0].tables if job else {} for job in jobs]
-    return replace(
-        results, runs=[replace(run, tables=tables) for run, tables in zip(results.runs, stored, strict=True)]
-    )
+    return replace(results, runs=[replace(job, tables=_JobTables(store, job.run_id)) for job in results.runs])
+
+
+@dataclass(frozen=True, eq=False)
+class _JobTables(Mapping[str, Table]):
+    """A sweep's job keeps its tables in its own run. That is fetched when they are first asked for."""
+
+    store: "Store"
+    run_id: str | None
+
+    @cached_property
+    def _tables(self) -> Mapping[str, Table]:
+        run = self.store.get(self.run_id) if self.run_id else None
+        return read_results(self.store.folder(run)).runs[0].tables if run else {}
+
+    def __getitem__(self, name: str) -> Table:
+        return self._tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
 
 
 def _last(store: "Store") -> "MlflowRun":

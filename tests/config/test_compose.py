@@ -212,3 +212,7 @@ def test_a_plain_mapping_imports_no_config_library():
     code = "import sys; from resample_pipeline.config.compose import compose; compose({'model': 'linear'})"
     loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"], text=True).split()
     assert not {"hydra", "omegaconf", "ruamel"} & set(loaded)
+
+
+def test_several_columns_to_segment_by_are_one_list():
+    assert one(None, "diagnostics.segments=Job,1.10").diagnostics.segments == ["Job", "1.10"]

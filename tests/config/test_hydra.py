@@ -10,6 +10,7 @@ from pathlib import Path
 import hydra
 import pytest
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
@@ -17,6 +18,7 @@ from omegaconf import OmegaConf
 import resample_pipeline as rp
 from resample_pipeline.cli import status_of
 from resample_pipeline.config.compose import compose
+from resample_pipeline.config.overrides import parse_override
 
 PROJECT = {
     "train": """# @package _global_
@@ -250,8 +252,16 @@ def test_threads_may_be_the_first_to_import_hydra():
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from resample_pipeline.config.compose import compose
+from resample_pipeline.config.overrides import parse_override
 
 sys.setswitchinterval(1e-5)
-list(ThreadPoolExecutor(3).map(compose, ["configs/train.yaml", "resampling.k=3", {"name": "${select}"}]))
+list(ThreadPoolExecutor(3).map(compose, ["configs/train.yaml", "seeds=[3]", {"name": "${select}"}]))
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("typed", ["knn", "a_b,c2", "5", "0,10", "007", "True", "nuLL", "NaN", "inf", "info", "1e3"])
+def test_plain_values_are_read_as_hydra_reads_them(typed):
+    found = OverridesParser.create().parse_override(f"key={typed}")
+    wanted = found.value().list if found.is_sweep_override() else [found.value()]
+    assert repr(parse_override(f"key={typed}").values) == repr(wanted)

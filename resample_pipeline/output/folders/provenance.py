@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -46,13 +47,13 @@ def _boosters(model: dict[str, Any]) -> list[str]:
     return [name for name in BOOSTERS if name in sys.modules and (is_users or name in str(model))]
 
 
-def read_provenance(folder: Path) -> dict[str, Any]:
+def read_provenance(folder: Path | None) -> dict[str, Any]:
     """Of a stored result. It is unknown where the file is missing or damaged."""
     unknown: dict[str, Any] = {"versions": {}, "source": None, "git_commit": None}
-    try:
-        return unknown | dict(json.loads((folder / "provenance.json").read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError):
-        return unknown
+    with suppress(OSError, ValueError, TypeError):
+        if folder:
+            return unknown | dict(json.loads((folder / "provenance.json").read_text(encoding="utf-8")))
+    return unknown
 
 
 @cache

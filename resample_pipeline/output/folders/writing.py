@@ -79,7 +79,7 @@ def job_folder(place: int, label: str, count: int) -> str:
     return f"{place + 1:0{len(str(count))}}-{name}"
 
 
-def write_out(results: Result, folder: Path, *, pictures: bool = True) -> None:
+def write_out(results: Result, folder: Path) -> None:
     """Into an empty folder. Files that tracking has already made are copied, and not drawn again."""
 
     def write(part: Result, source: Path | None, target: Path, *, pictures: bool, caveat: str = "") -> None:
@@ -95,6 +95,5 @@ def write_out(results: Result, folder: Path, *, pictures: bool = True) -> None:
     )
     for place, run in enumerate(results.runs if count > 1 else ()):
         target = folder / job_folder(place, run.label, count)
-        is_drawn = pictures and count <= MOST_JOBS_WITH_PICTURES
-        write(Result([run], run.run_id), run.folder, target, pictures=is_drawn, caveat=caveat)
-    write(results, results.folder, folder, pictures=pictures)
+        write(Result([run], run.run_id), run.folder, target, pictures=count <= MOST_JOBS_WITH_PICTURES, caveat=caveat)
+    write(results, results.folder, folder, pictures=True)
