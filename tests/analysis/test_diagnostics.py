@@ -1,6 +1,6 @@
 """Importance, segments, learning curves and permutation tests, against theory and plain loops."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
@@ -166,6 +166,22 @@ def test_the_test_holds_its_size_with_groups_and_a_grid():
         sections = {"assessment": {"method": "bbc"}, "diagnostics": {"permutations": 19}, "features": ["x"]}
         rejected += run(frame, FAMILIES["polynomial"][1], "kfold", group="site", **sections).assessment.p_value <= 0.2
     assert binomtest(rejected, 100, 0.2).pvalue > 0.01
+
+
+@pytest.mark.parametrize("role", ["weights", "offset"])
+def test_a_target_is_shuffled_with_its_weight_or_offset(role):
+    frame = table(5).assign(y=[0, 0, 1, 4, 9.0], fold=range(5))
+    weights, offset = (frame.w, 0) if role == "weights" else (None, frame.w)
+
+    def error(order):
+        x, y = frame[["x"]].iloc[list(order)], frame.y - offset
+        fitted = cross_val_predict(LinearRegression(), x, y, cv=5, params={"sample_weight": weights})
+        return metrics.mean_squared_error(y, fitted, sample_weight=weights)
+
+    errors = np.array([error(order) for order in permutations(range(5))])
+    roles = {"formula": "y ~ x", "weights": "w"} if role == "weights" else {"formula": "y ~ x + offset(w)"}
+    result = run(frame, assessment={"method": "auto"}, diagnostics={"permutations": 999}, **roles)
+    assert result.assessment.p_value == pytest.approx(np.mean(errors <= errors[0] + 1e-9))
 
 
 def test_diagnostics_are_stored_and_shown(tmp_path):

@@ -1,4 +1,7 @@
-"""Whether the held-out error is lower than shuffled targets would give (Ojala and Garriga, 2010)."""
+"""Whether the held-out error is lower than shuffled targets would give (Ojala and Garriga, 2010).
+
+A target takes its weight and any offset with it. Left behind, their link to it would pass for the features' signal.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -23,8 +26,10 @@ TIE, BATCH_CELLS, MOST_REFITS_A_TASK = 1e-10, 2**20, 8
 
 def p_value(plan: Validation, splits: Splits, shuffles: Shuffles, count: int, pool: Pool) -> float:
     """The statistic is the best candidate's error, at its tuned threshold, so the test allows for both choices."""
-    procedure, model, is_exact = plan.procedure, plan.strict_model(), shuffles.count <= count
-    rows = np.arange(len(model.data))
+    procedure, model, units = plan.procedure, plan.strict_model(), np.arange(len(shuffles.codes))
+    if not _moves_alone(model.data):  # equal targets are then no longer alike
+        shuffles = replace(shuffles, codes=units)
+    is_exact, rows = shuffles.count <= count, shuffles.rows(units)
     unshuffled = _at_once(procedure, model, splits, rows[None])
     if unshuffled is None:
         observed, most = _refitted(procedure, model, splits, rows), min(count // 32, MOST_REFITS_A_TASK)
@@ -39,8 +44,18 @@ def p_value(plan: Validation, splits: Splits, shuffles: Shuffles, count: int, po
     tasks = (Task((shuffles.rows(donors),), len(donors) / total) for donors in batches)
     work = partial(_least_errors, procedure, model, splits)
     errors = np.concatenate([part for _, part in pool.map(work, tasks, "permuting", holds_gil=unshuffled is None)])
-    as_low = np.count_nonzero(errors <= observed + TIE * abs(observed))
+    as_low = int(np.count_nonzero(errors <= observed + TIE * abs(observed)))
     return as_low / total if is_exact else (as_low + 1) / (total + 1)
+
+
+def _moves_alone(data: Dataset) -> bool:
+    return data.weights is None and not data.design.offsets
+
+
+def _shuffled(data: Dataset, order: Ints) -> Dataset:
+    offsets = set(data.design.offset_columns) - set(data.design.features)
+    columns = {name: column[order] if name in offsets else column for name, column in data.columns.items()}
+    return replace(data, target=data.target[order], weights=take(data.weights, order), columns=columns)
 
 
 def _least_errors(procedure: Procedure, model: Model, splits: Splits, orders: Ints) -> Floats:
@@ -51,7 +66,7 @@ def _least_errors(procedure: Procedure, model: Model, splits: Splits, orders: In
 
 
 def _refitted(procedure: Procedure, model: Model, splits: Splits, order: Ints) -> float:
-    data = replace(model.data, target=model.data.target[order])
+    data = _shuffled(model.data, order)
     try:
         ((_, predicted),) = predict(procedure.model(data), [Chunk(splits, procedure.seed, 1)], Pool(), "")
     except ResampleError:  # what cannot be fitted has found nothing
@@ -62,13 +77,13 @@ def _refitted(procedure: Procedure, model: Model, splits: Splits, order: Ints) -
 def _least(procedure: Procedure, held_out: HeldOut) -> Floats:
     """For each pool."""
     held_out = replace(held_out.at(procedure.decision.thresholds(held_out)), wants_influence=False)
-    losses = held_out.pools.mean(procedure.metric.losses(held_out), held_out.weights)
+    losses = procedure.metric.by_pool(held_out)
     return np.asarray(np.nan_to_num(procedure.metric.shortfall(losses), nan=np.inf).min(axis=0))
 
 
 def _at_once(procedure: Procedure, model: Model, splits: Splits, orders: Ints) -> Floats | None:
     """The least errors, where the family takes more targets as more right-hand sides."""
-    if any(shortcut is None for shortcut in model.shortcuts):
+    if not _moves_alone(model.data) or any(shortcut is None for shortcut in model.shortcuts):
         return None
     predictions = model.family.retargeted(model.whole, model.candidates, splits, model.data.target[orders])
     return None if predictions is None else _least(procedure, _stacked(model.data, splits, orders, predictions))
@@ -77,7 +92,7 @@ def _at_once(procedure: Procedure, model: Model, splits: Splits, orders: Ints) -
 def _stacked(data: Dataset, splits: Splits, orders: Ints, predictions: Floats) -> HeldOut:
     """`predictions` (candidates, shuffles, held-out rows), with the shuffles one below another, each a pool."""
     rows, shuffles = splits.held_out.flat, len(orders)
-    places, weights = np.arange(shuffles * len(rows)), take(data.weights, np.tile(rows, shuffles))
-    stack = replace(data, positions=places, target=data.target[orders[:, rows]].ravel(), weights=weights)
+    places = np.arange(shuffles * len(rows))
+    stack = replace(data, positions=places, target=data.target[orders[:, rows]].ravel())
     pools, folds = Segments(np.full(shuffles, len(rows))), Segments(np.tile(splits.held_out.sizes, shuffles))
     return HeldOut(stack, places, predictions.reshape(len(predictions), -1), pools, folds)
