@@ -66,7 +66,7 @@ class Stack:
     def cross_fitted(self, wisdom: float, rng: np.random.Generator) -> Floats:
         """Each row's blend, by weights that it and the rest of its unit had no part in."""
         bundles = self.dependence.bundles(FOLDS, rng)
-        folds, blended = bundles.spread(np.arange(bundles.count)), np.full(len(self.target), np.nan)
+        folds, blended = bundles.row_units, np.full(len(self.target), np.nan)
         for fold in range(bundles.count if bundles.count > 1 else 0):
             blend = self.fit(np.flatnonzero(folds != fold), wisdom)
             blended[folds == fold] = blend(self.predictions[:, folds == fold])

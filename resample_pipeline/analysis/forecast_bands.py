@@ -12,6 +12,7 @@ from resample_pipeline.data.time_series.series import Series
 from resample_pipeline.data.time_series.timeline import Timeline
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.bands import DECAY, Bands, recent_changes
+from resample_pipeline.models.transform import least_possible, on_scale
 from resample_pipeline.splits import Segments, Sets
 
 PRIOR_ERRORS = 8  # what a series' mean absolute change counts for in its scale, beside its one-step errors
@@ -23,11 +24,8 @@ def forecast_bands(backtest: HeldOut, level: float, shift: float | None) -> Band
     data, paths, series = backtest.data, backtest.paths, backtest.data.series
     assert series
     assert series.target is not None
-    observed, predicted = backtest.target, backtest.predictions[0]
-    if shift is not None:
-        observed, predicted = np.log(observed + shift), np.log(predicted + shift)
-        series = replace(series, target=np.log(series.target + shift))
-    errors = observed - predicted
+    errors = on_scale(backtest.target, shift) - on_scale(backtest.predictions[0], shift)
+    series = series if shift is None else replace(series, target=on_scale(series.target, shift))
     at_origins, at_ends, scale_a_change = _scales(series, paths, errors)
     scores, weights = errors / at_origins[paths.path], weights_or_ones(backtest.weights, len(errors))
     dependence, by_step, ends = Serial(len(data), data.groups, data.times), Sets.by_label(paths.steps), []
@@ -37,7 +35,7 @@ def forecast_bands(backtest: HeldOut, level: float, shift: float | None) -> Band
             break
         ends.append(score_ends(scores[places], weights[places], dependence.of_rows(backtest.rows[places]), level))
     scales = {label: scale for label, scale in zip(series.timeline.labels, at_ends.tolist(), strict=True) if scale > 0}
-    least = 0 if data.target.min() >= 0 else -np.inf
+    least = least_possible(data.target)
     if not (ends and scales):
         return None
     return Bands(np.transpose(ends), scales, scale_a_change, least, level, shift, _a_recent_change(series, at_ends))

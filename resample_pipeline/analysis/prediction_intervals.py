@@ -10,9 +10,8 @@ from resample_pipeline.analysis.error_intervals import critical
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.features import Features
-from resample_pipeline.models.base import Transform
 from resample_pipeline.models.noise import NoiseTerms, PredictionIntervals
-from resample_pipeline.models.transform import SHIFTS
+from resample_pipeline.models.transform import least_possible, on_scale
 
 FOLDS, MOST_ROWS_FOR_SIZE, LEAST_Z = 5, 10_000, 3
 FLOOR, PASSES = 0.2, 3  # a share of an error's size by the last pass, so that errors near 0 do not rule the logarithms
@@ -29,17 +28,14 @@ def prediction_intervals(
     dependence: Dependence,
     level: float,
     rng: np.random.Generator,
-    transform: Transform,
+    shift: float | None,
 ) -> PredictionIntervals | None:
     """From rows that were `predicted` while held out. None if they are too few for the level."""
-    least, shift = 0 if observed.min(initial=0) >= 0 else -np.inf, SHIFTS.get(transform)
-    if shift is not None:
-        observed, predicted = np.log(observed + shift), np.log(predicted + shift)
+    least, observed, predicted = least_possible(observed), on_scale(observed, shift), on_scale(predicted, shift)
     errors, tail = observed - predicted, (1 - level) / 2
     if (len(errors) + 1) * tail < 1 - 1e-9 or dependence.count < 2:
         return None
-    bundles = dependence.bundles(FOLDS, rng)
-    folds, terms = bundles.spread(np.arange(bundles.count)), NoiseTerms.of(predicted, features)
+    folds, terms = dependence.bundles(FOLDS, rng).row_units, NoiseTerms.of(predicted, features)
     z, sizes = terms(predicted, features), cast(Floats, np.ones(len(errors)))
     # Predictions with no signal vary only with the rows that were left out, and so would give their errors away.
     if not np.corrcoef(observed, predicted)[0, 1] > LEAST_Z / np.sqrt(dependence.count):

@@ -41,6 +41,11 @@ class Dependence:
         """Each row's unit, unless each row is its own."""
         return None
 
+    @property
+    def row_units(self) -> Ints:
+        """Each row's unit."""
+        return np.arange(self.rows) if self.labels is None else self.labels
+
     @cached_property
     def count(self) -> int:
         return self.rows if self.labels is None else int(self.labels.max()) + 1
@@ -77,7 +82,7 @@ class Dependence:
 
     def nests(self, levels: Ints) -> bool:
         """Whether all the rows of each level are in one unit."""
-        units, unit_of = self.spread(np.arange(self.count)), np.empty(levels.max() + 1, dtype=np.intp)
+        units, unit_of = self.row_units, np.empty(levels.max() + 1, dtype=np.intp)
         unit_of[levels] = units
         return np.array_equal(unit_of[levels], units)
 

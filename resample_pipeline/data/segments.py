@@ -10,11 +10,11 @@ MOST_LEVELS, MOST_DISTINCT_NUMBERS, BINS = 100, 12, 4
 MISSING, OTHERS = "(missing)", "(others)"
 
 
-def segments_of(table: Table, name: str, rows: Ints) -> pd.Categorical:
+def segments_of(table: Table, name: str, rows: Ints, *, is_categorical: bool) -> pd.Categorical:
     """Numbers and dates of many values are cut at their quartiles. Past the commonest levels, the rest are one."""
     levels = table.levels(name)[rows].remove_unused_categories()
     codes, labels = levels.codes.astype(np.intp), list(levels.categories)
-    is_ordered = table.holds_dates(name) or not table.is_text(name)
+    is_ordered = not is_categorical and (table.holds_dates(name) or not table.is_text(name))
     if is_ordered and len(labels) > MOST_DISTINCT_NUMBERS:
         values = pd.Series(table.times(name)[rows])
         edges = np.unique(values.quantile(np.arange(1, BINS) / BINS, interpolation="lower"))

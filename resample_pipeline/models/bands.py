@@ -9,6 +9,7 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.data.continuation import Future
 from resample_pipeline.data.time_series.timeline import Timeline
 from resample_pipeline.models.noise import around
+from resample_pipeline.models.transform import on_scale
 from resample_pipeline.notes import Notes
 
 # A series' scale is the mean of its earlier one-step errors, each of which counts this much less than the next.
@@ -38,7 +39,7 @@ class Bands:
         timeline = future.timeline
         scales = pd.Series(np.asarray(timeline.labels)).map(self.scales).astype(float)
         if future.target is not None:
-            target = future.target if self.shift is None else np.log(future.target + self.shift)
+            target = on_scale(future.target, self.shift)
             if self.scale_a_recent_change and future.is_newer is not None:
                 newer, share = recent_changes(np.where(future.is_newer, target, np.nan), timeline)
                 scales += share * (self.scale_a_recent_change * newer - scales).fillna(0)

@@ -30,7 +30,6 @@ Shortcut = Callable[[Splits], Floats]
 RefilledShortcut = Callable[[Splits, Notes], Floats]
 Redrawn = Callable[[Target], Floats]
 Estimator = Any  # whatever has scikit-learn's interface
-Transform = Literal["none", "log", "log1p"]
 Made = TypeVar("Made")
 
 
@@ -128,7 +127,16 @@ class Family(Tunable):
     refits: ClassVar[Refits] = Refits.PLAINLY
     holds_gil: ClassVar[bool] = True
 
-    transform: Transform = "none"  # the scale of the target on which it is fitted
+    transform: Literal["none", "log", "log1p"] = "none"  # the scale of the target on which it is fitted
+
+    @property
+    def log_shift(self) -> float | None:
+        """It is fitted to log(target + this) or, if this is None, to the target itself."""
+        return {"none": None, "log": 0, "log1p": 1}[self.transform]
+
+    @property
+    def fits_logs(self) -> bool:
+        return self.log_shift is not None
 
     def needed_task(self) -> TaskType | None:
         return self.task

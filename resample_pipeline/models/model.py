@@ -48,7 +48,7 @@ class Model:
         if family.reads_raw_columns():
             raw = "filled" if data.design.indicates_missing and not family.takes_missing_values() else "as given"
         self.encoder = Encoder(self.data.design, data.columns, every_level=family.every_level, raw=raw)
-        self._fitted_target = transformed(data, family.transform).target
+        self._fitted_target = transformed(data, family).target
         self.family = family.resolved(self.whole)
         self.candidates = [self.family.params | candidate for candidate in self.family.candidates()]
 
@@ -114,7 +114,7 @@ class Model:
 
     @cached_property
     def shortcuts(self) -> list[Shortcut | None]:
-        serves = self.fast and self.has_fixed_features and self.family.transform == "none"
+        serves = self.fast and self.has_fixed_features and not self.family.fits_logs
         return [self._shortcut(path) if serves else None for path in self.paths]
 
     def _shortcut(self, path: list[int]) -> Shortcut | None:
@@ -124,7 +124,7 @@ class Model:
 
     @cached_property
     def refilled(self) -> list[RefilledShortcut | None]:
-        serves = self.fast and self.family.transform == "none" and (self.leave_one_out or not self.data.design.learns)
+        serves = self.fast and not self.family.fits_logs and (self.leave_one_out or not self.data.design.learns)
         refills = Refills.of(self.data, self.encoder, self.features) if serves else None
         return [self._refilled(path, refills) if refills else None for path in self.paths]
 
@@ -210,15 +210,15 @@ class Model:
         return None
 
     def _on_targets_scale(self, predictor: Predictor, training: Training) -> Predictor:
-        if self.family.transform == "none":
+        if self.family.log_shift is None:
             return predictor
-        return BackTransformed.of(predictor, training, self.family.transform, models_groups=self.family.models_groups)
+        return BackTransformed.of(predictor, training, self.family.log_shift, models_groups=self.family.models_groups)
 
     def on_its_scale(self) -> "Model":
         """The model of the transformed target, whose coefficients are this one's."""
-        if self.family.transform == "none":
+        if not self.family.fits_logs:
             return self
-        data = transformed(self.data, self.family.transform)
+        data = transformed(self.data, self.family)
         family = self.family.model_copy(update={"transform": "none"})
         return Model(family, data, self.seed, fast=self.fast, leave_one_out=self.leave_one_out)
 

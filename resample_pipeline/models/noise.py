@@ -7,6 +7,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.data.features import Features
+from resample_pipeline.models.transform import on_scale
 
 QUANTILES = np.linspace(0.005, 0.995, 21)
 PREDICTION_TERMS, MOST_FEATURES = 4, 200
@@ -71,7 +72,7 @@ class PredictionIntervals:
     def __call__(self, predictions: Floats, features: Features) -> Floats:
         """(2, rows)"""
         assert self.terms.slopes is not None
-        centres = predictions if self.shift is None else np.log(predictions + self.shift)
+        centres = on_scale(predictions, self.shift)
         distances = np.outer([self.low, self.high], np.exp(self.terms(centres, features) @ self.terms.slopes))
         return around(predictions, distances, self.shift, self.least)
 

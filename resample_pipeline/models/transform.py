@@ -9,20 +9,28 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.features import Features
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Predictor, Training, Transform
-
-SHIFTS = {"log": 0, "log1p": 1}
+from resample_pipeline.models.base import Family, Predictor, Training
 
 
-def transformed(data: Dataset, transform: Transform) -> Dataset:
-    if transform == "none":
+def on_scale(values: Floats, shift: float | None) -> Floats:
+    """As a family with this `log_shift` sees a target's values."""
+    return values if shift is None else np.log(values + shift)
+
+
+def least_possible(target: Floats) -> float:
+    """A target that is never negative is taken to stay so."""
+    return 0 if target.min(initial=0) >= 0 else -np.inf
+
+
+def transformed(data: Dataset, family: Family) -> Dataset:
+    if family.log_shift is None:
         return data
-    if (least := data.target.min()) <= -SHIFTS[transform]:
+    if (least := data.target.min()) <= -family.log_shift:
         hint = "Use log1p." if least > -1 else "Remove model.transform."
         raise ResampleError(
-            f'model.transform: "{data.target_name}" goes down to {least:g}, which has no {transform}. {hint}'
+            f'model.transform: "{data.target_name}" goes down to {least:g}, which has no {family.transform}. {hint}'
         )
-    return replace(data, target=np.log(data.target + SHIFTS[transform]))
+    return replace(data, target=on_scale(data.target, family.log_shift))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +45,17 @@ class BackTransformed:
     least: float  # 0, unless the target goes below it
 
     @classmethod
-    def of(cls, predictor: Predictor, training: Training, transform: Transform, *, models_groups: bool) -> Self:
+    def of(cls, predictor: Predictor, training: Training, shift: float, *, models_groups: bool) -> Self:
         def smearing(features: Features) -> Floats:
             ratios = np.exp(training.target - predictor(features))
             return np.asarray(np.average(ratios, axis=-1, weights=training.weights, keepdims=True))
 
         known, groups = smearing(training.features), training.features.groups
-        least = 0 if training.target.min() >= 0 else -np.inf
+        least = least_possible(training.target)
         if not models_groups or groups is None:
-            return cls(predictor, SHIFTS[transform], known, None, known, least)
+            return cls(predictor, shift, known, None, known, least)
         new = smearing(replace(training.features, groups=np.full(len(groups), -1)))
-        return cls(predictor, SHIFTS[transform], known, np.unique(groups), new, least)
+        return cls(predictor, shift, known, np.unique(groups), new, least)
 
     def __call__(self, new: Features) -> Floats:
         is_known = self.groups is not None and new.groups is not None and np.isin(new.groups, self.groups)

@@ -12,7 +12,6 @@ from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.bands import Bands
 from resample_pipeline.models.base import Refits
 from resample_pipeline.models.model import Model
-from resample_pipeline.models.transform import SHIFTS
 from resample_pipeline.runner.job import Job
 from resample_pipeline.schemes.time_series import steps_after
 from resample_pipeline.splits import Sets, Splits
@@ -40,9 +39,7 @@ def bands_of(
     seed = job.config.seeds[0]
     forecasts = [_forecasts(model, splits, wanted, seed) for model, (_, wanted) in zip(models, members, strict=True)]
     backtest = HeldOut.of(data, splits, blend(forecasts)[None] if blend else forecasts[0])
-    return forecast_bands(
-        backtest, job.config.interval.level, None if blend else SHIFTS.get(models[0].family.transform)
-    )
+    return forecast_bands(backtest, job.config.interval.level, None if blend else models[0].family.log_shift)
 
 
 def _splits(data: Dataset, models: list[Model], steps: int, window: int | None) -> Splits | None:

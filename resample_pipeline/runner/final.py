@@ -97,5 +97,5 @@ def _intervals(model: FittedModel, contributions: list[Contribution]) -> Predict
         job.problem.dependence.of_rows(rows),
         job.config.interval.level,
         stream(job.config.seeds[0], Purpose.INTERVAL),
-        job.procedure.family.transform if job.procedure and not model.blend else "none",
+        job.procedure.family.log_shift if job.procedure and not model.blend else None,
     )

@@ -36,7 +36,7 @@ def of_fit(job: Job, candidates: list[int]) -> Tables:
     scatter: Tables = {"scatter": partial(pd.DataFrame, dots)}
     if is_plane:
         return scatter | {"boundary": cache(partial(_boundary, job.problem, procedure, candidates[0]))}
-    has_band = job.inference.scheme and not job.inference.shuffling and procedure.family.transform == "none"
+    has_band = job.inference.scheme and not job.inference.shuffling and not procedure.family.fits_logs
     return scatter | {"fit": cache(partial(_banded_curves if has_band else _curves, job, procedure, candidates))}
 
 

@@ -24,7 +24,7 @@ class Thresholds:
         if tuned:
             bundles = scheme.dependence(first.data).bundles(TUNING_PARTS, stream(seed, Purpose.ASSESSMENT, 1))
             uses = np.tri(bundles.count, k=-1) if scheme.forecasts(first.data) else 1 - np.eye(bundles.count)
-            self._parts = bundles.spread(np.arange(bundles.count))
+            self._parts = bundles.row_units
             self._by_part = decision.tuned(first, self._parts[first.rows], uses)
 
     def cross_fit(self, held_out: HeldOut) -> None:

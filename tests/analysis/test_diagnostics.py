@@ -109,6 +109,13 @@ def test_segments_are_the_held_out_rows_of_each_level():
     assert result.segments[-1].level.endswith(f" to {frame.z.max():.4g}")
 
 
+@pytest.mark.parametrize("roles", [{"group": "shop"}, {"formula": "y ~ x + C(shop)"}])
+def test_numbered_levels_are_not_cut_at_their_quartiles(roles):
+    frame = FRAME.assign(shop=FRAME.index % 15)
+    result = run(frame, resampling={"name": "kfold", "k": 3}, diagnostics={"segments": ["shop"]}, **roles)
+    assert [row.level for row in result.segments] == list(map(str, range(15)))
+
+
 @pytest.mark.parametrize(("group", "sizes"), [(None, [2, 3]), ("site", [16, 24])])
 def test_a_segment_of_two_units_has_no_interval(group, sizes):
     frame = table(64)

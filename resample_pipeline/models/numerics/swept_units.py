@@ -27,7 +27,7 @@ class SweptGrams:
     def __init__(self, table: Floats, effects: FixedEffects, dependence: Dependence) -> None:
         self.table, self.effects, self.dependence = table, effects, dependence
         self.weights = weights_or_ones(effects.weights, len(table))
-        self.units: Ints = dependence.spread(np.arange(dependence.count))
+        self.units: Ints = dependence.row_units
         self.nested = [k for k, codes in enumerate(effects.codes) if dependence.nests(codes)]
 
     @property

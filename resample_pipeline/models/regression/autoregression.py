@@ -49,7 +49,7 @@ class Autoregression(Linear):
         design, lags = roles.design, dict[str, Lag]()
         present = [[factor.root for factor in term] for term in design.terms]
         for steps in range(1, longest + 1):
-            term, its_lags = earlier_target(roles, steps, function=None if self.transform == "none" else self.transform)
+            term, its_lags = earlier_target(roles, steps, function=self.transform if self.fits_logs else None)
             is_new = [term.root] not in present
             terms = (*design.terms, (term,)) if is_new else design.terms
             design = replace(design, terms=terms, lag_orders=(*design.lag_orders, term.text if is_new else ""))

@@ -48,7 +48,7 @@ def learning_curve(subject: Subject, pool: Pool) -> list[LearningPoint]:
 def _thinned(plan: Validation, splits: Splits) -> list[Splits]:
     """With ever more of their training units: the latest for a forecast, and otherwise some of each class."""
     data, dependence = plan.problem.data, plan.problem.dependence
-    units, rng = dependence.spread(np.arange(dependence.count)), stream(plan.seeds[0], Purpose.DIAGNOSTICS)
+    units, rng = dependence.row_units, stream(plan.seeds[0], Purpose.DIAGNOSTICS)
     classes = dependence.unit_strata(data.target if data.classes else np.zeros(len(data), np.intp))
     assert classes is not None
     turns = []  # for each split, its training rows, and the share of units that come before each

@@ -88,7 +88,7 @@ class Bootstrapper(Sampler):
     def jackknife(self, seed: int, pool: Pool) -> Blocks:
         """The values without each unit or, where there are many, without each bundle of them."""
         bundles = self.dependence.bundles(MOST_JACKKNIFE_UNITS, stream(seed, Purpose.INTERVAL))
-        labels = bundles.spread(np.arange(bundles.count))[self.dependence.members.firsts]
+        labels = bundles.row_units[self.dependence.members.firsts]
         blocks = (np.arange(bundles.count)[block, None] for block in slices(bundles.count, self.dependence.rows))
         tasks = (
             Task((Draws((labels != out).astype(np.uint8)), seed, False), len(out) / bundles.count) for out in blocks

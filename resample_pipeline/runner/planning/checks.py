@@ -50,7 +50,7 @@ def check_sections(config: Config, roles: Roles) -> None:
 
 def agreed_task(config: Config, family: Family | None) -> TaskType | None:
     needed = family.needed_task() if family else None
-    if family and family.transform != "none":
+    if family and family.fits_logs:
         if "classification" in (needed, config.data.task) or np.isfinite(family.prediction_limits[0]):
             raise ResampleError(f"model.transform: {family.name} predicts classes or counts here. Use model=linear.")
         needed = "regression"

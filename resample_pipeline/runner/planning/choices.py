@@ -83,7 +83,7 @@ def affordable_refits(model: Model, dependence: Dependence) -> int:
     # Missing values, a formula's scales and rare levels make each split learn its own features.
     totals = (np.bincount(codes + 1) for codes in data.level_codes.values())
     has_rare_levels = any((n[n > 0] < RARE_LEVEL).any() for n in totals)
-    relearns = data.has_missing or data.design.learns or family.transform != "none" or has_rare_levels
+    relearns = data.has_missing or data.design.learns or family.fits_logs or has_rare_levels
     refits = Refits.ONE_BY_ONE if relearns and family.refits is not Refits.PLAINLY else family.refits
     paths = len(family.paths(model.candidates))
     has_coefficients = family.is_linear or (family.has_likelihood and family.uses_features)

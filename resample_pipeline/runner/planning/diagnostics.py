@@ -23,7 +23,11 @@ def plan_diagnostics(config: Config, problem: Problem, model: Model, scheme: Spl
     if asked.importance:
         _check_importance(model, splits)
     shuffles = _shuffles(config, problem, splits) if asked.permutations else None
-    return Diagnostics(asked, splits, {name: segments_of(table, name, data.positions) for name in names}, shuffles)
+    segments = {
+        name: segments_of(table, name, data.positions, is_categorical=problem.roles.role_kind(name) == "levels")
+        for name in names
+    }
+    return Diagnostics(asked, splits, segments, shuffles)
 
 
 def _check_importance(model: Model, splits: Splits) -> None:

@@ -28,7 +28,7 @@ def plan_inference(
     dependence = scheme.dependence(problem.data) if scheme else problem.dependence
     usual = scheme.default_interval(dependence) if scheme else "t"
     method = asked.method if asked.method in get_args(DrawInterval) else usual
-    if model and (points or config.effects) and model.family.transform != "none":
+    if model and (points or config.effects) and model.family.fits_logs:
         raise ResampleError(
             f"{'at' if points else 'effects'}: under model.transform, a prediction has no standard error on the "
             f"target's scale. Use predict, or model {model.family.transform}({problem.data.target_name}) in "

@@ -25,4 +25,4 @@ def _fits_numbers(request: Request, trust: bool) -> bool:
     family = request.plan.config.model
     if not family:
         return False
-    return family.transform != "none" or family.with_user_code(trust=trust).needed_task() == "regression"
+    return family.fits_logs or family.with_user_code(trust=trust).needed_task() == "regression"
