@@ -47,13 +47,15 @@ def _splits(data: Dataset, models: list[Model], steps: int, window: int | None) 
     dependence = Serial(len(data), data.groups, data.times)
     times, rows_a_time = dependence.count, len(data) / dependence.count
     fittable = ROWS_A_COLUMN * (1 + max(len(model.features.names) for model in models)) / rows_a_time
-    first = max(int(min(max(times - WANTED_PATHS / rows_a_time, times / 4, fittable), times / 2)), 1)
+    wanted = max(times - WANTED_PATHS / rows_a_time, times / 4, fittable)
+    first = max(int(min(wanted, times / 2)), 1)
     count = int(np.clip(MOST_PATHS / rows_a_time, LEAST_ORIGINS, MOST_ORIGINS))
     held_out, origins = steps_after(data, np.unique(np.linspace(first, times - 1, count).round().astype(int)), 0, steps)
     if not len(origins):
         return None
     is_quick = all(model.family.refits is Refits.DOWNDATED and model.shortcuts[0] for model in models)
-    firsts = np.unique(np.linspace(0, len(origins), len(origins) if is_quick else SLOW_REFITS, False).astype(int))
+    fits = len(origins) if is_quick else SLOW_REFITS
+    firsts = np.unique(np.linspace(0, len(origins), fits, endpoint=False).astype(int))  # each fit's first origin
     starts, stops = held_out.starts[firsts], np.append(held_out.starts[firsts[1:]], held_out.stops[-1])
     past = Sets(np.arange(times), (origins[firsts] - (window or times)).clip(0), origins[firsts])
     of_rows = Sets(np.repeat(origins, held_out.sizes), starts, stops)

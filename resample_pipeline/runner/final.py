@@ -78,9 +78,10 @@ def final_model(
         return model
     feeds_back = any(part.reader.continuation and part.reader.continuation.recursion for part in parts)
     members = [(contribution.job, contribution.candidates) for contribution in contributions]
+    only_forecasts = feeds_back or bool(steps)
     bands = bands_of(members, blend, steps or 0) if feeds_back or steps is not None else None
-    intervals = None if feeds_back or steps else _intervals(model, contributions)
-    if not (bands if feeds_back or steps else intervals):
+    intervals = None if only_forecasts else _intervals(model, contributions)
+    if not (bands if only_forecasts else intervals):
         notes.say(TOO_FEW.format(level=contributions[0].job.config.interval.level))
     return replace(model, intervals=intervals, bands=bands)
 
@@ -88,7 +89,8 @@ def final_model(
 def _intervals(model: FittedModel, contributions: list[Contribution]) -> PredictionIntervals | None:
     held_out, job = [contribution.held_out() for contribution in contributions], contributions[0].job
     predicted = model.blend([values for _, values in held_out]) if model.blend else held_out[0][1][0]
-    rows, predicted, data = held_out[0][0][np.isfinite(predicted)], predicted[np.isfinite(predicted)], job.problem.data
+    is_predicted, data = np.isfinite(predicted), job.problem.data
+    rows, predicted = held_out[0][0][is_predicted], predicted[is_predicted]
     return prediction_intervals(
         np.asarray(data.target[rows], float),
         predicted,

@@ -36,8 +36,8 @@ def learning_curve(subject: Subject, pool: Pool) -> list[LearningPoint]:
 
     losses = metric.losses(held_out)
     loss = held_out.pools.mean(losses, held_out.weights)[:, 0]
-    excess = subject.worsening(loss[-1], loss, losses - losses[-1])
-    table = [*figures(plan, metric, held_out, 1 - training / loss), metric.report(training), *excess[[0, 2, 3]]]
+    excess, _, *excess_ends = subject.worsening(loss[-1], loss, losses - losses[-1])
+    table = [*figures(plan, metric, held_out, 1 - training / loss), metric.report(training), excess, *excess_ends]
     return [
         LearningPoint(round(splits.training_sizes.mean()), metric.name, *map(number, row))
         for splits, row in zip(sizes, np.transpose(table), strict=True)

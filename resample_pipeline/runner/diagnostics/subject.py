@@ -22,19 +22,19 @@ class Subject:
     splits: Splits
     model: Model  # with that one candidate
     threshold: float | None
-    flattery: float  # how much of its lead in loss it may owe to being selected
+    selection_bias: float  # how much of its lead in loss it may owe to being selected
     refitting: float  # the variance of its loss that comes of the fits sharing their rows
 
     @classmethod
     def of(
         cls, plan: Validation, splits: Splits, measured: CrossValidation, selected: int, assessed: Assessment | None
     ) -> Self:
-        data, lead, flattery = plan.problem.data, measured.lead, 0.0
+        data, lead, bias = plan.problem.data, measured.lead, 0.0
         if assessed and assessed.value is not None and assessed.method != "test":
             assessed_loss, loss = lead.metric.shortfall([lead.metric.loss_of(assessed.value), lead.loss[selected]])
-            flattery = max(assessed_loss - loss, 0)
+            bias = max(assessed_loss - loss, 0)
         refitting = Adaptive.of(lead.curve, data, lead.training, 1).refitting(lead.loss)[selected]
-        return cls(plan, splits, _model_of(plan, selected), measured.threshold(selected), flattery, refitting)
+        return cls(plan, splits, _model_of(plan, selected), measured.threshold(selected), bias, refitting)
 
     def held_out(self, predictions: Floats) -> HeldOut:
         return HeldOut.of(self.model.data, self.splits, predictions).at(self.threshold)
@@ -49,7 +49,7 @@ class Subject:
         rise = metric.shortfall(after) - metric.shortfall(before)
         mean, se, low, high = figures(self.plan, MEAN, HeldOut.of(self.model.data, self.splits, influence))
         stretch = np.sqrt(1 + np.fmin(1, 2 * self.refitting / se**2))
-        ends = rise + stretch * (low - mean) - self.flattery * (se > 0), rise + stretch * (high - mean)
+        ends = rise + stretch * (low - mean) - self.selection_bias * (se > 0), rise + stretch * (high - mean)
         midway = metric.loss_of((metric.report(before) + metric.report(after)) / 2)  # a root's slope there is exact
         return metric.report_spread(midway, np.array([rise, se, *ends]))
 
