@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.arrays import Floats, Ints, Mask, weights_or_ones
 from resample_pipeline.data.expressions import expit
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.classification import CLIP, rarest_class
@@ -105,7 +105,17 @@ def _slope(held_out: HeldOut, label: int) -> Floats:
         fitted, slope = fitted + held_out.pooled(residuals) / information + step * centred, slope + step
         if not (np.abs(step) > TOLERANCE).any():
             break
-    return np.where(np.abs(step) <= TOLERANCE, slope + influence, np.nan)
+    return np.where((np.abs(step) <= TOLERANCE) & _overlap(x, in_class, held_out.pools), slope + influence, np.nan)
+
+
+def _overlap(x: Floats, in_class: Mask, pools: Segments) -> Mask:
+    """Whether each side of a row's pool reaches past the other's least. If not, no slope is the likeliest."""
+
+    def highest(values: Floats, rows: Mask) -> Floats:
+        return np.maximum.reduceat(np.where(rows, values, -np.inf), pools.bounds[:-1], axis=1)
+
+    inside, outside = (highest(x, rows) > -highest(-x, ~rows) for rows in (in_class, ~in_class))
+    return pools.spread(inside & outside)
 
 
 AUC = Metric(

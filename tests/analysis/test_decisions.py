@@ -104,6 +104,17 @@ def test_a_perfect_recall_rests_on_its_few_positives():
     assert (point.value, point.ci_low) == pytest.approx((1, 12 / (12 + 1.959964**2)))  # Wilson's
 
 
+def test_a_few_rows_have_a_calibration_slope_only_where_their_classes_overlap():
+    rng = np.random.default_rng(0)
+    for p in rng.beta(2, 3, (100, 6)):
+        y = rng.random(6) < p
+        with np.errstate(all="ignore"):
+            slope = METRICS["calibration_slope"].losses(scored(1 * y, np.column_stack([1 - p, p]))).mean()
+        changes_of_class = np.count_nonzero(np.diff(y[p.argsort()]))
+        expected = sm.Logit(y, sm.add_constant(logit(p))).fit(disp=0).params[1] if changes_of_class > 1 else np.nan
+        assert slope == pytest.approx(expected, nan_ok=True)
+
+
 def test_the_slope_nearest_to_one_is_selected_and_wins():
     model = {"name": "sklearn", "estimator": "sklearn.linear_model.LogisticRegression", "grid": {"C": [1e-3, 0.1, 99]}}
     given = config(model, target="label", metrics=["calibration_slope"], assessment={"method": "bbc"})
