@@ -1,4 +1,7 @@
-"""Lets one long computation use the cores that no worker is using."""
+"""Lets one long computation use the cores that no worker is using.
+
+A product that sums many rows into few numbers is written `np.dot`. `@` keeps the GIL unless it gives over 500.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resample_pipeline.analysis.error_intervals import SIGNS, critical, wilson
-from resample_pipeline.arrays import Array, Floats, Ints
+from resample_pipeline.arrays import Array, Floats, Ints, slices
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
+from resample_pipeline.threads import over_blocks
 
 LEAST_BLOCKS = 4
 LEAST_SERIES = 10
@@ -32,25 +33,22 @@ class Jackknife:
     @classmethod
     def of(cls, losses: Floats, weights: Floats, dependence: Dependence) -> "Jackknife":
         """By the jackknife over rows, groups or blocks of times. With both groups and times, whichever varies more."""
-        sums = losses - (losses @ weights / weights.sum())[:, None]
-        sums *= weights
-        ways = [(sums, weights)] if dependence.groups is None and dependence.times is None else []
-        if (groups := as_sampled(dependence).groups) is not None:
-            ways.append(_by_label(sums, weights, groups))
-        if dependence.times is not None:
-            ways.append(_by_block(*_by_label(sums, weights, dependence.times)))
-        return cls._larger(ways, len(weights))
+        groups, times = as_sampled(dependence).groups, dependence.times
+
+        def of_block(candidates: slice) -> Floats:
+            sums = losses[candidates] - (losses[candidates] @ weights / weights.sum())[:, None]
+            sums *= weights
+            ways = [] if groups is None else [_by_label(sums, weights, groups)]
+            ways += [] if times is None else [_by_block(*_by_label(sums, weights, times))]
+            return _larger(ways or [(sums, weights)])
+
+        variance, df, units = np.hstack(over_blocks(of_block, slices(*losses.shape), losses.size))
+        return cls(variance, df, units, len(weights))
 
     @classmethod
     def of_sums(cls, by_time: Sums, by_group: Sums | None, rows: int) -> "Jackknife":
         """The same from each unit's centred sum and its size, which may differ from one candidate to the next."""
-        return cls._larger([*([by_group] if by_group else []), _by_block(*by_time)], rows)
-
-    @classmethod
-    def _larger(cls, ways: list[Sums], rows: int) -> "Jackknife":
-        figures = [_jackknife(*way) for way in ways]
-        first, last = figures[0], figures[-1]
-        variance, df, units = np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
+        variance, df, units = _larger([*([by_group] if by_group else []), _by_block(*by_time)])
         return cls(variance, df, units, rows)
 
 
@@ -67,6 +65,12 @@ def overlap_inflation(steps: Array | float, counts: Array | int, origins: Ints, 
     """
     stride = np.ptp(origins) / (len(origins) - 1) if len(origins) > 1 else np.inf
     return np.asarray(1 + OVERLAP * np.maximum(steps / stride - 1, 0) / counts / series)
+
+
+def _larger(ways: list[Sums]) -> Floats:
+    figures = [_jackknife(*way) for way in ways]
+    first, last = figures[0], figures[-1]
+    return np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
 
 
 def _by_label(sums: Floats, weights: Floats, labels: Ints) -> Sums:

@@ -46,16 +46,25 @@ def bias_corrected(
     units = dependence.bundles(BBC_UNITS, rng)
     if units.count < 2:
         return None
-    totals, shares = np.array([units.sum(np.nan_to_num(losses) * weights) for losses in by_row]), units.sum(weights)
+    labels = units.spread(np.arange(units.count))
+    shares = np.bincount(labels, weights)
+    totals = np.array([[np.bincount(labels, weights * _zero_if_missing(row)) for row in losses] for losses in by_row])
     totals -= totals.sum(axis=2, keepdims=True) / shares.sum() * shares
     # A pick's departure is measured from the usual pick's, which is known to average 0. That cancels most noise.
-    usual = totals[:, [choose(curves[0])]]
-    chosen, scores, size = [], np.zeros(len(curves)), 0.0
+    scores = totals - totals[:, [choose(curves[0])]] + curves[..., None] * shares
+    chosen, sums, size = [], np.zeros(len(curves)), 0.0
+    selecting = np.column_stack([totals[0].T, shares])
     for block in slices(BBC_DRAWS, max(units.count, curves.shape[1])):
-        counts = drawing.independent(units.count, block.stop - block.start, None, rng).counts.astype(float)
-        chosen.append(picked := choose(curves[0] + counts @ totals[0].T / (counts @ shares)[:, None]))
-        sizes = (counts == 0) @ shares
-        scores += curves[:, picked] @ sizes + np.vecdot(counts == 0, totals[:, picked] - usual).sum(axis=1)
-        size += sizes.sum()
+        counts = drawing.independent(units.count, block.stop - block.start, None, rng).counts
+        drawn = counts.astype(float) @ selecting
+        chosen.append(picks := choose(curves[0] + drawn[:, :-1] / drawn[:, -1:]))
+        for candidate in np.unique(picks):
+            times_left_out = np.count_nonzero(counts[picks == candidate] == 0, axis=0)
+            sums += scores[:, candidate] @ times_left_out
+            size += shares @ times_left_out
     share = np.bincount(np.concatenate(chosen), minlength=curves.shape[1]) / BBC_DRAWS
-    return Corrected(scores / size, share)
+    return Corrected(sums / size, share)
+
+
+def _zero_if_missing(losses: Floats) -> Floats:
+    return losses if np.isfinite(losses.sum()) else np.nan_to_num(losses)

@@ -1,15 +1,16 @@
 """From held-out predictions, a chunk of repeats at a time, to the error at each candidate."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.notes import Notes
+from resample_pipeline.threads import over_blocks
 
 MOST_KEPT_LOSSES = 2**21
 
@@ -68,18 +69,24 @@ class Curve:
 
     def _row_totals(self) -> tuple[Ints, Floats, Floats]:
         size = self.dependence.rows
-        totals, counts = np.zeros((len(self._repeats[0]), size)), np.zeros(size)
-        for rows, losses, merged in self._rows:
-            counts += np.bincount(rows, merged, size)
-            for total, candidate_losses in zip(totals, losses, strict=True):
-                total += np.bincount(rows, candidate_losses, size)
-        rows = np.flatnonzero(counts)
-        return rows, totals if len(rows) == size else totals[:, rows], counts[rows]
+        counts = np.sum([np.bincount(rows, merged, size) for rows, _, merged in self._rows], axis=0, dtype=float)
+        seen = np.flatnonzero(counts)
+        totals, kept = np.empty((len(self._repeats[0]), len(seen))), slice(None) if len(seen) == size else seen
+
+        def add_up(block: slice) -> None:
+            for candidate in range(block.start, block.stop):
+                parts = (np.bincount(rows, losses[candidate], size) for rows, losses, _ in self._rows)
+                totals[candidate] = reduce(np.add, parts)[kept]
+
+        over_blocks(add_up, slices(*totals.shape), totals.size)
+        return seen, totals, counts[kept]
 
     @cached_property
     def by_row(self) -> RowLosses:
         rows, totals, counts = self._row_totals()
-        return RowLosses(rows, totals / counts, counts)
+        if counts.max(initial=1) > 1:
+            totals /= counts
+        return RowLosses(rows, totals, counts)
 
     def row_weights(self, sampling_weights: Floats | None) -> Floats:
         """What each row of `by_row` counts for."""

@@ -158,6 +158,20 @@ def test_a_long_path_on_many_columns_is_scikit_learns():
     assert_allclose(predictions(result), refits(frame, fitted), atol=1e-6)
 
 
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_a_path_on_which_columns_come_and_go_meets_the_conditions_for_its_minimum(l1_ratio):
+    rng, alphas = np.random.default_rng(0), np.logspace(0, -3, 25)
+    x = rng.normal(size=(200, 160)).cumsum(axis=1) / np.sqrt(np.arange(1, 161))
+    table = np.column_stack([x, x @ rng.normal(size=160) + rng.normal(size=200)])
+    covariances = np.cov(table.T)
+    candidates = [{"alpha": alpha, "l1_ratio": l1_ratio} for alpha in alphas]
+    (path,) = OurLasso().from_covariances(covariances[None], np.array([200]), candidates)
+    pulls = (covariances[-1, :-1] - path @ covariances[:-1, :-1]) / alphas[:, None] - (1 - l1_ratio) * path
+    assert ((path[:-1] != 0) & (path[1:] == 0))[np.count_nonzero(path[1:], axis=1) > 100].any()
+    assert_allclose(pulls[path != 0], l1_ratio * np.sign(path[path != 0]), atol=1e-5)
+    assert np.abs(pulls[path == 0]).max() <= l1_ratio
+
+
 def test_threads_that_share_a_large_gram_matrix_change_no_bit():
     frame = (
         pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 41))).add_prefix("x").rename(columns={"x40": "y"})

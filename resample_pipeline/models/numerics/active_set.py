@@ -1,11 +1,12 @@
 """Quadratics with an L1 penalty, minimised exactly, a stack at a time."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from resample_pipeline.arrays import Floats, Ints, Mask
 
 MOST_STACKED = 32  # with more columns, each system is solved on its own
+LEAST_KEPT = 64  # a smaller part of a factor is not worth keeping
 HASTY_STEPS = 16
 NEARLY = 0.9  # a column pulled with this share of the penalty may yet join
 RUNAWAY = 100  # times the largest b: such a coefficient is far out along collinear columns, where signs say little
@@ -30,7 +31,7 @@ class Quadratics:
 
     def __init__(self, hessians: Floats) -> None:
         self.hessians = hessians
-        self._factors: dict[int, tuple[bytes, Floats]] = {}  # each problem's latest, with the columns that it is of
+        self._factors = [Cholesky(hessian) for hessian in hessians] if hessians.shape[1] > MOST_STACKED else []
 
     def minimise(self, linear: Floats, limits: Floats, start: Floats, problems: Ints) -> Floats:
         """θ for some `problems`, from their b, λ and a near θ, each (problems, p). NaN where it does not settle."""
@@ -74,14 +75,46 @@ class Quadratics:
             return np.linalg.solve(systems, (right * used)[..., None])[..., 0]
         theta = np.zeros(used.shape)
         for place, problem in enumerate(problems.tolist()):
-            if len(columns := np.flatnonzero(used[place])):
-                theta[place, columns] = lapack.dpotrs(self._factor(problem, columns), right[place, columns], lower=1)[0]
+            theta[place] = self._factors[problem].solve(used[place], right[place])
         return theta
 
-    def _factor(self, problem: int, columns: Ints) -> Floats:
-        key = columns.tobytes()
-        if problem not in self._factors or self._factors[problem][0] != key:
-            system = self.hessians[problem].take(columns, axis=0).take(columns, axis=1)
-            factor, failed = lapack.dpotrf(system.T, lower=1, clean=0, overwrite_a=1)
-            self._factors[problem] = key, factor * np.nan if failed else factor
-        return self._factors[problem][1]
+
+class Cholesky:
+    """The factor of a matrix on some of its columns. They stay in the order in which they joined, so that the factor
+    stands as far as the first that leaves. That is as a rule one of the latest."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix, self.used = matrix, np.zeros(len(matrix), bool)
+        self.columns: Ints = np.empty(0, np.intp)
+        self.lower: Floats = np.empty((0, 0))
+
+    def solve(self, used: Mask, right: Floats) -> Floats:
+        """0 in the columns that are not `used`."""
+        if used.tobytes() != self.used.tobytes():
+            self._update(used)
+        theta = np.zeros(len(used))
+        if len(self.columns):
+            theta[self.columns] = lapack.dpotrs(self.lower, right[self.columns], lower=1)[0]
+        return theta
+
+    def _update(self, used: Mask) -> None:
+        stays = used[self.columns]
+        kept = len(stays) if stays.all() else int(stays.argmin())
+        self.columns, self.used = np.append(self.columns[stays], np.flatnonzero(used & ~self.used)), used
+        if kept < max(LEAST_KEPT, len(self.columns) / 2):
+            self.lower = _factor(self.matrix.take(self.columns, axis=0).take(self.columns, axis=1).T)
+            return
+        top, self.lower = np.asfortranarray(self.lower[:kept, :kept]), np.empty((len(self.columns),) * 2, order="F")
+        self.lower[:kept, :kept] = top
+        if kept < len(self.columns):
+            rows = self.matrix.take(self.columns[kept:], axis=0).take(self.columns, axis=1)
+            self.lower[kept:, :kept] = cross = blas.dtrsm(1, top, rows[:, :kept], side=1, lower=1, trans_a=1)
+            self.lower[kept:, kept:] = _factor(rows[:, kept:] - cross @ cross.T)
+
+
+def _factor(matrix: Floats) -> Floats:
+    """The lower one, or NaN if there is none. Unlike SciPy's routine, NumPy's lets other threads run."""
+    try:
+        return np.linalg.cholesky(matrix, upper=True).T
+    except np.linalg.LinAlgError:
+        return matrix * np.nan

@@ -93,9 +93,9 @@ class WeightedGrams:
             for rows in slices(len(self.z), min(size, 64)):
                 for gram, row_weights in zip(grams, weights[:, rows], strict=True):
                     if size > 16 and row_weights.min() >= 0:  # a matrix times itself takes half the work
-                        gram += (scaled := self.z[rows].T * np.sqrt(row_weights, dtype=float)) @ scaled.T
+                        gram += _gram(self.z[rows] * np.sqrt(row_weights, dtype=float)[:, None])
                     else:
-                        gram += (self.z[rows].T * row_weights) @ self.z[rows]
+                        gram += np.dot(self.z[rows].T * row_weights, self.z[rows])
             return grams
         sums = sum(
             weighted_sums(weights[:, rows], self._products(rows) if table is None else table)
@@ -130,8 +130,8 @@ class SplitGrams:
     def __init__(self, table: Floats, weights: Floats | None) -> None:
         self.table = np.ascontiguousarray(table)  # rows are gathered
         self.weighted = self.table if weights is None else self.table * np.sqrt(weights)[:, None]
-        weighted, blocks = self.weighted, slices(len(table), cells=max(len(table) // GRAM_BLOCKS + 1, LEAST_GRAM_ROWS))
-        self.whole = reduce(np.add, over_blocks(lambda rows: weighted[rows].T @ weighted[rows], blocks, table.size))
+        blocks = slices(len(table), cells=max(len(table) // GRAM_BLOCKS + 1, LEAST_GRAM_ROWS))
+        self.whole = reduce(np.add, over_blocks(lambda rows: _gram(self.weighted[rows]), blocks, table.size))
 
     def __call__(self, splits: Splits) -> tuple[Floats, Floats]:
         """The Gram matrices (splits, p, p), and the padded held-out rows (splits, most rows, p)."""
@@ -148,7 +148,11 @@ class SplitGrams:
         return self.whole - grams if splits.complement else grams
 
     def _one_by_one(self, sets: Sets) -> Floats:
-        return np.array([rows.T @ rows for rows in (self.weighted.take(sets[k], axis=0) for k in range(len(sets)))])
+        return np.array([_gram(self.weighted.take(sets[k], axis=0)) for k in range(len(sets))])
+
+
+def _gram(rows: Floats) -> Floats:
+    return np.asarray(np.dot(rows.T, rows))
 
 
 def _padded(table: Floats, sets: Sets) -> Floats:

@@ -1,6 +1,6 @@
 """An orthogonal basis for a model's columns, and the way back to its raw terms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -11,6 +11,7 @@ from resample_pipeline.arrays import Floats, Mask, slices
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.expansions import Expansion
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
+from resample_pipeline.threads import Out, over_blocks
 
 ALIASED = 1e-7  # a column is dropped when earlier ones leave less than this share of its length, as in R
 NOTHING = 1e-10  # columns peak near 1, so one this short is only rounding
@@ -30,18 +31,20 @@ class Rotation:
     def learn(cls, columns: Floats, weights: Floats | None) -> Self:
         """From (columns, rows): by the Gram matrix where that loses few digits, and by Householder's QR elsewhere."""
 
-        def blocks() -> Iterator[Floats]:
-            for rows in slices(columns.shape[1], cells=ROWS_A_BLOCK):
-                yield columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
+        def of_blocks(summary: Callable[[Floats], Floats]) -> list[Floats]:
+            def of_rows(rows: slice) -> Floats:
+                return summary(columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows]))
+
+            return _by_rows(of_rows, columns)
 
         total = columns.shape[1] if weights is None else weights.sum()
-        gram = reduce(np.add, (gram_of(block) for block in blocks())) / total
+        gram = reduce(np.add, of_blocks(gram_of)) / total
         lengths = np.sqrt(np.diag(gram))
         lengths = np.where(lengths > NOTHING, lengths, 1)
         whitener = whiten(gram / np.outer(lengths, lengths))
         if np.diag(whitener).all() and np.square(whitener).max() < WELL_CONDITIONED:
             return cls((whitener / lengths).T, np.ones(len(gram), dtype=bool), np.empty((len(gram), 0)))
-        stacked = np.vstack([np.linalg.qr(block.T, mode="r") for block in blocks()])
+        stacked = np.vstack(of_blocks(lambda block: np.asarray(np.linalg.qr(block.T, mode="r"))))
         triangle = np.linalg.qr(stacked, mode="r") / np.sqrt(total) / lengths
         kept = _independent(triangle)
         orthogonal, reduced = np.linalg.qr(triangle[:, kept])
@@ -52,9 +55,13 @@ class Rotation:
         return cls(matrix / lengths[:, None], kept, null / lengths[:, None])
 
 
+def _by_rows(work: Callable[[slice], Out], columns: Floats) -> list[Out]:
+    return over_blocks(work, slices(columns.shape[1], cells=ROWS_A_BLOCK), columns.size)
+
+
 def gram_of(block: Floats) -> Floats:
     """BLAS's routine for a matrix times itself is slow on few columns, and two products steer numpy away from it."""
-    return np.vstack([block @ block[0], block[1:] @ block.T]) if len(block) <= 12 else block @ block.T
+    return np.vstack([block @ block[0], block[1:] @ block.T]) if len(block) <= 12 else np.dot(block, block.T)
 
 
 def _independent(columns: Floats) -> Mask:
@@ -81,14 +88,13 @@ class Basis:
 
         Any `effects` are swept out of those rows first.
         """
-        table, blocks = np.empty((len(expansion.names) + 1, len(x))), list(slices(len(x), cells=ROWS_A_BLOCK))
-        for rows in blocks:
-            expansion.write(x[rows], table[:-1, rows])
+        table = np.empty((len(expansion.names) + 1, len(x)))
+        _by_rows(lambda rows: expansion.write(x[rows], table[:-1, rows]), table)
         if effects:
             effects.sweep(table[1:-1])
         basis = cls(expansion, Rotation.learn(table[:-1], weights))
-        for rows in blocks:
-            table[: basis.rank(), rows] = basis.rotation.matrix.T @ table[:-1, rows]
+        rotated = table[: basis.rank()]
+        _by_rows(lambda rows: np.copyto(rotated[:, rows], basis.rotation.matrix.T @ table[:-1, rows]), table)
         return basis, table[: basis.rank() + 1]
 
     def rank(self, size: int | None = None) -> int:

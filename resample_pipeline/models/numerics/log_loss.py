@@ -73,7 +73,7 @@ class LogLoss:
             residuals -= codes.astype(float)
         observed += TINY
         residuals *= weights[:, None]
-        gradients = (residuals.reshape(-1, len(codes)) @ self.table[rows]).reshape(mixes.shape)
+        gradients = np.dot(residuals.reshape(-1, len(codes)), self.table[rows]).reshape(mixes.shape)
         return -np.vecdot(weights, np.log(observed, out=observed)), gradients
 
     def _probabilities(self, mixes: Floats, rows: slice = slice(None)) -> Floats:

@@ -110,7 +110,7 @@ class Newton:
         means = self.means(start[None] if bases is None else _in_columns(theta, bases))
         for _ in range(MOST_STEPS):
             residuals = (targets - means) * weights[:, None]
-            gradients = (residuals.reshape(-1, len(self.z)) @ self.z).reshape(len(active), size) / scale
+            gradients = np.dot(residuals.reshape(-1, len(self.z)), self.z).reshape(len(active), size) / scale
             if bases is not None:
                 gradients = (bases @ gradients[..., None])[..., 0]
             if self.penalty is not None:

@@ -58,16 +58,16 @@ class Linear(Regression):
         self, whole: Training, candidates: list[Candidate], splits: Splits, targets: Floats
     ) -> Floats | None:
         """Further targets are further right-hand sides."""
-        if whole.features.offset is not None or whole.features.absorbed:
+        if whole.features.absorbed:
             return None
         rotated, ranks = self.rotated(whole, candidates)
-        weights, z, prefixes = weights_or_ones(whole.weights, len(whole)), rotated.z, _prefixes(ranks)
-        whiteners = whiten(SplitGrams(z, whole.weights).of_training(splits) / weights.sum())
+        z, prefixes = rotated.z, _prefixes(ranks)
+        whiteners = whiten(SplitGrams(z, None).of_training(splits) / len(z))
         if not min(ranks) or is_ill_conditioned(whiteners).any():
             return None
         centred, predictions = targets - rotated.centre, []
         for k, counts in enumerate(splits.training_counts()):
-            scores = centred @ (z * (counts * weights / weights.sum())[:, None]) @ whiteners[k].T
+            scores = centred @ (z * (counts / len(z))[:, None]) @ whiteners[k].T
             predictions.append((prefixes[:, None] * scores) @ (whiteners[k] @ z[splits.held_out[k]].T))
         return np.asarray(np.concatenate(predictions, axis=2) + rotated.centre)
 

@@ -71,15 +71,18 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
 def _bias_corrected(plan: Validation, measured: CrossValidation) -> Corrected | None:
     """Draws select as the job did, by its curve, and are scored where a threshold was not tuned."""
     procedure, lead = plan.procedure, measured.lead
+    selecting = [] if lead.cross_fitted is lead.curve else [(lead.curve, lead.loss)]
+    scoring = [(errors.cross_fitted, errors.cross_fitted_loss) for errors in measured.errors]
+    curves, losses = zip(*selecting, *scoring, strict=True)
     corrected = bias_corrected(
-        [lead.curve.by_row.losses, *(each.cross_fitted.by_row.at(lead.curve.by_row.rows) for each in measured.errors)],
-        np.array([lead.loss, *(errors.cross_fitted_loss for errors in measured.errors)]),
+        [curve.by_row.at(lead.curve.by_row.rows) for curve in curves],
+        np.array(losses),
         lead.curve.row_weights(plan.problem.data.weights),
         lead.curve.row_dependence,
         partial(procedure.choose, se=lead.se, rule=procedure.rule),
         stream(procedure.seed, Purpose.ASSESSMENT),
     )
-    return corrected and replace(corrected, losses=corrected.losses[1:])
+    return corrected and replace(corrected, losses=corrected.losses[len(selecting) :])
 
 
 def _refuse_empty(plan: Validation, measured: CrossValidation) -> None:
