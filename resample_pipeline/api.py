@@ -79,7 +79,6 @@ def compare(*runs: Result | str | Path, uri: str | None = None) -> Results:
     return Results.of(compare_stored(runs, uri))
 
 
-@borrowed
 def predict(
     run: Result | str | Path,
     new: Frame | str | Path | None = None,

@@ -199,3 +199,9 @@ def test_simulated_data_are_drawn_again(folder):
     rp.run({"data": {"simulate": truth}}, *QUICK, out="out")
     assert_allclose(rp.predict("out", NEW)["prediction"], 1 + 2 * NEW["x"], rtol=1e-7)
     assert rp.reproduce("out").agrees
+
+
+def test_a_refusal_comes_without_the_fits_warnings(folder, cli):
+    rp.run("small.yaml", "tracking=off", out="out")
+    assert "no series" in cli("predict", "out", "--steps=3").refusal
+    assert "~$rows.csv" in cli("predict", "out", "~$rows.csv").refusal

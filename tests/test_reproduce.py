@@ -159,3 +159,30 @@ def test_compare_sets_standard_errors_side_by_side(folder, cli):
     for scheme in ("bootstrap", "pseudo_bayes"):
         rp.run("small.yaml", "model=linear", f"resampling={scheme}", "~interval", "tracking=off", out=scheme)
     assert "The estimates of x: " in cli("compare", "bootstrap", "pseudo_bayes").out
+
+
+def test_jobs_that_dropped_different_rows_are_reproduced_together(folder, cli):
+    rows = pd.read_csv("rows.csv")
+    rows.assign(z=rows["z"].where(rows.index >= 15)).to_csv("rows.csv", index=False)
+    quiet = ["small.yaml", "model=linear", "tracking=off"]
+    sweep = rp.run(*quiet, "data.features=x,z", "uncertainty=none,bootstrap", "uncertainty.draws=50", "~interval")
+    assert [run.data.rows for run in sweep.runs] == [60, 45]
+    assert rp.reproduce(sweep).verdict == "The numbers agree exactly."
+    for name in "xz":
+        rp.run(*quiet, f"data.features={name}", "data.missing=drop", out=name)
+    assert cli("compare", "x", "z", "--out=both").status == 0
+    assert rp.reproduce("both").verdict == "The numbers agree exactly."
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        ["data=airline", "resampling=time_series", "model=naive,autoregression"],
+        ["small.yaml", "data.features=[x],[z]", "data.missing=drop"],
+    ],
+)
+def test_jobs_that_shared_their_rows_share_them_again(folder, sweep):
+    rows = pd.read_csv("rows.csv")
+    rows.assign(x=rows["x"].where(rows.index < 50), z=rows["z"].where(rows.index >= 9)).to_csv("rows.csv", index=False)
+    found = rp.reproduce(rp.run(*sweep, "tracking=off"))
+    assert (found.verdict, found.changes) == ("The numbers agree exactly.", [])

@@ -20,6 +20,7 @@ from resample_pipeline.paths import users_path
 from resample_pipeline.portable.saved import is_exported, load_exported
 from resample_pipeline.results import Result
 from resample_pipeline.saving import escaped
+from resample_pipeline.workers.host import borrowed
 
 RENAMED = 'The input has its own {names}, which the output keeps with "input_" before the name.'
 
@@ -30,6 +31,7 @@ class Predicted:
     source: str  # the run that was used, in words
 
 
+@borrowed
 def predict_stored(
     named: NamedRun,
     new: pd.DataFrame | str | Path | None,
@@ -44,14 +46,15 @@ def predict_stored(
         raise ResampleError("predict: name a file of rows to predict or, to forecast, set --steps.")
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise ResampleError(f"--out: predictions are written as .csv or .parquet, and {out.name} is neither.")
+    notes = Notes()  # said at the end, so that a refusal stands alone
     if not isinstance(named.name, Result) and is_exported(named.name):
         saved = load_exported(named.name, trust=named.trust)
         model, source, files = saved.model, f"{named.name}, exported from {saved.source}", []
         reading = _reading(model, named.overrides, named.trust)
     else:
-        fitting = fit_stored(named, warn, steps)
+        fitting = fit_stored(named, notes.say, steps)
         model, source, files, reading = fitting.model, fitting.source, fitting.files, fitting.reading
-    table, notes = None if new is None else open_table(new, reading), Notes()
+    table = None if new is None else open_table(new, reading)
     inputs = [*files, *([users_path(new)] if isinstance(new, str | Path) else [])]
     if out and out.exists() and any(map(out.samefile, inputs)):
         raise ResampleError(f"--out: {out} holds data that would be overwritten. Choose another file.")

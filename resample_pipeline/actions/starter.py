@@ -3,10 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
 
@@ -26,7 +27,7 @@ FEW_ROWS = 50  # below this, a forest has little to learn from
 BOOSTING_ROWS = 100  # which boosting needs, with leaves of 20
 MANY_ROWS = 1000  # from here, a forest takes several times as long as boosting
 FEW_COLUMNS, EVENTS_A_COLUMN = 20, 5  # past both, classes separate, and a fit with no penalty is slow and poor
-FOLDS = 10
+FOLDS, MOST_FEATURES = 10, 10
 SCHEMA = ".resample/config.schema.json"
 SERIES = "neighbouring targets are alike, so models train on the past alone"
 HINTS = {
@@ -42,50 +43,81 @@ def write_starter(data: Path, target: str, overrides: Sequence[str], out: Path) 
     plan, *others = compose({"data": escaped({"path": str(data), "target": target})}, overrides)
     if others:
         raise ResampleError("data.read: init takes one value for each setting.")
-    settings = plan.config.data
-    table = Table.from_file(settings.path or data, settings.read)
-    roles = assign_roles(table, settings, None)
-    excluded = _unreadable(table, roles.design.columns)
-    job = _trial_job(plan, [name for name in roles.design.columns if name not in excluded])
-    rows = job.problem.data
-    date = series_date(table, [name for name in roles.unnamed if name not in excluded], rows)
-    keys = _series_keys(table, rows, date)
-    hints = {"group": [] if keys else group_like(table, roles), "time": [] if date else time_like(table, roles)}
-    models = ["naive", "autoregression"] if keys else _models(rows, date)
-
-    path = _seen_from(out.absolute().parent, settings.path or data)
-    read = settings.read.model_dump(exclude_none=True)
-    lines = [
-        f"# yaml-language-server: $schema={SCHEMA}",
-        f"# Which model predicts {_yaml(rows.target_name)} best? Every key is listed by: resample-pipeline show",
-        "data:",
-        f"  path: {_yaml(path)}",
-        f"  target: {_yaml(rows.target_name)}  # {_describe_target(rows)}",
-        *([f"  read: {_yaml(read)}"] if read else []),
-        f"  # features: {_yaml(rows.design.columns[:10])}  # default: every column with no other role",
-        *([f"  exclude: {_yaml(list(excluded))}  # these cannot be read as they are"] if excluded else []),
-        *([f"  time: {_yaml(date)}  # {SERIES}"] if date else []),
-        *(f"  group: {_yaml(name)}  # tells the series apart" for name in keys[1:]),
-        *(f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for role, names in hints.items() for name in names),
-        *(_lag_lines(rows) if date or hints["time"] else []),
-        *([] if date else _scheme_lines(rows)),
-        *(["resampling: {horizon: 1, step: 1}  # set horizon to how far ahead you forecast"] if keys else []),
-        "sweep:",
-        f"  model: [{', '.join(models)}]  # each tries its own grid; see: resample-pipeline list models",
-    ]
-    _write_new(out, "\n".join(lines) + "\n")
+    starter = _Starter.of(plan, plan.config.data.path or data)
+    _write_new(out, "\n".join(starter.lines(out)) + "\n")
     with suppress(OSError):  # the config runs without it
         (schema := out.parent / SCHEMA).parent.mkdir(exist_ok=True)
         schema.write_text(json.dumps(editor_schema()), encoding="utf-8")
-    return [
-        f"Wrote {out}: {counted(len(rows), 'row')} and {counted(len(rows.design.columns), 'feature')}.",
-        *(note for note in roles.notes if keys != [date]),  # which may have taken a series' date for an id
-        *(note for note in job.notes if note not in roles.notes),
-        *([f'"{date}" is set as data.time: {SERIES}.'] if date else []),
-        *(f"Excluded for now. {fault}" for fault in excluded.values()),
-        *(f'"{name}" {HINTS[role]}, if you set data.{role}.' for role, names in hints.items() for name in names),
-        f"Next: resample-pipeline run {_yaml(str(out))}",
-    ]
+    return starter.remarks(out)
+
+
+@dataclass(frozen=True)
+class _Starter:
+    """What a look at the file finds."""
+
+    path: Path
+    read: dict[str, object]  # the options that it was read with
+    rows: Dataset
+    excluded: dict[str, str]  # the columns that cannot be read, each with its fault
+    date: str | None  # along which the target is a series
+    series_keys: list[str]
+    hints: dict[str, list[str]]  # the columns that look fit for each role
+    notes: list[str]
+
+    @classmethod
+    def of(cls, plan: Plan, path: Path) -> Self:
+        settings = plan.config.data
+        table = Table.from_file(path, settings.read)
+        roles = assign_roles(table, settings, None)
+        excluded = _unreadable(table, roles.design.columns)
+        job = _trial_job(plan, [name for name in roles.design.columns if name not in excluded])
+        rows = job.problem.data
+        date = series_date(table, [name for name in roles.unnamed if name not in excluded], rows)
+        keys = _series_keys(table, rows, date)
+        hints = {"group": [] if keys else group_like(table, roles), "time": [] if date else time_like(table, roles)}
+        notes = [] if keys == [date] else list(roles.notes)  # which may have taken a series' date for an id
+        notes += [note for note in job.notes if note not in roles.notes]
+        return cls(path, settings.read.model_dump(exclude_none=True), rows, excluded, date, keys, hints, notes)
+
+    def lines(self, out: Path) -> Iterator[str]:
+        rows, features = self.rows, self.rows.design.columns
+        yield f"# yaml-language-server: $schema={SCHEMA}"
+        yield f"# Which model predicts {_yaml(rows.target_name)} best? Every key is listed by: resample-pipeline show"
+        yield "data:"
+        yield f"  path: {_yaml(_seen_from(out.absolute().parent, self.path))}"
+        yield f"  target: {_yaml(rows.target_name)}  # {_describe_target(rows)}"
+        if self.read:
+            yield f"  read: {_yaml(self.read)}"
+        some = f"{MOST_FEATURES} of {len(features):,}; " if len(features) > MOST_FEATURES else ""
+        yield f"  # features: {_yaml(features[:MOST_FEATURES])}  # {some}default: every column with no other role"
+        if self.excluded:
+            yield f"  exclude: {_yaml(list(self.excluded))}  # these cannot be read as they are"
+        if self.date:
+            yield f"  time: {_yaml(self.date)}  # {SERIES}"
+        for name in self.series_keys[1:]:
+            yield f"  group: {_yaml(name)}  # tells the series apart"
+        for role, names in self.hints.items():
+            yield from (f"  # {role}: {_yaml(name)}  # {HINTS[role]}" for name in names)
+        if (self.date or self.hints["time"]) and not rows.classes:
+            yield f"  # formula: {_yaml(_lag_formula(rows))}  # to forecast: needs time, and replaces target"
+        if self.series_keys:
+            yield "resampling: {horizon: 1, step: 1}  # set horizon to how far ahead you forecast"
+        elif not self.date:
+            yield _scheme_line(rows)
+        models = ["naive", "autoregression"] if self.series_keys else _models(rows, self.date)
+        yield "sweep:"
+        yield f"  model: [{', '.join(models)}]  # each tries its own grid; see: resample-pipeline list models"
+
+    def remarks(self, out: Path) -> list[str]:
+        hints = [(role, name) for role, names in self.hints.items() for name in names]
+        return [
+            f"Wrote {out}: {counted(len(self.rows), 'row')} and {counted(len(self.rows.design.columns), 'feature')}.",
+            *self.notes,
+            *([f'"{self.date}" is set as data.time: {SERIES}.'] if self.date else []),
+            *(f"Excluded for now. {fault}" for fault in self.excluded.values()),
+            *(f'"{name}" {HINTS[role]}, if you set data.{role}.' for role, name in hints),
+            f"Next: resample-pipeline run {_yaml(str(out))}",
+        ]
 
 
 def _unreadable(table: Table, names: list[str]) -> dict[str, str]:
@@ -118,16 +150,15 @@ def _describe_target(rows: Dataset) -> str:
     return "numbers; if they are codes for classes, list it in categorical"
 
 
-def _lag_lines(rows: Dataset) -> list[str]:
+def _lag_formula(rows: Dataset) -> str:
     name = rows.target_name if rows.target_name.isidentifier() else f"`{rows.target_name}`"
-    formula = _yaml(f"{name} ~ lag({name}, 1) + .")
-    return [] if rows.classes else [f"  # formula: {formula}  # to forecast: needs time, and replaces target"]
+    return f"{name} ~ lag({name}, 1) + ."
 
 
-def _scheme_lines(rows: Dataset) -> list[str]:
+def _scheme_line(rows: Dataset) -> str:
     if len(rows) < 2 * FOLDS:
-        return ["resampling: loocv  # there are few rows, so each is held out in turn"]
-    return [f"# resampling: {{name: kfold, k: {FOLDS}}}  # the default; time_series once data.time is set"]
+        return "resampling: loocv  # there are few rows, so each is held out in turn"
+    return f"# resampling: {{name: kfold, k: {FOLDS}}}  # the default; time_series once data.time is set"
 
 
 def _models(rows: Dataset, time: str | None) -> list[str]:
@@ -158,7 +189,7 @@ def _seen_from(folder: Path, path: Path) -> str:
         return path.as_posix()
 
 
-def _yaml(value: Any) -> str:
+def _yaml(value: object) -> str:
     """On one line, with quotes round all text that YAML might read as something else."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"

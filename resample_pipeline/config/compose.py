@@ -21,6 +21,7 @@ from resample_pipeline.config.layers import Stack, stacks_of
 from resample_pipeline.config.library import SCHEMA_KEYS, Library
 from resample_pipeline.config.limits import check_jobs, checked_copy
 from resample_pipeline.config.merging import completed, merged
+from resample_pipeline.config.options import JOB
 from resample_pipeline.config.overrides import is_override, parse_override
 from resample_pipeline.config.schema import Config
 from resample_pipeline.config.secrets import Secrets
@@ -37,6 +38,7 @@ class Plan:
     config: Config
     varied: dict[str, str]  # the swept keys, each with this job's value in words
     secrets: Secrets = field(default_factory=Secrets, repr=False)  # one for all the plans of a sweep
+    is_saved: bool = False  # whether it is one of the jobs that a sweep's saved config lists
 
 
 def compose(
@@ -86,7 +88,8 @@ def _plans(stacks: list[Stack], resolver: Resolver) -> list[Plan]:
     plans: dict[str, Plan] = {}
     for raw, options in jobs:  # members that differ only in a key that they lack are one job
         checked = resolver.secrets.checked(raw)
-        plans.setdefault(repr(checked), Plan(checked, varied(raw, options), resolver.secrets))
+        is_saved = any(option.key == JOB and option.varied is not None for option in options)
+        plans.setdefault(repr(checked), Plan(checked, varied(raw, options), resolver.secrets, is_saved))
     return list(plans.values())
 
 

@@ -25,6 +25,7 @@ from resample_pipeline.models.base import Piped, Predictor, UnfitError
 from resample_pipeline.models.noise import PredictionIntervals
 from resample_pipeline.models.transform import BackTransformed
 from resample_pipeline.notes import Notes
+from resample_pipeline.paths import users_path
 
 UNDEFINED = "{count} row(s) get no prediction, as a term, the offset or a forecast is not a finite number there."
 NEW_LEVEL = "{count} value(s) of {names} are levels that the training rows lack, and take the average effect."
@@ -195,5 +196,5 @@ def steps_of(predictor: object) -> list[object]:
 
 def open_table(new: pd.DataFrame | str | Path, options: ReadOptions) -> Table:
     if isinstance(new, str | Path):
-        return Table.from_file(Path(new).expanduser(), options, "predict")
+        return Table.from_file(users_path(new), options, "predict")
     return Table.from_frame(new, options)

@@ -10,6 +10,8 @@ from resample_pipeline.output.text import forecasts, trials, words
 from resample_pipeline.results import ErrorStudy, Result, Run
 
 MOST_CLASSES, MOST_TABLE_CELLS = 20, 600
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 from resample_pipeline.models.grids import crossed
-from resample_pipeline.output.text import answers, trials
-from resample_pipeline.results import KINDS, Assessment, CurvePoint, ErrorStudy, Estimate, Number, Params, Result, Run
+from resample_pipeline.output.text import answers, trials, words
+from resample_pipeline.results import Assessment, CurvePoint, ErrorStudy, Estimate, Number, Params, Result, Run
 from resample_pipeline.tracking.keys import safe_keys
 
 MOST_TERMS = 200
@@ -111,7 +111,7 @@ def _errors(stem: str, rows: Sequence[Assessment | CurvePoint]) -> Series:
 
 
 def _estimates(rows: list[Estimate], step: Step) -> Series:
-    rows = sorted(rows, key=lambda row: (KINDS.index(row.kind), row.term == "Intercept"))
+    rows = words.by_interest(rows)
     terms = safe_keys(list(dict.fromkeys(row.term for row in rows))[:MOST_TERMS])
     for row in rows:
         if row.term in terms:

@@ -12,6 +12,7 @@ from threading import RLock
 from typing import TypeVar
 
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.output.pictures import COLOURS
 from resample_pipeline.results import Json
 from resample_pipeline.tracking import embedded
 from resample_pipeline.tracking.entries import Entry
@@ -40,7 +41,6 @@ QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
 }
 UNPOOLED = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}  # leaves no file open, so that it can be renamed
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
 PAGE = 1000
 USER = "mlflow.user"
 MOST_CAUSE_LETTERS = 600

@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 FOR_PROGRAMMERS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)
+FALSE_ALARM = "X does not have valid feature names, but LGBM"  # LightGBM 4.6 makes names up, and then misses them
 Caught = set[tuple[str, str]]  # warnings, by the name of their category and their message
 SklearnConfig = dict[str, object]
 
@@ -29,6 +30,8 @@ class JobWarning(Warning, metaclass=_InAJob):
 
 
 def _route(show: Callable[..., None], message: Warning | str, category: type[Warning], *place: object) -> None:
+    if str(message).startswith(FALSE_ALARM):
+        return
     if (found := caught.get()) is None:
         show(message, category, *place)
     elif not issubclass(category, FOR_PROGRAMMERS):

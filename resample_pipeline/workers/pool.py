@@ -22,8 +22,9 @@ from resample_pipeline.workers.journal import Journal
 from resample_pipeline.workers.processes import Arguments, Processes
 
 TASKS_A_THREAD, FEW_WORKERS = 3, 4
-PROBE_SECONDS, PACE_SECONDS = 0.3, 4.0
-BUSY_SHARE = 0.8
+PROBE_SECONDS = 0.3  # for which threads are watched, before they are judged to be held up
+BUSY_SHARE = 0.8  # of their cores, below which they are
+PACE_SECONDS = 4.0  # for which a stage is watched, before its end is foretold
 WORTH_PROCESSES_SECONDS = 1.5  # about what one takes to start
 
 Progress = Callable[[str, float], None]  # is told a stage, and the share of it that is done
@@ -73,8 +74,9 @@ class _Threads(ThreadPoolExecutor):
 class Pool:
     """Threads, as numpy and most fits release the GIL. Where work is seen to hold it, processes join in."""
 
+    # Of the whole program, as processes outlast a job.
     _has_processes = False
-    _seconds_held = 0.0  # by earlier stages, which shows that this program has more such work to come
+    _seconds_held = 0.0  # that earlier stages spent waiting for the GIL, a sign of more such work to come
 
     def __init__(
         self,

@@ -53,11 +53,10 @@ class Processes(Generic[Out]):
             executor = self._free.get_nowait()
         except Empty:
             executor = None
-        if executor is None:
+        if executor is None:  # outside the `except`, or the work's errors would be chained to it
             return self.work(*arguments)
-        outcome: tuple[Out, host.Caught] = executor.submit(
-            _run, self._pickled, arguments, host.sklearn_config()
-        ).result()
+        future = executor.submit(_run, self._pickled, arguments, host.sklearn_config())
+        outcome: tuple[Out, host.Caught] = future.result()
         self._free.put(executor)
         return rewarned(outcome)
 

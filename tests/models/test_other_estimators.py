@@ -176,7 +176,6 @@ BOOSTERS = {
 
 
 @pytest.mark.parametrize("name", BOOSTERS)
-@pytest.mark.needs("lightgbm>=4.7")  # 4.6 warns of feature names that it made up
 def test_a_booster_takes_its_own_parameters_and_the_seed_in_silence(name, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     params, make = BOOSTERS[name]

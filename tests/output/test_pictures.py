@@ -38,6 +38,15 @@ def test_panels_and_models_are_told_apart():
     assert len(set(in_curve.values())) == 3
 
 
+def test_an_axis_holds_only_the_paths_that_are_drawn():
+    results = rp.run(
+        *QUICK, "data.features=weight", "model=linear,forest", "model.grid={node_size:[2,90],trees:[3,5,9]}"
+    )
+    axes = results.plot("curve").axes
+    drawn = np.concatenate([line.get_ydata() for panel in axes for line in panel.lines])
+    assert results.curve["train"].min() < axes[0].get_ylim()[0] < drawn.min()
+
+
 def test_colours_never_repeat():
     assert len({colour(k) for k in range(100)}) == 100
 

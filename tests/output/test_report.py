@@ -39,8 +39,8 @@ def test_the_question_covers_every_job(overrides, question):
 
 
 def test_a_model_of_logs_says_so():
-    runs = rp.run(*QUICK, "model=linear", "model.transform=none,log").runs
-    assert list(map(words.model_name, runs)) == ["linear", "linear on the log scale"]
+    runs = rp.run(*QUICK, "model=linear", "model.transform=none,log,log1p").runs
+    assert list(map(words.model_name, runs)) == ["linear", *["linear on the log scale"] * 2]
 
 
 def test_a_wide_table_is_split_with_its_names_repeated():

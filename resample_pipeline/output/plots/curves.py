@@ -60,7 +60,7 @@ def curve(results: Result, runs: list[Run]) -> Figure:
     if is_crowded or not any(map(grid_key, runs)):
         return _job_rows(results, runs, label)
     figure, axes = panels(len(by_panel), height=4, sharey=True)
-    _frame(axes[0], runs)
+    _frame(axes[0], results, runs)
     has_many_keys = len({key for _, key in by_panel}) > 1
     for panel, ((title, key), members) in zip(axes, by_panel.items(), strict=True):
         (_lines if key else _dots)(panel, results, members)
@@ -99,8 +99,7 @@ def _job_rows(results: Result, runs: list[Run], label: str) -> Figure:
 def _lines(axes: Axes, results: Result, runs: list[Run]) -> None:
     key, best, tints = grid_key(runs[0]), answers.winner(results), colours(results)
     for run in runs:
-        name = series_of(run, results)
-        _line(axes, run, tints[name], name, len(runs), is_sweep=len(results.runs) > 1)
+        _line(axes, results, run, tints[series_of(run, results)], len(runs))
         if run is best:
             _ring(axes, _place(run, run.selected_points[0]), run.selected_points[0], "o", f"best: {run.label}")
         elif not best:
@@ -145,6 +144,11 @@ def _paths(run: Run, most: int) -> dict[str, list[CurvePoint]]:
     return {name: points for name, points in paths.items() if name in kept}
 
 
+def _drawn_paths(results: Result, run: Run) -> dict[str, list[CurvePoint]]:
+    """In a sweep a colour is a job's, so a grid of several keys shows only the path through its selected candidate."""
+    return _paths(run, 1 if len(results.runs) > 1 else MOST_LINES)
+
+
 def selected_path(run: Run) -> list[CurvePoint]:
     (points,) = _paths(run, 1).values()
     return points
@@ -156,13 +160,13 @@ def _omitted_paths(results: Result, run: Run) -> list[str]:
     return [f"{MOST_LINES} of {count:,} lines"] if len(results.runs) == 1 and count > MOST_LINES else []
 
 
-def _line(axes: Axes, run: Run, tint: str, name: str, company: int, *, is_sweep: bool) -> None:
-    """In a sweep a colour is a job's, so a grid of several keys shows only the path through its selected candidate."""
-    key, lines = grid_key(run), _paths(run, 1 if is_sweep else MOST_LINES)
+def _line(axes: Axes, results: Result, run: Run, tint: str, company: int) -> None:
+    """`company` is the number of jobs in the panel."""
+    key, name, lines = grid_key(run), series_of(run, results), _drawn_paths(results, run)
     is_alone = company == len(lines) == 1
     for k, (rest, points) in enumerate(lines.items()):
         x = along([point.params[key] for point in points])
-        shade = tint if is_sweep else colour(k)
+        shade = tint if len(results.runs) > 1 else colour(k)
         title = f"{name} {rest}".strip() or "held out"
         marker = "o" if len(x) <= 25 else ""
         axes.plot(x, column(points, "value"), color=shade, lw=2, marker=marker, ms=3.5, label=title)
@@ -201,9 +205,10 @@ def _replicates(axes: Axes, run: Run, points: list[CurvePoint], x: list[Json], t
         axes.plot(x, values, color=tint, lw=0.6, alpha=0.4, zorder=1.5)[0].set_label("single repeats")
 
 
-def _frame(axes: Axes, runs: list[Run]) -> None:
+def _frame(axes: Axes, results: Result, runs: list[Run]) -> None:
     """Frames the curves and the selected candidates' intervals, and lets a few wild values run off the edge."""
-    points, chosen = [point for run in runs for point in _points(run)], [run.selected_points[0] for run in runs]
+    points = [point for run in runs for path in _drawn_paths(results, run).values() for point in path]
+    chosen = [run.selected_points[0] for run in runs]
     values = np.concatenate([column(points, name) for name in ("value", "train", "truth")])
     ends = np.concatenate([intervals.extent(*with_ends(chosen)), column(chosen, "truth")])
     low, high = np.nanmin([*ends, np.nanquantile(values, 0.1)]), np.nanmax([*ends, np.nanquantile(values, 0.75)])

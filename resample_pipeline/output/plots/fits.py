@@ -7,20 +7,21 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from resample_pipeline.output.pictures import COLOURS
 from resample_pipeline.output.plots.layout import (
     MOST_PANELS,
     colours,
     grouped,
     heading,
     legend,
-    note,
+    note_omitted,
     panel_of,
     panels,
     ranked,
     series_of,
     shared,
 )
-from resample_pipeline.output.plots.style import COLOURS, DOTTED, GREY, INK, colour, short
+from resample_pipeline.output.plots.style import DOTTED, GREY, INK, colour, short
 from resample_pipeline.output.text import words
 from resample_pipeline.results import Params, Result, Run
 
@@ -81,8 +82,7 @@ def _over_data(results: Result, every: list[Run], *, fan: bool) -> Figure | None
                 panel.fill_between(x, table["low"], table["high"], color=tint, alpha=0.2, lw=0, label=band)
         if "truth" in table:
             panel.plot(table["x"], table["truth"], color=INK, lw=1.4, ls=DOTTED, label="truth", zorder=4)
-    if len(runs) < len(every):
-        note(figure, f"{len(runs)} of {len(every):,} jobs")
+    note_omitted(figure, jobs=(len(runs), len(every)))
     legend(figure)
     return figure
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from resample_pipeline.data.time_series.calendars import code_of, decoded
-from resample_pipeline.output.plots.layout import colours, heading, legend, note, panels, ranked, series_of
+from resample_pipeline.output.plots.layout import colours, heading, legend, note_omitted, panels, ranked, series_of
 from resample_pipeline.output.plots.style import DOTTED, GREY, INK, column, short
 from resample_pipeline.output.text import forecasts, words
 from resample_pipeline.results import Result, Run
@@ -44,9 +44,8 @@ def forecast(results: Result, every: list[Run]) -> Figure:
         axes.set_title(heading(f"{config['group']} {name}") if name else alone)
     target = f"share of {first.data.target} that is {first.data.positive}" if first.data.positive else first.data.target
     all_axes[0].set_ylabel(short(target))
-    counts = {"series": (len(names), first.data.groups if names[0] else 0), "jobs": (len(runs), len(every))}
-    if shown := [f"{some} of {count:,} {noun}" for noun, (some, count) in counts.items() if some < (count or 0)]:
-        note(figure, ", and ".join(shown))
+    series = (first.data.groups or 0) if names[0] else 0
+    note_omitted(figure, series=(len(names), series), jobs=(len(runs), len(every)))
     legend(figure)
     return figure
 
@@ -115,7 +114,6 @@ def horizons(results: Result, every: list[Run]) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(axis="y")
         axes.set(xlabel="steps ahead", ylabel=short(metric), title="Held-out error by step")
-    if len(runs) < len(every):
-        note(figure, f"{len(runs)} of {len(every):,} jobs")
+    note_omitted(figure, jobs=(len(runs), len(every)))
     legend(figure)
     return figure

@@ -7,7 +7,8 @@ from typing import TypeVar
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.plots.style import COLOURS, INK, QUIET, Picture, colour, wrapped
+from resample_pipeline.output.pictures import COLOURS
+from resample_pipeline.output.plots.style import INK, QUIET, Picture, colour, wrapped
 from resample_pipeline.output.text.words import shortfall
 from resample_pipeline.results import Result, Run
 
@@ -44,9 +45,9 @@ def note(figure: Figure, text: str) -> None:
 
 
 def note_omitted(figure: Figure, **counts: tuple[int, int]) -> None:
-    """Says so where only the first few are shown. Each count is of those shown and of all."""
+    """Says so where only some are shown. Each count is of those shown and of all."""
     if parts := [f"{shown} of {count:,} {noun}" for noun, (shown, count) in counts.items() if shown < count]:
-        note(figure, f"The first {' and '.join(parts)}")
+        note(figure, "; ".join(filter(None, [figure.get_suptitle(), " and ".join(parts)])))
 
 
 def heading(*parts: str) -> str:

@@ -8,9 +8,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from resample_pipeline.output.pictures import COLOURS
 from resample_pipeline.output.plots import intervals
 from resample_pipeline.output.plots.layout import grouped, heading, legend, note, note_omitted, panels, row_colours
-from resample_pipeline.output.plots.style import COLOURS, GREY, INK, Picture, column, short
+from resample_pipeline.output.plots.style import GREY, INK, Picture, column, short
 from resample_pipeline.output.tables import job_sheets
 from resample_pipeline.output.text import words
 from resample_pipeline.results import Result, Run

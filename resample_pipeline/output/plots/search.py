@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.pictures import grid_key
+from resample_pipeline.output.pictures import COLOURS, grid_key
 from resample_pipeline.output.plots.curves import RING, along, grid_axis, selected_path
 from resample_pipeline.output.plots.layout import MOST_PANELS, legend, note, panels, ranked
-from resample_pipeline.output.plots.style import COLOURS, GREY, column, short
+from resample_pipeline.output.plots.style import GREY, column, short
 from resample_pipeline.output.text import trials, words
 from resample_pipeline.results import CurvePoint, Result, Run
 

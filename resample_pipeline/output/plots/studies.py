@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.pictures import grid_key
+from resample_pipeline.output.pictures import COLOURS, grid_key
 from resample_pipeline.output.plots.curves import along, grid_axis
 from resample_pipeline.output.plots.layout import MOST_PANELS, heading, legend, note_omitted, panels
-from resample_pipeline.output.plots.style import COLOURS, GREY, INK, column, short, wrapped
+from resample_pipeline.output.plots.style import GREY, INK, column, short, wrapped
 from resample_pipeline.output.text import words
 from resample_pipeline.results import Json, Result, Run
 

@@ -11,9 +11,8 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from resample_pipeline.arrays import Floats
+from resample_pipeline.output.pictures import COLOURS
 
-# Okabe and Ito's colours, which stay distinct under colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
 INK, QUIET, GREY = "#222222", "#666666", "#8A8A8A"
 DOTTED = (0, (1, 1.5))  # for what is true
 MOST_LETTERS = 42

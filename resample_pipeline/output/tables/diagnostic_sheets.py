@@ -32,7 +32,7 @@ def importance(run: Run, most_rows: int) -> Sheet:
 
 def _alike(values: list[float | None], like: float | None) -> list[str]:
     """With the decimals that `like` needs."""
-    return figures([*values, *[like] * (len(values) + 1)], 3, like)[: len(values)]
+    return figures(values, 3, typical=like)
 
 
 def worst_first(run: Run, column: str) -> list[Segment]:

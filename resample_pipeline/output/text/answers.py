@@ -40,10 +40,10 @@ def winner(results: Result) -> Run | None:
 
 
 def assessments(run: Run) -> list[Assessment]:
-    """By every metric. A run that 0.1.0 stored has only the first, and an unassessed one has its held-out value."""
+    """By every metric. A run that was not assessed has the held-out value of its first."""
     if run.assessments or not run.selected:
         return run.assessments
-    row = run.assessment or run.selected_points[0]
+    row = run.selected_points[0]
     return [Assessment("none", row.metric, row.value, row.ci_low, row.ci_high, bool(run.greater_is_better))]
 
 

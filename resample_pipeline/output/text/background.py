@@ -8,20 +8,22 @@ from resample_pipeline.output.text import answers, trials, words
 from resample_pipeline.results import Result, Run
 
 MOST_FEATURES, MOST_VALUES = 20, 12
+OF_SIMULATIONS = "The data are simulated, so the result describes the method and nothing in the world."
+OF_ERRORS = "An error is measured on rows that the fit did not see. It holds for new data that arise as these did."
+OF_COEFFICIENTS = "A coefficient is an association, and need not be a cause."
+OF_INTERVALS = "Intervals allow for chance in the sample, and not for a bias in how it was collected."
 
 
 def question(results: Result) -> str:
     """What is predicted or estimated, from what, and on how many rows, over all the jobs."""
     runs = results.runs
     targets = _either(run.data.target for run in runs)
-    features = features_of(runs)
-    named = listed(features) if len(features) <= words.MOST_NAMED_FEATURES else counted(len(features), "feature")
+    named = words.feature_names(features_of(runs))
     if len({tuple(features_of([run])) for run in runs}) > 1:
         named = f"subsets of {named}"
     if formulas := {run.config["data"]["formula"] for run in runs} - {None}:
-        named = (
-            f"the terms of {len(formulas)} formulas" if len(formulas) > 1 else min(formulas).partition("~")[2].strip()
-        )
+        terms = min(formulas).partition("~")[2].strip()
+        named = f"the terms of {len(formulas)} formulas" if len(formulas) > 1 else terms
     named = named or "no feature"
     if any(run.curve for run in runs) or (targets and not any(run.drawing for run in runs)):
         asked = f"How well can {targets} be predicted from {named}"
@@ -72,14 +74,10 @@ def limits(results: Result) -> list[str]:
     """What holds of any such result, warnings or none."""
     runs = results.runs
     sentences = {
-        "The data are simulated, so the result describes the method and nothing in the world.": any(
-            run.config["data"]["simulate"] for run in runs
-        ),
-        "An error is measured on rows that the fit did not see. It holds for new data that arise as these did.": any(
-            run.curve for run in runs
-        ),
-        "A coefficient is an association, and need not be a cause.": any(map(words.slopes, runs)),
-        "Intervals allow for chance in the sample, and not for a bias in how it was collected.": True,
+        OF_SIMULATIONS: any(run.config["data"]["simulate"] for run in runs),
+        OF_ERRORS: any(run.curve for run in runs),
+        OF_COEFFICIENTS: any(map(words.slopes, runs)),
+        OF_INTERVALS: True,
     }
     return [sentence for sentence, applies in sentences.items() if applies]
 

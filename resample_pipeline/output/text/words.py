@@ -31,15 +31,15 @@ def figure(value: Number, digits: int = 4, like: Number = None) -> str:
     return figures([value], digits, like)[0]
 
 
-def figures(values: list[Number], digits: int = 4, like: Number = None) -> list[str]:
-    """Numbers with one count of decimals, which gives a typical one `digits` significant digits.
+def figures(values: list[Number], digits: int = 4, like: Number = None, *, typical: Number = None) -> list[str]:
+    """Numbers with one count of decimals, which gives a `typical` one, by default their median, so many `digits`.
 
     They have exponents if `like` would, so that an error, its SE and its interval read alike.
     """
     sizes = sorted(abs(value) for value in values if value) or [1]
-    typical = sizes[len(sizes) // 2]
-    is_plain = 1e-4 <= abs(like or typical) < 1e8 and typical > 1e-9
-    form = f",.{max(digits - 1 - math.floor(math.log10(typical)), 0)}f" if is_plain else f".{digits - 1}e"
+    middle = abs(typical or sizes[len(sizes) // 2])
+    is_plain = 1e-4 <= abs(like or middle) < 1e8 and middle > 1e-9
+    form = f",.{max(digits - 1 - math.floor(math.log10(middle)), 0)}f" if is_plain else f".{digits - 1}e"
     return ["–" if value is None else format(value + 0.0, form if abs(value) < 1e12 else ".3e") for value in values]
 
 
@@ -131,7 +131,7 @@ def model_name(run: Run) -> str:
     name = str(model.get("estimator", model.get("name", ""))).partition("(")[0].rpartition(".")[2]
     grid = model.get("grid", {}).items()
     fixed = {key: values[0] for key, values in grid if len(values) == 1 and (key, values) != ("degree", [1])}
-    scale = "on the log scale" if model.get("transform") == "log" else ""
+    scale = "on the log scale" if model.get("transform", "none") != "none" else ""
     return " ".join(filter(None, [name, label(fixed), scale]))
 
 
@@ -147,12 +147,14 @@ def sample(run: Run) -> str:
     return f"{summary.name} ({', '.join(filter(None, facts))})"
 
 
+def feature_names(features: list[str]) -> str:
+    return listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
+
+
 def setting(run: Run) -> str:
     """The data, what is predicted from what, and the scheme."""
     data, summary = run.config["data"], run.data
-    features = data["features"] or []
-    named = listed(features) if len(features) <= MOST_NAMED_FEATURES else counted(len(features), "feature")
-    named = " and ".join(filter(None, ["its past" if summary.is_lagged else "", named]))
+    named = " and ".join(filter(None, ["its past" if summary.is_lagged else "", feature_names(data["features"] or [])]))
     formula = data["formula"] or (summary.target and f"{summary.target} from {named or 'no feature'}")
     is_meant = summary.positive and (
         data["positive"] or run.config["at"] or (run.config.get("effects") and len(summary.classes) == 2)
@@ -166,9 +168,13 @@ def scope(run: Run) -> str:
 
 
 def lead_estimates(run: Run) -> list[Estimate]:
-    """The last candidate's quantities that have an SE or a test. What the user named is first, the intercept last."""
+    """The last candidate's quantities that have an SE or a test."""
     rows = [row for row in run.estimates if row.params == run.estimates[-1].params]
-    rows = [row for row in rows if row.se is not None or row.p_value is not None]
+    return by_interest(row for row in rows if row.se is not None or row.p_value is not None)
+
+
+def by_interest(rows: Iterable[Estimate]) -> list[Estimate]:
+    """What the user named comes first, and the intercept last."""
     return sorted(rows, key=lambda row: (KINDS.index(row.kind), row.term == "Intercept"))
 
 

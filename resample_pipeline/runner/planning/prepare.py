@@ -1,5 +1,6 @@
 """From plans to jobs. Whatever can be refused is refused here, before any work."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 from resample_pipeline.config.compose import Plan
@@ -19,13 +20,10 @@ from resample_pipeline.runner.planning.tasks import with_numbers_kept
 def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> list[Job]:
     """`frame` stands in for the data that the plans name."""
     sources = Sources(frame)
-    # Jobs on one table drop the same rows, so that they can be compared. `auto` treats errors and inference apart.
-    siblings: dict[object, dict[int, Request]] = {}
+    siblings: dict[Hashable, dict[int, Request]] = {}
     for place, plan in enumerate(plans):
         request = Request.of(plan, sources, trust=trust)
-        table = request.table.sha256 if request.test_from else id(request.table)
-        for_inference = plan.config.data.missing == "auto" and plan.config.has_draws
-        siblings.setdefault((table, request.roles.subset, for_inference), {})[place] = request
+        siblings.setdefault(_sibling_key(request), {})[place] = request
     jobs = {}
     for requests in map(_with_treatment, siblings.values()):
         complete = complete_rows([(request.table, request.roles) for request in requests.values()])
@@ -44,6 +42,16 @@ def prepare(plans: list[Plan], frame: object = None, *, trust: bool = False) -> 
     refuse_if_all_lack(in_order)
     check_ensemble(in_order)
     return in_order
+
+
+def _sibling_key(request: Request) -> Hashable:
+    """Equal for the jobs that drop the same rows, so that they can be compared: as a rule, all those on one table."""
+    config, table = request.plan.config, request.table
+    for_inference = config.data.missing == "auto" and config.has_draws  # which `auto` treats apart from errors
+    # A saved job lists the columns that cost it rows. It must lose no more to jobs that were not its siblings then.
+    is_settled = request.plan.is_saved and config.data.sha256 == table.sha256
+    columns = frozenset(request.roles.complete_columns()) if is_settled else None
+    return table.sha256 if request.test_from else id(table), request.roles.subset, for_inference, columns
 
 
 def _with_treatment(requests: dict[int, Request]) -> dict[int, Request]:
