@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from resample_pipeline.actions.fitting import fit_stored
 from resample_pipeline.actions.recorded import NamedRun
 from resample_pipeline.config.secrets import Secret
-from resample_pipeline.data.new_rows import RowReader
+from resample_pipeline.data.predicting.new_rows import RowReader
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.models.knn import Search, TiedNeighbours

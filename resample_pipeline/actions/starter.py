@@ -14,10 +14,10 @@ import numpy as np
 from resample_pipeline.config.compose import Plan, compose
 from resample_pipeline.config.editor_schema import editor_schema
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.hints import group_like, time_like
-from resample_pipeline.data.leaks import series_date
+from resample_pipeline.data.preparing.hints import group_like, time_like
+from resample_pipeline.data.preparing.leaks import series_date
+from resample_pipeline.data.preparing.roles import assign_roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import assign_roles
 from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.runner.job import Job
 from resample_pipeline.runner.planning.prepare import prepare

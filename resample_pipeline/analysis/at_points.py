@@ -17,8 +17,8 @@ from resample_pipeline.data.conditions import Conditions
 from resample_pipeline.data.design import Columns, Values
 from resample_pipeline.data.expressions import Call, Expression, Value, Variable
 from resample_pipeline.data.levels import find_level
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.draws.averages import Average
 from resample_pipeline.models.grids import as_values, spelled_out

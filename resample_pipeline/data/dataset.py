@@ -3,21 +3,20 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from resample_pipeline.arrays import Floats, Ints, Mask, Rows
+from resample_pipeline.arrays import Array, Floats, Ints, Mask, Rows
 from resample_pipeline.data.design import Columns, Design
 from resample_pipeline.data.time_series.lags import Lag
 from resample_pipeline.data.time_series.paths import Paths
 from resample_pipeline.data.time_series.recursion import Feedback
 from resample_pipeline.data.time_series.series import Series
 
-Target = NDArray[Any]  # numbers, or for classes their codes
-Array = TypeVar("Array", bound=NDArray[Any])
+Target = Array  # numbers, or for classes their codes
+Taken = TypeVar("Taken", bound=Array)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +143,8 @@ def typed_labels(classes: tuple[str, ...]) -> Target:
     return np.array(classes, dtype=object)
 
 
-def take(values: Array | None, rows: Rows | Mask) -> Array | None:
-    return None if values is None else cast(Array, values[rows])
+def take(values: Taken | None, rows: Rows | Mask) -> Taken | None:
+    return None if values is None else cast(Taken, values[rows])
 
 
 def in_order_seen(values: Target) -> Ints:

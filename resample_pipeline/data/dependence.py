@@ -238,9 +238,8 @@ def _unit_sums(values: Floats, labels: Ints, pools: Segments) -> tuple[Floats, S
     """The sums for each label within each pool, in order, and the pools as runs of those sums."""
     if len(pools) == 1:
         is_present = np.bincount(labels) > 0
-        return np.array([np.bincount(labels, row)[is_present] for row in values]), Segments(
-            np.array([is_present.sum()])
-        )
+        sums: Floats = np.array([np.bincount(labels, row)[is_present] for row in values])
+        return sums, Segments(np.array([is_present.sum()]))
     width = labels.max() + 1
     distinct, places = np.unique(pools.owners * width + labels, return_inverse=True)
     members = Sets.by_label(places)

@@ -7,12 +7,12 @@ import pandas as pd
 from resample_pipeline.errors import ResampleError, suggest
 
 
-def find_level(name: str, levels: Iterable[str], key: str) -> str:
+def find_level(name: str, levels: Iterable[str], key: str, what: str = "level") -> str:
     """The level that is spelled so, or else the only one that differs in case."""
     levels = list(levels)
     matches = [name] if name in levels else [level for level in levels if level.casefold() == name.casefold()]
     if len(matches) != 1:
-        raise ResampleError(f'{key}: no level "{name}". {suggest(name, levels)}')
+        raise ResampleError(f'{key}: no {what} "{name}". {suggest(name, levels)}')
     return matches[0]
 
 

@@ -156,8 +156,7 @@ class World:
         if values.min() < 0 or values.max() > 1:
             raise ResampleError(
                 f'{KEY}.probability: "{simulation.probability}" runs from {values.min():.3g} to {values.max():.3g}, '
-                "and "
-                "must stay within 0 and 1. Wrap it in expit()."
+                "and must stay within 0 and 1. Wrap it in expit()."
             )
         return values
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, take
-from resample_pipeline.data.design import Columns, Encoder
+from resample_pipeline.data.design import Columns
+from resample_pipeline.data.encoder import Encoder
 from resample_pipeline.data.features import Features
 from resample_pipeline.data.time_series.paths import Paths
 from resample_pipeline.data.time_series.recursion import Feedback

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats
-from resample_pipeline.data.continuation import Future
+from resample_pipeline.data.predicting.continuation import Future
 from resample_pipeline.data.time_series.timeline import Timeline
 from resample_pipeline.models.noise import around
 from resample_pipeline.models.transform import on_scale

@@ -12,8 +12,8 @@ from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.features import Features
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.grids import Candidate

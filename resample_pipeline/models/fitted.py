@@ -11,9 +11,10 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import take
-from resample_pipeline.data.design import Columns, Encoder
+from resample_pipeline.data.design import Columns
+from resample_pipeline.data.encoder import Encoder
 from resample_pipeline.data.features import Features
-from resample_pipeline.data.new_rows import NewRows, RowReader
+from resample_pipeline.data.predicting.new_rows import NewRows, RowReader
 from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.time_series.recursion import check_steps

@@ -10,7 +10,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target, take
-from resample_pipeline.data.design import Encoder, Raw
+from resample_pipeline.data.encoder import Encoder, Raw
 from resample_pipeline.data.features import Features
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models import blocks

@@ -7,10 +7,10 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.design import Design
+from resample_pipeline.data.preparing.roles import Roles
+from resample_pipeline.data.preparing.target_lags import check_series, earlier_target
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.target_lags import check_series, earlier_target
-from resample_pipeline.data.time_series.lags import timeline_of
+from resample_pipeline.data.time_series.table_timeline import timeline_of
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Family, Piped, Predictor, Refits, Shortcut, Training, matrix
 from resample_pipeline.models.grids import Candidate

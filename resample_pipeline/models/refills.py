@@ -8,7 +8,7 @@ import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.design import Encoder
+from resample_pipeline.data.encoder import Encoder
 from resample_pipeline.data.expressions import Variable
 from resample_pipeline.data.features import Features
 from resample_pipeline.splits import Sets, Splits

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, evenly_spaced, weights_or_ones
-from resample_pipeline.data.continuation import Continuation
 from resample_pipeline.data.dataset import typed_labels
+from resample_pipeline.data.predicting.continuation import Continuation
 from resample_pipeline.data.time_series.date_parts import as_written
 from resample_pipeline.data.time_series.series import Series
 from resample_pipeline.errors import ResampleError

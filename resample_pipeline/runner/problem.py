@@ -8,10 +8,10 @@ import pandas as pd
 from resample_pipeline.arrays import Ints
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
-from resample_pipeline.data.identifiers import id_columns
+from resample_pipeline.data.preparing.identifiers import id_columns
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.reading.words import Cells
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.results import DataSummary
 

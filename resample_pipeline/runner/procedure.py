@@ -8,7 +8,7 @@ import numpy as np
 from resample_pipeline.analysis.selection import Rule, select
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.new_rows import RowReader
+from resample_pipeline.data.predicting.new_rows import RowReader
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.decision import Decision

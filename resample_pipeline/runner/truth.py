@@ -9,7 +9,7 @@ import pandas as pd
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Independent
-from resample_pipeline.data.loading import load
+from resample_pipeline.data.preparing.loading import load
 from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.settings import TaskType

@@ -115,7 +115,7 @@ def test_text_gives_levels(cells, categories, codes):
     ],
 )
 def test_levels_on_request(cells, categories, codes):
-    levels = table(cells).values("x", levels=True)
+    levels = table(cells).levels("x")
     assert (list(levels.categories), list(levels.codes)) == (categories, codes)
 
 

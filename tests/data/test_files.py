@@ -160,7 +160,7 @@ def test_a_long_file_follows_the_same_rules(tmp_path):
         rows = "".join(f"{row},5;{row};00{row};1.200;{'a' * 5000}\n" for row in range(1000))
         (tmp_path / "t.csv").write_bytes(f"x;n;id;k;word\n{rows}{ending}".encode("cp1252"))
         table = Table.from_file(tmp_path / "t.csv", ReadOptions(**options))
-        return [table.values(name, levels=name == "id")[-1] for name in table.columns]
+        return [table.typed(name, "levels" if name == "id" else "values")[-1] for name in table.columns]
 
     assert last_row(";;;;\n") == [999.5, 999, "00999", 1200, "a" * 5000]
     assert last_row("1.000,5;2,5;7;3;é", encoding="windows-1252") == [1000.5, 2.5, "7", 3, "é"]
@@ -209,6 +209,13 @@ def test_a_named_index_in_parquet_is_a_column(tmp_path):
     assert contents(Table.from_file(tmp_path / "t.parquet", ReadOptions())) == CLEAN
 
 
+def test_attributes_saved_with_a_frame_have_no_say(tmp_path):
+    frame = pd.DataFrame(CLEAN)
+    frame.attrs = {"notes": "From the survey"}
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert Table.from_file(tmp_path / "t.parquet", ReadOptions()).notes == []
+
+
 def test_value_labels_are_levels(tmp_path):
     labels = {"sex": {1: "male", 2: "female"}}
     pyreadstat.write_sav(pd.DataFrame({"sex": [1, 2, None]}), tmp_path / "t.sav", variable_value_labels=labels)
@@ -222,6 +229,7 @@ WRITERS = {
     **{f"t.csv.{end}": lambda frame, path: frame.to_csv(path, index=False) for end in ["gz", "xz", "zip"]},
     "t.xlsx": lambda frame, path: frame.to_excel(path, index=False),
     "t.parquet": pd.DataFrame.to_parquet,
+    "t.parquet.gzip": lambda frame, path: frame.to_parquet(path, compression="gzip"),
     "t.feather": pd.DataFrame.to_feather,
     "t.jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
     "t.dta": lambda frame, path: frame.to_stata(path, write_index=False, version=118),

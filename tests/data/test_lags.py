@@ -10,10 +10,10 @@ from statsmodels.tsa.ar_model import AutoReg
 from support import column, config, job, predictions, run, warned
 
 import resample_pipeline as rp
+from resample_pipeline.data.predicting.extended import Extended
 from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.settings import DataSettings
-from resample_pipeline.data.time_series.extended import Extended
 from resample_pipeline.data.time_series.lags import History, Lag
 from resample_pipeline.data.time_series.timeline import taken
 

@@ -196,5 +196,6 @@ NUMBERS = st.sampled_from(["", "NA"]) | st.integers(-3000, 3000).map(str)
 def test_a_clean_table_keeps_every_row(tmp_path_factory, data, columns):
     rows = data.draw(st.lists(st.tuples(*columns, st.integers(0, 2100).map(str)), min_size=1, max_size=8))
     names = [f"v{place}" for place in range(len(columns) + 1)]
-    frame = read_file(write(tmp_path_factory.getbasetemp() / "clean.csv", [names, *rows]), ReadOptions(), "data.path")
+    path = write(tmp_path_factory.getbasetemp() / "clean.csv", [names, *rows])
+    frame = read_file(path, ReadOptions(), "data.path").frame
     assert (list(frame.columns), list(frame[names[-1]])) == (names, [row[-1] for row in rows])

@@ -211,3 +211,10 @@ def test_the_target_in_other_units_is_named(twin):
 def test_a_feature_that_defines_the_classes_is_named():
     frame = tosses().assign(y=lambda frame: frame.x0 > 0.5, word=lambda frame: frame.y.map({True: "a", False: "b"}))
     assert warned(run(frame, model="tree"), "target follows x0, word almost")
+
+
+def test_a_code_whose_every_level_has_one_class_is_named():
+    rng = np.random.default_rng(0)
+    year, y = rng.integers(30, size=600).astype(str), rng.choice(["PASS", "FAIL"], 600)
+    frame = pd.DataFrame({"code": np.char.add(y, year), "studio": np.char.add("s", year), "x": rng.normal(size=600)})
+    assert warned(run(frame.assign(y=y), model="baseline"), "target follows code almost")

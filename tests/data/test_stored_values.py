@@ -31,12 +31,12 @@ def cells(column):
 
 
 def test_levels_are_in_the_order_of_their_codes(labelled):
-    got = labelled([10, 2, None, 1], {1: "None", 2: "NA", 3: "Unused", 10: "A lot"}).v
+    got = labelled([10, 2, None, 1], {1: "None", 2: "NA", 3: "Unused", 10: "A lot"}).frame.v
     assert (list(got.cat.categories), cells(got)) == (["None", "NA", "A lot"], ["A lot", "NA", None, "None"])
 
 
 def test_codes_that_share_a_label_stay_apart(labelled):
-    assert cells(labelled([1, 2, 3], {1: "Acme", 2: "Acme", 3: "Bolt"}).v) == ["Acme (1)", "Acme (2)", "Bolt"]
+    assert cells(labelled([1, 2, 3], {1: "Acme", 2: "Acme", 3: "Bolt"}).frame.v) == ["Acme (1)", "Acme (2)", "Bolt"]
 
 
 @pytest.mark.parametrize(
@@ -44,14 +44,14 @@ def test_codes_that_share_a_label_stay_apart(labelled):
 )
 def test_a_partly_labelled_column_is_numeric(labelled, values, labels):
     got = labelled(values, labels)
-    assert (cells(got.v), got.attrs["far_codes"]) == (values, {"v": []})
+    assert (cells(got.frame.v), got.far_codes) == (values, {"v": []})
 
 
 def test_a_labelled_code_far_from_the_scale_is_pointed_out(labelled):
-    assert labelled([1, 2, 99], {99: "Refused"}).attrs["far_codes"] == {"v": ['99 "Refused"']}
+    assert labelled([1, 2, 99], {99: "Refused"}).far_codes == {"v": ['99 "Refused"']}
     for mark in (99, "Refused"):
         got = labelled([1, 2, 99], {99: "Refused"}, gaps=mark)
-        assert (cells(got.v), got.attrs["far_codes"]) == ([1, 2, None], {"v": []})
+        assert (cells(got.frame.v), got.far_codes) == ([1, 2, None], {"v": []})
 
 
 def test_a_run_points_out_the_far_codes_of_its_own_columns(tmp_path):
@@ -76,7 +76,7 @@ def test_declared_missing_values_are_missing(tmp_path):
         missing_user_values={"v": ["a"]},
     )
     for name in ("t.sav", "t.dta"):
-        assert cells(read_file(tmp_path / name, ReadOptions(), "data.path").v) == ["yes", None, "no"]
+        assert cells(read_file(tmp_path / name, ReadOptions(), "data.path").frame.v) == ["yes", None, "no"]
 
 
 def as_text(ids):
@@ -105,5 +105,5 @@ def test_long_ids_stay_exact(tmp_path, name, first):
 
 def test_ids_that_a_workbook_has_rounded_together_are_pointed_out(tmp_path):
     pd.DataFrame({"id": [10**18 + 1, 10**18 + 2], "debt": [1e18, 2e18]}).to_excel(tmp_path / "t.xlsx", index=False)
-    [note] = read_file(tmp_path / "t.xlsx", ReadOptions(), "data.path").attrs["notes"]
+    [note] = read_file(tmp_path / "t.xlsx", ReadOptions(), "data.path").notes
     assert '"id" rounded' in note

@@ -25,6 +25,7 @@ def fitted(data, model="linear", frame=FRAME):
         ('x > -1 and kind != "b"', None),
         ("not (x > 0 or z < 9)", None),
         ("-1 < x <= 1", None),
+        ("z > 9 and -1 < x or .5 < x", None),
         ('kind in ["a", "c"] and day not in [1, 2]', None),
         ('x > 0 & kind == "A" | !flag', '(x > 0 and kind == "a") or not flag'),
         ("flag == true", "flag"),

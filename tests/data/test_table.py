@@ -26,6 +26,12 @@ def test_a_frame_is_neither_changed_nor_copied():
     pd.testing.assert_frame_equal(frame, before)
 
 
+@pytest.mark.parametrize("cells", [[b"Z\xfcrich", b"Bern", b"Z\xe9rich"], ["Z\udcfcrich", "Bern", "Z\udce9rich"]])
+def test_text_of_an_unknown_encoding_is_levels(cells):
+    got = table({"x": pd.Series([*cells, None, cells[0]], dtype=object)})
+    assert (list(got.levels("x").codes), got.levels("x")[1], len(got.sha256)) == ([2, 0, 1, -1, 2], "Bern", 64)
+
+
 def test_a_saved_index_is_known_by_its_header():
     assert table({"": [5], "Unnamed: 0.1": [5], "index": [0]}).saved_index == ["Unnamed: 0", "Unnamed: 0.1"]
 

@@ -203,7 +203,7 @@ class Column:
             hint = " If that row holds labels, set data.read.labels=1." if strays[0] else ""
             self.refuse(strays, (FLAG if is_flagged else STRAY) + hint)
         if self.doubtful is not None:
-            self.refuse(self.by_row(self.doubtful), DOUBTFUL)
+            self.refuse_words(self.doubtful, DOUBTFUL)
         self.refuse(np.isinf(self.numbers), INFINITE)
         return self.numbers
 
@@ -211,6 +211,9 @@ class Column:
         if rows.any():
             row = int(rows.argmax())
             raise ResampleError(f'has "{str(self.cells.iloc[row]).strip()[:80]}" in data row {row + 1}, {why}')
+
+    def refuse_words(self, words: Mask, why: str) -> None:
+        self.refuse(self.by_row(words), why)
 
     def levels(self, missing: Sequence[str]) -> pd.Categorical:
         """`missing` lists the words that are no levels."""

@@ -112,7 +112,7 @@ def read_dates(column: Column, orders: Sequence[str]) -> tuple[Cells, tuple[str,
     places = np.where(is_word := is_given(column.words()), is_word.cumsum() - 1, -1)  # among `words`
 
     def refuse(wrong: Cells, why: str) -> None:
-        column.refuse(column.by_row(np.append(wrong, False)[places]), why)
+        column.refuse_words(np.append(wrong, False)[places], why)
 
     if form := column.date_format:
         candidates = dict.fromkeys(orders, _as_stated(words, form))

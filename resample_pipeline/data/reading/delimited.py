@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow
 
 from resample_pipeline.data.reading.aligned import is_aligned, is_single_spaced, with_tabs
+from resample_pipeline.data.reading.contents import Contents
 from resample_pipeline.data.reading.layout import COMMENT, DATE, NUMBER, YEAR, Row
 from resample_pipeline.data.reading.margins import HEAD_ROWS, TAIL_ROWS, Margins, without_margins
 from resample_pipeline.data.reading.read_options import ReadOptions
@@ -27,8 +28,8 @@ SNIFFED_CHARACTERS = 2**15
 PLAIN = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
 
 
-def read_delimited(data: bytes | mmap, options: ReadOptions, *, is_csv: bool) -> pd.DataFrame:
-    """The cells of UTF-8 text. The frame's attributes hold what the layout says of the decimal mark."""
+def read_delimited(data: bytes | mmap, options: ReadOptions, *, is_csv: bool) -> Contents:
+    """Of UTF-8 text."""
     lines = first_lines(data, HEAD_ROWS + (options.header or 0) + (options.labels or 0))
     sample = [line for line in lines[(options.header or 1) - 1 :] if line.strip() and not COMMENT.match(line)]
     delimiter = options.separator or sniff(sample)
@@ -55,10 +56,9 @@ def read_delimited(data: bytes | mmap, options: ReadOptions, *, is_csv: bool) ->
     # Cells stay text until they are asked for, but a long file's plain numbers are faster read at once.
     types = {str(place): type_of(cells, mark) for place, cells in enumerate(first) if len(data) > HEAD_BYTES}
     frame, comments = read_rows(data, start, end, names, delimiter, types, mark)
-    frame = without_margins(frame, margins.notes, comments)
-    frame.attrs["marks"] = marks or set(".," if delimiter == ";" else "")
-    frame.attrs["needs_decimal_comma"] = is_doubtful
-    return frame
+    frame, notes = without_margins(frame, comments)
+    marks = marks or set(".," if delimiter == ";" else "")
+    return Contents(frame, [*margins.notes, *notes], marks, needs_decimal_comma=is_doubtful)
 
 
 def may_be_one_column(lines: list[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
+from resample_pipeline.data.reading.contents import Contents
 from resample_pipeline.data.reading.read_options import ReadOptions as ReadOptions
 from resample_pipeline.data.reading.words import LONG
 from resample_pipeline.errors import ResampleError, listed, suggest
@@ -20,8 +21,7 @@ JUDGED_BYTES = 2**22  # of a longer text, the lines up to here tell the encoding
 ROUNDED = '{{}} stores "{name}" rounded to about 16 digits, and some values are equal. Save long ids as text.'
 
 
-def read_file(path: Path, options: ReadOptions, key: str) -> pd.DataFrame:
-    """The file's cells under its own column names."""
+def read_file(path: Path, options: ReadOptions, key: str) -> Contents:
     try:
         if path.is_dir():
             raise ResampleError("it is a folder, not a file.")
@@ -57,16 +57,16 @@ def read_utf8(path: Path, options: ReadOptions) -> bytes | mmap:
     return data[len(BOM_UTF8) :] if start.startswith(BOM_UTF8) else data
 
 
-def read_csv(path: Path, options: ReadOptions) -> pd.DataFrame:
+def read_csv(path: Path, options: ReadOptions) -> Contents:
     from resample_pipeline.data.reading.delimited import read_delimited
 
     is_csv = any(suffix.lower() in (".csv", ".tsv") for suffix in path.suffixes)
     return read_delimited(read_utf8(path, options), options, is_csv=is_csv)
 
 
-def read_json_lines(path: Path, options: ReadOptions) -> pd.DataFrame:
+def read_json_lines(path: Path, options: ReadOptions) -> Contents:
     records = [json.loads(line) for line in read_utf8(path, options)[:].splitlines() if line.strip()]
-    return with_dtypes(pd.DataFrame(records, dtype=object))
+    return Contents(with_dtypes(pd.DataFrame(records, dtype=object)))
 
 
 def with_dtypes(cells: pd.DataFrame) -> pd.DataFrame:
@@ -78,7 +78,7 @@ def with_dtypes(cells: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
+def read_workbook(path: Path, options: ReadOptions) -> Contents:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     from resample_pipeline.data.reading.margins import HEAD_ROWS, TAIL_ROWS, Margins, without_margins
@@ -105,17 +105,18 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     tail = body[-TAIL_ROWS - (options.footer or 0) :]
     footer = margins.below([list(map(str, row)) for row in tail], options.footer)
     frame = pd.DataFrame(body[: len(body) - footer], columns=margins.names, dtype=object)
-    return noting_rounded_ids(with_dtypes(without_margins(frame.mask(frame == ""), margins.notes)))
+    frame, notes = without_margins(frame.mask(frame == ""))
+    frame = with_dtypes(frame)
+    return Contents(frame, [*margins.notes, *notes, *rounded_ids(frame)])
 
 
-def noting_rounded_ids(frame: pd.DataFrame) -> pd.DataFrame:
-    """For formats that store all numbers as floats, and so have lost the last digits of a long id."""
+def rounded_ids(frame: pd.DataFrame) -> Iterator[str]:
+    """Notes for formats that store all numbers as floats, and so have lost the last digits of a long id."""
     for name, cells in frame.items():
         if pd.api.types.infer_dtype(cells) in ("integer", "floating"):
             numbers = cells.astype(float)
             if numbers[numbers.abs() >= LONG].duplicated().any():
-                frame.attrs["notes"].append(ROUNDED.format(name=name))
-    return frame
+                yield ROUNDED.format(name=name)
 
 
 def sheet_name(wanted: str, names: list[str]) -> str:
@@ -127,29 +128,28 @@ def sheet_name(wanted: str, names: list[str]) -> str:
     return name
 
 
-def read_arrow(path: Path, options: ReadOptions) -> pd.DataFrame:
-    read: Callable[..., pd.DataFrame] = (
-        pd.read_parquet if path.suffix.lower() in (".parquet", ".pq") else pd.read_feather
-    )
+def read_arrow(read: Callable[..., pd.DataFrame], path: Path, options: ReadOptions) -> Contents:
     frame = read(path, dtype_backend="numpy_nullable")
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return frame.reset_index(named) if named else frame
+    return Contents(frame.reset_index(named) if named else frame)
 
 
-def read_labelled(path: Path, options: ReadOptions) -> pd.DataFrame:
+def read_labelled(path: Path, options: ReadOptions) -> Contents:
     import pyreadstat
 
-    from resample_pipeline.data.reading.value_labels import with_labels
+    from resample_pipeline.data.reading.value_labels import apply_labels
 
     read: Any = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     frame, about = read(path)  # user-defined and extended missing values come as NaN
-    return noting_rounded_ids(with_labels(frame, about.variable_value_labels, options.gaps or []))
+    far_codes = apply_labels(frame, about.variable_value_labels, options.gaps or [])
+    return Contents(frame, list(rounded_ids(frame)), far_codes=far_codes)
 
 
-READERS = {
+READERS: dict[str, Callable[[Path, ReadOptions], Contents]] = {
     ".csv": read_csv,
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
-    **dict.fromkeys([".parquet", ".pq", ".feather", ".arrow"], read_arrow),
+    **dict.fromkeys([".parquet", ".pq"], partial(read_arrow, pd.read_parquet)),
+    **dict.fromkeys([".feather", ".arrow"], partial(read_arrow, pd.read_feather)),
     **dict.fromkeys([".jsonl", ".ndjson"], read_json_lines),
     **dict.fromkeys([".dta", ".sav", ".zsav"], read_labelled),
 }

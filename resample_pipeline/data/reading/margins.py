@@ -76,11 +76,14 @@ def left_out(rows: Sequence[Row], what: str, key: str | None = None) -> str:
     return f'Left out of {{}} as {what}: {counted(len(rows), "row")}, starting "{first[:40]}".{remedy}'
 
 
-def without_margins(frame: pd.DataFrame, notes: Sequence[str], comments: Sequence[Row] = ()) -> pd.DataFrame:
-    """Drops empty rows, comments, empty unnamed columns and last rows of totals. `comments` are already gone."""
+def without_margins(frame: pd.DataFrame, comments: Sequence[Row] = ()) -> tuple[pd.DataFrame, list[str]]:
+    """Drops empty rows, comments, empty unnamed columns and last rows of totals, with notes that say so.
+
+    `comments` are already gone.
+    """
     remarks = comment_rows(frame)
     comments = [*comments, *([str(cell)] for cell in frame.iloc[remarks, 0])]
-    notes = [*notes, left_out(comments, "comments")] if comments else list(notes)
+    notes = [left_out(comments, "comments")] if comments else []
     if len(unwanted := np.union1d(blank_rows(frame), remarks)):
         frame = frame.iloc[np.delete(np.arange(len(frame)), unwanted)]
     frame = frame.loc[:, [bool(str(name).strip()) or not is_blank(cells).all() for name, cells in frame.items()]]
@@ -88,8 +91,7 @@ def without_margins(frame: pd.DataFrame, notes: Sequence[str], comments: Sequenc
         rows = "row of {} holds totals, and is" if count == 1 else f"{count} rows of {{}} hold totals, and are"
         notes.append(f"The last {rows} left out.")
         frame = frame.iloc[:-count]
-    frame.attrs["notes"] = notes
-    return frame
+    return frame, notes
 
 
 def blank_rows(frame: pd.DataFrame) -> Ints:

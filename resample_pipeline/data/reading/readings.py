@@ -63,10 +63,10 @@ class Numbers:
         if mark := column.decimal:
             fits_other = column.strays & ~np.isnan(parse(column.words(), OTHER_MARK[mark]))
             why = f'but is read with the decimal mark "{mark}". Set data.read.decimal to "{OTHER_MARK[mark]}".'
-            column.refuse(column.by_row(fits_other), why)
+            column.refuse_words(fits_other, why)
         # A category called None is a level, such as the label of a count's 0.
         is_word = is_given(column.words(MISSING_WORDS if column.is_categorical else MISSING_NUMBERS))
-        column.refuse(column.by_row(is_word & np.isnan(column.word_numbers)), NO_NUMBER)
+        column.refuse_words(is_word & np.isnan(column.word_numbers), NO_NUMBER)
         return column.checked_numbers()
 
     def _check_units(self, column: Column) -> None:
@@ -75,7 +75,7 @@ class Numbers:
         allowed |= set(CURRENCIES if self.units == {""} else "")
         is_other = contains(column.words(), r"\d") & ~matches(_units(column.words()), "|".join(map(re.escape, allowed)))
         shown = f"numbers with {listed(sorted(self.units - {''}))}" if any(self.units) else "bare numbers"
-        column.refuse(column.by_row(is_other), f"where the run's data have {shown}. Write it as they do.")
+        column.refuse_words(is_other, f"where the run's data have {shown}. Write it as they do.")
 
 
 def _units(words: Words) -> Words:
@@ -124,7 +124,7 @@ class Levels:
         """A word is the level that is spelled so, or else the only one that means the same: 007 for 7."""
 
         def refuse(wrong: Ints | int, why: str) -> None:
-            column.refuse(column.by_row(np.isin(np.arange(len(column.words())), wrong)), why)
+            column.refuse_words(np.isin(np.arange(len(column.words())), wrong), why)
 
         levels = single_spaced(as_words(pd.Series(self.levels, dtype=TEXT)))
         spellings = dict(zip(levels.to_pylist(), self.levels, strict=True))

@@ -17,6 +17,7 @@ from pandas.api.extensions import ExtensionArray
 
 from resample_pipeline.arrays import Array, Floats
 from resample_pipeline.data.reading.columns import Column
+from resample_pipeline.data.reading.contents import Contents
 from resample_pipeline.data.reading.dates import holds_dates, is_dated, is_month_dot_year
 from resample_pipeline.data.reading.files import ReadOptions, read_file
 from resample_pipeline.data.reading.readings import Levels, Numbers
@@ -38,9 +39,8 @@ Typed = TypeVar("Typed")
 class Table:
     """Raw cells under clean names. Columns are typed on demand, so an unused one is never refused."""
 
-    def __init__(
-        self, frame: pd.DataFrame, name: str, options: ReadOptions, key: str, path: Path | None = None
-    ) -> None:
+    def __init__(self, contents: Contents, name: str, options: ReadOptions, key: str, path: Path | None = None) -> None:
+        frame = contents.frame
         self.name, self.options, self._path = name, options, path
         self.columns = [clean(column) or f"Unnamed: {place}" for place, column in enumerate(frame.columns)]
         self.saved_index = [column for column in self.columns if UNNAMED.fullmatch(column)]
@@ -51,12 +51,9 @@ class Table:
         self.frame = frame.copy(deep=False)
         self.frame.index = pd.RangeIndex(len(frame))
         self.frame.columns = pd.Index(self.columns, dtype=object)
-        self._file_marks: set[str] | None = self.frame.attrs.pop("marks", None) if path else None
-        self._needs_decimal_comma = self.frame.attrs.pop("needs_decimal_comma", False)
-        notes = self.frame.attrs.pop("notes", [])
-        self.notes: list[str] = [note.replace("{}", name) for note in notes] if path else []
-        far_codes = self.frame.attrs.pop("far_codes", {})
-        self.far_codes: dict[str, list[str]] = {clean(column): codes for column, codes in far_codes.items()}
+        self._file_marks, self._needs_decimal_comma = contents.marks, contents.needs_decimal_comma
+        self.notes = [note.replace("{}", name, 1) for note in contents.notes]
+        self._far_codes = {clean(column): codes for column, codes in contents.far_codes.items()}
         self._typed: dict[tuple[Hashable, ...], Any] = {}
 
     @classmethod
@@ -69,7 +66,7 @@ class Table:
             frame = frame.to_pandas(use_pyarrow_extension_array=True)
         if not isinstance(frame, pd.DataFrame):
             raise ResampleError(f"data: expected a pandas or Polars DataFrame, not {type(frame).__name__}.")
-        return cls(frame, "the data frame", options, "data")
+        return cls(Contents(frame), "the data frame", options, "data")
 
     @cached_property
     def sha256(self) -> str:
@@ -96,7 +93,7 @@ class Table:
 
     def notes_on(self, columns: Iterable[str]) -> list[str]:
         """For a reader of these columns. A survey's many others would crowd theirs out of a list."""
-        far = [f"{code} in {name}" for name in columns for code in self.far_codes.get(name, ())]
+        far = [f"{code} in {name}" for name in columns for code in self._far_codes.get(name, ())]
         return self.notes + ([FAR_CODES.format(name=self.name, codes=listed(far))] if far else [])
 
     def find(self, name: str, key: str) -> str:
@@ -110,9 +107,9 @@ class Table:
             raise ResampleError(f'{key}: no column "{name}" in {self.name}. {suggest(name, self.columns)}')
         return alike[0]
 
-    def values(self, name: str, *, levels: bool = False) -> Values:
-        """Numbers with NaN for missing values, or levels for text, for booleans, and on request."""
-        return self.typed(name, "levels" if levels else "values")
+    def values(self, name: str) -> Values:
+        """Numbers with NaN for missing values, or levels for text and booleans."""
+        return self.typed(name, "values")
 
     def levels(self, name: str) -> pd.Categorical:
         """Any column as levels. In a text column, NA is then one of them."""
@@ -123,7 +120,7 @@ class Table:
         return cast(Floats, self.typed(name, "times"))
 
     def is_text(self, name: str) -> bool:
-        """Whether `values` gives levels without being asked to."""
+        """Whether `values` gives levels."""
         return not self.holds_dates(name) and self.training._column(name).is_text
 
     def holds_dates(self, name: str) -> bool:

@@ -27,7 +27,7 @@ class Durations:
     def read(self, column: Column) -> Floats:
         if column.cells.dtype.kind == "m":
             return days(column.cells)
-        column.refuse(column.by_row(is_given(column.words())), "where the run's data have durations. Store it as one.")
+        column.refuse_words(is_given(column.words()), "where the run's data have durations. Store it as one.")
         return np.full(len(column.cells), np.nan)
 
 

@@ -12,8 +12,11 @@ Code: TypeAlias = float | str
 Labels: TypeAlias = Mapping[Code, str]
 
 
-def with_labels(frame: pd.DataFrame, value_labels: Mapping[str, Labels], marks: Sequence[str]) -> pd.DataFrame:
-    """A column whose values all have labels becomes levels. `marks` are codes or labels that mean missing."""
+def apply_labels(frame: pd.DataFrame, value_labels: Mapping[str, Labels], marks: Sequence[str]) -> dict[str, list[str]]:
+    """Makes levels of each column whose values all have labels, and gives the far codes of the others.
+
+    `marks` are codes or labels that mean missing.
+    """
     far = {}
     for name, given in value_labels.items():
         labels = {code: text.strip() for code, text in given.items() if text.strip()}
@@ -28,8 +31,7 @@ def with_labels(frame: pd.DataFrame, value_labels: Mapping[str, Labels], marks: 
         else:
             frame[name] = cells = cells.infer_objects()
             far[name] = [f'{label(code)} "{labels[code]}"' for code in far_codes(cells, labels)]
-    frame.attrs.update(notes=[], far_codes=far)
-    return frame
+    return far
 
 
 def as_levels(cells: Cells, labels: Labels) -> "pd.Categorical[str]":

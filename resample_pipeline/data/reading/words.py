@@ -48,12 +48,21 @@ def marks_shown(cells: Iterable[object]) -> set[str]:
 
 
 def as_text(cells: Cells) -> Cells:
-    is_nested = cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.StringDtype)
-    return (cells.astype(object) if is_nested else cells).astype(TEXT)
+    if isinstance(cells.array, pd.arrays.ArrowStringArray):
+        return cells
+    try:
+        return (cells.astype(object) if cells.dtype.kind == "O" else cells).astype(TEXT)
+    except UnicodeError:  # bytes of an unknown encoding, as pandas reads a SAS file, still tell levels apart
+        return cells.astype(object).map(_escaped, na_action="ignore").astype(TEXT)
+
+
+def _escaped(cell: object) -> str:
+    data = cell if isinstance(cell, bytes) else str(cell).encode(errors="backslashreplace")
+    return data.decode(errors="backslashreplace")
 
 
 def as_words(cells: Cells) -> Words:
-    words = pa.array((cells if isinstance(cells.dtype, pd.StringDtype) else as_text(cells)).array, pa.large_string())
+    words = pa.array(as_text(cells).array, pa.large_string())
     return words.combine_chunks() if isinstance(words, pa.ChunkedArray) else words
 
 

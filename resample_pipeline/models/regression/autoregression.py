@@ -9,10 +9,11 @@ from pydantic import Field
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.data.features import Features
+from resample_pipeline.data.preparing.roles import Roles
+from resample_pipeline.data.preparing.target_lags import check_series, earlier_target
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.target_lags import check_series, earlier_target
-from resample_pipeline.data.time_series.lags import Lag, seasons_of, timeline_of
+from resample_pipeline.data.time_series.lags import Lag
+from resample_pipeline.data.time_series.table_timeline import seasons_of, timeline_of
 from resample_pipeline.data.time_series.timeline import Timeline
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.grids import Candidate

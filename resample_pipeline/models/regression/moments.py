@@ -8,7 +8,7 @@ import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Ints, Mask, slices
 from resample_pipeline.data.bases import ROUNDING
-from resample_pipeline.data.design import is_often_missing
+from resample_pipeline.data.encoder import is_often_missing
 from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means

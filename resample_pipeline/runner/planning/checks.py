@@ -7,7 +7,7 @@ import numpy as np
 from resample_pipeline.arrays import Ints
 from resample_pipeline.config.schema import Config, DrawInterval, ErrorInterval
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError, suggest
 from resample_pipeline.metrics import METRICS

@@ -4,7 +4,7 @@ import numpy as np
 
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.loading import affirmative_class
+from resample_pipeline.data.preparing.loading import affirmative_class
 from resample_pipeline.errors import ResampleError, listed
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.decision import Decision

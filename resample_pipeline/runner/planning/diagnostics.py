@@ -4,7 +4,7 @@ import numpy as np
 
 from resample_pipeline.arrays import MOST_CELLS
 from resample_pipeline.config.schema import Config
-from resample_pipeline.data.segments import segments_of
+from resample_pipeline.data.preparing.segments import segments_of
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
 from resample_pipeline.runner.curves.validation import Diagnostics

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from resample_pipeline.config.schema import Config, NoDraws
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.roles import Roles
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.errors import listed
 from resample_pipeline.models import FAMILIES

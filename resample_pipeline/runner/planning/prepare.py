@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from resample_pipeline.config.compose import Plan
-from resample_pipeline.data.missing import automatic_treatment, complete_rows
+from resample_pipeline.data.preparing.missing import automatic_treatment, complete_rows
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Refits
 from resample_pipeline.runner.job import Job

@@ -7,15 +7,16 @@ import numpy as np
 from resample_pipeline.arrays import Ints
 from resample_pipeline.config.schema import Config
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.hints import unheeded_groups
-from resample_pipeline.data.leaks import series_date, target_twins
-from resample_pipeline.data.loading import load
-from resample_pipeline.data.missing import Complete
+from resample_pipeline.data.preparing.hints import unheeded_groups
+from resample_pipeline.data.preparing.leaks import series_date, target_twins
+from resample_pipeline.data.preparing.loading import load
+from resample_pipeline.data.preparing.missing import Complete
+from resample_pipeline.data.preparing.roles import Roles
+from resample_pipeline.data.preparing.series_loading import series_of
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.series_loading import series_of
 from resample_pipeline.data.settings import TaskType
-from resample_pipeline.data.time_series.lags import Lag, calendars_of
+from resample_pipeline.data.time_series.lags import Lag
+from resample_pipeline.data.time_series.table_timeline import calendars_of
 from resample_pipeline.errors import ResampleError, counted, listed
 from resample_pipeline.models.base import Family
 from resample_pipeline.runner.planning.checks import check_forecasts, check_test_file

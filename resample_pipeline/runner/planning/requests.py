@@ -9,8 +9,8 @@ from resample_pipeline.analysis.statistics import parse_statistic
 from resample_pipeline.config.compose import Plan
 from resample_pipeline.data.conditions import Conditions
 from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.preparing.roles import Roles, assign_roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles, assign_roles
 from resample_pipeline.runner.planning.sources import Sources, Stacked
 from resample_pipeline.usercode import is_users, load_trusted
 

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from resample_pipeline.data.preparing.roles import Roles
+from resample_pipeline.data.reading.contents import Contents
 from resample_pipeline.data.reading.files import ReadOptions
 from resample_pipeline.data.reading.reader import Reader
 from resample_pipeline.data.reading.table import Kind, Table, Values
 from resample_pipeline.data.reading.words import Cells
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.data.simulation import simulate
 from resample_pipeline.errors import ResampleError, listed
@@ -63,7 +64,7 @@ class Stacked(Table):
         columns = {name: self._both(name, kind) for name, kind in kinds.items()}
         for name in kinds.keys() & (roles.target.columns() if roles.target else []):
             _check_classes(first.typed(name, kinds[name]), columns[name], name, second)
-        super().__init__(pd.DataFrame(columns), first.name, first.options, "data")
+        super().__init__(Contents(pd.DataFrame(columns)), first.name, first.options, "data")
         self._typed |= {(name, kind): columns[name] for name, kind in kinds.items()}
         self.notes = [*first.notes_on(kinds), *second.notes_on(kinds)]
         self.sha256 = hashlib.sha256((first.sha256 + second.sha256).encode()).hexdigest()

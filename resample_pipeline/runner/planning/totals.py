@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.data.expressions import Expression
-from resample_pipeline.data.missing import Complete
+from resample_pipeline.data.preparing.missing import Complete
 from resample_pipeline.errors import counted, listed
 from resample_pipeline.runner.planning.requests import Request
 

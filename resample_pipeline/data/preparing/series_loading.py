@@ -8,11 +8,11 @@ import pandas as pd
 
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Values, column_values
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.time_series.lags import seasons_of, timeline_of
 from resample_pipeline.data.time_series.recursion import Feedback, Recursion
 from resample_pipeline.data.time_series.series import Series, along_timeline, bridged
+from resample_pipeline.data.time_series.table_timeline import seasons_of, timeline_of
 from resample_pipeline.data.time_series.timeline import Timeline
 from resample_pipeline.errors import ResampleError
 

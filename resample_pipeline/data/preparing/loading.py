@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Mask, Rows
-from resample_pipeline.data.copies import find_copies, find_stacked
 from resample_pipeline.data.dataset import Dataset, in_order_seen, ranks
 from resample_pipeline.data.design import column_values
 from resample_pipeline.data.expressions import Expression
-from resample_pipeline.data.levels import with_reference
+from resample_pipeline.data.levels import find_level, with_reference
+from resample_pipeline.data.preparing.copies import find_copies, find_stacked
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table, Values
-from resample_pipeline.data.roles import Roles
-from resample_pipeline.data.settings import TaskType
-from resample_pipeline.errors import ResampleError, counted, listed, suggest
+from resample_pipeline.data.settings import DataSettings, TaskType
+from resample_pipeline.errors import ResampleError, counted, listed
 
 MOST_CLASSES = 1000
 
@@ -66,16 +66,19 @@ def load(table: Table, roles: Roles, positions: Ints, model_task: TaskType | Non
     )
     if not roles.target:
         return data
-    target = _typed_target(
-        roles.target, column_values(roles.target, feature), roles, settings.task or model_task, positions
-    )
+    values = column_values(roles.target, feature)
+    target = _typed_target(roles.target, values, roles, settings.task or model_task, positions)
+    return _with_target(replace(data, target_name=roles.target.text), target, settings)
+
+
+def _with_target(data: Dataset, target: Values, settings: DataSettings) -> Dataset:
     if not isinstance(target, pd.Categorical):
-        return replace(data, target=target, target_name=roles.target.text)
-    classes = tuple(target.categories)
-    data = replace(data, target=target.codes.astype(np.intp), target_name=roles.target.text)
-    is_second = len(classes) == 2 and roles.target.text in settings.reference and settings.positive is None
-    positive = 1 if is_second else _positive(settings.positive, classes)
-    return replace(data, classes=classes, positive=positive, names_positive=is_second or settings.positive is not None)
+        return replace(data, target=target)
+    classes, named = tuple(target.categories), settings.positive
+    if named is None and len(classes) == 2 and data.target_name in settings.reference:
+        named = classes[1]
+    codes, positive = target.codes.astype(np.intp), _positive(named, classes)
+    return replace(data, target=codes, classes=classes, positive=positive, names_positive=named is not None)
 
 
 def _within_strata(groups: pd.Categorical, strata: pd.Categorical, rows: Rows) -> tuple[Ints, Ints]:
@@ -158,12 +161,7 @@ def affirmative_class(classes: tuple[str, ...]) -> int | None:
 def _positive(name: str | None, classes: tuple[str, ...]) -> int:
     if name is None:
         return len(classes) - 1 if (affirmative := affirmative_class(classes)) is None else affirmative
-    matches = [k for k, label in enumerate(classes) if label == name] or [
-        k for k, label in enumerate(classes) if label.casefold() == name.casefold()
-    ]
-    if len(matches) != 1:
-        raise ResampleError(f'data.positive: no class "{name}". {suggest(name, classes)}')
-    return matches[0]
+    return classes.index(find_level(name, classes, "data.positive", "class"))
 
 
 def _weights(name: str, values: Values) -> Floats:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from resample_pipeline.data.expressions import Call, Expression, Node, Variable
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.time_series.lags import Lag
 from resample_pipeline.errors import ResampleError
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Ints
-from resample_pipeline.data.identifiers import NUMBER, WORDS_IN_ID, words_of
+from resample_pipeline.data.preparing.identifiers import NUMBER, WORDS_IN_ID, words_of
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.errors import ResampleError
 
 OWNERS = (

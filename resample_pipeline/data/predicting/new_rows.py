@@ -1,5 +1,6 @@
 """Reads the features of later rows as the run read its own."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -8,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Ints, Mask
-from resample_pipeline.data.continuation import Continuation, Future
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Columns
+from resample_pipeline.data.predicting.continuation import Continuation, Future
+from resample_pipeline.data.predicting.extended import Extended
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.reader import Reader
 from resample_pipeline.data.reading.table import Kind, Table, Values
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.time_series.date_parts import DatePart
-from resample_pipeline.data.time_series.extended import Extended
 from resample_pipeline.data.time_series.lags import History
 from resample_pipeline.data.time_series.timeline import taken
 from resample_pipeline.errors import ResampleError
@@ -104,9 +105,7 @@ class RowReader:
         columns = {name: column[slots] for name, column in by_slot.items()}
         groups = None
         if self.group:
-            labels = extended.timeline.labels[extended.timeline.series[slots]]
-            groups = np.array([self.group_codes.get(label, -1) for label in labels])
-            notes.add(NEW_GROUP, self.group, (groups < 0).sum())
+            groups = self._codes(extended.timeline.labels[extended.timeline.series[slots]], notes)
         future = continuation.future(extended, slots, by_slot)
         return replace(self._rows(columns, len(slots), groups, future, notes), keys=keys)
 
@@ -152,8 +151,11 @@ class RowReader:
         naming, labels = [self.strata, self.group] if self.strata else [self.group], [""] * len(table)
         if all(map(table.has, naming)):
             labels = _joined([self.reader.read(table, name, "levels", "predict") for name in naming])
+        return self._codes(labels, notes)
+
+    def _codes(self, labels: Iterable[str], notes: Notes) -> Ints:
         groups = np.array([self.group_codes.get(label, -1) for label in labels])
-        notes.add(NEW_GROUP, self.group, (groups < 0).sum())
+        notes.add(NEW_GROUP, str(self.group), (groups < 0).sum())
         return groups
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from resample_pipeline.arrays import Array, Floats, Ints, Mask
 from resample_pipeline.data.reading.table import Table, Values
-from resample_pipeline.data.time_series.lags import History, Lag, check_distinct, keys
+from resample_pipeline.data.time_series.lags import History, Lag
+from resample_pipeline.data.time_series.table_timeline import check_distinct, keys
 from resample_pipeline.data.time_series.timeline import Timeline, taken
 
 

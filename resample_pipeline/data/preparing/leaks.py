@@ -1,16 +1,17 @@
 """Features that would let a model see its held-out targets: a series' date, and the target in other units."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import compress, islice
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints
 from resample_pipeline.data.dataset import Dataset, Target, ranks
-from resample_pipeline.data.identifiers import words_of
+from resample_pipeline.data.preparing.identifiers import words_of
 from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.reading.words import cell_keys
 from resample_pipeline.data.time_series.calendars import YEARS, code_of
@@ -22,6 +23,7 @@ UNIX_SECONDS = (3e8, 4e9)  # 1979 to 2096
 YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 LEAST_CORRELATION, LEAST_Z = 0.25, 3.5
 PAIRS, LEAST_PAIRS, LEAST_ROWS = 1000, 50, 20
+ROWS_A_LEVEL = 5  # on average, at least, in a column that marks series or classes and does not just name rows
 MOST_DISCORDANT, LEAST_CONCORDANT = 0.003, 0.9
 
 
@@ -83,14 +85,14 @@ def _series(table: Table, rows: Ints, times: Ints) -> Iterator[Ints]:
     """The ways to read the rows as series: as one, and by each column that tells the rows of a date apart."""
     yield np.zeros(len(rows), np.intp)
     busiest = rows[times == np.bincount(times).argmax()]
-    if len(busiest) == 1 or 5 * (len(busiest) - 1) >= len(rows):
+    if len(busiest) == 1 or ROWS_A_LEVEL * (len(busiest) - 1) >= len(rows):
         return
     for name in table.columns:
         cells, probed = table.cells(name), busiest[:LEAST_ROWS]
         if len(set(cell_keys(cells[probed]).tolist())) < len(probed):
             continue
         labels = pd.factorize(cell_keys(cells[rows]), use_na_sentinel=False)[0]
-        if 5 * labels.max() < len(rows) and pd.Index(labels * len(rows) + times).is_unique:
+        if ROWS_A_LEVEL * labels.max() < len(rows) and pd.Index(labels * len(rows) + times).is_unique:
             yield labels
 
 
@@ -116,7 +118,26 @@ def target_twins(data: Dataset, names: list[str]) -> list[str]:
     is_twin = (against <= MOST_DISCORDANT * differing) & (along >= LEAST_CONCORDANT * differing)
     if data.classes:
         is_twin |= ((moves == 0) != (steps == 0)).sum(axis=1) <= MOST_DISCORDANT * known
-    return list(compress(names, is_twin & (differing >= LEAST_PAIRS)))
+    is_twin &= differing >= LEAST_PAIRS
+    return [name for name, twin in zip(names, is_twin, strict=True) if twin or _fixes_class(data, name)]
+
+
+def _fixes_class(data: Dataset, name: str) -> bool:
+    """Whether the rows of each level, which are several, share a class, as they do under a code such as 2013PASS."""
+    if not data.classes or (codes := data.level_codes.get(name)) is None:
+        return False
+    codes, target = codes[codes >= 0], data.target[codes >= 0]
+    if ROWS_A_LEVEL * (codes.max(initial=0) + 1) > len(codes):
+        return False
+
+    def alike(labels: Ints) -> float:
+        """The number of pairs of rows that share a label."""
+        counts = np.bincount(labels).astype(float)
+        return float(counts @ (counts - 1) / 2)
+
+    mixed = alike(codes) - alike(codes * len(data.classes) + target)
+    by_chance = alike(codes) * (1 - alike(target) / math.comb(len(target), 2))
+    return by_chance >= LEAST_PAIRS and mixed <= MOST_DISCORDANT * by_chance
 
 
 def _moves(column: Target | pd.Categorical, pairs: Ints) -> Floats:

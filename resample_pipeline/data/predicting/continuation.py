@@ -9,11 +9,11 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.dataset import Dataset, typed_labels
 from resample_pipeline.data.design import Columns, Values, column_values
+from resample_pipeline.data.predicting.extended import Extended, typed
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.readings import Levels
 from resample_pipeline.data.reading.table import Reading, Table
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.time_series.date_parts import DatePart, as_written
-from resample_pipeline.data.time_series.extended import Extended, typed
 from resample_pipeline.data.time_series.lags import History, Lag
 from resample_pipeline.data.time_series.paths import Paths
 from resample_pipeline.data.time_series.recursion import Feedback, Recursion

@@ -6,11 +6,11 @@ from unicodedata import normalize
 import numpy as np
 
 from resample_pipeline.arrays import Mask
-from resample_pipeline.data.copies import find_copies
 from resample_pipeline.data.design import Design
 from resample_pipeline.data.expressions import Call, Expression, Variable
 from resample_pipeline.data.formula import parse_formula
-from resample_pipeline.data.identifiers import names_rows
+from resample_pipeline.data.preparing.copies import find_copies
+from resample_pipeline.data.preparing.identifiers import names_rows
 from resample_pipeline.data.reading.table import Kind, Table, Values
 from resample_pipeline.data.settings import DataSettings, Missing
 from resample_pipeline.data.subset import Subset
@@ -18,6 +18,8 @@ from resample_pipeline.data.time_series.date_parts import DatePart
 from resample_pipeline.data.time_series.lags import Lag
 from resample_pipeline.errors import ResampleError, listed
 
+SINGLE_KEYS = ("target", "group", "time", "weights", "strata", "exposure")  # the settings that name one column
+LIST_KEYS = ("features", "exclude", "categorical", "complete", "absorb")
 COMPARED_LEVELS = 10_000
 
 
@@ -127,20 +129,9 @@ class Roles:
 
 def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Roles:
     """`folds` names the column of fold labels, if the scheme has one."""
-    single = {
-        key: table.find(name, f"data.{key}")
-        for key in ("target", "group", "time", "weights", "strata", "exposure")
-        if (name := getattr(settings, key))
-    }
-    lists = {
-        key: list(dict.fromkeys(_find(table, name, key) for name in names))
-        for key in ("features", "exclude", "categorical", "complete", "absorb")
-        if (names := getattr(settings, key)) is not None
-    }
-    reference = {table.find(name, "data.reference"): level for name, level in settings.reference.items()}
-    settings = settings.model_copy(update={**single, **lists, "reference": reference})
+    settings = _with_real_names(table, settings)
     folds = folds and table.find(folds, "resampling.column")
-    taken = {*single.values(), *settings.exclude, *settings.absorb, folds}
+    taken = {*(getattr(settings, key) for key in SINGLE_KEYS), *settings.exclude, *settings.absorb, folds}
     levels, notes, unnamed = {*settings.categorical}, list[str](), list[str]()
 
     def others() -> list[str]:
@@ -162,30 +153,45 @@ def assign_roles(table: Table, settings: DataSettings, folds: str | None) -> Rol
     elif settings.absorb or settings.exposure:
         key = "data.absorb" if settings.absorb else "data.exposure"
         raise ResampleError(f"{key}: this is part of a model, and there is none. Set data.target or data.formula.")
-    if name := settings.exposure:
-        if design.offsets:
-            raise ResampleError(
-                f"data.exposure: the formula has {design.offsets[0].text} too, so the exposure may count twice. Keep "
-                "one or, to add them up, write both as offsets."
-            )
-        exposure = Expression("data.exposure", name, Call("log", (Variable(name),), name))
-        design = replace(design, offsets=(exposure,))
-    design = design.absorbing(settings.absorb)
-    levels.update(_standing_alone([*reference], design, target))
-    used = [*(target.columns() if target else []), *design.columns]
+    design = _with_exposure(design, settings.exposure).absorbing(settings.absorb)
+    levels.update(_standing_alone([*settings.reference], design, target))
+    targets = target.columns() if target else []
+    used = [*targets, *design.columns]
     lags = {name: lag for name in [*used, *settings.complete] if (lag := Lag.named(name, table))}
-    if target and (both := set(target.columns()) & set(design.columns) - set(lags)):
+    date_parts = {name: part for name in [*used, *settings.complete] if (part := DatePart.named(name, table))}
+    if both := set(targets) & set(design.columns) - set(lags):
         key = "data.absorb" if min(both) in settings.absorb else "data.formula" if settings.formula else "data.features"
         raise ResampleError(f'{key}: "{min(both)}" is the target, and would predict itself. Remove it.')
-    date_parts = {name: part for name in [*used, *settings.complete] if (part := DatePart.named(name, table))}
     for name in dict.fromkeys(filter(None, [*used, settings.group])):
         if name in table.columns and (twins := _alike_levels(table, name)):
             notes.append(f'"{name}" has the levels "{twins[0]}" and "{twins[1]}". If they are one, spell them alike.')
-    unnamed = [name for name in unnamed if not target or name not in target.columns()]
+    unnamed = [name for name in unnamed if name not in targets]
     subset = Subset.parse(settings.where, table) if settings.where else None
     return Roles(
         settings, target, design, frozenset(levels), folds, notes, lags, unnamed, subset=subset, date_parts=date_parts
     )
+
+
+def _with_real_names(table: Table, settings: DataSettings) -> DataSettings:
+    single = {key: table.find(name, f"data.{key}") for key in SINGLE_KEYS if (name := getattr(settings, key))}
+    lists = {
+        key: list(dict.fromkeys(_find(table, name, key) for name in names))
+        for key in LIST_KEYS
+        if (names := getattr(settings, key)) is not None
+    }
+    reference = {table.find(name, "data.reference"): level for name, level in settings.reference.items()}
+    return settings.model_copy(update={**single, **lists, "reference": reference})
+
+
+def _with_exposure(design: Design, name: str | None) -> Design:
+    if not name:
+        return design
+    if design.offsets:
+        raise ResampleError(
+            f"data.exposure: the formula has {design.offsets[0].text} too, so the exposure may count twice. Keep "
+            "one or, to add them up, write both as offsets."
+        )
+    return replace(design, offsets=(Expression("data.exposure", name, Call("log", (Variable(name),), name)),))
 
 
 def _standing_alone(names: list[str], design: Design, target: Expression | None) -> list[str]:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from resample_pipeline.arrays import Ints, Mask
 from resample_pipeline.data.dataset import has_missing
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
-from resample_pipeline.data.roles import Roles
 from resample_pipeline.data.settings import Missing
 from resample_pipeline.errors import ResampleError, counted, listed
 

@@ -1,0 +1,1 @@
+"""Later rows, read and lagged as the run's own were."""
