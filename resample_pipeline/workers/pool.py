@@ -87,6 +87,10 @@ class Pool:
     ) -> None:
         self.workers, self.progress, self.journal, self.outlook = workers or cores(), progress, journal, outlook
 
+    def alone(self) -> "Pool":
+        """The same, but working in the caller's thread."""
+        return Pool(1, self.progress, self.journal, self.outlook)
+
     def map(
         self, work: Callable[..., Out], tasks: Iterable[Task[Tag]], stage: str = "", *, holds_gil: bool = False
     ) -> Outcomes[Tag, Out]:

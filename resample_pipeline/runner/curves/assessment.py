@@ -7,20 +7,22 @@ import numpy as np
 
 from resample_pipeline.analysis.adaptive import as_sampled
 from resample_pipeline.analysis.selection import Corrected
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
-from resample_pipeline.metrics.held_out import HeldOut, decided
-from resample_pipeline.models.model import Model
+from resample_pipeline.metrics.held_out import HeldOut
+from resample_pipeline.models.base import Refits
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Assessment, number
+from resample_pipeline.runner.cross_validation import Chunk, predict
 from resample_pipeline.runner.curves.intervals import Intervals
 from resample_pipeline.runner.curves.validation import Validation
 from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import SplitScheme
-from resample_pipeline.splits import Splits
 from resample_pipeline.workers.pool import Pool, Task
 
+FEW_CELLS = 20_000  # of features: a fast path on so few is mostly Python, which threads only hold up
 UNASSESSED = "One held-out unit cannot show how much selection flatters the error, so none is assessed."
 
 
@@ -57,31 +59,31 @@ def assessment_of(method: str, metric: Metric, loss: float, ends: Floats) -> Ass
 
 def _nested(plan: Validation, pool: Pool) -> list[Curve]:
     """Runs the whole selection inside each outer training set, and scores its pick on the rows held out."""
-    count = sum(len(splits) for _, splits in plan.outer_loop)
-    tasks = (
-        Task((splits.take(slice(k, k + 1)), seed), 1 / count)
-        for seed, splits in plan.outer_loop
-        for k in range(len(splits))
-    )
     model = plan.model if plan.outer_loop[0][1].leave_one_out else plan.strict_model()
-    model.shortcuts  # noqa: B018  made once, before the workers share them
-    work = partial(_select_and_predict, plan.procedure, plan.scheme, model, plan.model.leave_one_out)
-    results = pool.map(work, tasks, "assessing", holds_gil=model.holds_gil)
+    if model.family.refits is not Refits.PLAINLY and model.features.x.size < FEW_CELLS:
+        pool = pool.alone()
+    count = sum(len(splits) for _, splits in plan.outer_loop)
+    chunks = [Chunk(splits, seed, len(splits) / count) for seed, splits in plan.outer_loop]
+    tasks = (Task((one.splits.training(k), one.seed), 1 / count) for one in chunks for k in range(len(one.splits)))
+    work = partial(_select, plan.procedure, plan.scheme, model.data, plan.model.leave_one_out)
+    choices = iter([choice for _, choice in pool.map(work, tasks, "assessing", holds_gil=model.holds_gil)])
+
     dependence = as_sampled(plan.problem.dependence) if plan.interval.method == "adaptive" else plan.problem.dependence
     curves = [Curve(metric, dependence, keeps_rows=False) for metric in plan.metrics]
-    for _, splits in plan.outer_loop:
-        predictions = np.concatenate([predicted for _, predicted in islice(results, len(splits))])
-        held_out = HeldOut.of(model.data, splits, predictions[None])
+    for chunk, predicted in predict(model, chunks, pool, "resampling"):
+        picks = np.array(list(islice(choices, len(chunk.splits))))
+        candidates, thresholds = picks[chunk.splits.held_out.segments.owners].T
+        predictions = predicted.values[np.nan_to_num(candidates).astype(int), np.arange(len(candidates))]
+        predictions[np.isnan(candidates)] = np.nan
+        held_out = HeldOut.of(model.data, chunk.splits, predictions[None])
         for curve in curves:
-            curve.add(held_out)
+            curve.add(held_out.at(thresholds) if plan.procedure.decision.has_threshold else held_out)
     return curves
 
 
-def _select_and_predict(
-    procedure: Procedure, scheme: SplitScheme, model: Model, leave_one_out: bool, split: Splits, seed: int
+def _select(
+    procedure: Procedure, scheme: SplitScheme, data: Dataset, leave_one_out: bool, rows: Ints, seed: int
 ) -> Floats:
-    predictions, threshold = np.full((len(split.held_out.flat), *model.class_axis), np.nan), np.nan
-    if choice := procedure.select(model.data.take(split.training(0)), scheme, seed, leave_one_out=leave_one_out):
-        path, threshold = model.path_of(choice.candidate), choice.threshold or 0
-        predictions = model.predict(split, path, seed).values[model.paths[path].index(choice.candidate)]
-    return decided(predictions, model.data.positive, threshold) if procedure.decision.has_threshold else predictions
+    """The candidate and the threshold that these training rows choose, or NaN."""
+    choice = procedure.select(data.take(rows), scheme, seed, leave_one_out=leave_one_out)
+    return np.array([choice.candidate, choice.threshold] if choice else [None, None], dtype=float)
