@@ -186,3 +186,15 @@ def test_jobs_that_shared_their_rows_share_them_again(folder, sweep):
     rows.assign(x=rows["x"].where(rows.index < 50), z=rows["z"].where(rows.index >= 9)).to_csv("rows.csv", index=False)
     found = rp.reproduce(rp.run(*sweep, "tracking=off"))
     assert (found.verdict, found.changes) == ("The numbers agree exactly.", [])
+
+
+def test_what_is_no_run_is_refused(folder):
+    results, frame = rp.run("small.yaml", "tracking=off"), pd.read_csv("rows.csv")
+    for call, cause in [
+        (lambda: rp.reproduce(results.run_id), "this is None"),
+        (lambda: rp.compare([results, results]), "this is a list"),
+        (lambda: rp.fit(results.runs[0]), "this is a Run"),
+        (lambda: rp.predict(results, frame, frame), "as data="),
+    ]:
+        with pytest.raises(rp.ResampleError, match=cause):
+            call()

@@ -7,14 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from resample_pipeline.actions.recorded import differing_keys
+from resample_pipeline.actions.recorded import NamedRun, differing_keys
 from resample_pipeline.analysis.comparison import compare
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.output.folders.out_folder import OutFolder
 from resample_pipeline.output.folders.provenance import read_provenance
 from resample_pipeline.results import Result, Run
 from resample_pipeline.saving import flattened
-from resample_pipeline.tracking.lookup import find_results
 from resample_pipeline.workers.host import quiet_arithmetic
 
 MOST_KEYS_IN_A_LABEL = 2
@@ -22,7 +21,7 @@ MOST_KEYS_IN_A_LABEL = 2
 
 def compare_stored(names: Sequence[Result | str | Path], uri: str | None) -> Result:
     """A sweep stands for its jobs. A run that is named twice, or that another reuses, counts once."""
-    stored = [run for name in names for run in find_results(name, uri).runs]
+    stored = [run for name in names for run in NamedRun(name, uri=uri).results().runs]
     found = {run.run_id or (run.folder.resolve() if run.folder else id(run)): run for run in stored}
     for key in [key for key, run in found.items() if run.status == "reused"]:
         reused = found[key]

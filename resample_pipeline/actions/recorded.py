@@ -1,5 +1,6 @@
 """From a finished run back to its plans, wherever its project has moved."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
@@ -25,6 +26,13 @@ class NamedRun:
     uri: str | None = None  # of the store that has it
     trust: bool = False
     frame: object = None  # its data, if it was made from a data frame
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, Result | str | os.PathLike):
+            kind = "None" if self.name is None else f"a {type(self.name).__name__}"
+            raise ResampleError(f'A run is what rp.run gave, a run id, "last" or a folder, and this is {kind}.')
+        if not all(isinstance(text, str) for text in self.overrides):
+            raise ResampleError('An override is text, such as "data.path=FILE". Pass the run\'s own frame as data=.')
 
     def results(self) -> Result:
         return find_results(self.name, self.uri)
