@@ -225,7 +225,7 @@ class Family(Tunable):
     def retargeted(
         self, whole: Training, candidates: list[Candidate], splits: Splits, targets: Floats
     ) -> Floats | None:
-        """(candidates, targets, held-out rows), for many `targets` (targets, rows of `whole`) at once."""
+        """(candidates, targets, held-out rows), for many `targets` (targets, rows) of rows with no weight or offset."""
         return None
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:

@@ -15,19 +15,11 @@ from resample_pipeline.data.features import Features
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models import blocks
 from resample_pipeline.models.ahead import Ahead, ahead_of
-from resample_pipeline.models.base import (
-    AffineShortcut,
-    Family,
-    Predictor,
-    RefilledShortcut,
-    Shortcut,
-    Training,
-    UnfitError,
-)
+from resample_pipeline.models.base import AffineShortcut, Family, Predictor, Training, UnfitError
 from resample_pipeline.models.fitted import Fits
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.predictions import Predictions
-from resample_pipeline.models.refills import Refills
+from resample_pipeline.models.shortcuts import Shortcuts
 from resample_pipeline.models.transform import BackTransformed, transformed
 from resample_pipeline.models.unseen import Unseen
 from resample_pipeline.notes import Notes
@@ -71,7 +63,7 @@ class Model:
 
     def release(self) -> None:
         """Frees the design matrices, which a sweep could not hold for every job. They are made again on demand."""
-        for name in ("whole", "shortcuts", "refilled"):
+        for name in ("whole", "shortcuts"):
             vars(self).pop(name, None)
 
     def training(self, features: Features, target: Target, weights: Floats | None, seed: int, notes: Notes) -> Training:
@@ -108,52 +100,41 @@ class Model:
         return [f"{label}: {term}" for label in classes for term in terms] or list(terms)
 
     @property
-    def has_fixed_features(self) -> bool:
-        """Whether a split that trains on every level has the same features as all rows have."""
-        return not self.data.has_missing and (self.leave_one_out or not self.data.design.learns)
+    def _shares_scales(self) -> bool:
+        """Whether every split has the scales and knots of all rows."""
+        return self.leave_one_out or not self.data.design.learns
 
     @cached_property
-    def shortcuts(self) -> list[Shortcut | None]:
-        serves = self.fast and self.has_fixed_features and not self.family.fits_logs
-        return [self._shortcut(path) if serves else None for path in self.paths]
-
-    def _shortcut(self, path: list[int]) -> Shortcut | None:
-        with suppress(UnfitError):
-            return self.family.shortcut(self.whole, self.settings(path), leave_one_out=self.leave_one_out)
-        return None
-
-    @cached_property
-    def refilled(self) -> list[RefilledShortcut | None]:
-        serves = self.fast and not self.family.fits_logs and (self.leave_one_out or not self.data.design.learns)
-        refills = Refills.of(self.data, self.encoder, self.features) if serves else None
-        return [self._refilled(path, refills) if refills else None for path in self.paths]
-
-    def _refilled(self, path: list[int], refills: Refills) -> RefilledShortcut | None:
-        with suppress(UnfitError):
-            return self.family.refilled(self.whole, self.settings(path), refills, leave_one_out=self.leave_one_out)
-        return None
-
-    def _shares_splits(self, path: int) -> bool:
-        return bool(self.shortcuts[path] or self.refilled[path])
+    def shortcuts(self) -> list[Shortcuts]:
+        """Of each path."""
+        family, are_allowed = self.family, self.fast and self._shares_scales and not self.family.fits_logs
+        return [
+            Shortcuts(family, self.settings(path), self.data, self.encoder, self.whole, self.leave_one_out, are_allowed)
+            for path in self.paths
+        ]
 
     def training_mse(self) -> Floats | None:
-        if len(self.paths) > 1 or not self._shares_splits(0):
+        if len(self.paths) > 1 or not self.shortcuts[0]:
             return None
         return self.family.training_mse(self.whole, self.candidates)
 
     def blocks(self, splits: Splits, path: int) -> Iterable[slice]:
         """Runs of splits that each make one task. They depend on sizes alone."""
         columns = len(self.features.names)
-        if self.data.feedback and splits.origins and isinstance(self.shortcuts[path], AffineShortcut):
+        if self.data.feedback and splits.origins and isinstance(self.shortcuts[path].direct, AffineShortcut):
             return blocks.of_forecasts(splits, columns)
-        if not self._shares_splits(path) or self.feeds_back(splits):
+        if not self.shortcuts[path] or self.feeds_back(splits):
             return blocks.of_refits(splits)
         return blocks.of_cells(self.family.cells(splits, columns))
 
     def predict(self, splits: Splits, path: int, seed: int) -> Predictions:
         """By the shortcuts, and by refits wherever they leave NaN."""
         candidates, ahead = self.paths[path], ahead_of(self.data, splits, self.encoder)
-        predicted = self._by_shortcuts(splits, path, ahead)
+        notes = Notes()
+        unseen = self._unseen(splits, notes if path == 0 else Notes())
+        if (values := self.shortcuts[path](splits, ahead, unseen, notes)) is None:
+            values = np.full((len(candidates), len(splits.held_out.flat), *self.class_axis), np.nan)
+        predicted = Predictions(values, notes)
         lacking, bounds = predicted.lacking(splits), splits.held_out.segments.bounds
         for k in np.flatnonzero(lacking.any(axis=0)).tolist():
             if wanted := [j for j in np.flatnonzero(lacking[:, k]) if candidates[j] not in predicted.unfit]:
@@ -162,26 +143,6 @@ class Model:
                 new = later or self._encoded(splits.held_out[k], encoder)
                 refitted = self.refit(training, [candidates[j] for j in wanted], new, predicted.unfit)
                 predicted.values[wanted, bounds[k] : bounds[k + 1]] = refitted
-        return predicted
-
-    def _by_shortcuts(self, splits: Splits, path: int, ahead: Ahead | None) -> Predictions:
-        """On the features of all rows where those will do, and otherwise on each split's own."""
-        shortcut, notes, values = self.shortcuts[path], Notes(), None
-        unseen = self._unseen(splits, notes if path == 0 else Notes())
-        needs_refills = not shortcut or (unseen is not None and not splits.leave_one_out)
-        if needs_refills and not ahead and (refilled := self.refilled[path]):
-            return Predictions(refilled(splits, notes), notes)
-        if shortcut:
-            values = ahead.by_shortcut(shortcut, splits) if ahead else shortcut(splits)
-        if values is None:
-            shape = (len(self.paths[path]), len(splits.held_out.flat), *self.class_axis)
-            return Predictions(np.full(shape, np.nan), notes)
-        if unseen is not None:
-            values[:, unseen] = np.nan
-        predicted = Predictions(values, notes)
-        is_left = np.asarray(predicted.lacking(splits).any(axis=0))
-        if is_left.any() and not ahead and (refilled := self.refilled[path]):
-            values[:, is_left[splits.held_out.segments.owners]] = refilled(splits.take(np.flatnonzero(is_left)), notes)
         return predicted
 
     def feeds_back(self, splits: Splits) -> bool:
@@ -247,10 +208,7 @@ class Model:
 
     def _learn(self, rows: Ints, seed: int, notes: Notes) -> tuple[Training, Encoder]:
         data = self.data
-        if self.has_fixed_features and all(
-            np.count_nonzero(np.bincount(codes[rows])) == len(self.encoder.levels[name])
-            for name, codes in data.level_codes.items()
-        ):
+        if self._shares_scales and not data.has_missing and self._have_every_level(rows):
             encoder, features, reference = self.encoder, self.features.take(rows), self.features
         else:
             columns = data.feature_columns(rows)
@@ -262,6 +220,10 @@ class Model:
         if self.leave_one_out:
             training = replace(training, reference=reference, reference_weights=data.weights)
         return training, encoder
+
+    def _have_every_level(self, rows: Ints) -> bool:
+        found = {name: np.count_nonzero(np.bincount(codes[rows])) for name, codes in self.data.level_codes.items()}
+        return all(count == len(self.encoder.levels[name]) for name, count in found.items())
 
     @cached_property
     def _unseen(self) -> Unseen:

@@ -53,7 +53,7 @@ def _splits(data: Dataset, models: list[Model], steps: int, window: int | None) 
     held_out, origins = steps_after(data, np.unique(np.linspace(first, times - 1, count).round().astype(int)), 0, steps)
     if not len(origins):
         return None
-    is_quick = all(model.family.refits is Refits.DOWNDATED and model.shortcuts[0] for model in models)
+    is_quick = all(model.family.refits is Refits.DOWNDATED and model.shortcuts[0].direct for model in models)
     fits = len(origins) if is_quick else SLOW_REFITS
     firsts = np.unique(np.linspace(0, len(origins), fits, endpoint=False).astype(int))  # each fit's first origin
     starts, stops = held_out.starts[firsts], np.append(held_out.starts[firsts[1:]], held_out.stops[-1])

@@ -8,7 +8,7 @@ from resample_pipeline.models.numerics.algebra import trusted
 from resample_pipeline.models.numerics.shrunk_levels import ShrunkLevels
 from resample_pipeline.models.penalised.base import Penalty
 from resample_pipeline.models.penalised.least_squares import Affine
-from resample_pipeline.models.regression.absorbed import OneRowOut, WithEffects
+from resample_pipeline.models.regression.absorbed import OneRowOut, WithEffects, singletons, with_average
 
 
 class RidgeBesideLevels:
@@ -33,14 +33,12 @@ class RidgeBesideLevels:
         solved = zip(*map(self.levels.solve, np.ravel(alphas)), strict=True)
         beta, effects = (np.reshape(part, (*alphas.shape, -1)) for part in solved)
         slopes = Affine(self.scaled.centre, self.middle + beta[..., :1], beta[..., 1:] * self.scaled.scale)
-        counts = np.bincount(self.codes, minlength=effects.shape[-1] + 1)
-        average = effects @ counts[:-1, None] / len(self.codes)
-        return WithEffects(slopes, {self.name: np.where(counts > 0, np.append(effects, average, axis=-1), average)})
+        return WithEffects(slopes, {self.name: with_average(effects, self.codes)})
 
     def one_row_out(self, alphas: Floats) -> OneRowOut:
         """The residual is e / (1 − leverage). A row that is alone in its level is left to a refit."""
         target, fitted = self.training.target, self.fit(alphas)(self.training.features)
         leverages = np.array([self.levels.leverages(alpha) for alpha in alphas])
         left_out = target - (target - fitted) / trusted(1 - leverages)
-        left_out[:, np.bincount(self.codes)[self.codes] == 1] = np.nan
+        left_out[:, singletons(self.codes)] = np.nan
         return OneRowOut(fitted, left_out)

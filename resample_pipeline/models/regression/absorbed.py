@@ -57,6 +57,13 @@ class Absorbed:
         return cls(effects, fitted, float(np.average(np.square(fitted), weights=effects.weights)))
 
 
+def with_average(effects: Floats, codes: Ints) -> Floats:
+    """Effects (..., levels), and then their average over the rows, which also stands for a level that has no row."""
+    counts = np.bincount(codes, minlength=effects.shape[-1] + 1)
+    average = effects @ counts[:-1, None] / len(codes)
+    return np.where(counts > 0, np.append(effects, average, axis=-1), average)
+
+
 @dataclass(frozen=True, eq=False)
 class WithEffects:
     """A level that the training rows lack takes their average effect, as it would with dummies."""
@@ -69,9 +76,7 @@ class WithEffects:
         left = training.target - slopes(training.features)
         solved, effects = fixed.solve(fixed.sums(np.nan_to_num(np.atleast_2d(left)))), {}
         for (name, codes), values in zip(training.features.absorbed.items(), fixed.by_factor(solved), strict=True):
-            counts = np.bincount(codes, minlength=values.shape[1] + 1)
-            average = values @ counts[:-1, None] / len(codes)
-            effects[name] = np.where(counts > 0, np.hstack([values, average]), average).reshape(*left.shape[:-1], -1)
+            effects[name] = with_average(values, codes).reshape(*left.shape[:-1], -1)
         return cls(slopes, effects)
 
     def __call__(self, new: Features) -> Floats:

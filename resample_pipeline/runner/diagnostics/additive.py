@@ -24,7 +24,7 @@ class Additive:
     @classmethod
     def of(cls, model: Model, splits: Splits) -> Self | None:
         """None unless each split's fit is a straight line in the raw columns."""
-        design, shortcut, folds = model.data.design, model.shortcuts[0], splits.held_out.segments
+        design, shortcut, folds = model.data.design, model.shortcuts[0].direct, splits.held_out.segments
         has_only_columns = design.is_plain and all(len(term) == 1 for term in design.terms)
         if not (has_only_columns and isinstance(shortcut, AffineShortcut)) or splits.origins:
             return None

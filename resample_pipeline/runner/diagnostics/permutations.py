@@ -83,7 +83,7 @@ def _least(procedure: Procedure, held_out: HeldOut) -> Floats:
 
 def _at_once(procedure: Procedure, model: Model, splits: Splits, orders: Ints) -> Floats | None:
     """The least errors, where the family takes more targets as more right-hand sides."""
-    if not _moves_alone(model.data) or any(shortcut is None for shortcut in model.shortcuts):
+    if not _moves_alone(model.data) or not all(shortcuts.direct for shortcuts in model.shortcuts):
         return None
     predictions = model.family.retargeted(model.whole, model.candidates, splits, model.data.target[orders])
     return None if predictions is None else _least(procedure, _stacked(model.data, splits, orders, predictions))
