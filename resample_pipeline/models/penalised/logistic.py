@@ -42,7 +42,7 @@ class Softmax:
 
 def _probabilities(scores: Floats, classes: int) -> Floats:
     """(..., outputs, rows) to (..., rows, classes)."""
-    if classes > 2:
+    if classes != 2:
         return np.asarray(softmax(scores, axis=-2).mT)
     with np.errstate(over="ignore"):
         return np.stack([1 / (1 + np.exp(sign * scores[..., 0, :])) for sign in (1, -1)], axis=-1)
