@@ -1,6 +1,5 @@
 """The Python interface. A refusal raises ResampleError, and warnings go through `warnings`."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from resample_pipeline.actions.sweep import Sweep
 from resample_pipeline.config.compose import Plan, Source, compose
 from resample_pipeline.data.reading.table import Frame
 from resample_pipeline.models.fitted import FittedModel
+from resample_pipeline.notes import warn_caller
 from resample_pipeline.output.results import Results
 from resample_pipeline.paths import users_path
 from resample_pipeline.results import Result
@@ -104,7 +104,7 @@ def predict(
     from resample_pipeline.actions.predicting import predict_stored
 
     named = NamedRun(run, overrides, uri, trust, data)
-    return predict_stored(named, new, warnings.warn, steps=steps, out=_path(out)).frame
+    return predict_stored(named, new, warn_caller, steps=steps, out=_path(out)).frame
 
 
 @borrowed
@@ -122,7 +122,7 @@ def fit(
     """
     from resample_pipeline.actions.fitting import fit_stored
 
-    return fit_stored(NamedRun(run, overrides, uri, trust, data), warnings.warn).model.with_latest_lags()
+    return fit_stored(NamedRun(run, overrides, uri, trust, data), warn_caller).model.with_latest_lags()
 
 
 @borrowed
@@ -143,7 +143,7 @@ def export(
     """
     from resample_pipeline.actions.exporting import export_stored
 
-    return export_stored(NamedRun(run, overrides, uri, trust, data), users_path(out), warnings.warn, register).uri
+    return export_stored(NamedRun(run, overrides, uri, trust, data), users_path(out), warn_caller, register).uri
 
 
 def load(folder: str | Path, *, trust: bool = False) -> FittedModel:
@@ -167,7 +167,7 @@ def _finish(
 ) -> Results:
     with plans[0].secrets.hiding():
         jobs = prepare(plans, data, trust=trust)
-        with Sweep(jobs, warnings.warn, _path(out), force, original) as sweep:
+        with Sweep(jobs, warn_caller, _path(out), force, original) as sweep:
             results = sweep.keep(sweep.compute())
     runs = [replace(run, objects=job.objects()) for run, job in zip(results.runs, jobs, strict=True)]
     return Results.of(replace(results, runs=runs))

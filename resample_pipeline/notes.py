@@ -1,7 +1,11 @@
 """What a job wants its user to know. Notes from many fits merge into one sentence for each kind."""
 
+import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from inspect import currentframe
+from itertools import takewhile
+from traceback import walk_stack
 
 from resample_pipeline.errors import listed
 
@@ -34,3 +38,10 @@ class Notes:
         for (kind, name), count in self.counts.items():
             kinds[kind][name] = count
         return [kind.format(names=listed(names), count=f"{sum(names.values()):,}") for kind, names in kinds.items()]
+
+
+def warn_caller(sentence: str) -> None:
+    """A Python warning that points at the line which called this package. Its decorators are contextlib's."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    within = takewhile(lambda module: module.startswith(("resample_pipeline.", "contextlib")), modules)
+    warnings.warn(sentence, stacklevel=len(list(within)) + 1)

@@ -205,3 +205,19 @@ def test_a_refusal_comes_without_the_fits_warnings(folder, cli):
     rp.run("small.yaml", "tracking=off", out="out")
     assert "no series" in cli("predict", "out", "--steps=3").refusal
     assert "~$rows.csv" in cli("predict", "out", "~$rows.csv").refusal
+
+
+def test_parquet_takes_columns_that_mix_numbers_and_text(folder):
+    rp.run("small.yaml", "tracking=off", out="out")
+    mixed = [1, "a", None]
+    rp.predict("out", NEW.assign(cells=mixed, levels=pd.Categorical(mixed)), out="new.parquet")
+    written = pd.read_parquet("new.parquet").fillna({"cells": "", "levels": ""})
+    assert list(written["cells"]) == list(written["levels"]) == ["1", "a", ""]
+
+
+def test_warnings_point_at_the_callers_line(shops):
+    fit("data.target=y", "data.features=shop")
+    new = pd.DataFrame({"shop": ["zz"]})
+    with pytest.warns(UserWarning, match="levels that the training rows lack") as caught:
+        rp.predict("out", new), rp.fit("out").predict(new)
+    assert [warning.filename for warning in caught] == [__file__] * 2

@@ -11,6 +11,7 @@ from resample_pipeline.actions.recorded import NamedRun
 from resample_pipeline.arrays import Floats
 from resample_pipeline.config.compose import compose
 from resample_pipeline.data.reading.files import ReadOptions
+from resample_pipeline.data.reading.words import Cells
 from resample_pipeline.data.time_series.recursion import check_steps
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.fitted import FittedModel, open_table
@@ -96,6 +97,13 @@ def _write(frame: pd.DataFrame, out: Path) -> None:
         if out.suffix.lower() == ".csv":
             write_csv(frame, out)
         else:
-            frame.astype({name: "string" for name in frame if frame[name].dtype == object}).to_parquet(out)
+            frame.astype({name: "string" for name in frame if _may_mix_types(frame[name])}).to_parquet(out)
     except OSError as error:
         raise ResampleError(f"--out: {out} cannot be written: {error.strerror or error}.") from None
+
+
+def _may_mix_types(cells: Cells) -> bool:
+    """Parquet holds one type in a column."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells.cat.categories.inferred_type.startswith("mixed")
+    return cells.dtype == object

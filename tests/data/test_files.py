@@ -273,3 +273,19 @@ def test_any_bytes_end_in_a_table_or_a_refusal(tmp_path_factory, data):
 def test_a_late_code_keeps_its_zeros(tmp_path):
     (tmp_path / "t.csv").write_text("id,word\n" + f"7,{'a' * 1000}\n" * 1100 + "007,b\n")
     assert list(Table.from_file(tmp_path / "t.csv", ReadOptions()).levels("id").categories) == ["007", "7"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("t.json", r"\.json files are not read. Save the table as \.csv"),
+        ("t.JSON.gz", r"\.json files are not read"),
+        ("t.xml", r"\.xml files are not read"),
+        ("t.dta.gz", r"a compressed \.dta file is not read. Unpack it"),
+        ("t.xlsx.zip", r"a compressed \.xlsx file is not read"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, name, message):
+    pd.DataFrame({"x": [1, 2]}).to_json(tmp_path / name, orient="records")
+    with pytest.raises(ResampleError, match=message):
+        Table.from_file(tmp_path / name, ReadOptions())

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pandas.io.common import get_handle  # type: ignore[import-not-found]
+from pandas.io.common import get_handle, infer_compression  # type: ignore[import-not-found]
 
 from resample_pipeline.data.reading.contents import Contents
 from resample_pipeline.data.reading.read_options import ReadOptions as ReadOptions
@@ -17,6 +17,8 @@ from resample_pipeline.data.reading.words import LONG
 from resample_pipeline.errors import ResampleError, listed, suggest
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+NOT_TABLES = (".json", ".geojson", ".xml", ".html", ".htm", ".yaml", ".yml")  # text that would pass for delimited
+COMPRESSIBLE = (".csv", ".jsonl", ".ndjson", ".parquet", ".pq")  # Parquet is compressed within, and often named so
 JUDGED_BYTES = 2**22  # of a longer text, the lines up to here tell the encoding
 ROUNDED = '{{}} stores "{name}" rounded to about 16 digits, and some values are equal. Save long ids as text.'
 
@@ -30,10 +32,22 @@ def read_file(path: Path, options: ReadOptions, key: str) -> Contents:
             raise ResampleError(f"there is no such file. {suggest(path.name, beside) if beside else ''}")
         if not path.stat().st_size:  # so are devices, which may never end, and a system's views of a process
             raise ResampleError("it is empty.")
-        suffix = next((end for end in map(str.lower, reversed(path.suffixes[-2:])) if end in READERS), ".csv")
-        return READERS[suffix](path, options)
+        return reader_of(path)(path, options)
     except Exception as error:  # each library has its own errors for a damaged file
         raise ResampleError(f"{key}: cannot read {path}: {error}".strip()) from error
+
+
+def reader_of(path: Path) -> Callable[[Path, ReadOptions], Contents]:
+    """By the file's ending, which a compression's may follow."""
+    endings = [ending.lower() for ending in reversed(path.suffixes[-2:])]
+    ending = next((ending for ending in endings if ending in READERS or ending in NOT_TABLES), ".csv")
+    if ending in NOT_TABLES:
+        raise ResampleError(
+            f"{ending} files are not read. Save the table as .csv, or as .jsonl with one JSON record on each line."
+        )
+    if ending not in COMPRESSIBLE and infer_compression(path, "infer"):
+        raise ResampleError(f"a compressed {ending} file is not read. Unpack it first.")
+    return READERS[ending]
 
 
 def read_utf8(path: Path, options: ReadOptions) -> bytes | mmap:
