@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.polynomial import Polynomial
 from numpy.testing import assert_allclose
-from support import by_term, column, predictions, refits, run, table, warned
+from support import by_term, column, config, predictions, refits, run, table, warned
 
 import resample_pipeline as rp
 
@@ -87,6 +87,13 @@ def test_a_column_that_is_constant_in_training_has_no_effect(model):
     model = {"name": model, "grid": {"df": [3]} if model == "spline" else {}}
     with_it, without = (predictions(run(frame, model, features=names))[::4] for names in (["x", "z"], ["x"]))
     assert_allclose(with_it, without)
+
+
+def test_a_fitted_spline_drops_a_constant_column():
+    frame, model = table().assign(z=0.1), {"name": "spline", "params": {"df": 3}}
+    results = (rp.run(config(model, features=names), data=frame) for names in (["x", "z"], ["x"]))
+    with_it, without = (rp.fit(result, data=frame).predict(frame)["prediction"] for result in results)
+    assert_allclose(with_it, without, equal_nan=False)
 
 
 def test_gaps_take_the_training_mean():

@@ -5,9 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from resample_pipeline.arrays import Floats, Ints, Mask, slices, weights_or_ones
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices, weights_or_ones
+from resample_pipeline.threads import over_blocks
 
 TIE = 1e-9  # distances this close, relatively, are equal
+SHORT = 1e-3  # a squared distance, as a share of the query's own square
+MOST_CELLS = 2**22
 MOST_TREE_COLUMNS, FEW_QUERIES, LEAST_BUNDLE = 8, 30, 4
 
 
@@ -53,7 +56,6 @@ class Neighbours:
         if self.is_busy and not np.diff(np.sort(x[:, 0])).all():
             self.places, self.place_of = _distinct(x)
             self.totals = np.array([np.bincount(self.place_of, part) for part in self.parts])
-        self.half_squares = np.einsum("rp,rp->r", self.places, self.places) / 2
 
     @cached_property
     def tree(self) -> KDTree:
@@ -69,12 +71,15 @@ class Neighbours:
     def _widening(self, queries: Floats, ks: Ints, without: Ints | None, count: int) -> Floats:
         count = min(count, len(self.places))
         means = np.empty((len(ks), len(queries), len(self.totals) - 2))
-        for block in slices(len(queries), max(count, len(ks)) * len(self.totals)):
+
+        def fill(block: slice) -> None:
             ignored = None if without is None else without[block]
             means[:, block], cut_short = self._means(queries[block], ks, ignored, count)
             if count < len(self.places) and len(again := np.flatnonzero(cut_short)):
                 ignored = None if ignored is None else ignored[again]
                 means[:, block.start + again] = self._widening(queries[block][again], ks, ignored, 4 * count)
+
+        over_blocks(fill, slices(len(queries), max(count, len(ks)) * len(self.totals)), len(queries) * len(self.places))
         return means
 
     def _means(self, queries: Floats, ks: Ints, without: Ints | None, count: int) -> tuple[Floats, Mask]:
@@ -106,12 +111,26 @@ class Neighbours:
             distances, nearest = self.tree.query(queries, count)
             return distances.reshape(-1, count), nearest.reshape(-1, count)
         distances, nearest = np.empty((len(queries), count)), np.empty((len(queries), count), dtype=np.intp)
-        for block in slices(len(queries), max(min(len(self.places) // 2, 2**13), count * queries.shape[1])):
-            # A matrix product finds the nearest. Their distances are then measured without its rounding.
-            rough = queries[block] @ self.places.T
-            found = _least(np.subtract(self.half_squares, rough, out=rough), count)
-            offsets = self.places.take(found, axis=0) - queries[block, None]
-            exact = np.sqrt(np.einsum("qkp,qkp->qk", offsets, offsets))
-            order = exact.argsort() + count * np.arange(len(exact))[:, None]
-            distances[block], nearest[block] = exact.take(order), found.take(order)
+        # A block stays in the cache, unless the places are so wide that more queries must share each reading of them.
+        width = len(self.places)
+        step = max(BLOCK_CELLS // min(width // 2 + 1, 2**13), min(2 * columns, MOST_CELLS // width))
+        for block in slices(len(queries), cells=step):
+            distances[block], nearest[block] = self._by_product(queries[block], count)
         return distances, nearest
+
+    @cached_property
+    def _extended(self) -> Floats:
+        """(columns + 1, places): [q, 1] times it is the squared distance from q, less q's own square."""
+        return np.vstack([-2 * self.places.T, np.vecdot(self.places, self.places)])
+
+    def _by_product(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
+        """Distances so short that the product's rounding would show are measured again."""
+        rough = np.column_stack([queries, np.ones(len(queries))]) @ self._extended
+        found, lengths = _least(rough, count), np.vecdot(queries, queries)[:, None]
+        squares = np.take_along_axis(rough, found, axis=1) + lengths
+        rows, columns = np.nonzero(squares < SHORT * lengths)
+        for block in slices(len(rows), queries.shape[1]):
+            offsets = self.places[found[rows[block], columns[block]]] - queries[rows[block]]
+            squares[rows[block], columns[block]] = np.vecdot(offsets, offsets)
+        order = squares.argsort() + count * np.arange(len(squares))[:, None]
+        return np.sqrt(squares.take(order)), found.take(order)

@@ -77,7 +77,7 @@ class Penalty(Family):
         """The steepest slope of the loss in a coefficient, where all are 0."""
         shares, outcomes = weights_or_ones(whole.weights, len(whole)), whole.outcomes()
         residuals = (outcomes - np.average(outcomes, axis=0, weights=shares)).T * shares / shares.sum()
-        return float(np.abs(residuals @ self.standardiser(whole)(whole.features.x)).max(initial=0)) or 1
+        return float(np.abs(residuals @ whole.features.x * self.standardiser(whole).scale).max(initial=0)) or 1
 
 
 def alphas_of(candidates: list[Candidate]) -> Floats:
