@@ -151,7 +151,7 @@ class RegressionRedraws:
         return self.rotated.basis(training.features.x)[:, : fit.z.shape[1]], training
 
     def _plain(self, candidate: int, training: Training, rows: Rows, counts: Array | None) -> tuple[Floats, Floats]:
-        """One draw's values and θ, by the family's own estimator, on the directions that its rows can see."""
+        """One draw's values and θ, on the directions that its rows can see. Unless `fast`, by its own estimator."""
         fit = self.fits[candidate]
         z, fitted = self._in_basis(fit, training, rows)
         unknown = np.full((1, len(fit.theta)), np.nan)
@@ -159,11 +159,11 @@ class RegressionRedraws:
         if seen.null.size or is_ill_conditioned(seen.matrix.T).any():
             with suppress(UnfitError):
                 return self._on_new_basis(candidate, training, rows, counts), unknown
-        solution, has_outliers = None, self.rotated.near is not None
+        solution, trusts_newton = None, self.model.fast or self.rotated.near is not None
         if not fit.likelihood.is_quadratic:
-            targets, start = fit.likelihood.encode(training.target), fit.theta if has_outliers else None
+            targets, start = fit.likelihood.encode(training.target), fit.theta if trusts_newton else None
             solution = self.family.newton(z, training).fit(targets, training.weights, start)
-        if not solution or not (solution.troubled()[0] or has_outliers):  # or an estimator would find no maximum
+        if not solution or not (solution.troubled()[0] or trusts_newton):  # or an estimator would find no maximum
             try:
                 theta = self.family.solve(z @ seen.matrix, fitted) @ seen.matrix.T
                 null_space = np.kron(np.eye(fit.likelihood.outputs), seen.null)[None] if seen.null.size else None
