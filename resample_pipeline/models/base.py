@@ -167,6 +167,10 @@ class Family(Tunable):
         """Beside a search, only its flexibility is kept."""
         return {self.flexibility: list(self.default_values(whole))} if self.flexibility else {}
 
+    def with_exposure(self) -> "Family":
+        """The family that stands for this one where data.exposure is set."""
+        return self
+
     def check(self, data: Dataset) -> None:
         """Refuses data that the family cannot fit."""
 

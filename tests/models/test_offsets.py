@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from support import FOLDS, by_term, column, config, drawn_rows, predictions, refits, run, table
+from support import FOLDS, by_term, column, config, drawn_rows, predictions, refits, run, table, warned
 
 import resample_pipeline as rp
 
@@ -98,3 +98,15 @@ def test_an_exported_model_reads_the_exposure_and_never_fills_it(tmp_path):
 def test_refusals(model, data, message):
     with pytest.raises(rp.ResampleError, match=message):
         run(FRAME, model, data=data)
+
+
+@pytest.mark.parametrize("target", ["count", "yes"])
+def test_the_baseline_is_the_overall_rate(target):
+    result = run(FRAME, "baseline", data={"formula": f"{target} ~ x", "exposure": "w"})
+    expected = refits(FRAME, lambda training, new: new.w * training[target].sum() / training.w.sum())
+    assert predictions(result).sort_index().iloc[:, -1].to_numpy() == pytest.approx(expected)
+
+
+def test_an_exposure_alone_does_not_beat_the_baseline():
+    result = run(FRAME.assign(count=(20 * FRAME.w).round(), w=(20 * FRAME.w).round() + 1), "poisson", **EXPOSED)
+    assert warned(result, "does not beat baseline")

@@ -1,16 +1,18 @@
-"""The model to beat: the training mean, or the classes' shares."""
+"""The model to beat: the training mean, the classes' shares, or the overall rate."""
 
 from functools import partial
 
 import numpy as np
 
 from resample_pipeline.arrays import Floats
+from resample_pipeline.data.dataset import Dataset
+from resample_pipeline.data.design import Design
 from resample_pipeline.data.features import Features
-from resample_pipeline.models.base import Predictor, Refits, Shortcut, Training
+from resample_pipeline.models.base import Family, Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.regression.base import Regression
-from resample_pipeline.models.regression.generalised import class_likelihood
+from resample_pipeline.models.regression.generalised import Poisson, class_likelihood
 from resample_pipeline.splits import Sets, Splits
 
 
@@ -19,6 +21,9 @@ class Baseline(Regression):
     uses_features = False
 
     name: str = "baseline"
+
+    def with_exposure(self) -> Family:
+        return BaselineRate()
 
     def likelihood(self, training: Training) -> Normal:
         return class_likelihood(training) if training.classes else Normal()
@@ -41,6 +46,17 @@ class Baseline(Regression):
             return means.T[None].clip(0) if whole.classes else means
 
         return predict
+
+
+class BaselineRate(Poisson):
+    """The overall rate, times each row's exposure. The exposure alone would beat the mean count."""
+
+    uses_features = False
+
+    name: str = "baseline"
+
+    def design(self, data: Dataset) -> Design:
+        return Design((), offsets=data.design.offsets)
 
 
 def _repeated(mean: Floats, new: Features) -> Floats:

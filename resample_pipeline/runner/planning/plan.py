@@ -44,6 +44,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     check_totals(request, problems.complete)
     config = config.model_copy(update={"assessment": config.assessment.resolved()})
     family = config.model.with_user_code(trust=trust) if config.model else implied_family(config.data)
+    family = family.with_exposure() if family and config.data.exposure else family
     problem, scheme = problems.of(request, config, checks.agreed_task(config, family))
     data, seed = problem.data, config.seeds[0]
     notes = problem.table.notes_on(problem.roles.source_columns())
