@@ -155,3 +155,20 @@ def test_a_mixed_model_predicts_each_stratums_own_groups():
 def test_refusals(data, scheme, message):
     with pytest.raises(rp.ResampleError, match=message):
         run(survey((2,) * 5), "linear", scheme, data=data | {"formula": "y ~ w"})
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("part", ["sample", "test"])
+def test_a_random_part_of_the_rows_still_estimates_their_total(part, weights):
+    frame = SURVEY.assign(w=2.5, three=3)
+    data = {"formula": "y ~ x", "weights": weights, "sample": 100 if part == "sample" else None}
+    asked = {"statistics": {"total": "sum(three)"}, "assessment": "test" if part == "test" else "none"}
+    result = run(frame, "linear", "kfold", data=data, uncertainty={"name": "bootstrap", "draws": 20}, **asked)
+    assert by_term(result)["total"].estimate == pytest.approx(3 * len(frame) * (2.5 if weights else 1))
+
+
+def test_a_sum_without_the_latest_times_is_refused():
+    with pytest.raises(rp.ResampleError, match=r"(?s)statistics\.total.*the test set takes the latest times"):
+        run(
+            SURVEY, "linear", "kfold", features=["x"], time="stratum", statistics={"total": "sum(y)"}, assessment="test"
+        )

@@ -40,7 +40,8 @@ class Problems:
         reading = (repr(roles.settings), roles.design, roles.folds, roles.extras)
         key = (id(table), *reading, task, config.data.sample and config.seeds[0])
         if key not in self._loaded:
-            loaded = load(table, roles, _sampled(rows, config, request.test_from), task)
+            sampled, share = _sampled(rows, config, request.test_from)
+            loaded = _standing_for_all(load(table, roles, sampled, task), share)
             beside = {name: lag for name in self.complete.costly if (lag := Lag.named(name, table))}
             series = series_of(table, replace(roles, lags=roles.lags | beside), loaded)
             self._loaded[key] = replace(loaded, series=series) if series else loaded
@@ -53,6 +54,9 @@ class Problems:
                 scale = data.weights[others].mean()
                 all_rows = replace(data, weights=data.weights / scale, weight_scale=data.weight_scale * scale)
             data = all_rows.take(others)
+            if not request.test_from:
+                units = config.resampling.dependence
+                data = _standing_for_all(data, units(data).count / units(all_rows).count)
         scheme = (config.resampling.for_slow_fits(data) if self.has_slow_fits else config.resampling).resolved(data)
         check_forecasts(config.model, data, scheme)
         return Problem(table, roles, data, scheme.dependence(data), all_rows, test_rows, self.complete.dropped), scheme
@@ -67,14 +71,20 @@ def _refuse_undeclared_series(table: Table, roles: Roles, data: Dataset) -> None
         )
 
 
-def _sampled(rows: Ints, config: Config, test_from: int | None) -> Ints:
+def _standing_for_all(data: Dataset, share: float) -> Dataset:
+    """A random `share` of the table, whose sums still estimate the whole one's."""
+    return data if share == 1 else replace(data, weight_scale=data.weight_scale / share)
+
+
+def _sampled(rows: Ints, config: Config, test_from: int | None) -> tuple[Ints, float]:
+    """With the share that is drawn. A test file's rows all stay."""
     if not (size := config.data.sample):
-        return rows
+        return rows, 1
     training, test = np.split(rows, [rows.searchsorted(test_from or np.inf)])
     if size > len(training):
         raise ResampleError(f"data.sample: {size:,} rows are asked for, and the data have {len(training):,}. Lower it.")
     sample = stream(config.seeds[0], Purpose.SAMPLE).choice(training, size, replace=False)
-    return np.append(np.sort(sample), test)
+    return np.append(np.sort(sample), test), size / len(training)
 
 
 def _test_rows(data: Dataset, config: Config, test_from: int | None) -> Ints:

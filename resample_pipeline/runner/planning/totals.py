@@ -10,8 +10,16 @@ from resample_pipeline.runner.planning.requests import Request
 
 
 def check_totals(request: Request, complete: Complete) -> None:
-    if request.plan.config.data.missing != "auto" or not complete.costly:
-        return
+    config = request.plan.config
+    if config.data.missing == "auto" and complete.costly:
+        _check_dropped(request, complete)
+    if config.data.time and config.assessment.resolved().fraction and (totals := _totals(request)):
+        raise totals[0].refuse(
+            "the sum would be no total, as the test set takes the latest times. Run this statistic by itself."
+        )
+
+
+def _check_dropped(request: Request, complete: Complete) -> None:
     table, roles = request.table, request.roles
     for statistic in _totals(request):
         columns = statistic.columns()
