@@ -72,6 +72,13 @@ def confounded_events(rng):
     return rows | {"y": rng.binomial(1, expit(rows["z"] - 1)), "count": rng.poisson(rates)}
 
 
+def unlike_exposures(rng):
+    """The rates are equal."""
+    t = np.arange(120) % 2
+    years = rng.lognormal(0, 0.5, 120) * (1 + 9 * t)
+    return {"t": t, "years": years, "count": rng.poisson(years)}
+
+
 def treated_groups(rng):
     """Of lognormal sizes. Those with more of z are likelier to be treated."""
     group = np.repeat(np.arange(12), np.ceil(8 * rng.lognormal(0, 0.7, 12)).astype(int))
@@ -121,6 +128,11 @@ def sizes():
         "a confounded, overdispersed rate, n = 100": (
             confounded_events,
             model("count ~ t + z") | {"model": "poisson"},
+            "t",
+        ),
+        "a rate, where one arm has ten times the exposure": (
+            unlike_exposures,
+            model("count ~ t", exposure="years"),
             "t",
         ),
         "one of three arms, where another differs": (three_arms, model("y ~ t"), "t[T.b]"),

@@ -234,3 +234,9 @@ def test_held_out_predictions_carry_ids_groups_and_times():
 def test_refusals(sections, message):
     with pytest.raises(rp.ResampleError, match=message):
         run(FRAME, **sections)
+
+
+def test_shuffles_within_groups_cannot_test_the_groups_traits():
+    frame = FRAME.assign(x=FRAME.groupby("site").y.transform("mean"))
+    with pytest.raises(rp.ResampleError, match="within each site, where no feature varies"):
+        run(frame, "linear", "loocv", features=["x"], group="site", assessment="auto", diagnostics={"permutations": 9})

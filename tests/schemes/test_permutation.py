@@ -204,3 +204,17 @@ def test_shuffled_residuals_are_not_held_to_the_columns_few_arrangements():
     result = permuted(SMALL[:6], "arm", formula="y ~ arm + x")
     assert by_term(result)["arm[T.B]"].draws == 720
     assert not warned(result, "arrangements")
+
+
+@pytest.mark.parametrize("heavier_by", ["exposure", "size"])
+def test_an_arm_of_heavier_units_keeps_the_size(heavier_by):
+    rng, arm, rejected = np.random.default_rng(0), np.arange(60) % 2, 0
+    units = pd.DataFrame({"unit": range(60), "arm": arm, "years": 1 + 19 * arm})
+    for _ in range(100):
+        if heavier_by == "exposure":
+            frame, roles = units.assign(y=rng.poisson(3 * units.years)), {"exposure": "years"}
+        else:
+            rows = units.loc[units.index.repeat(units.years)]
+            frame, roles = rows.assign(y=rng.normal(size=len(rows))), {"group": "unit"}
+        rejected += p_values(frame, "arm", None, {"draws": 99}, formula="y ~ arm", **roles)["arm"] <= 0.1
+    assert stats.binomtest(rejected, 100, 0.1).pvalue > 0.01

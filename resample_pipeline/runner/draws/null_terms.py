@@ -1,8 +1,9 @@
 """A regression's coefficient under the null that it is 0.
 
 With no other terms, or where whole groups move, the column is shuffled and the model refitted. Otherwise the
-residuals of the fit without the term are (Freedman and Lane, 1983). Wherever there are other terms, the statistic is
-the coefficient over its sandwich SE, which keeps the size under uneven noise (DiCiccio and Romano, 2017).
+residuals of the fit without the term are (Freedman and Lane, 1983). Wherever there are other terms or units of uneven
+weight, size or exposure, the statistic is the coefficient over its sandwich SE, which keeps the size under uneven noise
+(DiCiccio and Romano, 2017).
 Counts and classes take the weighted least squares of one Newton step from the fit without the term.
 """
 
@@ -105,6 +106,10 @@ class ShuffledColumn(_Term):
         groups = self.shuffles.groups
         self.units = Independent(len(self.blocks)) if groups is None else Grouped(len(groups), groups)
         self.y = self.partialling.residuals(self.response)
+        # Where one arm holds the heavier units, its slope is noisier than that of shuffled arms, which share them.
+        unit_weights = self.units.sum(self.weights)
+        is_even = np.allclose(unit_weights / unit_weights[0], 1)
+        self.is_studentized = len(self.mixing) > 1 or self.partialling.has_terms or not is_even
 
     def statistic(self, codes: Ints) -> Floats:
         columns = self.terms.rearranged(codes)
@@ -117,7 +122,7 @@ class ShuffledColumn(_Term):
         squares = np.vecdot(x, x)
         squares[squares < NOTHING_LEFT * (np.square(columns[:, 0]) @ self.weights)] = np.nan
         slopes = np.vecdot(x, y) / squares
-        if len(self.mixing) == 1 and not self.partialling.has_terms:
+        if not self.is_studentized:
             return np.asarray(slopes)
         scores = self.units.sum((y - slopes[:, None] * x) * x)
         return np.asarray(slopes * squares / np.sqrt(np.vecdot(scores, scores)))

@@ -4,6 +4,7 @@ import numpy as np
 
 from resample_pipeline.arrays import MOST_CELLS
 from resample_pipeline.config.schema import Config
+from resample_pipeline.data.dataset import in_order_seen
 from resample_pipeline.data.preparing.segments import segments_of
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.model import Model
@@ -56,4 +57,16 @@ def _shuffles(config: Config, problem: Problem, splits: Splits) -> Shuffles:
         folds = np.zeros(len(data), np.intp)
         folds[splits.held_out.flat] = 1 + splits.held_out.segments.owners
         blocks = crossed(blocks, folds)
-    return Shuffles.of(data.target, dependence.groups, blocks, key)
+    shuffles = Shuffles.of(data.target, dependence.groups, blocks, key)
+    if dependence.is_grouped and shuffles.groups is None and not _has_feature_within_groups(problem):
+        raise ResampleError(
+            f"{key}: targets are shuffled within each {dependence.name}, where no feature varies, so no shuffle would "
+            "change the fit. Compare with model=baseline instead."
+        )
+    return shuffles
+
+
+def _has_feature_within_groups(problem: Problem) -> bool:
+    data, dependence = problem.data, problem.dependence
+    codes = (in_order_seen(np.asarray(data.columns[name])) for name in raw_columns(data.design))
+    return any((column != dependence.spread(column[dependence.members.firsts])).any() for column in codes)
