@@ -1,8 +1,9 @@
-"""How often a forecast's 95% intervals hold: those of its error at a step, and its bands for the next values.
+"""How often a forecast's 95% intervals hold: of its error, of its lead over the naive one, and of its next values.
 
 uv run python -m benchmarks.interval_coverage.forecasts [DATASETS [WORD]]
 
-An error's truth is its mean over the data sets. Every origin is used, so forecasts overlap.
+The truth of an error, or of a difference, is its mean over the data sets.
+Every origin is used, so forecasts overlap.
 """
 
 import sys
@@ -55,31 +56,44 @@ SCENARIOS = {
 }
 
 
+def table(y):
+    series, times = y.shape
+    months = pd.date_range("1970-01-01", periods=times, freq="MS")
+    return pd.DataFrame({"shop": np.repeat(range(series), times), "month": np.tile(months, series), "y": y.ravel()})
+
+
+def backtest(formula, horizon):
+    data = {"formula": formula, "time": "month", "group": "shop"}
+    return QUIET | {"data": data, "resampling": {"name": "time_series", "horizon": horizon, "step": 1}}
+
+
+def lead(frame, formula, horizon):
+    """The model's MAE less the naive forecast's, over all steps to the horizon, and that difference's ends."""
+    sweep = {"metrics": ["mae"], "sweep": {"model": ["linear", "naive"]}}
+    model, naive = rp.run(backtest(formula, horizon) | sweep, data=frame).comparison
+    if model.value > naive.value:
+        return model.difference, model.ci_low, model.ci_high
+    return -naive.difference, -naive.ci_high, -naive.ci_low
+
+
 def trial(world, series, times, formula, seed):
-    """The error and its ends at each shown step and overall, and how often the band holds at those steps."""
+    """The errors at each shown step and overall, and the differences, with their ends; and how often bands hold."""
     warnings.simplefilter("ignore")
     y = world(series, times + STEPS, np.random.default_rng(seed))
-    months = pd.date_range("1970-01-01", periods=times, freq="MS")
-    frame = pd.DataFrame(
-        {"shop": np.repeat(range(series), times), "month": np.tile(months, series), "y": y[:, :times].ravel()}
-    )
-    data, scheme = (
-        {"formula": formula, "time": "month", "group": "shop"},
-        {"name": "time_series", "horizon": STEPS, "step": 1},
-    )
-    results = rp.run(QUIET | {"data": data, "resampling": scheme, "metrics": ["mae", "mse"]}, data=frame)
+    frame = table(y[:, :times])
+    results = rp.run(backtest(formula, STEPS) | {"metrics": ["mae", "mse"]}, data=frame)
     run, ahead = results.runs[0], rp.predict(results, steps=STEPS, data=frame)
     points = [point for point in run.horizons if point.step in SHOWN] + run.curve
     low, high = ahead[["prediction_low", "prediction_high"]].to_numpy().T.reshape(2, series, STEPS)
     holds = ((low <= y[:, times:]) & (y[:, times:] <= high)).mean(axis=0)
-    return [(point.value, point.ci_low, point.ci_high) for point in points], [
-        *holds[np.subtract(SHOWN, 1)],
-        holds.mean(),
-    ]
+    errors = [(point.value, point.ci_low, point.ci_high) for point in points]
+    differences = [lead(frame, formula, horizon) for horizon in SHOWN]
+    return errors + differences, [*holds[np.subtract(SHOWN, 1)], holds.mean()]
 
 
 def main(datasets="1000", word=""):
-    print("| Scenario | MAE at steps 1, 6, 12; overall | MSE, the same | Band, the same |\n|---|--:|--:|--:|")
+    print("| Scenario | MAE at steps 1, 6, 12; overall | MSE, the same | Band, the same | Difference, to 1, 6, 12 |")
+    print("|---|--:|--:|--:|--:|")
     for name, scenario in SCENARIOS.items():
         if word in name:
             trials = Parallel(-1)(delayed(trial)(*scenario, seed) for seed in range(int(datasets)))
@@ -88,7 +102,8 @@ def main(datasets="1000", word=""):
             errors = ((low <= truths) & (truths <= high)).mean(axis=1)
             shares = (errors[[0, 1, 2, 6]], errors[[3, 4, 5, 7]], np.mean(bands, axis=0))
             cells = ("{:.0f}, {:.0f}, {:.0f}; {:.0f}".format(*100 * some) for some in shares)
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+            differences = ", ".join(f"{100 * share:.0f}" for share in errors[8:])
+            print(f"| {name} | {' | '.join(cells)} | {differences} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def fit_stored(named: NamedRun, warn: Callable[[str], None], steps: int | None =
         Contribution(job, results.runs[place], [_candidate(list(job.candidates.values()), params) for params in wanted])
         for job, (place, wanted) in zip(jobs, members.items(), strict=True)
     ]
-    blend = Ensemble(blend_of(results), problem.data.positive) if results.uses_ensemble else None
+    blend = Ensemble(blend_of(results, problem.data), problem.data.positive) if results.uses_ensemble else None
     model = final_model(contributions, blend, steps, notes)
     if problem.data.target_name not in problem.table.columns:
         notes.say(f"The predictions are of {problem.data.target_name}, as the formula has it.")

@@ -9,10 +9,10 @@ import numpy as np
 
 from resample_pipeline.analysis.error_intervals import SIGNS, critical, wilson
 from resample_pipeline.arrays import Array, Floats, Ints, slices
-from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.curve import Curve
+from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.threads import over_blocks
 
 LEAST_BLOCKS = 4
@@ -51,6 +51,9 @@ class Jackknife:
         variance, df, units = _larger([*([by_group] if by_group else []), _by_block(*by_time)])
         return cls(variance, df, units, rows)
 
+    def inflated(self, factor: Floats | float) -> "Jackknife":
+        return replace(self, variance=self.variance * factor)
+
 
 def as_sampled(dependence: Dependence) -> Dependence:
     """Where times are held out, a few series are no sample of groups, but just the ones to forecast."""
@@ -71,6 +74,16 @@ def _larger(ways: list[Sums]) -> Floats:
     figures = [_jackknife(*way) for way in ways]
     first, last = figures[0], figures[-1]
     return np.where(last[0] > np.nan_to_num(first[0], nan=-1), last, first)
+
+
+def overlap_of(held_out: HeldOut) -> float:
+    """That factor for the mean of these rows' losses, over all their steps. It is 1 unless they are forecasts."""
+    data, origins = held_out.data, held_out.origins
+    if origins is None or data.times is None:
+        return 1
+    steps, distinct = data.times[held_out.rows].mean() - origins.mean() + 1, np.flatnonzero(np.bincount(origins))
+    series = 1 if data.groups is None else np.count_nonzero(np.bincount(data.groups[held_out.rows]))
+    return float(overlap_inflation(steps, len(distinct), distinct, int(series)))
 
 
 def _by_label(sums: Floats, weights: Floats, labels: Ints) -> Sums:
@@ -112,20 +125,18 @@ class Adaptive:
     rarest: Floats | float = np.inf  # the rows that the metric rests on, such as the positive ones for recall
 
     @classmethod
-    def of(cls, curve: Curve, data: Dataset, training: Floats, training_share: float) -> "Adaptive":
+    def of(cls, curve: Curve, held_out: HeldOut, training: Floats, training_share: float) -> "Adaptive":
+        """`held_out` is the first chunk of the curve's rows."""
         metric, by_row = curve.metric, curve.by_row
         rarest = np.rint(curve.basis * len(by_row.rows)).clip(1)
-        jackknife = Jackknife.of(by_row.losses, curve.row_weights(data.weights), curve.row_dependence)
+        jackknife = Jackknife.of(by_row.losses, curve.row_weights(held_out.data.weights), curve.row_dependence)
         if metric.is_slow:  # its influence values are too coarse to average over repeats
             jackknife = replace(jackknife, variance=np.fmax(jackknife.variance, curve.se**2))
         if not metric.needs_probabilities:  # a class that is always missed shows no variance, and yet has some
             is_low = jackknife.variance < (floor := 0.5 / rarest**2)
             variance, df = np.where(is_low, floor, jackknife.variance), np.where(is_low, np.inf, jackknife.df)
             jackknife = replace(jackknife, variance=variance, df=df)
-        return cls(metric, jackknife, training, training_share, rarest)
-
-    def inflated(self, factor: Floats | float) -> "Adaptive":
-        return replace(self, jackknife=replace(self.jackknife, variance=self.jackknife.variance * factor))
+        return cls(metric, jackknife.inflated(overlap_of(held_out)), training, training_share, rarest)
 
     def relative_optimism(self, loss: Floats) -> Floats:
         """The share of the error that the training error misses. It tells how much a fit follows its rows."""

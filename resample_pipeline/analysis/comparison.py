@@ -71,6 +71,11 @@ class Competitor:
     def is_tested(self) -> bool:
         return self.assessments[self.lead].method == "test"
 
+    @property
+    def overlap(self) -> float:
+        assert self.run.splitting
+        return self.run.splitting.overlap
+
     @cached_property
     def selected(self) -> int:
         return self.points.index(self.run.selected_points[0])
@@ -140,7 +145,7 @@ class PairedComparison:
         metric, place, count, by_row = self.metric, self.place, len(self.competitors), self.by_row(self.metric)
         level = 1 - (1 - self.winner.run.config["interval"]["level"]) / (count * (count - 1) / 2)
         assessed, (unassessed, adaptive) = self.assessed(metric), self._selected_candidates(by_row)
-        paired = Jackknife.of(by_row - by_row[place], self.weights, self.dependence)
+        paired = self._jackknife(by_row - by_row[place])
         refitting = adaptive.refitting(unassessed)
         se, df = np.sqrt(paired.variance + np.minimum(paired.variance, refitting + refitting[place])), paired.df
         estimates = [assessed, unassessed, adaptive.with_all_rows(unassessed)]
@@ -155,6 +160,9 @@ class PairedComparison:
         figures = np.transpose([values[0], differences[0], *ends, shares])
         return [Member(one.run.label, *map(number, row)) for one, row in zip(self.competitors, figures, strict=True)]
 
+    def _jackknife(self, by_row: Floats) -> Jackknife:
+        return Jackknife.of(by_row, self.weights, self.dependence).inflated(self.winner.overlap)
+
     def _selected_candidates(self, by_row: Floats) -> tuple[Floats, Adaptive]:
         """Their errors as measured. A test set scores the very model in question, so refitting costs nothing."""
         points = [one.run.selected_points[0] for one in self.competitors]
@@ -162,7 +170,7 @@ class PairedComparison:
         if self.winner.is_tested:
             loss = training = self.assessed(self.metric)
         share = min(one.run.splitting.training_share for one in self.competitors if one.run.splitting)
-        return loss, Adaptive(self.metric, Jackknife.of(by_row, self.weights, self.dependence), training, share)
+        return loss, Adaptive(self.metric, self._jackknife(by_row), training, share)
 
     def _between_splits(self) -> tuple[Floats, Floats] | None:
         """The corrected standard errors and their degrees of freedom, where they are asked for and defined."""

@@ -3,7 +3,7 @@
 Members' predictions are (members, rows): numbers, or the probabilities of the positive class.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from resample_pipeline.arrays import Floats
 from resample_pipeline.data.expressions import expit
 from resample_pipeline.models.numerics.likelihoods import Classes
 from resample_pipeline.models.numerics.newton import Newton
+from resample_pipeline.models.transform import least_possible
 
 CLIP, TOLERANCE, MOST_STEPS = 1e-4, 1.5e-8, 10_000
 
@@ -22,21 +23,25 @@ class Blend:
     intercepts: Floats
     slopes: Floats
     is_binary: bool
+    least: float = -np.inf  # that the target can be
 
     def calibrated(self, predictions: Floats) -> Floats:
         lines = self.intercepts[:, None] + self.slopes[:, None] * _scores(predictions, self.is_binary)
-        return np.asarray(expit(lines) if self.is_binary else lines)
+        return np.asarray(expit(lines) if self.is_binary else lines.clip(self.least))
 
     def __call__(self, predictions: Floats) -> Floats:
         return self.weights @ self.calibrated(predictions)
 
     @classmethod
-    def fit(cls, predictions: Floats, target: Floats, shares: Floats, wisdom: float, *, is_binary: bool) -> Self:
+    def fit(
+        cls, predictions: Floats, target: Floats, shares: Floats, wisdom: float, *, is_binary: bool, calibrates: bool
+    ) -> Self:
         """Calibrates each member, then finds the weights by EM. `shares` are the rows' sampling weights."""
         count, shares = len(predictions), shares / shares.mean()
-        lines = np.array([_calibration(row, target, shares, is_binary) for row in _scores(predictions, is_binary)])
-        weights = np.full(count, 1 / count)
-        means = cls(weights, lines[:, 0], lines[:, 1], is_binary).calibrated(predictions)
+        scores, weights = _scores(predictions, is_binary), np.full(count, 1 / count)
+        lines = np.array([_calibration(row, target, shares, is_binary) if calibrates else (0.0, 1.0) for row in scores])
+        even = cls(weights, lines[:, 0], lines[:, 1], is_binary, least_possible(target))
+        means = even.calibrated(predictions)
         squares, last = np.square(means - target), -np.inf
         nearest, variance = squares.min(axis=0), max(float(target.var()), 1e-300)
         floor, beyond = 1e-24 * variance, nearest - squares
@@ -51,7 +56,7 @@ class Blend:
             posterior = densities * np.outer((1 - wisdom) * weights, shares / mixture) + wisdom / count * shares
             weights, last = posterior.sum(axis=1) / posterior.sum(), likelihood
             variance = max(np.vdot(posterior, squares) / len(target), floor)
-        return cls(weights, lines[:, 0], lines[:, 1], is_binary)
+        return replace(even, weights=weights)
 
 
 def _scores(predictions: Floats, is_binary: bool) -> Floats:

@@ -6,15 +6,17 @@ from typing import Self
 
 import numpy as np
 
+from resample_pipeline.analysis.adaptive import Jackknife
 from resample_pipeline.analysis.comparison import Competitor, dependence_of
 from resample_pipeline.analysis.ebma import Blend
 from resample_pipeline.analysis.error_intervals import critical
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Design
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.grids import label
+from resample_pipeline.models.transform import least_possible
 from resample_pipeline.results import Member, Params, Result, Run, Weight, number
 from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.splits import Segments
@@ -42,6 +44,7 @@ class Stack:
     folds: Segments
     dependence: Dependence
     is_binary: bool
+    is_forecast: bool
 
     @classmethod
     def of(cls, components: list[Component]) -> Self:
@@ -56,12 +59,16 @@ class Stack:
             Segments(np.unique(table["fold"], return_counts=True)[1]),
             dependence_of(facts, run).of_rows(np.arange(len(table))),
             is_binary,
+            bool(run.horizons),
         )
 
     def fit(self, rows: Ints, wisdom: float) -> Blend:
+        """Forecasts are not calibrated: a line through the backtest would tell each one where its series went."""
         rows = rows[:: math.ceil(len(rows) / MOST_FITTED_ROWS)]
         predictions, target, weights = self.predictions[:, rows], self.target[rows], self.weights[rows]
-        return Blend.fit(predictions, target, weights, wisdom, is_binary=self.is_binary)
+        return Blend.fit(
+            predictions, target, weights, wisdom, is_binary=self.is_binary, calibrates=not self.is_forecast
+        )
 
     def cross_fitted(self, wisdom: float, rng: np.random.Generator) -> Floats:
         """Each row's blend, by weights that it and the rest of its unit had no part in."""
@@ -75,7 +82,7 @@ class Stack:
     def held_out(self, predictions: Floats) -> HeldOut:
         """Other predictions of these rows, for a metric to score."""
         rows = np.arange(len(self.target))
-        data = Dataset(rows, {}, Design(()), self.target, weights=self.weights)
+        data = Dataset(rows, {}, Design(()), self.target, groups=self.dependence.groups, weights=self.weights)
         if self.is_binary:
             data = replace(data, target=self.target.astype(np.intp), classes=("", ""), positive=1)
             predictions = np.stack([1 - predictions, predictions], axis=-1)
@@ -118,14 +125,15 @@ def _paired(competitor: Competitor, leading_value: float, both: HeldOut, depende
     metric, level = competitor.metric, competitor.run.config["interval"]["level"]
     losses = metric.losses(both.at(competitor.decision.fixed_threshold))
     means = both.pools.mean(losses, both.weights)
-    se = dependence.standard_errors(losses[:1] - losses[1:], means[:1] - means[1:], both.rows, both.weights, both.pools)
+    weights = weights_or_ones(both.weights, len(both.rows))
+    paired = Jackknife.of(losses[:1] - losses[1:], weights, dependence).inflated(competitor.overlap)
     difference = metric.report(means[0, 0]) - metric.report(means[1, 0])
-    half_width = critical(level, dependence.df(both.rows)) * metric.report_spread(means.mean(), se[0, 0])
+    half_width = critical(level, paired.df[0]) * metric.report_spread(means.mean(), np.sqrt(paired.variance[0]))
     value = metric.clip(leading_value + difference)
     return Member(NAME, *map(number, (value, difference, difference - half_width, difference + half_width)))
 
 
-def blend_of(results: Result) -> Blend:
+def blend_of(results: Result, data: Dataset) -> Blend:
     """For new rows: give it the predictions of `results.ensemble`'s members, in order."""
     weights, intercepts, slopes = np.array([(part.weight, part.intercept, part.slope) for part in results.ensemble]).T
-    return Blend(weights, intercepts, slopes, bool(results.runs[0].data.classes))
+    return Blend(weights, intercepts, slopes, bool(data.classes), least_possible(data.target))

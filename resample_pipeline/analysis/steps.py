@@ -61,7 +61,7 @@ class ByStep:
             by_group = sums_by(data.groups[self.forecasts.rows], data.group_count)
         jackknife = Jackknife.of_sums(by_origin, by_group, len(origins))
         inflation = overlap_inflation(self.steps, np.count_nonzero(by_origin[1], axis=1), distinct, data.group_count)
-        return means, Adaptive(metric, jackknife, np.full(len(self.steps), np.nan), 1).inflated(inflation)
+        return means, Adaptive(metric, jackknife.inflated(inflation), np.full(len(self.steps), np.nan), 1)
 
     def _losses(self, metric: Metric) -> Floats:
         if metric.is_mean:

@@ -14,6 +14,7 @@ class Splitting:
     is_exhaustive: bool  # each holds out one unit
     with_replacement: bool  # each trains on a bootstrap draw
     training_share: float = 1  # of all rows, in the mean split
+    overlap: float = 1  # the factor on a variance, where forecasts from several origins share their errors
 
 
 @dataclass(frozen=True)

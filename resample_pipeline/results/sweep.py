@@ -71,8 +71,8 @@ class Result:
 
     @property
     def uses_ensemble(self) -> bool:
-        """Whether the model to hand on is an ensemble. Not if it is surely over 1% worse than its best member."""
-        if not self.ensemble:
+        """Whether an ensemble is handed on. Not if it has no value, or is surely over 1% worse than its best member."""
+        if not self.ensemble or self.comparison[-1].value is None:
             return False
         blend, is_score = self.comparison[-1], any(run.greater_is_better for run in self.runs)
         least_worsening = -(blend.ci_high or 0) if is_score else blend.ci_low or 0

@@ -121,3 +121,26 @@ def test_one_member_of_an_ensemble_predicts_alone(tmp_path):
     rp.run(BLEND | {"data": {"name": "auto"}, "sweep": {"model": ["linear", "knn"]}, "plots": []}, out=tmp_path)
     alone, new = rp.run({"data": {"name": "auto"}, "tracking": "off"}), built_in("auto").head(3)
     assert rp.predict(tmp_path / "1-linear", new).prediction.tolist() == rp.predict(alone, new).prediction.tolist()
+
+
+def counts():
+    """Half are 0. Ridge shrinks its predictions, so that its calibrating line dips below 0."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 200)
+    return pd.DataFrame({"x": x, "y": rng.poisson(10 * x.clip(0))})
+
+
+def test_a_blend_of_counts_is_never_negative():
+    model, frame = {"name": "ridge", "grid": {"alpha": [200, 400]}}, counts()
+    results = rp.run(BLEND | {"data": {"target": "y"}, "model": model}, data=frame)
+    line = np.polyval(np.polyfit(frame.x, frame.y, 1), frame.x)
+    predicted = rp.predict(results, frame, data=frame).prediction
+    assert predicted.min() == predicted[line < -1].max() == 0
+
+
+def test_a_blend_with_no_score_gives_way_to_its_best_member():
+    model, frame = {"name": "ridge", "grid": {"alpha": [200, 400]}}, counts()
+    frame.loc[frame.x.idxmin(), "y"] = 1
+    results = rp.run(BLEND | {"data": {"target": "y"}, "model": model, "metrics": ["poisson_deviance"]}, data=frame)
+    assert "The ensemble has no poisson_deviance" in str(results)
+    assert rp.predict(results, frame, data=frame).prediction.min() > 0

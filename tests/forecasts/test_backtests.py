@@ -375,3 +375,37 @@ def test_too_few_complete_rows_get_the_advice_that_fits(emptied, formula, advice
 def test_periods_are_read_with_no_warning():
     frame = months().assign(month=lambda frame: frame.month.dt.to_period("M"))
     assert rp.run(config("linear", YEARS, **AR2), data=frame).runs[0].naive[0].season == 12
+
+
+OVERLAPPING = YEARS | {"horizon": 12, "step": 1}
+
+
+def test_a_difference_from_perfect_forecasts_has_the_variance_of_the_error():
+    """Overlapping origins widen both alike. The error's interval is symmetric in its logarithm."""
+    frame = months().assign(twin=lambda rows: rows.y)
+    sweep = {"data.formula": [AR2["formula"], AR2["formula"] + " + twin"]}
+    results = rp.run(config("linear", OVERLAPPING, **AR2, interval={"method": "auto"}, sweep=sweep), data=frame)
+    error, difference = results.runs[0].curve[0], results.comparison[0]
+    assert difference.ci_high - difference.difference == pytest.approx(
+        error.value * np.log(error.ci_high / error.value)
+    )
+
+
+def test_diagnostics_of_all_forecasts_repeat_the_curve():
+    asked = {"interval": {"method": "auto"}, "diagnostics": {"segments": ["shop"], "learning_curve": True}}
+    result = run(months().assign(shop="only"), "linear", OVERLAPPING, **AR2, **asked)
+    (whole,), longest = result.curve, result.learning_curve[-1]
+    for row in (*result.segments, longest):
+        assert [row.value, row.ci_low, row.ci_high] == pytest.approx([whole.value, whole.ci_low, whole.ci_high])
+    assert longest.train is None
+
+
+def test_an_ensemble_cannot_forecast_a_random_walk():
+    """Nothing beats the naive forecast there, unless it has seen later values."""
+    asked = config(None, OVERLAPPING, **AR2, ensemble="ebma", metrics=["mae"], sweep={"model": ["linear", "naive"]})
+    ratios = []
+    for seed in range(15):
+        frame = months().assign(y=np.random.default_rng(seed).normal(size=62).cumsum())
+        _, naive, blend = rp.run(asked, data=frame).comparison
+        ratios.append(blend.value / naive.value)
+    assert np.mean(ratios) > 0.95

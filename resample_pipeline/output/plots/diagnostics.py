@@ -59,6 +59,7 @@ def learning_curve(results: Result, runs: list[Run]) -> Figure:
         if run is runs[0]:
             ends = column(points, "ci_low"), column(points, "ci_high")
             axes.fill_between(sizes, *ends, color=tint, alpha=0.13, lw=0, label=f"{words.level(run)} interval")
+        if run is runs[0] and points[-1].train is not None:
             axes.plot(sizes, column(points, "train"), color=tint, lw=1.2, ls="--", label="training")
     grid_axis(axes, "training rows", [point.rows for point in runs[0].learning_curve])
     axes.set(ylabel=short(words.measure(runs[0])), title=heading("Learning curve"))

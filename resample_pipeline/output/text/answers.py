@@ -189,6 +189,8 @@ def _rivals(results: Result, best: Run) -> str:
 
 def _of_ensemble(results: Result) -> str:
     blend, metric = results.comparison[-1], next(run.curve[0].metric for run in results.runs if run.curve)
+    if blend.value is None:
+        return f"The ensemble has no {metric} on the held-out rows, so predict and export use its best member."
     heavy = sorted((row for row in results.ensemble if row.weight >= 0.005), key=lambda row: -row.weight)
     verdict = "These data cannot tell the two apart." if _may_tie(blend) else "The difference is clear."
     gap = figure(abs(blend.difference or 0), 3, blend.value) + (" below" if (blend.difference or 0) < 0 else " above")

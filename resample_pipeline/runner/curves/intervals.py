@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resample_pipeline.analysis.adaptive import Adaptive, overlap_inflation
+from resample_pipeline.analysis.adaptive import Adaptive
 from resample_pipeline.analysis.error_intervals import NestedInterval, around, corrected_error, critical, wald
 from resample_pipeline.arrays import Floats
 from resample_pipeline.metrics.held_out import HeldOut
@@ -56,12 +56,7 @@ def intervals_of(plan: Validation, measured: CrossValidation, pool: Pool) -> lis
 
 
 def _adaptive(plan: Validation, measured: CrossValidation, errors: Errors) -> Intervals:
-    adaptive = Adaptive.of(errors.curve, plan.problem.data, errors.training, measured.training_share)
-    data, origins = plan.problem.data, measured.first.origins
-    if origins is not None and data.times is not None:
-        steps = data.times[measured.first.rows].mean() - origins.mean() + 1
-        distinct = np.flatnonzero(np.bincount(origins))
-        adaptive = adaptive.inflated(overlap_inflation(steps, len(distinct), distinct, data.group_count))
+    adaptive = Adaptive.of(errors.curve, measured.first, errors.training, measured.training_share)
     return Intervals(errors, adaptive.ends(errors.loss, plan.interval.level), ["adaptive"] * len(errors.loss), adaptive)
 
 

@@ -39,7 +39,7 @@ def assess_on_test_set(
             cause = f"The model cannot be fitted: {why}." if why else metric.undefined
             notes.say(f"The test set gives no {metric.name}. {cause}")
         if plan.interval.method == "adaptive":
-            ends = Adaptive.of(curve, data, np.full(1, np.nan), 1).ends(curve.loss, level)
+            ends = Adaptive.of(curve, held_out, np.full(1, np.nan), 1).ends(curve.loss, level)
         else:
             ends = wald(
                 metric, curve.loss, curve.se, level, curve.dependence, rows, is_weighted=data.weights is not None

@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 
+from resample_pipeline.analysis.adaptive import overlap_of
 from resample_pipeline.analysis.selection import Corrected, Rule, bias_corrected
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.notes import Notes
@@ -56,6 +57,7 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
             scheme.is_exhaustive,
             scheme.with_replacement,
             measured.training_share,
+            overlap_of(test or measured.first),
         ),
         greater_is_better=lead.metric.is_score,
         curve=_curve_rows(plan, measured, intervals, corrected),

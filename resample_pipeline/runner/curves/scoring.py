@@ -22,5 +22,5 @@ def figures(plan: Validation, metric: Metric, held_out: HeldOut, optimism: Float
     curve.add(held_out)
     if np.isnan(curve.loss).all():
         return np.full((4, len(curve.loss)), np.nan)
-    ends = Adaptive.of(curve, held_out.data, curve.loss * (1 - optimism), 1).ends(curve.loss, plan.interval.level)
+    ends = Adaptive.of(curve, held_out, curve.loss * (1 - optimism), 1).ends(curve.loss, plan.interval.level)
     return np.array([metric.report(curve.loss), metric.report_spread(curve.loss, curve.se), *ends])

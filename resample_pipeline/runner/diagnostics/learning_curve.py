@@ -23,16 +23,11 @@ SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1)  # of each split's training units
 
 def learning_curve(subject: Subject, pool: Pool) -> list[LearningPoint]:
     """Every size is scored on the same held-out rows, so that sizes can be paired."""
-    plan, model, threshold = subject.plan, subject.model, subject.threshold
+    plan, model = subject.plan, subject.model
     metric, seed, sizes = plan.procedure.metric, model.seed, _thinned(plan, subject.splits)
     chunks = (Chunk(splits, seed, 1 / len(sizes)) for splits in sizes)
     predictions = np.concatenate([part.values for _, part in predict(model, chunks, pool, "learning curve")])
-    held_out = subject.held_out(predictions)
-
-    tasks = (Task((splits.training(len(splits) - 1),), 1 / len(sizes)) for splits in sizes)
-    fits = pool.map(partial(_fitted, model, seed), tasks, "learning curve", holds_gil=model.holds_gil)
-    fitted = (HeldOut.of_one_fit(model.data, task.arguments[0], values).at(threshold) for task, values in fits)
-    training = np.concatenate([metric.overall(one) for one in fitted])
+    held_out, training = subject.held_out(predictions), _training_losses(subject, sizes, pool)
 
     losses = metric.losses(held_out)
     loss = held_out.pools.mean(losses, held_out.weights)[:, 0]
@@ -74,6 +69,17 @@ def _shuffled_turns(classes: Ints, rng: np.random.Generator) -> Floats:
     return np.where(within == 0, 0, within.argsort(kind="stable").argsort() / len(classes))
 
 
-def _fitted(model: Model, seed: int, rows: Ints) -> Floats:
-    training, features = model.split(rows, rows, seed, Notes())
+def _training_losses(subject: Subject, sizes: list[Splits], pool: Pool) -> Floats:
+    """Of each size's last split. Forecasts that are fed back have none, as it would be of one step."""
+    model, metric = subject.model, subject.plan.procedure.metric
+    if model.feeds_back(subject.splits):
+        return np.full(len(sizes), np.nan)
+    tasks = (Task((splits.training(len(splits) - 1),), 1 / len(sizes)) for splits in sizes)
+    fits = pool.map(partial(_fitted, model), tasks, "learning curve", holds_gil=model.holds_gil)
+    fitted = (HeldOut.of_one_fit(model.data, task.arguments[0], values) for task, values in fits)
+    return np.concatenate([metric.overall(one.at(subject.threshold)) for one in fitted])
+
+
+def _fitted(model: Model, rows: Ints) -> Floats:
+    training, features = model.split(rows, rows, model.seed, Notes())
     return model.refit(training, [0], features, {})

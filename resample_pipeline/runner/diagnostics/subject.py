@@ -29,11 +29,11 @@ class Subject:
     def of(
         cls, plan: Validation, splits: Splits, measured: CrossValidation, selected: int, assessed: Assessment | None
     ) -> Self:
-        data, lead, bias = plan.problem.data, measured.lead, 0.0
+        lead, bias = measured.lead, 0.0
         if assessed and assessed.value is not None and assessed.method != "test":
             assessed_loss, loss = lead.metric.shortfall([lead.metric.loss_of(assessed.value), lead.loss[selected]])
             bias = max(assessed_loss - loss, 0)
-        refitting = Adaptive.of(lead.curve, data, lead.training, 1).refitting(lead.loss)[selected]
+        refitting = Adaptive.of(lead.curve, measured.first, lead.training, 1).refitting(lead.loss)[selected]
         return cls(plan, splits, _model_of(plan, selected), measured.threshold(selected), bias, refitting)
 
     def held_out(self, predictions: Floats) -> HeldOut:
