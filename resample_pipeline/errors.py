@@ -26,11 +26,12 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     return f"Choose from: {listed(known.values())}." if known else "There is none to choose from."
 
 
-def listed(names: Iterable[object]) -> str:
-    """Names joined by commas, cut short where there are many."""
+def listed(names: Iterable[object], most: int = MOST_LISTED) -> str:
+    """Names joined by commas, or by semicolons if they hold commas themselves, and cut short where there are many."""
     words = [str(name) for name in names]
-    rest = f" and {len(words) - MOST_LISTED:,} more" if len(words) > MOST_LISTED else ""
-    return ", ".join(words[:MOST_LISTED]) + rest
+    joint = "; " if any(", " in word for word in words[:most]) else ", "
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return joint.join(words[:most]) + rest
 
 
 def counted(number: int, noun: str) -> str:

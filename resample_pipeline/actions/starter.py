@@ -114,7 +114,7 @@ class _Starter:
             f"Wrote {out}: {counted(len(self.rows), 'row')} and {counted(len(self.rows.design.columns), 'feature')}.",
             *self.notes,
             *([f'"{self.date}" is set as data.time: {SERIES}.'] if self.date else []),
-            *(f"Excluded for now. {fault}" for fault in self.excluded.values()),
+            *(f"Excluded for now: {fault}" for fault in self.excluded.values()),
             *(f'"{name}" {HINTS[role]}, if you set data.{role}.' for role, name in hints),
             f"Next: resample-pipeline run {_yaml(str(out))}",
         ]

@@ -20,7 +20,7 @@ class Tunable(Settings):
     flexibility: ClassVar[str | None] = None  # the one that sets it
     least_flexibility: ClassVar[float] = -np.inf  # the value below which there is nothing to try
     larger_is_flexible: ClassVar[bool] = True
-    levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that the grid's end is no news
+    levels_off: ClassVar[bool] = False  # whether more flexibility can only help, so that neither edge is news
     default_space: ClassVar[dict[str, Dimension]] = {}  # what `trials` alone searches
     shares_grid: ClassVar[bool] = False  # whether one path serves all values of its flexibility
 

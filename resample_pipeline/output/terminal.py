@@ -21,6 +21,7 @@ from resample_pipeline.output.text import answers, words
 from resample_pipeline.results import Result
 
 MOST_CANDIDATES = 12
+WIDEST_COLUMN = 60  # a longer name, such as a survey's question, goes on in the next line
 PATIENCE_SECONDS = 1.0
 
 
@@ -48,7 +49,7 @@ def warn(sentence: str) -> None:
 def show_sheet(sheet: Sheet) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, header_style="bold", padding=(0, 0, 0, 1))
     for name in sheet.columns:
-        table.add_column(_text(name.strip()), justify=sheet.alignment(name), no_wrap=True)
+        table.add_column(_text(name.strip()), justify=sheet.alignment(name), max_width=WIDEST_COLUMN, overflow="fold")
     for k, row in enumerate(sheet.rows):
         table.add_row(
             *map(_text, row), style="bold green" if k in sheet.strong else None, end_section=k + 1 in sheet.breaks

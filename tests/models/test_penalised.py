@@ -64,7 +64,7 @@ def test_the_default_grid_runs_from_least_squares_to_the_mean(name, scale):
 
 def test_a_best_point_at_the_edge_is_said_to_be():
     def at_edge(*alphas):
-        return warned(run(table(), {"name": "ridge", "grid": {"alpha": list(alphas)}}), "edge", "smaller alpha")
+        return warned(run(table(), {"name": "ridge", "grid": {"alpha": list(alphas)}}), "edge", "smaller value")
 
     assert at_edge(100, 1000)
     assert not at_edge(1e-3, 2, 1000)
@@ -178,3 +178,7 @@ def test_threads_that_share_a_large_gram_matrix_change_no_bit():
     )
     one, two = (run(frame, "ridge", "kfold", features=None, workers=workers) for workers in (1, 2))
     assert one.curve == two.curve
+
+
+def test_an_edge_is_no_news_where_the_curve_is_flat():
+    assert not warned(run(table(), {"name": "lasso", "grid": {"alpha": [100, 1000]}}), "edge")

@@ -6,14 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import config, run, table
 
 import resample_pipeline as rp
+from resample_pipeline.errors import listed
 from resample_pipeline.output.tables import job_sheets, sweep_sheets
-from resample_pipeline.output.text.words import figure, span
+from resample_pipeline.output.tables.sheet import Sheet
+from resample_pipeline.output.terminal import show_sheet
+from resample_pipeline.output.text.words import figure, span, warnings
 
 SWEEP = ("small.yaml", "model=linear,knn,polynomial", "assessment.method=bbc", "metrics=[mse,r2]")
 ALONE = ("small.yaml", "model=polynomial", *SWEEP[2:])
@@ -130,3 +134,31 @@ def test_an_error_its_se_and_its_interval_read_alike(value, share):
     cells = [figure(value), figure(value * share, 3, value), *ends]
     assert len({"e" in cell for cell in cells}) == 1
     assert float(cells[0].replace(",", "")) == pytest.approx(value, rel=1e-3)
+
+
+def test_names_that_hold_commas_stay_apart():
+    assert listed(["No, never", "Yes, often"]) == "No, never; Yes, often"
+    assert listed(["a (1,200)", "b", "c, d"], most=2) == "a (1,200), b and 1 more"
+
+
+def test_a_sweep_says_that_a_test_file_gave_its_figure_and_some_of_its_rows(folder, cli):
+    pd.read_csv("rows.csv").eval("x = x + 0.01").head(20).to_csv("later.csv", index=False)
+    words = ("model=linear,knn", "assessment={method:test,path:later.csv}", "tracking=off")
+    assert cli("run", "small.yaml", *words, "--out", "out").status == 0
+    assert "lower is better), on the test set. " in page("out")
+    assert "on 80 rows of rows.csv and later.csv?" in page("out")
+    assert "rows.csv and later.csv (80 rows)" in page("out")
+
+
+def test_a_failed_job_does_not_make_a_shared_warning_name_the_others(folder):
+    results = rp.run("small.yaml", "model=linear,knn", "tracking=off")
+    done = [replace(one, warnings=["Rows were dropped."]) for one in results.runs]
+    failed = replace(done[0], label="qda", warnings=[], error="too few rows")
+    assert warnings(replace(results, runs=[*done, failed])) == ["Rows were dropped."]
+
+
+def test_the_terminal_folds_a_long_name(capsys):
+    show_sheet(Sheet("Importance", {"feature": ["word " * 30], "SE": ["0.125"]}))
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) < 80
+    assert (printed.count("word"), printed.count("0.125")) == (30, 1)

@@ -145,3 +145,42 @@ def test_of_many_coefficients_the_clearest_are_drawn():
     results = rp.run(None, "data.target=y", "resampling=pseudo_bayes", "tracking=off", data=frame)
     shown = ticks(results.plot("coefficients").axes[0])
     assert (len(shown), shown[-2:]) == (30, ["x48", "x49"])
+
+
+@pytest.fixture(scope="module")
+def survey():
+    rng = np.random.default_rng(0)
+    questions = [f"Under normal circumstances, how would you answer question {k}?" for k in range(2)]
+    frame = pd.DataFrame(rng.normal(size=(60, 2)), columns=questions)
+    frame["y"] = rng.choice(["No, not rude at all", "Yes, somewhat rude"], 60)
+    asked = {"metrics": ["average_precision"], "diagnostics": {"importance": True, "segments": questions[:1]}}
+    return rp.run({"data": {"target": "y", "positive": "Yes, somewhat rude"}, **asked}, *QUICK[1:], data=frame)
+
+
+@pytest.mark.parametrize("name", ["importance", "segments"])
+def test_long_names_leave_room_for_the_axis_label(survey, name):
+    figure = survey.plot(name)
+    figure.draw_without_rendering()
+    assert figure.axes[0].xaxis.label.get_window_extent().x1 < figure.bbox.x1
+
+
+def test_a_slanted_class_ends_under_its_own_column(survey):
+    figure = survey.plot("classes")
+    figure.draw_without_rendering()
+    axes = figure.axes[0]
+    ends = [axes.transData.inverted().transform(label.get_window_extent().max)[0] for label in axes.get_xticklabels()]
+    assert np.abs(np.subtract(ends, [0, 1])).max() < 0.15
+
+
+def test_each_tick_of_millions_can_be_read_alone():
+    frame = pd.DataFrame({"x": np.arange(30), "y": 1e4 * np.random.default_rng(0).normal(size=30)})
+    figure = rp.run({"data": {"target": "y"}, "model": "knn"}, *QUICK[1:], data=frame).plot("curve")
+    figure.draw_without_rendering()
+    axes = figure.axes[0]
+    assert dict(zip(axes.get_yticks(), ticks(axes), strict=True))[1e8] == "100M"
+
+
+def test_a_search_keeps_its_jobs_colour():
+    searched = {"name": "ridge", "space": {"alpha": "loguniform(1, 10)"}, "trials": 3}
+    results = rp.run({"sweep": {"model": ["linear", searched]}}, *QUICK)
+    assert results.plot("search").axes[0].lines[0].get_color() == colour(1)

@@ -63,7 +63,7 @@ def read_utf8(path: Path, options: ReadOptions) -> bytes | mmap:
     match = from_bytes(start, steps=1, chunk_size=1, threshold=100, cp_isolation=likely, language_threshold=2).best()
     if match is None or "\0" in str(match):
         raise ResampleError(
-            f"it is not text in any of {listed(likely)}. Set data.read.encoding, or give the file "
+            f"it is not text in any of {listed(likely)}. Set data.read.encoding (latin_1, say), or give the file "
             f"the ending of its format: {listed(READERS)}."
         )
     if match.encoding != "utf_8":

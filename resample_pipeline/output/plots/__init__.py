@@ -22,7 +22,7 @@ from resample_pipeline.output.plots import (
     search,
     studies,
 )
-from resample_pipeline.output.plots.style import STYLE
+from resample_pipeline.output.plots.style import STYLE, shorten_millions
 from resample_pipeline.results import Result, Run
 
 # Each takes the jobs that it applies to, and returns None if their tables turn out to be empty.
@@ -60,7 +60,9 @@ def draw(results: Result, name: str) -> Figure | None:
     if not (runs := pictures.runs_for(results, name)):
         return None
     with _style(results):
-        return PLOTS[name](results, runs)
+        if figure := PLOTS[name](results, runs):
+            shorten_millions(figure)
+    return figure
 
 
 def leading(results: Result) -> Figure | None:

@@ -11,6 +11,7 @@ from resample_pipeline.output.plots.style import DOTTED, GREY, INK, short, wrapp
 from resample_pipeline.results import Json, Result, Run
 
 MOST_LINES = 6
+SLANTED: Json = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}  # each label ends at its tick
 
 
 def classes(results: Result, runs: list[Run]) -> Figure:
@@ -46,7 +47,7 @@ def _confusion(axes: Axes, table: pd.DataFrame, names: tuple[str, ...]) -> None:
         text = f"{count:,.0f}\n{share:.0%}" if len(names) <= 5 else f"{count:,.0f}"
         axes.text(place, row, text, ha="center", va="center", color="white" if share > 0.6 else INK, size=8)
     labels = [short(name) for name in names]
-    axes.set_xticks(range(len(names)), labels, rotation=45 if sum(map(len, labels)) > 30 else 0)
+    axes.set_xticks(range(len(names)), labels, **(SLANTED if sum(map(len, labels)) > 30 else {}))
     axes.set_yticks(range(len(names)), labels)
     axes.set(xlabel="predicted", ylabel="observed")
     axes.spines[:].set_visible(False)

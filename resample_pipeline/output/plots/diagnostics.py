@@ -5,7 +5,16 @@ from matplotlib.figure import Figure
 
 from resample_pipeline.output.plots import intervals
 from resample_pipeline.output.plots.curves import grid_axis
-from resample_pipeline.output.plots.layout import colours, heading, legend, note, panels, ranked, series_of
+from resample_pipeline.output.plots.layout import (
+    colours,
+    heading,
+    legend,
+    note,
+    note_omitted,
+    panels,
+    ranked,
+    series_of,
+)
 from resample_pipeline.output.plots.style import GREY, column, short, with_ends
 from resample_pipeline.output.tables import diagnostic_sheets
 from resample_pipeline.output.text import words
@@ -25,11 +34,9 @@ def importance(results: Result, runs: list[Run]) -> Figure:
         [row.feature for row in rows], *with_ends(rows), [tint] * len(rows), np.zeros(1), tames=False
     )
     axes.axvline(0, color=GREY, lw=0.8)
-    axes.set_xlabel(f"how much the held-out {short(rows[0].metric)} worsens, with its {words.level(run)} interval")
-    some = (
-        f"the first {len(rows)} of {len(run.importance):,} columns" if len(rows) < len(run.importance) else "a column"
-    )
-    note(figure, _title(results, run, f"Shuffling {some}"))
+    axes.set_xlabel(f"how much the held-out {short(rows[0].metric)} worsens,\nwith its {words.level(run)} interval")
+    note(figure, _title(results, run, "Shuffling a column"))
+    note_omitted(figure, columns=(len(rows), len(run.importance)))
     return figure
 
 
@@ -42,7 +49,7 @@ def segments(results: Result, runs: list[Run]) -> Figure:
     tints = [colours(results)[series_of(run, results)]] * len(rows)
     figure, axes = intervals.rows(labels, *with_ends(rows), tints, overall)
     axes.axvline(overall[0], color=GREY, lw=1, ls="--")
-    axes.set_xlabel(f"held-out {short(words.measure(run))}, with its {words.level(run)} interval")
+    axes.set_xlabel(f"held-out {short(words.measure(run))},\nwith its {words.level(run)} interval")
     is_whole = len(rows) * len(run.selected_points) == len(run.segments)
     note(figure, _title(results, run, f"{'Each segment' if is_whole else 'The worst segments'}, against all rows"))
     return figure

@@ -13,6 +13,7 @@ from resample_pipeline.output.text import words
 
 WILD = 10  # times the typical size
 LOPSIDED = 2  # how far an interval's longer side is followed, in lengths of its shorter side
+AXIS_INCHES, LETTER_INCHES = 4.4, 0.075
 OFF_SCALE = "runs off the scale"
 
 
@@ -55,6 +56,8 @@ def rows(
     labels = [wrapped(name) for name in names]
     lines = 1 + max(label.count("\n") for label in labels)
     figure, (axes,) = panels(1, height=1.4 + (0.1 + 0.15 * lines) * len(names))
+    longest = max(len(line) for label in labels for line in label.split("\n"))
+    figure.set_figwidth(max(figure.get_figwidth(), AXIS_INCHES + LETTER_INCHES * longest))
     held = np.concatenate([*([extent(values, lows, highs)] if tames else [values, lows, highs]), also])
     axes.plot(held, np.zeros_like(held), alpha=0)
     axes.set(xlim=axes.get_xlim(), ylim=(len(names) - 0.5, -0.5))

@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from resample_pipeline.output.pictures import COLOURS, grid_key
+from resample_pipeline.output.pictures import grid_key
 from resample_pipeline.output.plots.curves import RING, along, grid_axis, selected_path
-from resample_pipeline.output.plots.layout import MOST_PANELS, legend, note, panels, ranked
+from resample_pipeline.output.plots.layout import MOST_PANELS, colours, legend, note, panels, ranked, series_of
 from resample_pipeline.output.plots.style import GREY, column, short
 from resample_pipeline.output.text import trials, words
-from resample_pipeline.results import CurvePoint, Result, Run
+from resample_pipeline.results import CurvePoint, Json, Result, Run
 
 
 def search(results: Result, runs: list[Run]) -> Figure:
@@ -18,10 +18,11 @@ def search(results: Result, runs: list[Run]) -> Figure:
     points, selected = trials.best_points(run), run.selected_points[0]
     keys, shared = trials.searched(run)[: MOST_PANELS - 1], grid_key(run)
     figure, axes = panels(len(keys) + bool(shared), sharey=True)
+    tint, trial = colours(results)[series_of(run, results)], f"a trial, at its best {shared}" if shared else "a trial"
     for panel, key in zip(axes, keys, strict=False):
-        _along(panel, key, points, selected, style="o", label=f"a trial, at its best {shared}" if shared else "a trial")
+        _along(panel, key, points, selected, ls="", marker="o", color=tint, label=trial)
     if shared:
-        _along(axes[-1], shared, selected_path(run), selected, style="-", label="the selected trial")
+        _along(axes[-1], shared, selected_path(run), selected, color=tint, label="the selected trial")
     for panel in axes:
         if selected.ci_low is not None and selected.ci_high is not None:
             band = f"its {words.level(run)} interval"
@@ -35,10 +36,10 @@ def search(results: Result, runs: list[Run]) -> Figure:
     return figure
 
 
-def _along(axes: Axes, key: str, points: list[CurvePoint], selected: CurvePoint, *, style: str, label: str) -> None:
+def _along(axes: Axes, key: str, points: list[CurvePoint], selected: CurvePoint, **line: Json) -> None:
     values = [point.params[key] for point in points]
     *places, place = along([*values, selected.params[key]])
-    axes.plot(places, column(points, "value"), style, color=COLOURS[0], ms=4, lw=2, alpha=0.8, label=label)
+    axes.plot(places, column(points, "value"), ms=4, lw=2, alpha=0.8, **line)
     axes.plot([place], column([selected], "value"), "o", label="selected", **RING)
     grid_axis(axes, key, values)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, ScalarFormatter
 
 from resample_pipeline.arrays import Floats
 from resample_pipeline.output.pictures import COLOURS
@@ -68,3 +69,10 @@ def short(name: object, most: int = MOST_LETTERS) -> str:
 def wrapped(name: object, width: int = MOST_LETTERS) -> str:
     """In about three lines at most."""
     return textwrap.fill(short(name, 3 * width), width)
+
+
+def shorten_millions(figure: Figure) -> None:
+    """Ticks read 20M, where Matplotlib would write 2 and leave a 1e7 in a corner."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(axis.get_major_formatter(), ScalarFormatter) and np.abs(axis.get_view_interval()).max() >= 1e6:
+            axis.set_major_formatter(EngFormatter(sep=""))

@@ -148,10 +148,11 @@ def _p(row: Estimate) -> str:
 def _of_sweep(results: Result) -> list[str]:
     if run := winner(results):
         role = "of that member" if results.uses_ensemble else "to report"
-        first, *rest = (f"{row.metric} {role} is {_with_interval(run, row)}." for row in best_assessments(results))
+        where = ASSESSMENTS["test"] if run.assessment and run.assessment.method == "test" else ""
+        first, *rest = (f"{row.metric} {role} is {_with_interval(run, row)}" for row in best_assessments(results))
         best = f"Best{' member' if results.ensemble else ''}: {run.label}. {_selection(run)}"
-        headline = f"{best}Allowing for that choice, the {first} {_rivals(results, run)}"
-        return [headline, *(f"The {line}" for line in rest), *_remarks(run), *_effects(run)]
+        headline = f"{best}Allowing for that choice, the {first}{where}. {_rivals(results, run)}"
+        return [headline, *(f"The {line}." for line in rest), *_remarks(run), *_effects(run)]
     first, *rest = [*_each_job(results), *_each_estimate(results)] or [f"{counted(len(results.runs), 'job')}."]
     if results.comparison:
         first += " The jobs differ in their data, splits or metric, so none is paired."

@@ -51,7 +51,7 @@ def facts(results: Result) -> dict[str, str]:
         "Data": each(words.sample),
         "Simulated as": each(_simulation),
         "Target": each(_target),
-        "Features": ", ".join(features) if len(features) <= MOST_FEATURES else listed(features),
+        "Features": listed(features, MOST_FEATURES),
         "Best job's features": listed(features_of([best])) if best and features_of([best]) != features else "",
         "Formula": each(lambda run: run.config["data"]["formula"]),
         "Groups": each(lambda run: run.config["data"]["group"]),
@@ -93,7 +93,7 @@ def features_of(runs: list[Run]) -> list[str]:
 
 
 def _source(run: Run) -> str:
-    return "simulated data" if run.config["data"]["simulate"] else run.data.name
+    return "simulated data" if run.config["data"]["simulate"] else words.source(run)
 
 
 def _simulation(run: Run) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 from statistics import fmean
 
 from resample_pipeline.errors import counted, listed
@@ -135,6 +136,12 @@ def model_name(run: Run) -> str:
     return " ".join(filter(None, [name, label(fixed), scale]))
 
 
+def source(run: Run) -> str:
+    """The data's name. The rows of a test file count among theirs."""
+    test_file = run.config["assessment"]["path"]
+    return f"{run.data.name} and {Path(test_file).name}" if test_file else run.data.name
+
+
 def sample(run: Run) -> str:
     """The data's name, and its rows."""
     summary, weights = run.data, run.config["data"]["weights"]
@@ -144,7 +151,7 @@ def sample(run: Run) -> str:
         counted(summary.filled, "missing value") if summary.filled else "",
         f"weighted by {weights}" if weights else "",
     ]
-    return f"{summary.name} ({', '.join(filter(None, facts))})"
+    return f"{source(run)} ({', '.join(filter(None, facts))})"
 
 
 def feature_names(features: list[str]) -> str:
@@ -190,10 +197,10 @@ def slopes(run: Run, kind: Kind = "coefficient") -> list[Estimate]:
 
 
 def warnings(results: Result) -> list[str]:
-    """Each warning once, with the jobs that gave it unless all did."""
+    """Each warning once, with the jobs that gave it unless all did, those aside that failed before any."""
     jobs: dict[str, list[str]] = {}
     for run in results.runs:
         for sentence in run.warnings:
             jobs.setdefault(sentence, []).append(run.label)
-    count = len(results.runs)
+    count = sum(bool(run.warnings or not run.error) for run in results.runs)
     return [text if len(labels) == count else f"{listed(labels)}: {text}" for text, labels in jobs.items()]

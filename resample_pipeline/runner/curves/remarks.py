@@ -4,6 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
+from resample_pipeline.arrays import Floats
 from resample_pipeline.errors import listed
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.models.grids import label
@@ -29,23 +30,26 @@ def on_curve(plan: Validation, measured: CrossValidation, selected: int, best: i
     if np.isnan(measured.lead.se[selected]):
         unit = plan.problem.dependence.unit
         notes.say(f"One held-out {unit} gives no standard error. Hold out more, or use resampling=kfold.")
-    _on_edge(plan.procedure, best, notes)
+    _on_edge(plan.procedure, measured.lead.loss, best, notes)
     _on_one_class(plan, measured.first, selected, notes)
     if plan.procedure.family.uses_features and plan.procedure.metric.ideal is None:
         _on_baseline(plan, measured, measured.lead.loss[selected], notes)
 
 
-def _on_edge(procedure: Procedure, best: int, notes: Notes) -> None:
-    family = procedure.family
+def _on_edge(procedure: Procedure, losses: Floats, best: int, notes: Notes) -> None:
+    """Not where a candidate away from the edge does as well."""
+    family, tied = procedure.family, np.flatnonzero(losses == losses[best])
     for key, values in family.grid.items():
         if len(values) < 2 or family.flexibility not in (key, None) or not all(type(v) in (int, float) for v in values):
             continue
         value = procedure.candidates[best][key]
-        is_largest = value == max(values) and not family.levels_off
+        if family.levels_off or any(procedure.candidates[k][key] != value for k in tied):
+            continue
+        is_largest = value == max(values)
         if is_largest or (value == min(values) and value > family.least_flexibility):
             side = "larger" if is_largest else "smaller"
             notes.say(
-                f"The best candidate, {label({key: value})}, is at the edge of the grid. A {side} {key} may do better."
+                f"The best candidate, {label({key: value})}, is at the edge of the grid. A {side} value may do better."
             )
 
 

@@ -22,7 +22,8 @@ def plan_decision(config: Config, data: Dataset, family: Family, metrics: list[M
             "decision.costs.false_positive=1."
         )
     if (asked.costs or asked.threshold is not None) and len(data.classes) != 2:
-        found = f"has {len(data.classes):,}: {listed(data.classes)}" if data.classes else "is read as numbers"
+        as_numbers = "is read as numbers. If they are classes, set data.task=classification"
+        found = f"has {len(data.classes):,}: {listed(data.classes)}" if data.classes else as_numbers
         raise ResampleError(f'{key}: this is for a target of two classes, and "{data.target_name}" {found}.')
     one_sided = [metric.name for metric in metrics if metric.needs_positive]
     if one_sided or asked.fixed_threshold is not None:
