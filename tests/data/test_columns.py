@@ -150,6 +150,7 @@ def test_flagged_numbers_are_refused_beside_other_words(flag):
         ["1", "2", "3A", "3B", "4A"],
         ["1a", "1b", "2a", "2b", "3"],
         ["<=50K", ">50K"],
+        ["$25K", "$50K", "$100K"],
         ["<50", ">=50"],
         ["0", "1-2", "3-5", ">5"],
         ["36 months", "60 months"],
@@ -165,3 +166,9 @@ def test_codes_are_levels(codes):
 def test_any_grouping_and_mark_gives_the_same_numbers(cents, marks):
     written = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
     assert list(table(written).values("x")) == [amount / 100 for amount in cents]
+
+
+@pytest.mark.parametrize("form", ["${}.5M", "€{}K", "£{}bn", "-$1,{}00k"])
+def test_sums_of_money_with_a_scale_are_no_levels(form):
+    with pytest.raises(ResampleError, match="a number with a flag or a unit"):
+        table([form.format(number) for number in range(30)] * 2).values("x")

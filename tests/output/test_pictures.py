@@ -184,3 +184,14 @@ def test_a_search_keeps_its_jobs_colour():
     searched = {"name": "ridge", "space": {"alpha": "loguniform(1, 10)"}, "trials": 3}
     results = rp.run({"sweep": {"model": ["linear", searched]}}, *QUICK)
     assert results.plot("search").axes[0].lines[0].get_color() == colour(1)
+
+
+def test_error_by_step_has_the_best_on_top_and_no_negative_axis():
+    frame = pd.DataFrame({"t": range(60), "x": np.arange(60) % 7, "y": np.random.default_rng(0).normal(size=60) ** 3})
+    data = {"target": "y", "time": "t", "features": ["x"]}
+    results = rp.run({"data": data}, "model=linear,baseline", "resampling.horizon=10", "tracking=off", data=frame)
+    for name in ("forecast", "horizons"):
+        (axes,) = results.plot(name).axes
+        jobs = [line.get_label() for line in axes.lines if line.get_label() in ("linear", "baseline")]
+        assert jobs[-1] == results.best.member
+    assert axes.get_ylim()[0] == 0

@@ -34,10 +34,11 @@ LONG = 2**53  # from here on, a float merges whole numbers
 WHOLE = re.compile(r"[-+]?[0-9]+(\.0*)?")
 ODD_SPACE = "  |[\t-\r\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u2060\u3000\ufeff]"
 INVISIBLE = "[\u200b\u2060\ufeff]"
-# A number beside a bound, a symbol or a note: <5, 3.4*, 12 b, 12 E, 12 (p), 3.4p. Not the codes 3B and 1234 AB.
+# A number beside a bound, a symbol or a note: <5, 3.4*, 12 b, 12 E, 12 (p), 3.4p, $5M. Not the codes 3B and 1234 AB.
 _NUMBER = rf"[-+−]?[{CURRENCIES}]?\d+([.,{SPACERS}]\d+)*%?"
 _NOTE = r"[ \xa0]*[*†‡§#!?+¹²³ᵃᵇᶜᵉᵖ]+|[ \xa0]+([a-z][a-z,. ]{0,7}|[A-Z])|[ \xa0]*[(\[]\w{1,4}\.?[)\]]"
-FLAGGED = rf"([<>≤≥~≈*]=? ?{_NUMBER}({_NOTE})?|{_NUMBER}({_NOTE})|-?\d+[.,]\d+[a-zA-Z]{{1,2}})"
+_AMOUNT = rf"-?(\d+[.,]\d+|[{CURRENCIES}]\d+([.,]\d+)*)"  # a decimal or a sum of money, which starts no code
+FLAGGED = rf"([<>≤≥~≈*]=? ?{_NUMBER}({_NOTE})?|{_NUMBER}({_NOTE})|{_AMOUNT}[a-zA-Z]{{1,2}})"
 LETTERED = r"\d+[a-z]"  # a flag, or a code such as 3b
 
 

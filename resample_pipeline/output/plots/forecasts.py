@@ -14,7 +14,7 @@ from resample_pipeline.output.text import forecasts, words
 from resample_pipeline.results import Result, Run
 
 MOST_LINES, MOST_METRICS, MOST_MARKERS = 4, 3, 30
-HEADROOM = 2  # how far an interval is followed above the lines, as one from few origins is vast
+HEADROOM = 2  # how far an interval is followed past the lines, as one from few origins is vast
 COLUMNS = ["series", "time", "observed", "origin", "prediction", "prediction_low", "prediction_high"]
 
 
@@ -34,7 +34,7 @@ def forecast(results: Result, every: list[Run]) -> Figure:
     for axes, name in zip(all_axes, names, strict=True):
         parts = [table[table["series"] == name] for table in tables]
         axes.plot(parts[0]["time"], parts[0]["observed"], color=GREY, lw=1.1, label="observed")
-        for run, part in zip(runs, parts, strict=True):
+        for run, part in zip(runs[::-1], parts[::-1], strict=True):  # the best lies on top
             job = series_of(run, results)
             _backtests(axes, part, tints[job], job or "backtests")
             _ahead(axes, part, tints[job], f"{words.level(run)} band" if run is first else "", is_alone=not job)
@@ -96,7 +96,7 @@ def horizons(results: Result, every: list[Run]) -> Figure:
     metrics = list(dict.fromkeys(point.metric for point in runs[0].horizons))[:MOST_METRICS]
     figure, all_axes = panels(len(metrics))
     for axes, metric in zip(all_axes, metrics, strict=True):
-        for run in runs:
+        for run in reversed(runs):
             points, job = [point for point in run.horizons if point.metric == metric], series_of(run, results)
             steps, marker = column(points, "step"), "o" if len(points) <= MOST_MARKERS else ""
             axes.plot(steps, column(points, "value"), color=tints[job], marker=marker, ms=3.5, label=job or "model")
@@ -109,8 +109,9 @@ def horizons(results: Result, every: list[Run]) -> Figure:
                     axes.plot(
                         steps, column(points, "naive"), color=INK, ls="--", lw=1.1, label=forecasts.naive_name(run)
                     )
-        highest = np.nanmax([0, *(value for line in axes.lines for value in np.asarray(line.get_ydata()))])
-        axes.set_ylim(top=min(axes.get_ylim()[1], HEADROOM * highest) or None)
+        drawn = HEADROOM * np.concatenate([[0], *(line.get_ydata() for line in axes.lines)])
+        if np.nanmax(drawn) > np.nanmin(drawn):
+            axes.set_ylim(*np.clip(axes.get_ylim(), np.nanmin(drawn), np.nanmax(drawn)))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(axis="y")
         axes.set(xlabel="steps ahead", ylabel=short(metric), title="Held-out error by step")
