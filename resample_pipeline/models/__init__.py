@@ -12,7 +12,7 @@ BUILT_IN = {
     "linear": "models.regression.linear:Linear",
     "polynomial": "models.regression.linear:Polynomial",
     "spline": "models.regression.spline:Spline",
-    "logistic": "models.regression.generalised:Logistic",
+    "logistic": "models.regression.logistic:Logistic",
     "poisson": "models.regression.generalised:Poisson",
     "ridge": "models.penalised.ridge:Ridge",
     "lasso": "models.penalised.lasso:Lasso",

@@ -87,7 +87,7 @@ class Penalised(Penalty):
         fitted = Fitted(self.estimator(candidate, total), scaled(training.features.x), training)
         return Piped(matrix, scaled, fitted)
 
-    def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
         if moments := Moments.of(training):
             return Affine.of(moments, self._of_all_rows(training, moments, candidates))
         x = training.features.x

@@ -99,10 +99,13 @@ class PenalisedLogistic(Penalty):
     refits = Refits.BATCHED
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
-        path = self.path(training, [candidate])
-        return Softmax(path.origin, path.theta[0], path.present, path.classes)
+        path = self._path(training, [candidate])
+        return replace(path, theta=path.theta[0])
 
-    def path(self, training: Training, candidates: list[Candidate]) -> Softmax:
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
+        return self._path(training, candidates)
+
+    def _path(self, training: Training, candidates: list[Candidate]) -> Softmax:
         scaled, (present, codes) = self.standardiser(training), np.unique(training.target, return_inverse=True)
         x, weights = scaled(training.features.x), weights_or_ones(training.weights, len(training))
         alphas, l1_ratio, is_wide = alphas_of(candidates), self.l1_ratio(candidates[0]), x.shape[1] >= len(x)
@@ -141,10 +144,6 @@ class PenalisedLogistic(Penalty):
     def cells(self, splits: Splits, columns: int) -> Ints:
         """Splits that step together share each pass over the rows, so a block has at least five."""
         return np.broadcast_to(min(splits.rows + self.width(columns) ** 2, 2 * BLOCK_CELLS // 5), len(splits))
-
-
-class LogisticRidge(PenalisedLogistic):
-    fixed_l1_ratio = 0
 
 
 class LogisticLasso(PenalisedLogistic):

@@ -9,44 +9,51 @@ from resample_pipeline.data.design import Design
 from resample_pipeline.models.base import Estimator, Predictor, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate, round_steps
 from resample_pipeline.models.numerics.algebra import trusted
-from resample_pipeline.models.penalised.base import alphas_of
+from resample_pipeline.models.penalised.base import Penalty, alphas_of
 from resample_pipeline.models.penalised.least_squares import Penalised
-from resample_pipeline.models.penalised.logistic import LogisticRidge
-from resample_pipeline.models.penalised.ridge_levels import RidgeBesideLevels
-from resample_pipeline.models.regression.absorbed import many_levelled
+from resample_pipeline.models.penalised.logistic import PenalisedLogistic
+from resample_pipeline.models.penalised.ridge_levels import RidgeBesideLevels, beside_levels
+from resample_pipeline.models.regression.absorbed import most_levelled
 from resample_pipeline.splits import Splits
 
 FEW_COLUMNS = 20
 LEAST_SHIFT = 1e-7  # of the diagonal: under a smaller α, the null space must be found and left out
 
 
-class Ridge(Penalised):
-    refits = Refits.DOWNDATED
-    classifier = LogisticRidge
-
-    name: str = "ridge"
+class _OfManyLevels(Penalty):
+    """The feature of most levels stays codes, if they are many."""
 
     def design(self, data: Dataset) -> Design:
         design = super().design(data)
-        names = [] if data.classes or design.absorbed else many_levelled(data)
-        return design.absorbing([max(names, key=lambda name: data.level_codes[name].max())]) if names else design
-
-    def default_values(self, whole: Training) -> list[float]:
-        """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
-        return round_steps(min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4)
+        return design if (name := most_levelled(data)) is None else design.absorbing([name])
 
     def terms(self, whole: Training, candidate: Candidate) -> list[str]:
         return list(whole.features.names) if whole.features.absorbed else super().terms(whole, candidate)
 
     def fit(self, training: Training, candidate: Candidate) -> Predictor:
         if training.features.absorbed:
-            return RidgeBesideLevels(training).fit(np.float64(candidate["alpha"]))
+            return beside_levels(training, np.float64(candidate["alpha"]))
         return super().fit(training, candidate)
 
-    def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
         if training.features.absorbed:
-            return RidgeBesideLevels(training).fit(alphas_of(candidates))
+            return beside_levels(training, alphas_of(candidates))
         return super().path(training, candidates)
+
+
+class LogisticRidge(_OfManyLevels, PenalisedLogistic):
+    fixed_l1_ratio = 0
+
+
+class Ridge(_OfManyLevels, Penalised):
+    refits = Refits.DOWNDATED
+    classifier = LogisticRidge
+
+    name: str = "ridge"
+
+    def default_values(self, whole: Training) -> list[float]:
+        """The Gram matrix's eigenvalues average n, so this runs from almost no shrinkage to almost all."""
+        return round_steps(min(len(whole) * 1e-4, 1), len(whole) * max(100, 10 * len(whole.features.names)), 4)
 
     def estimator(self, candidate: Candidate, total: float) -> Estimator:
         from sklearn.linear_model import Ridge

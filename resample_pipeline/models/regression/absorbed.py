@@ -18,6 +18,7 @@ from resample_pipeline.models.numerics.algebra import trusted
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 from resample_pipeline.splits import Splits
 
+MANY_CLASSES = 12
 MANY_LEVELS, MANY_REPORTED_LEVELS, MANY_DUMMY_CELLS = 200, 1000, 2_000_000
 
 
@@ -28,6 +29,12 @@ def many_levelled(data: Dataset) -> list[str]:
     sizes = {name: int(codes.max()) + 1 for name, codes in data.level_codes.items() if name not in shared}
     many = MANY_REPORTED_LEVELS if data.design.reports_levels else MANY_LEVELS
     return [name for name, size in sizes.items() if size > many and size * len(data) > MANY_DUMMY_CELLS]
+
+
+def most_levelled(data: Dataset) -> str | None:
+    """The one of them that has most. With many classes, each level's own block of a Hessian would be too large."""
+    names = [] if data.design.absorbed or len(data.classes) > MANY_CLASSES else many_levelled(data)
+    return max(names, key=lambda name: data.level_codes[name].max(), default=None)
 
 
 def singletons(codes: Ints) -> Mask:
@@ -72,11 +79,11 @@ class WithEffects:
     effects: dict[str, Floats]  # (levels and then that average), after an axis of candidates if it is a path's
 
     @classmethod
-    def of(cls, slopes: Predictor, training: Training, fixed: FixedEffects) -> Self:
-        left = training.target - slopes(training.features)
+    def of(cls, slopes: Predictor, training: Features, target: Floats, fixed: FixedEffects) -> Self:
+        left = target - slopes(training)
         solved, effects = fixed.solve(fixed.sums(np.nan_to_num(np.atleast_2d(left)))), {}
-        for (name, codes), values in zip(training.features.absorbed.items(), fixed.by_factor(solved), strict=True):
-            effects[name] = with_average(values, codes).reshape(*left.shape[:-1], -1)
+        for (name, codes), values in zip(training.absorbed.items(), fixed.by_factor(solved), strict=True):
+            effects[name] = with_average(values, codes).reshape(*left.shape[:-1], values.shape[1] + 1)
         return cls(slopes, effects)
 
     def __call__(self, new: Features) -> Floats:

@@ -20,6 +20,10 @@ from resample_pipeline.models.regression.random_intercept import RandomIntercept
 
 ALIASED = "Dropped, in some or all fits, as constant or determined by earlier columns: {names}."
 ABSORBED = "Dropped, in some or all fits, as determined by the absorbed effects or by earlier columns: {names}."
+SEPARATED = (
+    "there is separation by {}. The target is predicted perfectly for some rows, so no finite coefficient or standard "
+    "error exists. Leave that out of the features, or merge its rare levels"
+)
 TOO_WIDE = "{:,} columns are too many for the training rows without a penalty; model=ridge can fit them"
 
 
@@ -132,7 +136,9 @@ class Regression(Unpenalised):
 
     def predictor(self, rotated: Rotated, theta: Floats, training: Training) -> Predictor:
         slopes = LinearPredictor(rotated.basis, self.likelihood(training), theta)
-        return WithEffects.of(slopes, training, rotated.absorbed.effects) if rotated.absorbed else slopes
+        if not rotated.absorbed:
+            return slopes
+        return WithEffects.of(slopes, training.features, training.target, rotated.absorbed.effects)
 
     def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, RandomIntercept | None]:
         """The coefficients on the first `rank` columns, and the fitted random effects if there are any."""
@@ -143,11 +149,7 @@ class Regression(Unpenalised):
             return theta, None
         solution = self.maximum(rotated, rank, whole)
         if solution.troubled()[0]:
-            raise UnfitError(
-                f"there is separation by {listed(separating_terms(rotated.basis, rank, solution))}. The target is "
-                "predicted perfectly for some rows, so no finite coefficient or standard error exists. Leave that "
-                "out of the features, or merge its rare levels"
-            )
+            raise UnfitError(SEPARATED.format(listed(separating_terms(rotated.basis, rank, solution))))
         return solution.theta[0], None
 
     def maximum(self, rotated: Rotated, rank: int, training: Training) -> Solution:

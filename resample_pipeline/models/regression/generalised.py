@@ -1,4 +1,4 @@
-"""Logistic and Poisson regression, without a penalty."""
+"""What logistic and Poisson regression share, and the latter."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -12,13 +12,12 @@ from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, S
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.basis import Basis
-from resample_pipeline.models.numerics.likelihoods import Classes, Counts, Normal
+from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 from resample_pipeline.models.numerics.many_classes import faintly_penalised, has_many_classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression.base import LinearPredictor, Regression, Rotated, separating_terms
-from resample_pipeline.models.regression.linear import Degree
 from resample_pipeline.models.regression.moments import Moments
 from resample_pipeline.models.regression.refilled import is_straight
 from resample_pipeline.models.regression.refilled_newton import RefilledNewton
@@ -26,12 +25,6 @@ from resample_pipeline.models.regression.separation import CERTAIN, FAINT_PENALT
 from resample_pipeline.splits import Splits
 
 MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
-
-
-def class_likelihood(training: Training) -> Classes:
-    """With two classes the odds are the positive one's. With more, the first is the reference."""
-    present = np.flatnonzero(np.bincount(training.target))
-    return Classes(present[::-1] if training.classes == 2 and training.positive == 0 else present, training.classes)
 
 
 class WarmStart:
@@ -125,7 +118,8 @@ class Generalised(Regression):
                 training.notes.add(SEPARATION, name)
         if solution.troubled()[0] and solution.last_firm is not None:  # without that, it has the penalty already
             newton = self.newton(rotated.z[:, :rank], training, FAINT_PENALTY)
-            solution = newton.fit(newton.likelihood.encode(training.target), training.weights, solution.last_firm)
+            weights = None if training.weights is None else training.weights / training.weights.mean()
+            solution = newton.fit(newton.likelihood.encode(training.target), weights, solution.last_firm)
         return solution.theta.reshape(-1, rank)
 
     def refit(self, rotated: Rotated, training: Training) -> Floats:
@@ -135,7 +129,7 @@ class Generalised(Regression):
             return self._theta(rotated, rank, training)
         return super().refit(rotated, training)
 
-    def path(self, training: Training, candidates: list[Candidate]) -> Predictor:
+    def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
         (rotated, ranks), likelihood = self.rotated(training, candidates), self.likelihood(training)
         theta = np.zeros((len(candidates), likelihood.outputs, max(ranks)))
         for place, rank in enumerate(ranks):
@@ -180,25 +174,6 @@ class Generalised(Regression):
     def cells(self, splits: Splits, columns: int) -> Ints:
         rows = min(splits.rows, 2**9) if splits.leave_one_out else splits.rows
         return rows + 4 * self.width(columns) ** 2 + splits.held_out.sizes * self.width(columns) // 4
-
-
-class Logistic(Generalised):
-    least_flexibility = 1
-    hyperparameters = Degree
-    flexibility = "degree"
-    task = "classification"
-
-    name: str = "logistic"
-
-    def default_values(self, whole: Training) -> list[int]:
-        return [1]
-
-    def check(self, data: Dataset) -> None:
-        if data.design.offsets and len(data.classes) > 2:
-            raise data.design.offsets[0].refuse(f"an offset needs two classes, and there are {len(data.classes)}.")
-
-    def likelihood(self, training: Training) -> Normal:
-        return class_likelihood(training)
 
 
 class Poisson(Generalised):

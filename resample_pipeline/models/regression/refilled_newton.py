@@ -82,8 +82,8 @@ class RefilledNewton(Refilled):
         return np.concatenate([intercepts, slopes @ scatter.covariances @ bases.whiteners.mT], axis=2)
 
     def _faintly_penalised(self, counts: Ints, weights: Floats, start: Floats, to_table: Floats) -> Floats:
-        """Newton weighs the penalty against the number and the scale of all its rows, and here that is a split's."""
-        sizes = [row.sum() * self.likelihood.scale(self.targets.repeat(row, axis=1)) for row in counts]
-        shares = np.array(sizes) / (len(self.whole) * self.likelihood.scale(self.targets))
+        """Newton weighs the penalty against the weight and the scale of all its rows, and here that is a split's."""
+        scales = [self.likelihood.scale(self.targets.repeat(row, axis=1)) for row in counts]
+        shares = weights.sum(axis=1) * scales / (len(self.whole) * self.likelihood.scale(self.targets))
         solution = self.faint.solve(self.targets, weights / shares[:, None], start, to_table)
         return np.where(solution.troubled()[:, None], np.nan, solution.theta)
