@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, hstack
 from scipy.sparse.linalg import lsqr
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import PredefinedSplit
+from sklearn.preprocessing import StandardScaler
 from timing import Workload
-from workloads import GIVEN_FOLDS, main
+from workloads import GIVEN_FOLDS, curve, main
 
 
 def wild_bootstrap():
@@ -58,5 +61,28 @@ def many_levels():
     return Workload("Linear, 10-fold, n = 50,000, a feature of 10,000 levels", "sparse lsqr", 1, frame, config, peer)
 
 
+def classes_beside_levels():
+    rng, rows, alphas = np.random.default_rng(0), 10_000, np.logspace(1, -3, 17)
+    # Every fold holds out one row of each level, so that the two sides scale its dummy alike.
+    store, x, fold = np.arange(rows) // 10, rng.normal(size=(rows, 5)), np.arange(rows) % 10
+    scores = x @ rng.normal(0, 0.5, (5, 3)) + rng.normal(size=(1000, 3))[store] + rng.gumbel(size=(rows, 3))
+    y = np.array(list("abc"))[scores.argmax(axis=1)]
+    frame = pd.DataFrame(x).add_prefix("x").assign(store=[f"s{code}" for code in store], y=y, fold=fold)
+
+    def peer():
+        design = hstack([csr_array((np.ones(rows), (np.arange(rows), store))), csr_array(x)], format="csr")
+        keys = {"cv": PredefinedSplit(fold), "scoring": "neg_log_loss", "max_iter": 1000, "n_jobs": -1}
+        fit = LogisticRegressionCV(Cs=1 / (0.9 * rows * alphas), **keys)
+        return -fit.fit(StandardScaler(with_mean=False).fit_transform(design), y).scores_["a"].mean(axis=0).max()
+
+    config = curve({"name": "ridge", "grid": {"alpha": alphas.tolist()}}, GIVEN_FOLDS) | {"metrics": ["log_loss"]}
+    name = "Ridge, three classes, 17 alphas, n = 10,000, a feature of 1,000 levels"
+    return Workload(name, "sparse LogisticRegressionCV", 1, frame, config, peer, least, 0.002)
+
+
+def least(results):
+    return results.curve["value"].min()
+
+
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:], lambda: (wild_bootstrap(), many_levels())))
+    sys.exit(main(sys.argv[1:], lambda: (wild_bootstrap(), many_levels(), classes_beside_levels())))

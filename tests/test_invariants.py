@@ -157,7 +157,7 @@ def test_index_labels_change_nothing():
     ("name", "labels"), [("trio", {"p": "z", "q": "a", "r": "b"}), ("kind", {"a": "z", "b": "a", "c": "b"})]
 )
 def test_names_change_nothing_under_separation(name, labels):
-    frame = table(60).assign(trio=lambda own: pd.qcut(own.x, 3, labels=list("pqr")).astype(str))
+    frame = table(60).assign(trio=lambda f: pd.qcut(f.x, 3, labels=list("pqr")).astype(str))
     keys = {"target": "trio", "features": ["x", "z", "kind"], "metrics": ["brier", "error_rate"]}
     before, after = (run(own, "logistic", **keys) for own in (frame, frame.assign(**{name: frame[name].map(labels)})))
     assert_allclose(column(after.curve, "value"), column(before.curve, "value"), rtol=1e-4)

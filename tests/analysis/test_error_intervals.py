@@ -11,7 +11,7 @@ from support import FOLDS, column, job, predictions, run, table
 
 from resample_pipeline.schemes.base import Purpose
 
-FRAME = table(96).assign(code=lambda own: own.site.str[1].astype(int))
+FRAME = table(96).assign(code=lambda f: f.site.str[1].astype(int))
 
 
 def losses(result, frame=FRAME):
@@ -78,7 +78,7 @@ def test_the_error_of_auc_is_delongs():
     ],
 )
 def test_influence_values_agree_with_the_jackknife(name, function, target):
-    frame = table(240).assign(high=lambda own: own.y > 2)
+    frame = table(240).assign(high=lambda f: f.y > 2)
     result = run(frame, "linear" if target == "y" else "logistic", target=target, metrics=[name])
     observed, predicted = frame[target].to_numpy(), predictions(result).squeeze().to_numpy()
     left_out = [function(np.delete(observed, k), np.delete(predicted, k)) for k in range(240)]
@@ -170,7 +170,7 @@ def test_the_nested_se_is_that_of_bates_form_with_many_repeats():
 @pytest.mark.parametrize("method", ["auto", "wald", "corrected_t", "nested"])
 def test_intervals_stay_within_their_metrics_range(method):
     frame, names = (
-        table(30).assign(label=lambda own: own.x + own.w / 2 > 1),
+        table(30).assign(label=lambda f: f.x + f.w / 2 > 1),
         ["error_rate", "auc", "brier", "balanced_error"],
     )
     curve = run(

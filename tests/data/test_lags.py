@@ -106,7 +106,7 @@ def months(count=40):
 
 
 def test_a_skipped_month_is_still_a_step():
-    frame = months().assign(expected=lambda own: own.y.mask(own.index == 15).shift(12)).drop(index=15)
+    frame = months().assign(expected=lambda f: f.y.mask(f.index == 15).shift(12)).drop(index=15)
     made = job(frame, STEPS, formula="y ~ lag(y, 12)", time="day", missing="impute")
     assert_allclose(made.problem.data.columns["lag(y, 12)"], frame.expected.dropna())
     assert not any("unevenly" in note for note in made.notes)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from support import by_term, column, predictions, refits, run, table, warned
 
-FRAME = table(80).assign(yes=lambda own: 1 * (own.label == "yes"), code=lambda own: own.trio.map("pqr".index))
+FRAME = table(80).assign(yes=lambda f: 1 * (f.label == "yes"), code=lambda f: f.trio.map("pqr".index))
 GLMS = {"logistic": ("yes", sm.families.Binomial()), "poisson": ("count", sm.families.Poisson())}
 FEW_DRAWS = {"name": "pseudo_bayes", "draws": 20}
 
@@ -105,7 +105,7 @@ def test_a_far_outlier_is_not_taken_for_separation():
 @pytest.mark.parametrize("outlier", [0.0, 40.0])
 @pytest.mark.parametrize("family", ["logistic", "poisson"])
 def test_leaving_one_of_many_rows_out_is_the_refit_by_statsmodels(family, outlier):
-    frame = table(6000).assign(x=lambda own: own.x.mask(own.index == 3, outlier))
+    frame = table(6000).assign(x=lambda f: f.x.mask(f.index == 3, outlier))
     target, y = ("label", 1.0 * (frame.label == "yes")) if family == "logistic" else ("count", frame["count"])
     ours = predictions(run(frame, family, "loocv", target=target, weights="w")).iloc[:, 0]
     x, kind = sm.add_constant(frame[["x", "z"]]), sm.families.Binomial if family == "logistic" else sm.families.Poisson

@@ -62,7 +62,7 @@ def truncated_powers(x, knots):
 
 @pytest.mark.parametrize("once", [False, True], ids=["knots-from-training-rows", "leave-one-out"])
 def test_splines_are_the_truncated_power_basis(once):
-    frame = table().assign(fold=lambda own: own.index if once else own.fold)
+    frame = table().assign(fold=lambda f: f.index if once else f.fold)
 
     def fitted(training, held):
         knots = np.quantile((frame if once else training).x, [0, 0.25, 0.5, 0.75, 1])
@@ -83,7 +83,7 @@ def test_an_unseen_level_gets_the_average_effect(levels, fast):
 
 @pytest.mark.parametrize("model", ["linear", "ridge", "knn", "spline"])
 def test_a_column_that_is_constant_in_training_has_no_effect(model):
-    frame = table().assign(z=lambda own: np.where(own.fold == 0, own.z, 0.1))
+    frame = table().assign(z=lambda f: np.where(f.fold == 0, f.z, 0.1))
     model = {"name": model, "grid": {"df": [3]} if model == "spline" else {}}
     with_it, without = (predictions(run(frame, model, features=names))[::4] for names in (["x", "z"], ["x"]))
     assert_allclose(with_it, without)
@@ -97,7 +97,7 @@ def test_a_fitted_spline_drops_a_constant_column():
 
 
 def test_gaps_take_the_training_mean():
-    frame = table().assign(x=lambda own: own.x.mask(own.index % 5 == 0))
+    frame = table().assign(x=lambda f: f.x.mask(f.index % 5 == 0))
 
     def fitted(training, held):
         fills = {"x": training.x.mean()}
@@ -108,7 +108,7 @@ def test_gaps_take_the_training_mean():
 
 
 def test_an_aliased_column_is_named_and_has_no_coefficient():
-    frame = table().assign(both=lambda own: 2 * own.x - own.z + 1)
+    frame = table().assign(both=lambda f: 2 * f.x - f.z + 1)
     result, without = run(frame, features=["x", "z", "both", "w"]), run(frame, features=["x", "z", "w"])
     assert by_term(result)["both"].estimate is None
     assert warned(result, "both", "determined")

@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from support import FOLDS, column, predictions, refits, run, table
 
-FRAME = table(90).assign(y=lambda own: own.y + own.site.str[1].astype(int) / 2)
+FRAME = table(90).assign(y=lambda f: f.y + f.site.str[1].astype(int) / 2)
 
 
 def reml(rows):

@@ -56,7 +56,7 @@ def test_coefficients_are_in_the_features_own_units(name):
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_the_default_grid_runs_from_least_squares_to_the_mean(name, scale):
-    frame = table().assign(y=lambda own: own.y * scale)
+    frame = table().assign(y=lambda f: f.y * scale)
     ends = [run(frame, model).curve[0].train for model in ("linear", "baseline")]
     train = column(run(frame, name).curve, "train")
     assert_allclose([train.min(), train.max()], ends, rtol=0.02)
@@ -94,7 +94,7 @@ def test_the_names_of_rare_levels_do_not_change_a_lasso(factors, fast):
 
 @pytest.mark.parametrize("fast", [True, False])
 def test_twin_columns_share_a_lassos_coefficient(fast):
-    frame, model = table().assign(twin=lambda own: 5 - own.x), {"name": "lasso", "params": {"alpha": 0.1}}
+    frame, model = table().assign(twin=lambda f: 5 - f.x), {"name": "lasso", "params": {"alpha": 0.1}}
     _, alone = column(run(frame, model, features=["x"]).estimates, "estimate")
     _, *shared = column(run(frame, model, features=["x", "twin"], fast=fast).estimates, "estimate")
     assert_allclose(shared, [alone / 2, -alone / 2], rtol=1e-5)

@@ -2,7 +2,7 @@ from support import FOLDS, run, splits, table
 
 
 def test_the_column_names_the_folds():
-    frame = table().assign(fold=lambda own: own.kind)
+    frame = table().assign(fold=lambda f: f.kind)
     made = splits(frame, FOLDS)
     assert [(set(training.fold), set(held.fold), len(held)) for training, held in made] == [
         ({"b", "c"}, {"a"}, 16),
