@@ -49,10 +49,11 @@ class Quadratics:
             in_haste = (step < HASTY_STEPS) & (share > 0) & (np.abs(target) < RUNAWAY * size)
             theta, crossed = theta + share * (target - theta), crossed & ((shares == share) | in_haste)
             theta[crossed] = signs[crossed] = 0
-            if not is_feasible.any():
+            if not len(feasible := np.flatnonzero(is_feasible)):
                 continue
-            pulls = linear - self.times(problems, theta)
-            joining = np.sign(pulls) * (is_feasible & (theta == 0) & (np.abs(pulls) > limits + SLACK * size))
+            pulls = np.zeros(theta.shape)
+            pulls[feasible] = linear[feasible] - self.times(problems[feasible], theta[feasible])
+            joining = np.sign(pulls) * ((theta == 0) & (np.abs(pulls) > limits + SLACK * size))
             signs = np.where(is_feasible, np.sign(theta) + joining, signs)
             settled = is_feasible[:, 0] & ~joining.any(axis=1)
             minima[going[settled]] = theta[settled]

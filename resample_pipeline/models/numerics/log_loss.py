@@ -56,7 +56,7 @@ class LogLoss:
         """For some `fits`, the loss at their θ and its gradient."""
         recoding, totals = self.recoding.take(fits), self.totals[fits]
         width = theta[..., 0].size + theta.shape[2] // 2
-        blocks = slices(len(self.table), min(width, 256), 2**16)
+        blocks = slices(len(self.table), min(width, 256))
         sums = partial(self._sums, recoding.coefficients(theta), fits)
         losses, gradients = map(sum, zip(*over_blocks(sums, blocks, 2 * width * len(self.table)), strict=True))
         return losses / totals, recoding.sums(np.asarray(gradients)) / totals[:, None, None]

@@ -1,10 +1,13 @@
 """The elastic net: for numbers, ‖y − Xβ‖² / 2n + α (r ‖β‖₁ + (1 − r) ‖β‖² / 2). The lasso has r = 1."""
 
+from typing import ClassVar
+
 import numpy as np
 from sklearn import linear_model
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, slices
+from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.models.base import Estimator, Refits
+from resample_pipeline.models.blocks import MOST_CELLS
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.active_set import Quadratics
 from resample_pipeline.models.numerics.wide import wide_minimum
@@ -25,6 +28,7 @@ class Lasso(Penalised):
     refits = Refits.ONE_BY_ONE
     fixed_l1_ratio = 1.0
     classifier = LogisticLasso
+    short_splits_a_block: ClassVar[int] = 10  # its steps are mostly Python, which two threads cannot share
 
     name: str = "lasso"
 
@@ -57,15 +61,17 @@ class Lasso(Penalised):
         return path
 
     def cells(self, splits: Splits, columns: int) -> Ints:
-        """Splits that step together share the cost of each step, so a block has at least five unless they are long."""
+        """Splits that step together share the cost of each step, so a block has several unless they are long."""
         cells = super().cells(splits, columns)
-        return np.where(cells < 8 * BLOCK_CELLS, np.minimum(cells, 2 * BLOCK_CELLS // 5), cells)
+        together = np.select([cells < MOST_CELLS, cells < 4 * MOST_CELLS], [self.short_splits_a_block, 5], 1)
+        return np.asarray(np.minimum(cells, MOST_CELLS // together))
 
 
 class ElasticNet(Lasso):
     hyperparameters = Mixture
     fixed_l1_ratio = LogisticElasticNet.fixed_l1_ratio
     classifier = LogisticElasticNet  # type: ignore[assignment]
+    short_splits_a_block = 5  # each α needs new factors, which they can
 
     name: str = "elastic_net"
 
