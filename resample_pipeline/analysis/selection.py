@@ -46,7 +46,7 @@ def bias_corrected(
     units = dependence.bundles(BBC_UNITS, rng)
     if units.count < 2:
         return None
-    labels = units.spread(np.arange(units.count))
+    labels = units.row_units
     shares = np.bincount(labels, weights)
     totals = np.array([[np.bincount(labels, weights * _zero_if_missing(row)) for row in losses] for losses in by_row])
     totals -= totals.sum(axis=2, keepdims=True) / shares.sum() * shares

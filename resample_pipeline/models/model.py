@@ -222,8 +222,8 @@ class Model:
         return training, encoder
 
     def _have_every_level(self, rows: Ints) -> bool:
-        found = {name: np.count_nonzero(np.bincount(codes[rows])) for name, codes in self.data.level_codes.items()}
-        return all(count == len(self.encoder.levels[name]) for name, count in found.items())
+        levels, codes = self.encoder.levels, self.data.level_codes
+        return all(np.count_nonzero(np.bincount(codes[name][rows])) == len(levels[name]) for name in codes)
 
     @cached_property
     def _unseen(self) -> Unseen:

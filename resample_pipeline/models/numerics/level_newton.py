@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy.sparse import csr_array
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.models.base import Training, UnfitError
 from resample_pipeline.models.numerics.likelihoods import Classes
 from resample_pipeline.models.numerics.newton import CONVERGED, MOST_STEPS
@@ -18,17 +18,17 @@ ROUNDING = 1e-13
 class LevelNewton:
     """Minimises the mean log loss plus Σ λ θᵀCθ / 2, with a θ for each feature and then for each level.
 
-    C centres the classes' coefficients, so that none is special. Each level has its own small block of the Hessian.
-    Those are eliminated, which leaves a system of the features alone.
+    C is the likelihood's `centring`. Each level has its own small block of the Hessian. Those are eliminated, which
+    leaves a system of the features alone.
     """
 
     def __init__(self, x: Floats, codes: Ints, likelihood: Classes, training: Training) -> None:
         self.x, self.codes, self.likelihood, self.features = x, codes, likelihood, training.features
         self.targets = likelihood.encode(training.target)
-        weights = np.ones(len(x)) if training.weights is None else training.weights
+        weights = weights_or_ones(training.weights, len(x))
         self.shares = weights / weights.sum()
         self.by_level = csr_array((np.ones(len(x)), (codes, np.arange(len(x)))))
-        self.centring = np.eye(likelihood.outputs) - 1 / (likelihood.outputs + 1)
+        self.centring = likelihood.centring()
 
     def path(self, penalties: Floats) -> Floats:
         """(penalties, outputs, columns), for λ (penalties, columns) that fall. Each fit starts from the last."""

@@ -27,6 +27,10 @@ class Normal:
         """The slope of one output's mean in another's predictor: (..., rows)."""
         return np.ones_like(mean[..., 0, :])
 
+    def centring(self) -> Floats:
+        """(outputs, outputs): for a ridge on the classes' coefficients round their mean, so that none is special."""
+        return np.eye(self.outputs) - 1 / (self.outputs + 1)
+
     def skew(self, mean: Floats) -> Floats:
         """The slope of a single output's curvature in its predictor, as a multiple of that curvature."""
         raise NotImplementedError

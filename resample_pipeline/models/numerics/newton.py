@@ -50,9 +50,7 @@ class Newton:
     """
 
     def __init__(self, z: Floats, likelihood: Normal, penalty: float = 0, offset: Floats | None = None) -> None:
-        # A ridge on the spread of the classes' coefficients round their mean, so that none is special.
-        centring = np.eye(likelihood.outputs) - 1 / (likelihood.outputs + 1)
-        self.penalty = penalty * np.kron(centring, np.eye(z.shape[1])) if penalty else None
+        self.penalty = penalty * np.kron(likelihood.centring(), np.eye(z.shape[1])) if penalty else None
         self.z, self.likelihood, self.offset = z, likelihood, offset
         self.columns, self.grams = z.T, algebra.WeightedGrams(z)
 

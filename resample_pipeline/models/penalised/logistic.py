@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.dataset import Target
+from resample_pipeline.data.expressions import expit
 from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Predictor, Redrawn, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
@@ -45,7 +46,7 @@ def _probabilities(scores: Floats, classes: int) -> Floats:
     if classes != 2:
         return np.asarray(softmax(scores, axis=-2).mT)
     with np.errstate(over="ignore"):
-        return np.stack([1 / (1 + np.exp(sign * scores[..., 0, :])) for sign in (1, -1)], axis=-1)
+        return np.stack([expit(sign * scores[..., 0, :]) for sign in (-1, 1)], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)

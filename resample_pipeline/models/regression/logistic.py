@@ -57,8 +57,8 @@ class Logistic(Generalised):
         return (Regression if training.features.absorbed else Generalised)._rotate(self, training, candidate)
 
     def estimate(self, rotated: Rotated, rank: int, whole: Training) -> tuple[Floats, None]:
-        for name in whole.features.absorbed:
-            raise UnfitError(SEPARATED.format(name))
+        if whole.features.absorbed:
+            raise UnfitError(SEPARATED.format(*whole.features.absorbed))
         return super().estimate(rotated, rank, whole)[0], None
 
     def path(self, training: Training, candidates: list[Candidate]) -> Predictor | None:
