@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import PredefinedSplit
 from sklearn.preprocessing import StandardScaler
 from timing import Workload
-from workloads import GIVEN_FOLDS, curve, main
+from workloads import GIVEN_FOLDS, curve, least, main
 
 
 def wild_bootstrap():
@@ -78,10 +78,6 @@ def classes_beside_levels():
     config = curve({"name": "ridge", "grid": {"alpha": alphas.tolist()}}, GIVEN_FOLDS) | {"metrics": ["log_loss"]}
     name = "Ridge, three classes, 17 alphas, n = 10,000, a feature of 1,000 levels"
     return Workload(name, "sparse LogisticRegressionCV", 1, frame, config, peer, least, 0.002)
-
-
-def least(results):
-    return results.curve["value"].min()
 
 
 if __name__ == "__main__":

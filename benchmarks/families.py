@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from timing import QUIET, Workload
-from workloads import GIVEN_FOLDS, main, table
+from workloads import GIVEN_FOLDS, least, main, table
 
 import resample_pipeline as rp
 
@@ -48,7 +48,7 @@ def workloads():
         tried = rp.run(QUIET | config, data=frame).runs[0].tried
         grid = {key: [value + (name == "spline") for value in next(iter(tried.values()))]} if key else {}
         peer = partial(least_error, steps, grid, x, frame["y"].to_numpy(), PredefinedSplit(frame["fold"]))
-        yield Workload(name, "GridSearchCV", 2, frame, config, peer, lambda results: results.curve["value"].min(), 0.02)
+        yield Workload(name, "GridSearchCV", 2, frame, config, peer, least, 0.02)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from timing import Workload
-from workloads import main
+from workloads import least, main
 
 FOLDS = KFold(10, shuffle=True, random_state=0)
 
@@ -77,10 +77,6 @@ OF_TREES = {
 }
 OF_NUMBERS = OF_TREES | {"lasso": ("LassoCV", 2, lasso), "ridge": ("RidgeCV, leave-one-out", 2, ridge)}
 OF_CLASSES = OF_TREES | {"logistic": ("cross_val_predict, newton-cholesky", 3, logistic)}
-
-
-def least(results):
-    return results.curve["value"].min()
 
 
 def default_jobs(name, frame, target):

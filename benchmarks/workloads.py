@@ -56,6 +56,10 @@ def standard_errors(results):
     return results.estimates["se"]
 
 
+def least(results):
+    return results.curve["value"].min()
+
+
 def searched(estimator, grid, splits, x, y):
     search = GridSearchCV(estimator, grid, scoring="neg_mean_squared_error", cv=splits, n_jobs=-1)
     return -search.fit(x, y).cv_results_["mean_test_score"]
