@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from resample_pipeline.arrays import BLOCK_CELLS, Ints, slices
 from resample_pipeline.splits import Splits
 
@@ -17,6 +19,12 @@ def of_forecasts(splits: Splits, columns: int) -> Iterable[slice]:
 def of_refits(splits: Splits) -> Iterable[slice]:
     step = max(1, min(len(splits) // REFITS, REFITS))
     return [slice(start, start + step) for start in range(0, len(splits), step)]
+
+
+def together(cells: Ints, if_short: int = 5) -> Ints:
+    """Splits that step together share the cost of each step, so a block has several unless they are long."""
+    count = np.select([cells < MOST_CELLS, cells < 4 * MOST_CELLS], [if_short, 5], 1)
+    return np.asarray(np.minimum(cells, MOST_CELLS // count))
 
 
 def of_cells(cells: Ints) -> Iterator[slice]:

@@ -85,6 +85,37 @@ def test_a_count_that_is_seldom_above_0_may_separate_the_classes(monkeypatch):
     assert refitted == 0
 
 
+@pytest.mark.parametrize("far", [1, 1e9], ids=["plain", "outlier"])
+@pytest.mark.parametrize("name", ["logistic", "poisson"])
+def test_a_fold_that_holds_out_all_that_separates_has_a_maximum(name, far, monkeypatch):
+    frame = table(120)
+    alike = frame.index[(frame.fold == 0) & (frame.label == frame.label[0])][:3]
+    frame["rare"] = np.where(frame.index.isin(alike), "c", np.where(frame.index % 2, "a", "b"))
+    frame.loc[alike, "count"] = 0
+    frame.loc[frame.index[(frame.fold == 1) & (frame["count"] == 0)][0], "x"] *= far
+    fast, plain, _ = both_ways(frame, name, FOLDS, monkeypatch, features=["x", "z", "rare"])
+    assert_same(fast, plain)
+    assert any("Separation in some or all fits" in text for text in fast.warnings)
+
+
+def test_a_count_that_is_fitted_exactly_is_no_separation(monkeypatch):
+    frame = table(120)
+    none, some = frame.index[frame["count"] == 0][0], frame.index[frame["count"] > 0][0]
+    frame["rare"] = np.select([frame.index == none, frame.index == some], ["none", "some"], "a")
+    fast, plain, _ = both_ways(frame, "poisson", FOLDS, monkeypatch, features=["x", "rare"])
+    assert_same(fast, plain)
+    assert any("by rare[T.none]:" in text for text in fast.warnings)
+
+
+@pytest.mark.parametrize("name", ["logistic", "poisson"])
+def test_many_columns_mend_the_hessian_of_all_rows(name, monkeypatch):
+    frame, rng = table(400), np.random.default_rng(0)
+    frame["town"] = np.char.add("town ", (rng.zipf(1.4, len(frame)) % 25).astype(str))
+    fast, plain, refitted = both_ways(frame, name, FOLDS, monkeypatch, features=["x", "z", "town"], weights="w")
+    assert_same(fast, plain)
+    assert refitted == 0
+
+
 def test_columns_that_are_missing_together_or_nested(monkeypatch):
     frame = messy().assign(z=lambda f: f.z.mask(f.x.isna()), flag=lambda f: f.rare.replace({"b": "c"}))
     fast, plain, refitted = both_ways(frame, "linear", FOLDS, monkeypatch)

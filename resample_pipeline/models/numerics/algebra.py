@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from resample_pipeline.arrays import Array, Floats, Mask, slices, weighted_sums
+from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Mask, slices, weighted_sums
 from resample_pipeline.splits import Sets, Splits
 from resample_pipeline.threads import over_blocks
 
@@ -88,20 +88,25 @@ class WeightedGrams:
     def __call__(self, weights: Array) -> Floats:
         """(resamples, rows) to (resamples, p, p)."""
         size = self.z.shape[1]
-        grams = np.zeros((len(weights), size, size))
-        if len(weights) < (2 if self.is_tabled else size):  # too few to repay making the table
-            for rows in slices(len(self.z), min(size, 64)):
-                for gram, row_weights in zip(grams, weights[:, rows], strict=True):
-                    if size > 16 and row_weights.min() >= 0:  # a matrix times itself takes half the work
-                        gram += _gram(self.z[rows] * np.sqrt(row_weights, dtype=float)[:, None])
-                    else:
-                        gram += np.dot(self.z[rows].T * row_weights, self.z[rows])
-            return grams
+        if len(weights) < (max(2, size / 4) if self.is_tabled else size):  # too few to repay reading the table
+            blocks = slices(len(self.z), cells=max(BLOCK_CELLS // min(size, 64), len(self.z) // GRAM_BLOCKS + 1))
+            return reduce(np.add, over_blocks(lambda rows: self._each(rows, weights), blocks, 4 * self.z.size))
         sums = sum(
             weighted_sums(weights[:, rows], self._products(rows) if table is None else table)
             for rows, table in self._parts
         )
         return self._square(np.asarray(sums))
+
+    def _each(self, part: slice, weights: Array) -> Floats:
+        z, size = self.z[part], self.z.shape[1]
+        grams = np.zeros((len(weights), size, size))
+        for rows in slices(len(z), min(size, 64)):
+            for gram, row_weights in zip(grams, weights[:, part][:, rows], strict=True):
+                if size > 16 and row_weights.min() >= 0:  # a matrix times itself takes half the work
+                    gram += _gram(z[rows] * np.sqrt(row_weights, dtype=float)[:, None])
+                else:
+                    gram += np.dot(z[rows].T * row_weights, z[rows])
+        return grams
 
     def _square(self, sums: Floats) -> Floats:
         grams = np.empty((len(sums), self.z.shape[1], self.z.shape[1]))

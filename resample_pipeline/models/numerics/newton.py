@@ -10,10 +10,11 @@ from resample_pipeline.models.numerics.likelihoods import Normal
 
 MOST_STEPS = 100
 CONVERGED = 1e-6  # steps are measured as the root mean square change in the linear predictor
+LEFT = 1e-8  # the most that the step after the last may be
 SETTLED = 1e-2  # after a step this small, the Hessian is kept
 OVERSHOT = -0.1  # the slope along a step at its end, as a share of that at its start
 LEAST_ROUGH_FITS, MOST_ROUGH_INFLATION = 8, 1e3  # for Hessians in single precision
-DRIFT = 0.05  # a row's curvature may change by this share before the Hessian takes it in
+DRIFT = 0.25  # a row's curvature may change by this share before the Hessian takes it in
 HURRY = 3  # steps taken at once along a separation
 
 
@@ -35,11 +36,18 @@ class Solution:
         return np.asarray(self.theta + (self.null_space @ (other - self.theta)[..., None])[..., 0])
 
     def misses(self, gradients: Floats) -> Mask:
-        """(resamples, quantities): which quantities, given by their gradients, a resample leaves undetermined."""
+        """(resamples, quantities): which quantities, given by their gradients, a resample leaves undetermined.
+
+        Gradients in one output's coefficients stand for that quantity of any output.
+        """
+        size = gradients.shape[-1]
         if self.null_space is None:
             return np.zeros((len(self.theta), gradients.shape[-2]), dtype=bool)
-        null_space = self.null_space / np.linalg.norm(self.null_space, axis=1, keepdims=True).clip(1e-300)
-        return np.asarray(np.abs(gradients @ null_space).max(axis=-1) > 1e-4 * np.linalg.norm(gradients, axis=-1))
+        null_space = self.null_space[..., self.null_space.any(axis=(0, 1))]
+        null_space = null_space / np.linalg.norm(null_space, axis=1, keepdims=True).clip(1e-300)
+        by_output = null_space.reshape(len(null_space), self.theta.shape[1] // size, size, null_space.shape[2])
+        reach = np.abs(gradients[..., None, :, :] @ by_output).max(axis=(1, 3), initial=0)
+        return np.asarray(reach > 1e-4 * np.sqrt(np.vecdot(gradients, gradients)))
 
 
 class Newton:
@@ -53,6 +61,18 @@ class Newton:
         self.penalty = penalty * np.kron(likelihood.centring(), np.eye(z.shape[1])) if penalty else None
         self.z, self.likelihood, self.offset = z, likelihood, offset
         self.columns, self.grams = z.T, algebra.WeightedGrams(z)
+        # Some curvatures of the rows, and their Hessian.
+        self.known: tuple[Floats, Floats] = np.zeros((1, len(z))), np.zeros((1, z.shape[1], z.shape[1]))
+
+    @property
+    def updates_hessians(self) -> bool:
+        return self.likelihood.outputs == 1 and len(self.columns) > 16
+
+    def expect(self, theta: Floats, weights: Floats) -> None:
+        """Readies it for fits near this one, whose Hessian they then mend."""
+        if self.updates_hessians:
+            curvatures = weights * self.likelihood.curvature(self.means(theta[None]), 0, 0)
+            self.known = curvatures, self.grams(curvatures)
 
     def take(self, rows: Ints | Mask) -> "Newton":
         """On some of its rows, with no penalty."""
@@ -91,15 +111,18 @@ class Newton:
             start[:, 0] = (self.likelihood.start(targets, weights) - shift) / self.z[0, 0]
         return self.solve(targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel())
 
-    def solve(self, targets: Floats, weights: Floats, start: Floats, bases: Floats | None = None) -> Solution:
+    def solve(
+        self, targets: Floats, weights: Floats, start: Floats, bases: Floats | None = None, scales: Floats | None = None
+    ) -> Solution:
         """`targets` are (outputs, rows), or that for each resample. `weights` are (resamples, rows).
 
         With `bases`, z need not be orthogonal: each resample has a start of its own, and its θ stands for θ @ basis.
+        `scales` are about the sums of their rows' curvatures, against which any penalty is weighed.
         """
         count, size = len(weights), start.shape[-1]
         if not size:
             return Solution(np.empty((count, 0)))
-        scale = len(self.z) * self.likelihood.scale(targets)
+        scales = np.full(count, len(self.z) * self.likelihood.scale(targets)) if scales is None else scales
         theta, steps = np.broadcast_to(start, (count, size)).copy(), np.zeros((count, size))
         (hessians, whiteners), last_firm = np.empty((2, count, size, size)), theta.copy()
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
@@ -107,7 +130,7 @@ class Newton:
         latest = LatestHessians(self, count)
         means = self.means(start[None] if bases is None else _in_columns(theta, bases))
         for _ in range(MOST_STEPS):
-            residuals = (targets - means) * weights[:, None]
+            residuals, scale = (targets - means) * weights[:, None], scales[active, None]
             gradients = np.dot(residuals.reshape(-1, len(self.z)), self.z).reshape(len(active), size) / scale
             if bases is not None:
                 gradients = (bases @ gradients[..., None])[..., 0]
@@ -115,10 +138,10 @@ class Newton:
                 gradients -= theta[active] @ self.penalty
             if not settled:
                 sums = self.hessians(means, weights, rough=True) if rough else latest(means, weights, active)
-                curvatures, fresh = self._factored(sums / scale, bases)
+                curvatures, fresh = self._factored(sums / scale[..., None], bases)
                 if rough and algebra.is_ill_conditioned(fresh, MOST_ROUGH_INFLATION).any():
                     rough = False
-                    curvatures, fresh = self._factored(latest(means, weights, active) / scale, bases)
+                    curvatures, fresh = self._factored(latest(means, weights, active) / scale[..., None], bases)
                 hessians[active], whiteners[active] = curvatures, fresh
                 well_conditioned = active[~algebra.is_ill_conditioned(fresh).any(axis=1)]
                 last_firm[well_conditioned] = theta[well_conditioned]
@@ -131,8 +154,10 @@ class Newton:
             theta[active] += np.where(back[:, None], -last / 2, new)
             steps[active] = np.where(back[:, None], last / 2, new)
             slopes[active] = np.where(back, slopes[active] / 2, np.vecdot(gradients, new))
-            going = ~(length < CONVERGED * (10 if settled else 1))
-            settled = bool(last.any() and ((length < SETTLED) & (length < lengths[active] / 4))[going].all())
+            # Under a stale Hessian steps shrink at a steady rate, which foretells the next. Rounding does not shrink.
+            rate = length / lengths[active]
+            going = ~(length < CONVERGED * (10 if settled else 1)) | ((rate * length > LEFT) & (rate < 0.5))
+            settled = bool(last.any() and ((length < SETTLED) & (rate < 0.25))[going].all())
             lengths[active] = length
             if not going.all():
                 active, weights = active[going], weights[going]
@@ -149,22 +174,21 @@ class Newton:
 
 
 class LatestHessians:
-    """Along a separation only a few rows' curvature changes, so a Hessian needs only those rows again."""
+    """From fit to fit, and along a separation, few rows' curvature changes much. A Hessian needs only those again."""
 
     def __init__(self, newton: Newton, count: int) -> None:
-        self.newton, size = newton, len(newton.columns)
-        self.is_worthwhile = newton.likelihood.outputs == 1 and size > 16
-        if self.is_worthwhile:
-            self.curvatures, self.hessians = np.zeros((count, len(newton.z))), np.zeros((count, size, size))
+        self.newton = newton
+        if newton.updates_hessians:
+            self.curvatures, self.hessians = (known.repeat(count, axis=0) for known in newton.known)
 
     def __call__(self, means: Floats, weights: Floats, resamples: Ints) -> Floats:
-        if not self.is_worthwhile:
+        if not self.newton.updates_hessians:
             return self.newton.hessians(means, weights)
         curvatures = weights * self.newton.likelihood.curvature(means, 0, 0)
         changes = curvatures - self.curvatures[resamples]
         has_drifted = ~(np.abs(changes) <= DRIFT * curvatures)
         # Taking away a curvature that is far above the rest would leave its rounding behind.
-        if has_drifted.mean() > 0.2 or changes.min() < -100 * curvatures.mean():
+        if has_drifted.mean() > 0.4 or changes.min() < -100 * curvatures.mean():
             self.curvatures[resamples], self.hessians[resamples] = curvatures, self.newton.grams(curvatures)
             return self.hessians[resamples]
         for place, resample in enumerate(resamples):

@@ -7,7 +7,7 @@ from sklearn import linear_model
 
 from resample_pipeline.arrays import Floats, Ints, slices
 from resample_pipeline.models.base import Estimator, Refits
-from resample_pipeline.models.blocks import MOST_CELLS
+from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.active_set import Quadratics
 from resample_pipeline.models.numerics.wide import wide_minimum
@@ -61,10 +61,7 @@ class Lasso(Penalised):
         return path
 
     def cells(self, splits: Splits, columns: int) -> Ints:
-        """Splits that step together share the cost of each step, so a block has several unless they are long."""
-        cells = super().cells(splits, columns)
-        together = np.select([cells < MOST_CELLS, cells < 4 * MOST_CELLS], [self.short_splits_a_block, 5], 1)
-        return np.asarray(np.minimum(cells, MOST_CELLS // together))
+        return together(super().cells(splits, columns), self.short_splits_a_block)
 
 
 class ElasticNet(Lasso):

@@ -164,6 +164,5 @@ class Regression(Unpenalised):
 
 def separating_terms(basis: Basis, rank: int, solution: Solution) -> list[str]:
     names, to_terms = basis.terms(int(np.flatnonzero(basis.rotation.kept)[rank - 1]) + 1)
-    outputs = solution.theta.shape[1] // rank
-    missed = solution.misses(np.kron(np.eye(outputs), to_terms))[0].reshape(outputs, -1).any(axis=0)
+    missed = solution.misses(to_terms)[0]
     return [name for name, lost in zip(names[1:], missed[1:], strict=True) if lost] or names[:1]

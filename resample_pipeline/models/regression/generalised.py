@@ -9,6 +9,7 @@ from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, slic
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
+from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.basis import Basis
@@ -33,6 +34,7 @@ class WarmStart:
     def __init__(self, newton: Newton, theta: Floats, whole: Training, size: int) -> None:
         self.newton, self.theta, self.size = newton, theta, size
         self.targets, self.weights = newton.likelihood.encode(whole.target), weights_or_ones(whole.weights, len(whole))
+        newton.expect(theta, self.weights)
 
     @cached_property
     def one_out(self) -> OneOut:
@@ -169,11 +171,12 @@ class Generalised(Regression):
         found = dict(zip(terms, np.nan_to_num(to_terms) @ self._theta(rotated, rank, whole).T, strict=True))
         slopes = np.array([found.get(name, np.zeros(likelihood.outputs)) for name in refills.features.names])
         start = np.vstack([found["Intercept"] + moments.origin @ slopes, slopes]).T
-        return RefilledNewton(whole, moments, refills, likelihood, start)
+        is_separated = bool(self.maximum(rotated, rank, whole).troubled()[0])
+        return RefilledNewton(whole, moments, refills, likelihood, start, is_separated)
 
     def cells(self, splits: Splits, columns: int) -> Ints:
         rows = min(splits.rows, 2**9) if splits.leave_one_out else splits.rows
-        return rows + 4 * self.width(columns) ** 2 + splits.held_out.sizes * self.width(columns) // 4
+        return together(rows + 4 * self.width(columns) ** 2 + splits.held_out.sizes * self.width(columns) // 4)
 
 
 class Poisson(Generalised):
