@@ -138,3 +138,19 @@ def test_separation_among_many_classes_is_warned_of():
     result = run(frame, "logistic", features=list(frame)[:8])
     assert warned(result, "separation")
     assert result.curve[0].value < 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_steep_separation_has_one_answer_whatever_the_names(seed):
+    """Four series of each country, on scales that differ by many orders."""
+    rng, place = np.random.default_rng(seed), np.arange(160)
+    sizes = rng.lognormal(0, 3, 40).repeat(4) * (1 + 0.3 * (place % 4 == 1))
+    levels = np.where(place % 2, sizes, 1e-3 * rng.normal(size=160))
+    frame = pd.DataFrame(levels[:, None] * (1 + 0.02 * rng.normal(size=(160, 8)).cumsum(axis=1))).add_prefix("x")
+    features = [*frame, "country"]
+    frame = frame.assign(country=np.char.add("c", (place // 4).astype(str)), fold=rng.permutation(160) % 4)
+    first = run(frame.assign(y=np.array(list("abcd"))[place % 4]), "logistic", features=features)
+    second = run(frame.assign(y=np.array(list("zyxw"))[place % 4]), "logistic", features=features[::-1])
+    assert warned(first, "separation")
+    chances = [predictions(result).select_dtypes(float).to_numpy() for result in (first, second)]
+    assert_allclose(chances[0], chances[1][:, ::-1], atol=1e-6)

@@ -156,3 +156,30 @@ def test_an_exported_model_predicts_as_scikit_learn(tmp_path):
     fit, scaler = oracle("lasso", 0.02, frame[["x", "z"]], frame.trio)
     found = rp.predict(tmp_path / "model", frame)[["p_p", "p_q", "p_r"]]
     assert_allclose(found, fit.predict_proba(scaler.transform(frame[["x", "z"]])), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", RATIOS)
+def test_a_row_far_on_the_wrong_side(name):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3000, 3))
+    y = x @ [3, 1, 0] > rng.logistic(size=3000)
+    x[0, 0], y[0] = 15, False
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=y, fold=np.arange(3000) % 2)
+    assert_as_scikit_learn(frame, name, 0.001, "y", ["x0", "x1", "x2"])
+
+
+def test_a_lasso_settles_where_levels_tell_some_classes_apart():
+    rng = np.random.default_rng(1)
+    role, x = rng.integers(60, size=400), rng.normal(size=400)
+    y = np.where(role < 30, 0, 1 + (x + rng.logistic(size=400) > 0))
+    frame = pd.DataFrame({"x": x, "role": np.char.add("r", role.astype(str)), "y": np.array(list("abc"))[y]})
+    alphas, frame = [0.01, 0.001, 0.0001], frame.assign(fold=np.arange(400) % 2)
+    result = run(frame, {"name": "lasso", "grid": {"alpha": alphas}}, features=["x", "role"])
+    chances = predictions(result).select_dtypes(float).to_numpy()
+    assert np.isfinite(chances).all()
+    # At the minimum, no coefficient is pulled harder than alpha, and those in use are pulled just so hard.
+    model = {"name": "lasso", "params": {"alpha": alphas[-1]}}
+    fitted = rp.predict(rp.run(config(model, features=["x", "role"]), data=frame), frame, data=frame)
+    columns = StandardScaler().fit_transform(pd.get_dummies(frame[["x", "role"]]).astype(float))
+    pulls = (np.eye(3)[y] - fitted[["p_a", "p_b", "p_c"]].to_numpy()).T @ columns / len(frame)
+    assert np.abs(pulls).max() == pytest.approx(alphas[-1], rel=1e-3)

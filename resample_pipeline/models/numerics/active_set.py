@@ -38,7 +38,7 @@ class Quadratics:
         if not limits.any():
             return self._solve(problems, limits == 0, linear)
         minima, going, theta = np.full(linear.shape, np.nan), np.arange(len(linear)), start
-        size = np.abs(linear).max(axis=1, keepdims=True)
+        size, gains = np.abs(linear).max(axis=1, keepdims=True), np.full(len(linear), -np.inf)
         signs = np.sign(theta if theta.any() else linear * (np.abs(linear) > limits))
         for step in range(HASTY_STEPS + 10 * linear.shape[1]):
             target = self._solve(problems, (signs != 0) | (limits == 0), linear - limits * signs)
@@ -54,8 +54,12 @@ class Quadratics:
             pulls = np.zeros(theta.shape)
             pulls[feasible] = linear[feasible] - self.times(problems[feasible], theta[feasible])
             joining = np.sign(pulls) * ((theta == 0) & (np.abs(pulls) > limits + SLACK * size))
-            signs = np.where(is_feasible, np.sign(theta) + joining, signs)
             settled = is_feasible[:, 0] & ~joining.any(axis=1)
+            if step > HASTY_STEPS:  # each such point is now better than the last, unless rounding leads in a circle
+                gain = np.vecdot(theta, linear - limits * signs)[feasible]
+                settled[feasible] |= gain <= gains[going[feasible]]
+                gains[going[feasible]] = gain
+            signs = np.where(is_feasible, np.sign(theta) + joining, signs)
             minima[going[settled]] = theta[settled]
             if settled.all():
                 break

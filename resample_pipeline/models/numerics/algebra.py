@@ -64,7 +64,10 @@ def null_spaces(whitener: Floats, grams: Floats) -> Floats | None:
     lost = np.diagonal(whitener, axis1=-2, axis2=-1) == 0
     if not lost.any():
         return None
-    return np.asarray((np.eye(grams.shape[-1]) - whitener.mT @ (whitener @ grams)) * lost[..., None, :])
+    size, null = grams.shape[-1], np.zeros(grams.shape)
+    some = np.flatnonzero(lost.reshape(-1, size).any(axis=0))
+    null[..., some] = (np.eye(size)[:, some] - whitener.mT @ (whitener @ grams[..., some])) * lost[..., None, some]
+    return null
 
 
 class WeightedGrams:

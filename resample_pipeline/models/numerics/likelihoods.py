@@ -35,6 +35,10 @@ class Normal:
         """The slope of a single output's curvature in its predictor, as a multiple of that curvature."""
         raise NotImplementedError
 
+    def possible(self, targets: Floats, mean: Floats, least: float) -> Floats:
+        """A mean that gives no chance to what has under `least` and is not observed, and is otherwise even."""
+        raise NotImplementedError
+
     def predictions(self, mean: Floats) -> Floats:
         """(..., rows), and then classes if there are any."""
         return mean[..., 0, :]
@@ -85,6 +89,9 @@ class Counts(Normal):
 
     def skew(self, mean: Floats) -> Floats:
         return np.ones_like(mean)
+
+    def possible(self, targets: Floats, mean: Floats, least: float) -> Floats:
+        return np.asarray(1.0 * ((mean >= least) | (targets > 0)))
 
     def log(self, targets: Floats, mean: Floats) -> float:
         return float((xlogy(targets, mean) - mean - gammaln(targets + 1)).sum())
@@ -141,6 +148,11 @@ class Classes(Normal):
 
     def skew(self, mean: Floats) -> Floats:
         return 1 - 2 * mean
+
+    def possible(self, targets: Floats, mean: Floats, least: float) -> Floats:
+        others = (mean >= least) | (targets > 0)
+        reference = (mean.sum(axis=-2) <= 1 - least) | ~targets.any(axis=-2)
+        return np.asarray(others / (others.sum(axis=-2) + reference)[..., None, :])
 
     def log(self, targets: Floats, mean: Floats) -> float:
         of_reference = (1 - targets.sum(axis=-2)) * (1 - mean.sum(axis=-2))

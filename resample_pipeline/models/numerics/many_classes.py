@@ -3,6 +3,7 @@
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.models.numerics.design_matrix import DesignMatrix
 from resample_pipeline.models.numerics.log_loss import LogLoss
 from resample_pipeline.models.numerics.newton import Solution
 from resample_pipeline.models.numerics.proximal import ProximalNewton, solve_path
@@ -26,7 +27,7 @@ def faintly_penalised(z: Floats, codes: Ints, weights: Floats | None, penalty: f
     """
     classes, size = int(codes.max()) + 1, z.shape[1]
     weights = weights_or_ones(weights, len(z))[None]
-    loss = LogLoss(np.ascontiguousarray(z), codes, classes, weights, Recoding.none(1, size))
+    loss = LogLoss(DesignMatrix(np.ascontiguousarray(z)), codes, classes, weights, Recoding.none(1, size))
     (theta,) = ProximalNewton(loss).solve(loss.start(), 0, penalty, MOST_STEPS)
     if np.isnan(theta).any():
         ((*_, before, theta),) = solve_path(loss, FIRMER_PENALTIES, 0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Array, Floats, Ints, Mask
 from resample_pipeline.models.numerics import algebra
+from resample_pipeline.models.numerics.design_matrix import DesignMatrix
 from resample_pipeline.models.numerics.likelihoods import Normal
 
 MOST_STEPS = 100
@@ -57,10 +58,10 @@ class Newton:
     direction. So separation, like an absent level, shows as a null space, and the other directions converge.
     """
 
-    def __init__(self, z: Floats, likelihood: Normal, penalty: float = 0, offset: Floats | None = None) -> None:
-        self.penalty = penalty * np.kron(likelihood.centring(), np.eye(z.shape[1])) if penalty else None
-        self.z, self.likelihood, self.offset = z, likelihood, offset
-        self.columns, self.grams = z.T, algebra.WeightedGrams(z)
+    def __init__(self, z: Floats | DesignMatrix, likelihood: Normal, offset: Floats | None = None) -> None:
+        self.matrix = z if isinstance(z, DesignMatrix) else DesignMatrix(z)
+        self.z = z = self.matrix.z
+        self.likelihood, self.offset, self.columns, self.grams = likelihood, offset, z.T, self.matrix.grams
         # Some curvatures of the rows, and their Hessian.
         self.known: tuple[Floats, Floats] = np.zeros((1, len(z))), np.zeros((1, z.shape[1], z.shape[1]))
 
@@ -75,18 +76,24 @@ class Newton:
             self.known = curvatures, self.grams(curvatures)
 
     def take(self, rows: Ints | Mask) -> "Newton":
-        """On some of its rows, with no penalty."""
         return Newton(self.z[rows], self.likelihood, offset=None if self.offset is None else self.offset[rows])
 
-    def means(self, theta: Floats) -> Floats:
-        predictor = theta.reshape(-1, len(self.columns)) @ self.columns
+    def predictors(self, theta: Floats, bases: Floats | None = None) -> Floats:
+        predictors = self.matrix.times(mapped(theta, bases).reshape(-1, len(self.columns)))
         if self.offset is not None:
-            predictor += self.offset
-        return self.likelihood.mean(predictor.reshape(len(theta), self.likelihood.outputs, len(self.z)))
+            predictors += self.offset
+        return predictors.reshape(len(theta), self.likelihood.outputs, len(self.z))
+
+    def means(self, theta: Floats, bases: Floats | None = None) -> Floats:
+        return self.likelihood.mean(self.predictors(theta, bases))
+
+    def gradients(self, residuals: Floats, bases: Floats | None) -> Floats:
+        sums = self.matrix.sums(residuals.reshape(-1, len(self.z))).reshape(len(residuals), -1)
+        return mapped(sums, None if bases is None else bases.mT)
 
     def hessians(self, means: Floats, weights: Array, *, rough: bool = False) -> Floats:
         outputs, size = self.likelihood.outputs, len(self.columns)
-        grams_of = self.grams.roughly if rough else self.grams
+        grams_of = self.matrix.dense_grams.roughly if rough else self.grams
         blocks = np.empty((len(weights), outputs, size, outputs, size))
         for first in range(outputs):
             curvatures = np.empty((outputs - first, *weights.shape), np.float32 if rough else float)
@@ -99,49 +106,43 @@ class Newton:
 
     def _factored(self, hessians: Floats, bases: Floats | None) -> tuple[Floats, Floats]:
         """The Hessians and their whiteners. They only steer, so they may be rough unless a direction is fading."""
-        hessians = _in_bases(hessians, bases)
-        hessians = hessians if self.penalty is None else hessians + self.penalty
+        hessians = in_bases(hessians, bases)
         return hessians, algebra.whiten(hessians)
 
+    def cold_start(self, targets: Floats, weights: Floats | None) -> Floats:
+        """(1, coefficients), which knows nothing of the features."""
+        start = np.zeros((self.likelihood.outputs, len(self.columns)))
+        shift = 0 if self.offset is None else np.logaddexp.reduce(self.offset) - np.log(len(self.z))
+        start[:, 0] = (self.likelihood.start(targets, weights) - shift) / self.z[0, 0]
+        return start.reshape(1, -1)
+
     def fit(self, targets: Floats, weights: Floats | None, start: Floats | None = None) -> Solution:
-        """One fit, by default from a start that knows nothing of the features."""
-        if start is None:
-            start = np.zeros((self.likelihood.outputs, len(self.columns)))
-            shift = 0 if self.offset is None else np.logaddexp.reduce(self.offset) - np.log(len(self.z))
-            start[:, 0] = (self.likelihood.start(targets, weights) - shift) / self.z[0, 0]
+        start = self.cold_start(targets, weights) if start is None else start
         return self.solve(targets, np.ones((1, len(self.z))) if weights is None else weights[None], start.ravel())
 
-    def solve(
-        self, targets: Floats, weights: Floats, start: Floats, bases: Floats | None = None, scales: Floats | None = None
-    ) -> Solution:
+    def solve(self, targets: Floats, weights: Floats, start: Floats, bases: Floats | None = None) -> Solution:
         """`targets` are (outputs, rows), or that for each resample. `weights` are (resamples, rows).
 
         With `bases`, z need not be orthogonal: each resample has a start of its own, and its θ stands for θ @ basis.
-        `scales` are about the sums of their rows' curvatures, against which any penalty is weighed.
         """
         count, size = len(weights), start.shape[-1]
         if not size:
             return Solution(np.empty((count, 0)))
-        scales = np.full(count, len(self.z) * self.likelihood.scale(targets)) if scales is None else scales
+        scale = len(self.z) * self.likelihood.scale(targets)
         theta, steps = np.broadcast_to(start, (count, size)).copy(), np.zeros((count, size))
         (hessians, whiteners), last_firm = np.empty((2, count, size, size)), theta.copy()
         slopes, lengths = np.zeros(count), np.full(count, np.inf)
-        active, settled, rough = np.arange(count), False, self.grams.can_be_rough and count >= LEAST_ROUGH_FITS
-        latest = LatestHessians(self, count)
-        means = self.means(start[None] if bases is None else _in_columns(theta, bases))
+        active, settled, latest = np.arange(count), False, LatestHessians(self, count)
+        rough = self.matrix.dense_grams.can_be_rough and not self.matrix.is_sparse and count >= LEAST_ROUGH_FITS
+        means = self.means(start[None] if bases is None else theta, bases)
         for _ in range(MOST_STEPS):
-            residuals, scale = (targets - means) * weights[:, None], scales[active, None]
-            gradients = np.dot(residuals.reshape(-1, len(self.z)), self.z).reshape(len(active), size) / scale
-            if bases is not None:
-                gradients = (bases @ gradients[..., None])[..., 0]
-            if self.penalty is not None:
-                gradients -= theta[active] @ self.penalty
+            gradients = self.gradients((targets - means) * weights[:, None], bases) / scale
             if not settled:
                 sums = self.hessians(means, weights, rough=True) if rough else latest(means, weights, active)
-                curvatures, fresh = self._factored(sums / scale[..., None], bases)
+                curvatures, fresh = self._factored(sums / scale, bases)
                 if rough and algebra.is_ill_conditioned(fresh, MOST_ROUGH_INFLATION).any():
                     rough = False
-                    curvatures, fresh = self._factored(latest(means, weights, active) / scale[..., None], bases)
+                    curvatures, fresh = self._factored(latest(means, weights, active) / scale, bases)
                 hessians[active], whiteners[active] = curvatures, fresh
                 well_conditioned = active[~algebra.is_ill_conditioned(fresh).any(axis=1)]
                 last_firm[well_conditioned] = theta[well_conditioned]
@@ -154,10 +155,8 @@ class Newton:
             theta[active] += np.where(back[:, None], -last / 2, new)
             steps[active] = np.where(back[:, None], last / 2, new)
             slopes[active] = np.where(back, slopes[active] / 2, np.vecdot(gradients, new))
-            # Under a stale Hessian steps shrink at a steady rate, which foretells the next. Rounding does not shrink.
-            rate = length / lengths[active]
-            going = ~(length < CONVERGED * (10 if settled else 1)) | ((rate * length > LEFT) & (rate < 0.5))
-            settled = bool(last.any() and ((length < SETTLED) & (rate < 0.25))[going].all())
+            going = ~has_converged(length, lengths[active], CONVERGED * (10 if settled else 1))
+            settled = bool(last.any() and ((length < SETTLED) & (length < lengths[active] / 4))[going].all())
             lengths[active] = length
             if not going.all():
                 active, weights = active[going], weights[going]
@@ -165,7 +164,7 @@ class Newton:
                 targets = targets[going] if targets.ndim == 3 else targets
             if not len(active):
                 break
-            means = self.means(_in_columns(theta[active], bases))
+            means = self.means(theta[active], bases)
         null_space = algebra.null_spaces(whiteners, hessians)
         if len(active):
             null_space = np.zeros(hessians.shape) if null_space is None else null_space
@@ -198,15 +197,26 @@ class LatestHessians:
         return self.hessians[resamples]
 
 
-def _in_columns(theta: Floats, bases: Floats | None) -> Floats:
-    return theta if bases is None else np.asarray((theta[:, None] @ bases)[:, 0])
+def mapped(theta: Floats, bases: Floats | None) -> Floats:
+    """θ @ basis, for each output."""
+    return theta if bases is None else (theta.reshape(len(theta), -1, bases.shape[1]) @ bases).reshape(theta.shape)
 
 
-def _in_bases(hessians: Floats, bases: Floats | None) -> Floats:
+def in_bases(hessians: Floats, bases: Floats | None) -> Floats:
     """A basis's row of zeros gets a curvature of 1, so that it is not taken for a null space."""
     if bases is None:
         return hessians
-    return np.asarray(bases @ hessians @ bases.mT + np.eye(bases.shape[1]) * ~bases.any(axis=2, keepdims=True))
+    count, size = hessians.shape[:2]
+    halfway = mapped(hessians, bases.mT).reshape(count, -1, bases.shape[1], size)
+    hessians = (bases[:, None] @ halfway).reshape(hessians.shape)
+    hessians[:, np.arange(size), np.arange(size)] += np.tile(~bases.any(axis=2), size // bases.shape[1])
+    return hessians
+
+
+def has_converged(length: Floats, last_length: Floats, short: float) -> Mask:
+    """Under a stale Hessian steps shrink at a steady rate, which foretells the next. Rounding does not shrink."""
+    rate = length / last_length
+    return np.asarray((length < short) & ~((rate * length > LEFT) & (rate < 0.5)))
 
 
 def _is_walking_out(step: Floats, last: Floats, last_length: Floats) -> Mask:

@@ -16,7 +16,8 @@ from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Predictor, Redrawn, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import predict_padded
-from resample_pipeline.models.numerics.log_loss import LogLoss
+from resample_pipeline.models.numerics.design_matrix import design_matrix
+from resample_pipeline.models.numerics.log_loss import LogLoss, is_coupled
 from resample_pipeline.models.numerics.proximal import MEMORY, solve_path, solve_wide_path
 from resample_pipeline.models.numerics.recoding import Recoding
 from resample_pipeline.models.penalised.base import Mixture, Penalty, alphas_of
@@ -61,8 +62,9 @@ class Resamples:
     @property
     def cells(self) -> int:
         """Roughly the numbers that each takes."""
-        rows, columns = self.moments.table.shape
-        return rows + (self.whole.classes - 1) * columns * (2 * columns + 3 * MEMORY + len(self.alphas))
+        (rows, columns), outputs = self.moments.table.shape, self.whole.classes - 1
+        width = outputs * columns if is_coupled(outputs + 1, columns, uses_few=self.l1_ratio > 0) else 2 * columns
+        return rows + outputs * columns * (width + 3 * MEMORY + len(self.alphas))
 
     def theta(self, counts: Array, scatter: Scatter) -> Floats:
         """(resamples, alphas, outputs, the table's columns). NaN for one that lacks a class, or is not sound."""
@@ -70,7 +72,7 @@ class Resamples:
         has_classes = [np.bincount(whole.target, row, whole.classes).all() for row in weights]
         sound = np.flatnonzero(has_classes & scatter.is_sound)
         recoding = replace(scatter.recoding, scales=_with_ones(scatter.scales)).take(sound)
-        loss = LogLoss(self.moments.table, whole.target, whole.classes, weights[sound], recoding)
+        loss = LogLoss(self.moments.matrix, whole.target, whole.classes, weights[sound], recoding, self.l1_ratio > 0)
         theta = np.full((len(counts), len(self.alphas), *loss.shape[1:]), np.nan)
         if len(sound):
             theta[sound] = solve_path(loss, self.alphas, self.l1_ratio) * recoding.scales[:, None, None]
@@ -112,7 +114,8 @@ class PenalisedLogistic(Penalty):
         alphas, l1_ratio, is_wide = alphas_of(candidates), self.l1_ratio(candidates[0]), x.shape[1] >= len(x)
 
         def loss(x: Floats) -> LogLoss:
-            return LogLoss(_with_ones(x), codes, len(present), weights[None], Recoding.none(1, 1 + x.shape[1]))
+            as_it_is = Recoding.none(1, 1 + x.shape[1])
+            return LogLoss(design_matrix(_with_ones(x)), codes, len(present), weights[None], as_it_is, l1_ratio > 0)
 
         theta: Floats
         if len(present) == 1:

@@ -113,8 +113,8 @@ class Regression(Unpenalised):
     def likelihood(self, training: Training) -> Normal:
         return Normal()
 
-    def newton(self, z: Floats, training: Training, penalty: float = 0) -> Newton:
-        return Newton(z, self.likelihood(training), penalty, training.features.offset)
+    def newton(self, z: Floats, training: Training) -> Newton:
+        return Newton(z, self.likelihood(training), training.features.offset)
 
     def terms(self, whole: Training, candidate: Candidate) -> list[str]:
         return self.expansion(whole.reference, candidate).names[1 if whole.features.absorbed else 0 :]
@@ -154,12 +154,15 @@ class Regression(Unpenalised):
 
     def maximum(self, rotated: Rotated, rank: int, training: Training) -> Solution:
         if rank not in rotated.maxima:
-            newton, start = self.newton(rotated.z[:, :rank], training), None
-            targets, near = newton.likelihood.encode(training.target), rotated.near
-            if near is not None:
-                start = newton.take(near).fit(targets[:, near], take(training.weights, near)).theta
-            rotated.maxima[rank] = newton.fit(targets, training.weights, start)
+            rotated.maxima[rank] = self._maximum(self.newton(rotated.z[:, :rank], training), rotated.near, training)
         return rotated.maxima[rank]
+
+    def _maximum(self, newton: Newton, near: Mask | None, training: Training) -> Solution:
+        targets = newton.likelihood.encode(training.target)
+        if near is None:
+            return newton.fit(targets, training.weights)
+        first = newton.take(near).fit(targets[:, near], take(training.weights, near))
+        return first if first.troubled()[0] else newton.fit(targets, training.weights, first.theta)
 
 
 def separating_terms(basis: Basis, rank: int, solution: Solution) -> list[str]:

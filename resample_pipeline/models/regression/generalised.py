@@ -8,11 +8,12 @@ import numpy as np
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.errors import ResampleError
-from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
+from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training, UnfitError
 from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.basis import Basis
+from resample_pipeline.models.numerics.faint import FAINT_PENALTY, Faint
 from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 from resample_pipeline.models.numerics.many_classes import faintly_penalised, has_many_classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
@@ -22,7 +23,7 @@ from resample_pipeline.models.regression.base import LinearPredictor, Regression
 from resample_pipeline.models.regression.moments import Moments
 from resample_pipeline.models.regression.refilled import is_straight
 from resample_pipeline.models.regression.refilled_newton import RefilledNewton
-from resample_pipeline.models.regression.separation import CERTAIN, FAINT_PENALTY, SEPARATION
+from resample_pipeline.models.regression.separation import CERTAIN, SEPARATION
 from resample_pipeline.splits import Splits
 
 MANY_ROWS = 2000  # with fewer, leaving one out moves the fit too far for an expansion
@@ -100,12 +101,20 @@ class Generalised(Regression):
         """Whether Newton's Hessian is too large, so that the fit takes each class's own block and the faint penalty."""
         return has_many_classes(self.likelihood(training).outputs, rank)
 
-    def maximum(self, rotated: Rotated, rank: int, training: Training) -> Solution:
-        if rank not in rotated.maxima and self._is_by_class(rank, training):
+    def _maximum(self, newton: Newton, near: Mask | None, training: Training) -> Solution:
+        """Several classes are often separated, and Newton's steps are then slow to show it. So the penalty is tried."""
+        if near is not None or newton.likelihood.outputs < 2:
+            return super()._maximum(newton, near, training)
+        if self._is_by_class(len(newton.columns), training):
             codes = np.unique(training.target, return_inverse=True)[1]
-            if solution := faintly_penalised(rotated.z[:, :rank], codes, training.weights, FAINT_PENALTY):
-                rotated.maxima[rank] = solution
-        return super().maximum(rotated, rank, training)
+            if by_class := faintly_penalised(newton.z, codes, training.weights, FAINT_PENALTY):
+                return by_class
+        targets, weights = newton.likelihood.encode(training.target), weights_or_ones(training.weights, len(training))
+        faint = Faint(newton, targets)
+        theta, is_held = faint.solve(weights[None], newton.cold_start(targets, weights))
+        if is_held[0] and (solution := faint.separation(theta, weights[None])[0]).troubled()[0]:
+            return solution
+        return newton.fit(targets, training.weights, theta if np.isfinite(theta).all() else None)
 
     def _is_certain(self, z: Floats, solution: Solution, training: Training) -> Mask:
         newton = self.newton(z, training)
@@ -119,9 +128,12 @@ class Generalised(Regression):
             for name in separating_terms(rotated.basis, rank, solution):
                 training.notes.add(SEPARATION, name)
         if solution.troubled()[0] and solution.last_firm is not None:  # without that, it has the penalty already
-            newton = self.newton(rotated.z[:, :rank], training, FAINT_PENALTY)
-            weights = None if training.weights is None else training.weights / training.weights.mean()
-            solution = newton.fit(newton.likelihood.encode(training.target), weights, solution.last_firm)
+            newton = self.newton(rotated.z[:, :rank], training)
+            faint = Faint(newton, newton.likelihood.encode(training.target))
+            theta, _ = faint.solve(weights_or_ones(training.weights, len(training))[None], solution.last_firm)
+            if np.isnan(theta).any():
+                raise UnfitError("its fit does not converge")
+            return theta.reshape(-1, rank)
         return solution.theta.reshape(-1, rank)
 
     def refit(self, rotated: Rotated, training: Training) -> Floats:

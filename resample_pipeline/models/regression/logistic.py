@@ -7,12 +7,13 @@ from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Design
 from resample_pipeline.models.base import Piped, Predictor, Shortcut, Training, UnfitError
 from resample_pipeline.models.grids import Candidate
+from resample_pipeline.models.numerics.faint import FAINT_PENALTY
 from resample_pipeline.models.numerics.likelihoods import Classes, Normal
 from resample_pipeline.models.regression.absorbed import WithEffects, most_levelled
 from resample_pipeline.models.regression.base import SEPARATED, LinearPredictor, Regression, Rotated
 from resample_pipeline.models.regression.generalised import Generalised
 from resample_pipeline.models.regression.linear import Degree
-from resample_pipeline.models.regression.separation import FAINT_PENALTY, SEPARATION
+from resample_pipeline.models.regression.separation import SEPARATION
 
 FADING_PENALTIES = np.geomspace(1e-2, FAINT_PENALTY, 4)
 

@@ -12,6 +12,7 @@ from resample_pipeline.data.encoder import is_often_missing
 from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Training
 from resample_pipeline.models.numerics.algebra import SplitGrams, WeightedGrams, about_means
+from resample_pipeline.models.numerics.design_matrix import DesignMatrix, design_matrix
 from resample_pipeline.models.numerics.recoding import Recoding
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.splits import Splits
@@ -69,6 +70,10 @@ class Moments:
     def _variances(self, grams: Floats) -> Floats:
         features, totals = slice(1, 1 + self.size), grams[:, :1, 0]
         return np.asarray(np.einsum("sii->si", grams)[:, features] / totals - np.square(grams[:, 0, features] / totals))
+
+    @cached_property
+    def matrix(self) -> DesignMatrix:
+        return design_matrix(self.table)
 
     @cached_property
     def whole(self) -> Scatter:
