@@ -96,12 +96,12 @@ class Sweep(ExitStack):
             if progress:
                 progress(f"job {place + 1} of {count}, {job.label}: {stage}" if count > 1 else stage, done)
 
-        notice = Notice(job, _say_aside)
         try:
-            if execution.engine == "dask":
-                return run_job(job, ClusterPool(self.clusters[execution.address], advance, journal, notice))
-            workers = job.footprint.most_workers(execution.workers or cores())
-            return run_job(job, Pool(workers, advance, journal, notice))
+            with Notice(job, _say_aside) as notice:
+                if execution.engine == "dask":
+                    return run_job(job, ClusterPool(self.clusters[execution.address], advance, journal, notice))
+                workers = job.footprint.most_workers(execution.workers or cores())
+                return run_job(job, Pool(workers, advance, journal, notice))
         except Exception as error:
             if count == 1 and isinstance(error, ResampleError):
                 raise

@@ -86,6 +86,7 @@ class Pool:
         outlook: Outlook | None = None,
     ) -> None:
         self.workers, self.progress, self.journal, self.outlook = workers or cores(), progress, journal, outlook
+        self._ahead = 0.0  # the share of the tasks that are finished, and wait for their turn
 
     def alone(self) -> "Pool":
         """The same, but working in the caller's thread."""
@@ -94,14 +95,17 @@ class Pool:
     def map(
         self, work: Callable[..., Out], tasks: Iterable[Task[Tag]], stage: str = "", *, holds_gil: bool = False
     ) -> Outcomes[Tag, Out]:
-        done, pace = 0.0, _Pace()
+        done = 0.0
 
         def compute(tasks: Tasks[Tag]) -> Outcomes[Tag, Out]:
             """Only these tasks set the pace, and not those from the journal. Workers finish theirs in rounds."""
+            tasks = chain(list(islice(tasks, 1)), tasks)  # to make the first may take a fit that all will share
+            pace, self._ahead = _Pace(), 0.0
             for count, (task, result) in enumerate(self.results(work, tasks, holds_gil=holds_gil), 1):
                 pace.done += task.share
                 if self.outlook and count % self.workers == 0 and pace.seconds() > PACE_SECONDS:
-                    self.outlook(stage, pace.seconds_for(1 - done - task.share))
+                    left = 1 - done - task.share - self._ahead
+                    self.outlook(stage, pace.seconds() * left / (pace.done + self._ahead))
                 yield task, result
 
         for task, result in self.journal.resume(iter(tasks), compute) if self.journal else compute(iter(tasks)):
@@ -142,6 +146,7 @@ class Pool:
                 result = future.result()
                 pending.popleft()
                 pace.done += task.share
+                self._ahead = sum(later.share for later, outcome in pending if outcome.done())
                 yield task, result
         except KeyboardInterrupt:
             threads.interrupt()
