@@ -73,9 +73,9 @@ def _may_have_copies(columns: list[Values], rows: int, least_share: float) -> bo
     hashes, too_few = np.zeros(min(size, rows), np.int64), FEW_PAIRS if size < rows else least_share * rows
     for place, cells in enumerate(sorted(columns, key=lambda cells: cells.dtype.kind not in "iuf")):
         hashes += _hashed(cells[probed], place)
-        if len(hashes) - len(pd.unique(hashes)) <= too_few:
+        if (place + 1).bit_count() == 1 and len(hashes) - len(pd.unique(hashes)) <= too_few:  # at 1, 2, 4 and so on
             return False
-    return True
+    return len(hashes) - len(pd.unique(hashes)) > too_few
 
 
 def _hashed(cells: Values, place: int) -> Ints:

@@ -78,13 +78,17 @@ def _ridges(alphas: Floats, l1_ratio: float) -> Floats:
 
 
 def _all_at_once(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:
-    """(splits, alphas, p), each from a start at 0."""
+    """(splits, alphas, p). Each starts from the first split's fit, whose signs are nearly its own."""
     splits, size = linear.shape
-    ridges = _ridges(alphas, l1_ratio)[:, None, None] * np.eye(size)
-    problems = Quadratics((hessians[:, None] + ridges).reshape(-1, size, size))
-    linear = linear.repeat(len(alphas), axis=0)
+    ridges, count = _ridges(alphas, l1_ratio)[:, None, None] * np.eye(size), len(alphas)
+    problems, places = Quadratics((hessians[:, None] + ridges).reshape(-1, size, size)), np.arange(splits * count)
+    linear = linear.repeat(count, axis=0)
     limits = np.broadcast_to(np.tile(alphas * l1_ratio, splits)[:, None], linear.shape)
-    return problems.minimise(linear, limits, np.zeros(linear.shape), np.arange(len(linear))).reshape(splits, -1, size)
+    theta = np.zeros(linear.shape)
+    for part in filter(len, np.split(places, [count])):
+        start = np.nan_to_num(theta[part % count])
+        theta[part] = problems.minimise(linear[part], limits[part], start, part)
+    return theta.reshape(splits, -1, size)
 
 
 def _one_by_one(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:

@@ -22,7 +22,7 @@ from resample_pipeline.runner.procedure import Procedure
 from resample_pipeline.schemes.base import SplitScheme
 from resample_pipeline.workers.pool import Pool, Task
 
-FEW_CELLS = 20_000  # of features: a fast path on so few is mostly Python, which threads only hold up
+FEW_CELLS = 50_000  # of features: a fast path on so few is mostly Python, which threads only hold up
 UNASSESSED = "One held-out unit cannot show how much selection flatters the error, so none is assessed."
 
 
