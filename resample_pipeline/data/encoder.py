@@ -79,13 +79,14 @@ class Encoder:
         """`complete` names columns that are known to lack no value."""
         filled = self._filled(columns, complete)
         blocks = {factor: self._factor(factor, filled, rows) for factor in self.design.factors}
-        names, numeric, vectors = [], [], []
-        for term, margins in zip(self.design.terms, self.design.has_margins, strict=True):
+        names, numeric, factors, vectors = [], [], [], []
+        for place, (term, margins) in enumerate(zip(self.design.terms, self.design.has_margins, strict=True)):
             coded = [self._coded(factor, blocks[factor], has) for factor, has in zip(term, margins, strict=True)]
             is_numeric = not any(self._column_of(factor) in self.levels for factor in term)
             for parts in product(*(block.items() for block in coded)):
                 names.append(":".join(name for name, _ in parts))
                 numeric.append(is_numeric)
+                factors.append(-1 if is_numeric or len(term) > 1 else place)
                 vectors.append(parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0))
         for name in self.indicated:
             names.append(f"missing({name})")
@@ -102,6 +103,7 @@ class Encoder:
             offset=np.sum(offsets, axis=0) if offsets else None,
             absorbed={name: self._absorbed(name, columns[name]) for name in self.design.absorbed},
             lag_orders=self.design.lag_orders,
+            factors=tuple(factors),
         )
 
     def _raw(self, columns: Columns) -> pd.DataFrame | None:

@@ -18,6 +18,7 @@ class Features:
     offset: Floats | None = None
     absorbed: dict[str, Ints] = field(default_factory=dict)  # codes of levels. Missing is the last, and unseen is −1
     lag_orders: tuple[str, ...] = ()  # as the design has them
+    factors: tuple[int, ...] = ()  # for each column of a term, its place if it is one feature's levels, or else −1
 
     def __len__(self) -> int:
         return len(self.x)
@@ -31,6 +32,12 @@ class Features:
             offset=None if self.offset is None else self.offset[rows],
             absorbed={name: codes[rows] for name, codes in self.absorbed.items()},
         )
+
+    def factor_of(self, columns: Ints) -> Ints:
+        """As `factors`. Column −1 is of none."""
+        return np.pad(
+            np.array(self.factors, np.intp), (0, 1 + len(self.names) - len(self.factors)), constant_values=-1
+        )[columns]
 
     def is_finite(self) -> Mask:
         """For each row."""

@@ -1,6 +1,6 @@
 """How a split's features differ from those of all rows: in their fills, their levels and their indicators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -106,7 +106,7 @@ class Refills:
         if encoder.indicated != missing:
             x = np.column_stack([features.x[:, :first], *(column.is_missing for column in columns[: len(missing)])])
             names = (*features.names[:first], *(f"missing({name})" for name in missing))
-            features = Features(x, names, np.pad(features.numeric[:first], (0, len(missing))), offset=features.offset)
+            features = replace(features, x=x, names=names, numeric=np.pad(features.numeric[:first], (0, len(missing))))
         return cls(features, columns, first + np.arange(len(missing)), design.indicates_missing, others)
 
     def can_follow(self, splits: Splits) -> Mask:

@@ -1,14 +1,16 @@
 """An orthogonal basis for a model's columns, and the way back to its raw terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask, slices
+from resample_pipeline.arrays import Floats, Ints, Mask, slices
+from resample_pipeline.data.features import Features
 from resample_pipeline.models.numerics.algebra import whiten
+from resample_pipeline.models.numerics.aliasing import evened
 from resample_pipeline.models.numerics.expansions import Expansion
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 from resample_pipeline.threads import Out, over_blocks
@@ -28,8 +30,11 @@ class Rotation:
     null: Floats  # (columns, dropped): for each dropped column, the combination that is zero in every row
 
     @classmethod
-    def learn(cls, columns: Floats, weights: Floats | None) -> Self:
-        """From (columns, rows): by the Gram matrix where that loses few digits, and by Householder's QR elsewhere."""
+    def learn(cls, columns: Floats, weights: Floats | None, factors: Ints | None = None) -> Self:
+        """From (columns, rows): by the Gram matrix where that loses few digits, and by Householder's QR elsewhere.
+
+        `factors` tell which columns are the levels of one feature.
+        """
 
         def of_blocks(summary: Callable[[Floats], Floats]) -> list[Floats]:
             def of_rows(rows: slice) -> Floats:
@@ -52,7 +57,11 @@ class Rotation:
         matrix[kept] = np.linalg.inv(reduced) * np.sign(np.diag(reduced))
         null = np.eye(len(gram))[:, ~kept]
         null[kept] = -np.linalg.solve(reduced, orthogonal.T @ triangle[:, ~kept])
-        return cls(matrix / lengths[:, None], kept, null / lengths[:, None])
+        rotation = cls(matrix / lengths[:, None], kept, null / lengths[:, None])
+        if factors is None:
+            return rotation
+        covariances = gram - np.outer(gram[0], gram[0])  # the first column is the intercept
+        return replace(rotation, matrix=evened(rotation.matrix, rotation.null, ~kept, covariances, factors))
 
 
 def _by_rows(work: Callable[[slice], Out], columns: Floats) -> list[Out]:
@@ -82,17 +91,19 @@ class Basis:
 
     @classmethod
     def learn(
-        cls, expansion: Expansion, x: Floats, weights: Floats | None, effects: FixedEffects | None = None
+        cls, expansion: Expansion, features: Features, weights: Floats | None, effects: FixedEffects | None = None
     ) -> tuple[Self, Floats]:
-        """The basis, and the rows of `x` in it: (rank + 1, rows), of which the last is left for the caller.
+        """The basis, and the features in it: (rank + 1, rows), of which the last is left for the caller.
 
         Any `effects` are swept out of those rows first.
         """
-        table = np.empty((len(expansion.names) + 1, len(x)))
+        x, table = features.x, np.empty((len(expansion.names) + 1, len(features)))
         _by_rows(lambda rows: expansion.write(x[rows], table[:-1, rows]), table)
         if effects:
             effects.sweep(table[1:-1])
-        basis = cls(expansion, Rotation.learn(table[:-1], weights))
+        basis = cls(
+            expansion, Rotation.learn(table[:-1], weights, None if effects else features.factor_of(expansion.sources))
+        )
         rotated = table[: basis.rank()]
         _by_rows(lambda rows: np.copyto(rotated[:, rows], basis.rotation.matrix.T @ table[:-1, rows]), table)
         return basis, table[: basis.rank() + 1]

@@ -87,7 +87,7 @@ class Unpenalised(Family):
 
     def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
         expansion, effects = self.expansion(training.reference, candidate), fixed_effects(training)
-        basis, table = Basis.learn(expansion, training.features.x, training.weights, effects)
+        basis, table = Basis.learn(expansion, training.features, training.weights, effects)
         for name in basis.dropped():
             training.notes.add(ABSORBED if effects else ALIASED, name)
         target = training.features.less_offset(training.target)

@@ -11,8 +11,8 @@ from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training, UnfitError
 from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
-from resample_pipeline.models.numerics.algebra import predict_padded
-from resample_pipeline.models.numerics.basis import Basis
+from resample_pipeline.models.numerics.algebra import is_ill_conditioned, predict_padded, whiten
+from resample_pipeline.models.numerics.basis import Basis, gram_of
 from resample_pipeline.models.numerics.faint import FAINT_PENALTY, Faint
 from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 from resample_pipeline.models.numerics.many_classes import faintly_penalised, has_many_classes
@@ -85,10 +85,12 @@ class Generalised(Regression):
         near = ~self._is_certain(rotated.z, solution, training)
         if near.all() or near.sum() <= rank:
             return rotated
+        if not is_ill_conditioned(whiten(gram_of(rotated.z[near].T) / len(near))).any():
+            return rotated  # they have spread enough
         features, weights = training.features.take(np.flatnonzero(near)), take(training.weights, near)
         if ((np.ptp(features.x, axis=0) == 0) & (np.ptp(training.features.x, axis=0) > 0)).any():
             return rotated  # a feature is lost without the certain rows, as a rare level is
-        basis, _ = Basis.learn(self.expansion(features, candidate), features.x, weights)
+        basis, _ = Basis.learn(self.expansion(features, candidate), features, weights)
         if not np.array_equal(basis.rotation.kept, rotated.basis.rotation.kept):
             return rotated
         table = np.column_stack([basis(training.features.x), rotated.table[:, -1]])

@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Mask
+from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.models.base import Family, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import is_ill_conditioned, predict_padded, whiten
+from resample_pipeline.models.numerics.aliasing import evened
 from resample_pipeline.models.numerics.basis import ALIASED as LEAST_LENGTH
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression.base import ALIASED
@@ -32,6 +33,7 @@ class Bases:
     whiteners: Floats  # (splits, features, features): each row makes one basis column from the centred features
     is_sound: Mask
     is_aliased: Mask  # (splits, features)
+    nulls: dict[int, tuple[Floats, Mask]]  # of a split: the mixes of features that are constant, and one in each
 
     @classmethod
     def of(cls, moments: Moments, refills: Refills, splits: Splits) -> Self:
@@ -44,14 +46,26 @@ class Bases:
         is_kept = scatter.recoding.scales[:, 1 : 1 + size] > 0
         is_sound = scatter.is_sound & (is_kept.sum(axis=1) < splits.training_sizes)
         is_sound &= ~(is_ill_conditioned(whiteners) & ~is_dead).any(axis=1)
+        nulls = dict[int, tuple[Floats, Mask]]()
         for k in np.flatnonzero(is_sound & is_dead.any(axis=1)).tolist():
             # A Gram matrix has too few digits to show that a column is determined, so the rows must agree.
             null = np.eye(size)[is_dead[k]] - correlations[k, is_dead[k]] @ whiteners[k].T @ whiteners[k]
             mixes = np.zeros((1, len(null), moments.table.shape[1]))
             mixes[0, :, 1 : 1 + size] = null * scatter.scales[k]
+            nulls[k] = mixes[0, :, 1 : 1 + size].T, is_dead[k]
             residuals = scatter.recoding.take(np.array([k])).coefficients(mixes)[0] @ moments.table.T
             is_sound[k] = residuals[:, splits.training(k)].std(axis=1).max() < LEAST_LENGTH / 10
-        return cls(scatter, held_out, whiteners * scatter.scales[:, None], is_sound, is_kept & (is_dead | ~varies))
+        return cls(
+            scatter, held_out, whiteners * scatter.scales[:, None], is_sound, is_kept & (is_dead | ~varies), nulls
+        )
+
+    def even(self, theta: Floats, factors: Ints) -> None:
+        """Settles, in θ (splits, outputs, the table's columns), what the training rows leave open."""
+        for k, (null, is_dropped) in self.nulls.items():
+            slopes = theta[k, :, 1 : 1 + len(null)]
+            changes = evened(slopes.T, null, is_dropped, self.scatter.covariances[k], factors).T - slopes
+            theta[k, :, 0] -= changes @ self.scatter.means[k, : len(null)]
+            slopes += changes
 
     def with_intercept(self) -> Floats:
         """(splits, 1 + features, 1 + features): each row makes one basis column from the table's."""
@@ -73,6 +87,7 @@ class Refilled:
     def _block(self, splits: Splits, notes: Notes) -> Floats:
         bases = Bases.of(self.moments, self.refills, splits)
         theta = self.theta(bases, splits, notes)
+        bases.even(theta, self.refills.features.factor_of(np.arange(len(self.names))))
         for name in self.names[bases.is_aliased[np.isfinite(theta[:, 0, 0])].any(axis=0)].tolist():
             notes.add(ALIASED, name)
         predictors = predict_padded(theta, bases.held_out, splits.held_out)[None]

@@ -6,9 +6,10 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, Mask, weights_or_ones
 from resample_pipeline.models.base import Training
+from resample_pipeline.models.numerics.algebra import null_spaces, whiten
 from resample_pipeline.models.numerics.faint import Faint
 from resample_pipeline.models.numerics.likelihoods import Normal
-from resample_pipeline.models.numerics.newton import Newton, Solution
+from resample_pipeline.models.numerics.newton import Newton, Solution, in_bases
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression.moments import Moments
 from resample_pipeline.models.regression.refilled import Bases, Refilled
@@ -96,20 +97,22 @@ class RefilledNewton(Refilled):
     def _are_separated(self, fits: _Fits, solution: Solution, is_certain: Mask, notes: Notes) -> Mask:
         """Notes by which features."""
         separating = solution.misses(fits.to_features.mT)[:, 1:]
-        suspects = np.asarray(separating.any(axis=0))
-        by_levels = ~(separating & self.refills.features.numeric).any(axis=1)
-        is_past_doubt = self._is_past_doubt(fits, ~is_certain & (fits.counts > 0), suspects)
-        is_separated = separating.any(axis=1) & (by_levels | is_past_doubt)
+        is_separated = np.asarray(separating.any(axis=1))
+        if (separating & self.refills.features.numeric).any():
+            is_separated &= ~self._may_be_outliers(fits, ~is_certain & (fits.counts > 0))
         for name in self.names[separating[is_separated].any(axis=0)].tolist():
             notes.add(SEPARATION, name)
-        return np.asarray(is_separated)
+        return is_separated
 
-    def _is_past_doubt(self, fits: _Fits, is_uncertain: Mask, suspects: Mask) -> Mask:
-        """Whether almost all training rows, or all that have one of the suspect features, are fitted with certainty.
+    def _may_be_outliers(self, fits: _Fits, is_uncertain: Mask) -> Mask:
+        """Whether the rows that are fitted with certainty hold all the spread of some numbers.
 
-        No outlier does that.
+        That is no outlier's doing if they are almost all the rows, or all that have some feature.
         """
-        is_certain = is_uncertain @ np.abs(self.refills.features.x[:, suspects]) == 0
-        is_used = np.asarray(fits.to_features.any(axis=1))
-        has_few_left = np.vecdot(is_uncertain, fits.counts) <= is_used.sum(axis=1)
-        return np.asarray(has_few_left | (is_certain & is_used[:, 1:][:, suspects]).any(axis=1))
+        shares = fits.weights * is_uncertain / fits.weights.sum(axis=1, keepdims=True)
+        grams, features = in_bases(self.newton.grams(shares), fits.to_table), self.refills.features
+        flat = Solution(grams[:, 0], null_spaces(whiten(grams), grams)).misses(fits.to_features.mT)[:, 1:]
+        suspects = flat.any(axis=0)
+        is_lost = flat[:, suspects] & (is_uncertain @ np.abs(features.x[:, suspects]) == 0)
+        has_few_left = np.vecdot(is_uncertain, fits.counts) <= fits.to_features.any(axis=1).sum(axis=1)
+        return np.asarray((flat & features.numeric).any(axis=1) & ~has_few_left & ~is_lost.any(axis=1))
