@@ -76,16 +76,19 @@ OF_TREES = {
     "lightgbm": ("lightgbm.cv, 200 rounds", 1.5, boosting),
 }
 OF_NUMBERS = OF_TREES | {"lasso": ("LassoCV", 2, lasso), "ridge": ("RidgeCV, leave-one-out", 2, ridge)}
-OF_CLASSES = OF_TREES | {"logistic": ("cross_val_predict, newton-cholesky", 3, logistic)}
+OF_CLASSES = {"logistic": ("cross_val_predict, newton-cholesky", 3, logistic)}
+OF_TWO_CLASSES = OF_TREES | OF_CLASSES
 
 
 def default_jobs(name, frame, target):
-    """For a target of numbers, or of two classes."""
+    """For a target of numbers, of two classes, or of several that are text."""
     frame = frame.dropna(subset=target)
-    x, y, has_classes = frame.drop(columns=target), frame[target].to_numpy(), frame[target].nunique() == 2
-    for model, (peer_name, goal, peer) in (OF_CLASSES if has_classes else OF_NUMBERS).items():
-        config = {"data": {"target": target}, "model": model, "metrics": ["error_rate" if has_classes else "mse"]}
-        work = partial(peer, x, y == y[0] if has_classes else y)
+    x, y, has_two = frame.drop(columns=target), frame[target].to_numpy(), frame[target].nunique() == 2
+    peers = OF_TWO_CLASSES if has_two else OF_CLASSES if y.dtype == object else OF_NUMBERS
+    for model, (peer_name, goal, peer) in peers.items():
+        metric = "mse" if peers is OF_NUMBERS else "error_rate"
+        config = {"data": {"target": target}, "model": model, "metrics": [metric]}
+        work = partial(peer, x, y == y[0] if has_two else y)
         yield Workload(f"{model}, {name} ({target})", peer_name, goal, frame, config, work, least, 0.15)
 
 
