@@ -35,9 +35,9 @@ class Features:
 
     def factor_of(self, columns: Ints) -> Ints:
         """As `factors`. Column −1 is of none."""
-        return np.pad(
-            np.array(self.factors, np.intp), (0, 1 + len(self.names) - len(self.factors)), constant_values=-1
-        )[columns]
+        factors = np.full(len(self.names) + 1, -1)
+        factors[: len(self.factors)] = self.factors
+        return factors[columns]
 
     def is_finite(self) -> Mask:
         """For each row."""

@@ -93,18 +93,20 @@ class WeightedGrams:
         size = self.z.shape[1]
         if len(weights) < (max(2, size / 4) if self.is_tabled else size):  # too few to repay reading the table
             blocks = slices(len(self.z), cells=max(BLOCK_CELLS // min(size, 64), len(self.z) // GRAM_BLOCKS + 1))
-            return reduce(np.add, over_blocks(lambda rows: self._each(rows, weights), blocks, 4 * self.z.size))
+            parts = over_blocks(lambda rows: self._each(self.z[rows], weights[:, rows]), blocks, 4 * self.z.size)
+            return reduce(np.add, parts)
         sums = sum(
             weighted_sums(weights[:, rows], self._products(rows) if table is None else table)
             for rows, table in self._parts
         )
         return self._square(np.asarray(sums))
 
-    def _each(self, part: slice, weights: Array) -> Floats:
-        z, size = self.z[part], self.z.shape[1]
+    @staticmethod
+    def _each(z: Floats, weights: Array) -> Floats:
+        size = z.shape[1]
         grams = np.zeros((len(weights), size, size))
         for rows in slices(len(z), min(size, 64)):
-            for gram, row_weights in zip(grams, weights[:, part][:, rows], strict=True):
+            for gram, row_weights in zip(grams, weights[:, rows], strict=True):
                 if size > 16 and row_weights.min() >= 0:  # a matrix times itself takes half the work
                     gram += _gram(z[rows] * np.sqrt(row_weights, dtype=float)[:, None])
                 else:

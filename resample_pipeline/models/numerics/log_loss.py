@@ -15,13 +15,14 @@ from resample_pipeline.threads import over_blocks
 
 MOST_COUPLED = 160  # with more coefficients, the Hessian keeps only each class's own block
 # Under an L1 penalty, steps on those blocks alone crawl or never settle, while few coefficients need factoring.
-MOST_COUPLED_IF_FEW_USED, MOST_COUPLED_CLASSES = 2000, 12
+MOST_COUPLED_IF_FEW_USED = 2000
+MANY_CLASSES = 12  # with more, a block for each pair of them is too much
 CHEAP_HESSIAN = 2**21  # multiplications
 
 
 def is_coupled(outputs: int, columns: int, *, uses_few: bool) -> bool:
     """Whether the Hessian has its blocks between classes."""
-    most = MOST_COUPLED_IF_FEW_USED if uses_few and outputs <= MOST_COUPLED_CLASSES else MOST_COUPLED
+    most = MOST_COUPLED_IF_FEW_USED if uses_few and outputs <= MANY_CLASSES else MOST_COUPLED
     return outputs * columns <= most
 
 

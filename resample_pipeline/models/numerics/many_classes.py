@@ -4,12 +4,12 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.models.numerics.design_matrix import DesignMatrix
-from resample_pipeline.models.numerics.log_loss import LogLoss
+from resample_pipeline.models.numerics.log_loss import MANY_CLASSES, LogLoss
 from resample_pipeline.models.numerics.newton import Solution
 from resample_pipeline.models.numerics.proximal import ProximalNewton, solve_path
 from resample_pipeline.models.numerics.recoding import Recoding
 
-MANY_CLASSES, MANY_COEFFICIENTS = 12, 300
+MANY_COEFFICIENTS = 300
 MOST_STEPS = 80
 FIRMER_PENALTIES = np.array([1e-3, 1e-4, 1e-5])
 FADED = 100  # times the penalty: a curvature below this is the penalty's doing

@@ -16,9 +16,9 @@ from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Predictor, Training
 from resample_pipeline.models.numerics.algebra import trusted
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
+from resample_pipeline.models.numerics.log_loss import MANY_CLASSES
 from resample_pipeline.splits import Splits
 
-MANY_CLASSES = 12
 MANY_LEVELS, MANY_REPORTED_LEVELS, MANY_DUMMY_CELLS = 200, 1000, 2_000_000
 
 
