@@ -17,6 +17,7 @@ MOST_COUPLED = 160  # with more coefficients, the Hessian keeps only each class'
 # Under an L1 penalty, steps on those blocks alone crawl or never settle, while few coefficients need factoring.
 MOST_COUPLED_IF_FEW_USED = 2000
 MANY_CLASSES = 12  # with more, a block for each pair of them is too much
+LEAST_SCORE = -700  # its exponential is still a number
 CHEAP_HESSIAN = 2**21  # multiplications
 
 
@@ -78,9 +79,11 @@ class LogLoss:
         return losses / totals, recoding.sums(np.asarray(gradients)) / totals[:, None, None]
 
     def _sums(self, mixes: Floats, fits: Ints, rows: slice) -> tuple[Floats, Floats]:
-        """Over some rows, of the loss and of its gradient in the table's columns."""
-        weights, codes = self.weights[fits, rows], self.codes[rows]
-        scores = self._scores(mixes, rows)
+        """Over some rows, of the loss and of its gradient in the table's columns.
+
+        The loss comes from the scores. From a probability near 0 or 1 it would lose the digits that tell steps apart.
+        """
+        weights, codes, scores = self.weights[fits, rows], self.codes[rows], self._scores(mixes, rows)
         if self.classes > 2:
             scores -= scores.max(axis=1, keepdims=True)
             own = (slice(None), codes, np.arange(len(codes)))
@@ -88,10 +91,11 @@ class LogLoss:
             residuals /= (totals := residuals.sum(axis=1))[:, None]
             residuals[own] -= 1
         else:
-            scores = scores[:, 0]
-            losses, totals = np.maximum(scores, 0), 1 + np.exp(-np.abs(scores))
-            residuals = (np.exp(scores - losses) / totals - codes)[:, None]
-            losses -= scores * codes
+            losses, outcomes = np.maximum(scores[:, 0], LEAST_SCORE), codes.astype(float)
+            totals = np.exp(-losses) + 1
+            losses -= scores[:, 0] * outcomes
+            residuals = np.divide(1, totals[:, None], out=scores)
+            residuals -= outcomes
         losses += np.log(totals, out=totals)
         residuals *= weights[:, None]
         gradients = self.matrix.sums(residuals.reshape(-1, len(codes)), rows).reshape(mixes.shape)
