@@ -102,6 +102,23 @@ def test_a_far_outlier_is_not_taken_for_separation():
     )
 
 
+@pytest.mark.parametrize(("rows", "classes"), [(3000, 2), (120, 3)])
+def test_no_distance_of_an_outlier_passes_for_separation(rows, classes):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(rows, 2))
+    y = (np.outer(x[:, 0], range(classes)) + rng.gumbel(size=(rows, classes))).argmax(axis=1)
+    frame = pd.DataFrame({"x": x[:, 0], "z": x[:, 1], "y": np.array(list("abc"))[y], "fold": np.arange(rows) % 4})
+    far = int(np.argmax(y == classes - 1))
+    others = frame.assign(code=y).drop(far)
+    is_held = others.fold == (frame.fold[far] + 1) % 4
+    held, fit = others[is_held], smf.mnlogit("code ~ x + z", others[~is_held]).fit(disp=0, tol=1e-12)
+    for distance in 10 ** np.arange(4, 8, 0.25):
+        result = run(frame.assign(x=frame.x.mask(frame.index == far, distance)), "logistic")
+        found = predictions(result).select_dtypes(float).loc[held.index]
+        assert_allclose(found.iloc[:, -1], fit.predict(held).iloc[:, -1], atol=1e-6)
+        assert not warned(result, "separation")
+
+
 @pytest.mark.parametrize("outlier", [0.0, 40.0])
 @pytest.mark.parametrize("family", ["logistic", "poisson"])
 def test_leaving_one_of_many_rows_out_is_the_refit_by_statsmodels(family, outlier):

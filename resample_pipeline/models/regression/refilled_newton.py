@@ -6,7 +6,7 @@ import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, Mask, weights_or_ones
 from resample_pipeline.models.base import Training
-from resample_pipeline.models.numerics.algebra import null_spaces, whiten
+from resample_pipeline.models.numerics.algebra import DEAD_PIVOT, MOST_INFLATION, null_spaces, whiten
 from resample_pipeline.models.numerics.faint import Faint
 from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.numerics.newton import Newton, Solution, in_bases
@@ -111,6 +111,7 @@ class RefilledNewton(Refilled):
         """
         shares = fits.weights * is_uncertain / fits.weights.sum(axis=1, keepdims=True)
         grams, features = in_bases(self.newton.grams(shares), fits.to_table), self.refills.features
+        grams *= DEAD_PIVOT * MOST_INFLATION  # so that a spread too small to trust counts as none
         flat = Solution(grams[:, 0], null_spaces(whiten(grams), grams)).misses(fits.to_features.mT)[:, 1:]
         suspects = flat.any(axis=0)
         is_lost = flat[:, suspects] & (is_uncertain @ np.abs(features.x[:, suspects]) == 0)
