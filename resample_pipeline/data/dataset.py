@@ -69,6 +69,11 @@ class Dataset:
         return [self.positive] if len(self.classes) == 2 or self.names_positive else list(range(len(self.classes)))
 
     @property
+    def outputs(self) -> int:
+        """How many linear predictors a fit has: one for each class but the first, or one for numbers."""
+        return max(len(self.classes) - 1, 1)
+
+    @property
     def has_target(self) -> bool:
         return len(self.target) > 0
 

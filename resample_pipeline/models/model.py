@@ -125,8 +125,7 @@ class Model:
             return blocks.of_forecasts(splits, columns)
         if not self.shortcuts[path] or self.feeds_back(splits):
             return blocks.of_refits(splits)
-        outputs = max(len(self.data.classes) - 1, 1)  # each has coefficients of its own
-        return blocks.of_cells(self.family.cells(splits, columns * outputs))
+        return blocks.of_cells(self.family.cells(splits, columns * self.data.outputs))
 
     def predict(self, splits: Splits, path: int, seed: int) -> Predictions:
         """By the shortcuts, and by refits wherever they leave NaN."""

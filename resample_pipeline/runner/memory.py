@@ -78,7 +78,7 @@ def of_job(problem: Problem, model: Model | None, drawing: DrawScheme | None) ->
     predictions = max(len(data.classes), 1) * (len(model.candidates) if model else 0)
     footprint = Footprint.of(rows, columns, min(rows, columns), outputs=predictions)
     if model and model.family.has_likelihood:
-        family, outputs = cast(Regression, model.family), max(len(data.classes) - 1, 1)
+        family, outputs = cast(Regression, model.family), data.outputs
         widest = min(max(family.size(model.features, candidate) for candidate in model.candidates), rows)
         dependence = drawing and drawing.dependence(data)
         hessians = dependence.count if dependence and (not dependence.is_independent or outputs > 1) else 0

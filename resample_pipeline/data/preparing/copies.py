@@ -73,9 +73,10 @@ def _may_have_copies(columns: list[Values], rows: int, least_share: float) -> bo
     hashes, too_few = np.zeros(min(size, rows), np.int64), FEW_PAIRS if size < rows else least_share * rows
     for place, cells in enumerate(sorted(columns, key=lambda cells: cells.dtype.kind not in "iuf")):
         hashes += _hashed(cells[probed], place)
-        if (place + 1).bit_count() == 1 and len(hashes) - len(pd.unique(hashes)) <= too_few:  # at 1, 2, 4 and so on
+        is_due = (place + 1).bit_count() == 1 or place + 1 == len(columns)  # after 1, 2, 4 and so on, and all
+        if is_due and len(hashes) - len(pd.unique(hashes)) <= too_few:
             return False
-    return len(hashes) - len(pd.unique(hashes)) > too_few
+    return True
 
 
 def _hashed(cells: Values, place: int) -> Ints:

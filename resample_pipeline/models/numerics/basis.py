@@ -101,9 +101,8 @@ class Basis:
         _by_rows(lambda rows: expansion.write(x[rows], table[:-1, rows]), table)
         if effects:
             effects.sweep(table[1:-1])
-        basis = cls(
-            expansion, Rotation.learn(table[:-1], weights, None if effects else features.factor_of(expansion.sources))
-        )
+        factors = None if effects else features.factor_of(expansion.sources)
+        basis = cls(expansion, Rotation.learn(table[:-1], weights, factors))
         rotated = table[: basis.rank()]
         _by_rows(lambda rows: np.copyto(rotated[:, rows], basis.rotation.matrix.T @ table[:-1, rows]), table)
         return basis, table[: basis.rank() + 1]

@@ -84,10 +84,8 @@ class SparseDesignMatrix(DesignMatrix):
         departed = np.array([by_column @ (self.dense.z * row[:, None]) for row in weights])
         crossed = departed + self.usual[:, None] * of_full[:, :1]
         half = self._half_grams(weights) + ((departed[..., :1] + crossed[..., :1]) / 2) * self.usual
-        grams, order = (
-            np.block([[of_full, crossed.mT], [crossed, half + half.mT]]),
-            np.append(self.full, self.few).argsort(),
-        )
+        grams = np.block([[of_full, crossed.mT], [crossed, half + half.mT]])
+        order = np.append(self.full, self.few).argsort()
         return np.asarray(grams.take(order, axis=1).take(order, axis=2))
 
     def _half_grams(self, weights: Array) -> Floats:

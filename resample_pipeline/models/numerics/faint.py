@@ -12,7 +12,6 @@ from resample_pipeline.models.numerics.newton import (
     Solution,
     has_converged,
     in_bases,
-    mapped,
 )
 
 FAINT_PENALTY = 1e-8  # on the linear predictor's mean square, so that no order or name of columns or classes matters
@@ -56,7 +55,7 @@ class Faint:
                 frames = None if bases is None else bases[active]
             if not len(active):
                 break
-            moves = newton.matrix.times(mapped(steps, frames).reshape(-1, newton.z.shape[1])).reshape(predictors.shape)
+            moves = newton.times(steps, frames)
             stretch, means = self._searched(theta, steps, gradients, predictors, moves, shares)
             theta += stretch[:, None] * steps
             predictors += stretch[:, None, None] * moves

@@ -78,11 +78,16 @@ class Newton:
     def take(self, rows: Ints | Mask) -> "Newton":
         return Newton(self.z[rows], self.likelihood, offset=None if self.offset is None else self.offset[rows])
 
+    def times(self, theta: Floats, bases: Floats | None) -> Floats:
+        """(resamples, outputs, rows): the linear predictors, less any offset."""
+        products = self.matrix.times(mapped(theta, bases).reshape(-1, len(self.columns)))
+        return products.reshape(len(theta), self.likelihood.outputs, len(self.z))
+
     def predictors(self, theta: Floats, bases: Floats | None = None) -> Floats:
-        predictors = self.matrix.times(mapped(theta, bases).reshape(-1, len(self.columns)))
+        predictors = self.times(theta, bases)
         if self.offset is not None:
             predictors += self.offset
-        return predictors.reshape(len(theta), self.likelihood.outputs, len(self.z))
+        return predictors
 
     def means(self, theta: Floats, bases: Floats | None = None) -> Floats:
         return self.likelihood.mean(self.predictors(theta, bases))

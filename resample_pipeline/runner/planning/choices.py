@@ -87,7 +87,7 @@ def affordable_refits(model: Model, dependence: Dependence) -> int:
     refits = Refits.ONE_BY_ONE if relearns and family.refits is not Refits.PLAINLY else family.refits
     paths = len(family.paths(model.candidates))
     has_coefficients = family.is_linear or (family.has_likelihood and family.uses_features)
-    outputs = max(len(data.classes) - 1, 1) if has_coefficients else 1
+    outputs = data.outputs if has_coefficients else 1
     size = family.width(columns) * outputs * paths + len(model.candidates)
     return next((fits for fits, largest in LARGEST_SIZES[refits].items() if size <= largest), 0)
 
