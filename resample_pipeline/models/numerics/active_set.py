@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.arrays import Floats, Ints, Mask, slices
 
 MOST_STACKED = 32  # with more columns, each system is solved on its own
+FITS_A_STACK = 64
 LEAST_KEPT = 64  # a smaller part of a factor is not worth keeping
 HASTY_STEPS = 16
 NEARLY = 0.9  # a column pulled with this share of the penalty may yet join
@@ -22,7 +23,7 @@ def widened(working: Mask, pulls: Floats, limit: float) -> Mask:
 
 
 class Quadratics:
-    """½ θᵀHθ − bᵀθ + Σ λ|θ|, for positive definite H (problems, p, p).
+    """½ θᵀ(H + ρI)θ − bᵀθ + Σ λ|θ|, for H (problems, p, p) that the ridge ρ leaves positive definite.
 
     Given their signs s, the coefficients in use solve Hθ = b − λs. Those that cross 0 leave. If none does, those
     pulled harder than λ join, and if none is, that is the minimum. A step ends at the first crossing, as in
@@ -30,18 +31,21 @@ class Quadratics:
     """
 
     def __init__(self, hessians: Floats) -> None:
-        self.hessians = hessians
-        self._factors = [Cholesky(hessian) for hessian in hessians] if hessians.shape[1] > MOST_STACKED else []
+        self.hessians = np.ascontiguousarray(hessians)
+        self._factors = [Cholesky(hessian) for hessian in self.hessians] if hessians.shape[1] > MOST_STACKED else []
 
-    def minimise(self, linear: Floats, limits: Floats, start: Floats, problems: Ints) -> Floats:
-        """θ for some `problems`, from their b, λ and a near θ, each (problems, p). NaN where it does not settle."""
+    def minimise(
+        self, linear: Floats, limits: Floats, start: Floats, problems: Ints, ridges: Floats | float = 0
+    ) -> Floats:
+        """θ from b, λ and a near θ, each (fits, p), and each fit's place in H and ρ. NaN where it does not settle."""
+        ridges = np.broadcast_to(ridges, len(linear))
         if not limits.any():
-            return self._solve(problems, limits == 0, linear)
+            return self._solve(problems, ridges, limits == 0, linear)
         minima, going, theta = np.full(linear.shape, np.nan), np.arange(len(linear)), start
         size, gains = np.abs(linear).max(axis=1, keepdims=True), np.full(len(linear), -np.inf)
         signs = np.sign(theta if theta.any() else linear * (np.abs(linear) > limits))
         for step in range(HASTY_STEPS + 10 * linear.shape[1]):
-            target = self._solve(problems, (signs != 0) | (limits == 0), linear - limits * signs)
+            target = self._solve(problems, ridges, (signs != 0) | (limits == 0), linear - limits * signs)
             crossed = (target * signs < 0) & (limits > 0)
             is_feasible = ~np.asarray(crossed.any(axis=1, keepdims=True))
             shares = np.divide(theta, theta - target, out=np.ones(theta.shape), where=crossed)
@@ -63,7 +67,7 @@ class Quadratics:
             minima[going[settled]] = theta[settled]
             if settled.all():
                 break
-            going, problems = going[~settled], problems[~settled]
+            going, problems, ridges = going[~settled], problems[~settled], ridges[~settled]
             linear, limits, theta, signs, size = (values[~settled] for values in (linear, limits, theta, signs, size))
         return minima
 
@@ -73,14 +77,19 @@ class Quadratics:
             return np.asarray((self.hessians[problems] @ theta[..., None])[..., 0])
         return np.array([self.hessians[k] @ vector for k, vector in zip(problems, theta, strict=True)])
 
-    def _solve(self, problems: Ints, used: Mask, right: Floats) -> Floats:
-        size = used.shape[1]
-        if size <= MOST_STACKED:
-            systems = np.where(used[:, None] & used[:, :, None], self.hessians[problems], np.eye(size))
-            return np.linalg.solve(systems, (right * used)[..., None])[..., 0]
+    def _solve(self, problems: Ints, ridges: Floats, used: Mask, right: Floats) -> Floats:
         theta = np.zeros(used.shape)
-        for place, problem in enumerate(problems.tolist()):
-            theta[place] = self._factors[problem].solve(used[place], right[place])
+        for block in slices(len(used), cells=FITS_A_STACK):
+            if len(columns := np.flatnonzero(used[block].any(axis=0))) > MOST_STACKED:
+                for k in range(block.start, block.stop):
+                    theta[k] = self._factors[problems[k]].solve(ridges[k], used[k], right[k])
+                continue
+            mask, size = used[block, columns], used.shape[1]
+            places = problems[block, None] * size**2 + (columns[:, None] * size + columns).ravel()
+            systems = self.hessians.take(places).reshape(*mask.shape, len(columns))
+            systems *= mask[:, None] & mask[:, :, None]
+            np.einsum("sii->si", systems)[:] += np.where(mask, ridges[block, None], 1)
+            theta[block, columns] = np.linalg.solve(systems, (right[block, columns] * mask)[..., None])[..., 0]
         return theta
 
 
@@ -89,32 +98,38 @@ class Cholesky:
     stands as far as the first that leaves. That is as a rule one of the latest."""
 
     def __init__(self, matrix: Floats) -> None:
-        self.matrix, self.used = matrix, np.zeros(len(matrix), bool)
+        self.matrix, self.ridge, self.used = matrix, 0.0, np.zeros(len(matrix), bool)
         self.columns: Ints = np.empty(0, np.intp)
         self.lower: Floats = np.empty((0, 0))
 
-    def solve(self, used: Mask, right: Floats) -> Floats:
+    def solve(self, ridge: float, used: Mask, right: Floats) -> Floats:
         """0 in the columns that are not `used`."""
-        if used.tobytes() != self.used.tobytes():
-            self._update(used)
+        if ridge != self.ridge or used.tobytes() != self.used.tobytes():
+            self._update(ridge, used)
         theta = np.zeros(len(used))
         if len(self.columns):
             theta[self.columns] = lapack.dpotrs(self.lower, right[self.columns], lower=1)[0]
         return theta
 
-    def _update(self, used: Mask) -> None:
+    def _update(self, ridge: float, used: Mask) -> None:
         stays = used[self.columns]
-        kept = len(stays) if stays.all() else int(stays.argmin())
-        self.columns, self.used = np.append(self.columns[stays], np.flatnonzero(used & ~self.used)), used
+        kept = 0 if ridge != self.ridge else len(stays) if stays.all() else int(stays.argmin())
+        self.columns = np.concatenate([self.columns[stays], (used > self.used).nonzero()[0]])
+        self.ridge, self.used = ridge, used
         if kept < max(LEAST_KEPT, len(self.columns) / 2):
-            self.lower = _factor(self.matrix.take(self.columns, axis=0).take(self.columns, axis=1).T)
+            self.lower = _factor(self._rows_from(0).T)
             return
         top, self.lower = np.asfortranarray(self.lower[:kept, :kept]), np.empty((len(self.columns),) * 2, order="F")
         self.lower[:kept, :kept] = top
         if kept < len(self.columns):
-            rows = self.matrix.take(self.columns[kept:], axis=0).take(self.columns, axis=1)
+            rows = self._rows_from(kept)
             self.lower[kept:, :kept] = cross = blas.dtrsm(1, top, rows[:, :kept], side=1, lower=1, trans_a=1)
             self.lower[kept:, kept:] = _factor(rows[:, kept:] - cross @ cross.T)
+
+    def _rows_from(self, start: int) -> Floats:
+        rows = self.matrix.take(self.columns[start:], axis=0).take(self.columns, axis=1)
+        rows.ravel()[start :: len(self.columns) + 1] += self.ridge
+        return rows
 
 
 def _factor(matrix: Floats) -> Floats:

@@ -10,6 +10,7 @@ from resample_pipeline.models.base import Estimator, Refits
 from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.active_set import Quadratics
+from resample_pipeline.models.numerics.admm import rough_paths
 from resample_pipeline.models.numerics.wide import wide_minimum
 from resample_pipeline.models.penalised.base import Mixture, alphas_of
 from resample_pipeline.models.penalised.least_squares import Penalised
@@ -19,7 +20,7 @@ from resample_pipeline.splits import Splits
 
 PRECISION = {"tol": 1e-7, "max_iter": 100_000}
 FAINT_RIDGE = 1e-9  # gives a lasso one answer, whatever the order and names of columns
-FEW_COLUMNS = 20  # with more, each α does better to start from the last one's fit
+FEW_COLUMNS = 256  # with more, each α does better to start from the last one's fit
 MOST_REACH = 100  # times the last step: a line carried further would magnify rounding
 TWIN = 1e-9  # the most that twin columns' squared distance is, as a share of their squared length
 
@@ -43,11 +44,13 @@ class Lasso(Penalised):
     def from_covariances(self, covariances: Floats, totals: Floats, candidates: list[Candidate]) -> Floats:
         alphas, l1_ratio = alphas_of(candidates), self.l1_ratio(candidates[0])
         hessians, linear = covariances[:, :-1, :-1], covariances[:, -1, :-1]
-        if linear.shape[1] <= FEW_COLUMNS:
-            blocks = slices(len(linear), len(alphas) * covariances[0].size)
-            return np.concatenate([_all_at_once(hessians[block], linear[block], alphas, l1_ratio) for block in blocks])
-        order = np.argsort(-alphas)
-        return _one_by_one(hessians, linear, alphas[order], l1_ratio)[:, np.argsort(order)]
+        order, size = np.argsort(-alphas), linear.shape[1]
+        limits, ridges = alphas[order] * l1_ratio, _ridges(alphas[order], l1_ratio)
+        if size > FEW_COLUMNS:
+            return _one_by_one(hessians, linear, limits, ridges)[:, np.argsort(order)]
+        blocks = slices(len(linear), len(alphas) * size)
+        paths = [_all_at_once(hessians[block], linear[block], limits, ridges) for block in blocks]
+        return np.concatenate(paths)[:, np.argsort(order)]
 
     def from_rows(self, x: Floats, y: Floats, total: float, candidates: list[Candidate]) -> Floats:
         alphas, l1_ratio = alphas_of(candidates), self.l1_ratio(candidates[0])
@@ -77,32 +80,26 @@ def _ridges(alphas: Floats, l1_ratio: float) -> Floats:
     return np.asarray(np.maximum(alphas * (1 - l1_ratio), FAINT_RIDGE))
 
 
-def _all_at_once(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:
-    """(splits, alphas, p). Each starts from the first split's fit, whose signs are nearly its own."""
-    splits, size = linear.shape
-    ridges, count = _ridges(alphas, l1_ratio)[:, None, None] * np.eye(size), len(alphas)
-    problems, places = Quadratics((hessians[:, None] + ridges).reshape(-1, size, size)), np.arange(splits * count)
-    linear = linear.repeat(count, axis=0)
-    limits = np.broadcast_to(np.tile(alphas * l1_ratio, splits)[:, None], linear.shape)
-    theta = np.zeros(linear.shape)
-    for part in filter(len, np.split(places, [count])):
-        start = np.nan_to_num(theta[part % count])
-        theta[part] = problems.minimise(linear[part], limits[part], start, part)
-    return theta.reshape(splits, -1, size)
+def _all_at_once(hessians: Floats, linear: Floats, limits: Floats, ridges: Floats) -> Floats:
+    """(splits, alphas, p). A rough fit finds nearly all the signs, and most exact ones then take one step."""
+    rough = rough_paths(hessians, linear, limits, ridges).swapaxes(0, 1)
+    alphas, splits = np.indices(rough.shape[:2]).reshape(2, -1)
+    start = rough[alphas, splits]
+    limits = np.broadcast_to(limits[alphas, None], start.shape)
+    theta = Quadratics(hessians).minimise(linear[splits], limits, start, splits, ridges[alphas])
+    return theta.reshape(rough.shape).swapaxes(0, 1)
 
 
-def _one_by_one(hessians: Floats, linear: Floats, alphas: Floats, l1_ratio: float) -> Floats:
+def _one_by_one(hessians: Floats, linear: Floats, limits: Floats, ridges: Floats) -> Floats:
     """(splits, alphas, p) for falling alphas, each from a start at the last."""
-    (splits, size), ridges = linear.shape, _ridges(alphas, l1_ratio)
-    paths, k = np.zeros((splits, len(alphas), size)), 0
-    while k < len(alphas):
-        if not k or ridges[k] != ridges[k - 1]:  # otherwise its factors serve again
-            problems = Quadratics(hessians + ridges[k] * np.eye(size))
-        start, limits = paths[:, k - 1], np.full(linear.shape, alphas[k] * l1_ratio)
-        paths[:, k] = problems.minimise(linear, limits, np.where(np.isnan(start), 0, start), np.arange(splits))
+    problems, splits = Quadratics(hessians), np.arange(len(linear))
+    paths, k = np.zeros((len(linear), len(limits), linear.shape[1])), 0
+    while k < len(limits):
+        start = np.where(np.isnan(paths[:, k - 1]), 0, paths[:, k - 1])
+        paths[:, k] = problems.minimise(linear, np.full(linear.shape, limits[k]), start, splits, ridges[k])
         k += 1
-        if l1_ratio == 1 and k > 2 and np.array_equal(np.sign(paths[:, k - 1]), np.sign(paths[:, k - 3])):
-            ahead = _straight_on(problems.hessians, linear, paths[:, k - 2 : k], alphas[k - 2 :])
+        if ridges[0] == FAINT_RIDGE and k > 2 and np.array_equal(np.sign(paths[:, k - 1]), np.sign(paths[:, k - 3])):
+            ahead = _straight_on(hessians, linear, paths[:, k - 2 : k], limits[k - 2 :])
             paths[:, k : k + ahead.shape[1]] = ahead
             k += ahead.shape[1]
     return paths
