@@ -59,7 +59,7 @@ def bias_corrected(
         drawn = counts.astype(float) @ selecting
         chosen.append(picks := choose(curves[0] + drawn[:, :-1] / drawn[:, -1:]))
         for candidate in np.unique(picks):
-            times_left_out = np.count_nonzero(counts[picks == candidate] == 0, axis=0)
+            times_left_out = (counts[picks == candidate] == 0).sum(axis=0, dtype=np.uint16)
             sums += scores[:, candidate] @ times_left_out
             size += shares @ times_left_out
     share = np.bincount(np.concatenate(chosen), minlength=curves.shape[1]) / BBC_DRAWS

@@ -16,6 +16,7 @@ from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.reading.table import Table
 from resample_pipeline.data.settings import TaskType
 from resample_pipeline.errors import ResampleError
+from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.tunable import Tunable
@@ -126,6 +127,7 @@ class Family(Tunable):
     # How it computes.
     refits: ClassVar[Refits] = Refits.PLAINLY
     holds_gil: ClassVar[bool] = True
+    short_splits_a_block: ClassVar[int] = 5  # at least, as they share the Python of each step and each column
 
     transform: Literal["none", "log", "log1p"] = "none"  # the scale of the target on which it is fitted
 
@@ -251,4 +253,4 @@ class Family(Tunable):
         if splits.leave_one_out:
             return np.broadcast_to(width + 2 * candidates, len(splits))
         rows = np.maximum(splits.held_out.sizes, splits.listed.new_sizes)
-        return np.asarray(rows * (width + candidates) // 2 + width**2)
+        return together(rows * (width + candidates) // 2 + width**2, self.short_splits_a_block)

@@ -1,5 +1,6 @@
 """How a split's features differ from those of all rows: in their fills, their levels and their indicators."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -93,9 +94,12 @@ class Refills:
         places = {name: place for place, name in enumerate(features.names)}
         if design.absorbed or len(places) < len(features.names):
             return None
-        columns, others = [], []
+        columns, others, terms_of = [], [], defaultdict(list)
+        for term in design.terms:
+            for name in {name for factor in term for name in factor.columns()}:
+                terms_of[name].append(term)
         for name in dict.fromkeys([*missing, *data.level_codes]):
-            terms = [term for term in design.terms if any(name in factor.columns() for factor in term)]
+            terms = terms_of[name]
             if [[factor.root for factor in term] for term in terms] == [[Variable(name)]]:
                 columns.append(_column(data, encoder, name, terms[0][0].text, places))
             elif name in missing:

@@ -1,13 +1,10 @@
 """The elastic net: for numbers, ‖y − Xβ‖² / 2n + α (r ‖β‖₁ + (1 − r) ‖β‖² / 2). The lasso has r = 1."""
 
-from typing import ClassVar
-
 import numpy as np
 from sklearn import linear_model
 
-from resample_pipeline.arrays import Floats, Ints, slices
+from resample_pipeline.arrays import Floats, slices
 from resample_pipeline.models.base import Estimator, Refits
-from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.active_set import Quadratics
 from resample_pipeline.models.numerics.admm import rough_paths
@@ -16,7 +13,6 @@ from resample_pipeline.models.penalised.base import Mixture, alphas_of
 from resample_pipeline.models.penalised.least_squares import Penalised
 from resample_pipeline.models.penalised.logistic import LogisticElasticNet, LogisticLasso
 from resample_pipeline.models.penalised.ridge import Ridge
-from resample_pipeline.splits import Splits
 
 PRECISION = {"tol": 1e-7, "max_iter": 100_000}
 FAINT_RIDGE = 1e-9  # gives a lasso one answer, whatever the order and names of columns
@@ -29,7 +25,7 @@ class Lasso(Penalised):
     refits = Refits.ONE_BY_ONE
     fixed_l1_ratio = 1.0
     classifier = LogisticLasso
-    short_splits_a_block: ClassVar[int] = 10  # its steps are mostly Python, which two threads cannot share
+    short_splits_a_block = 10  # its steps are mostly Python, which two threads cannot share
 
     name: str = "lasso"
 
@@ -62,9 +58,6 @@ class Lasso(Penalised):
         for k in np.argsort(-alphas):
             path[k] = slopes = wide_minimum(x, y, alphas[k] * l1_ratio, ridges[k], np.nan_to_num(slopes))
         return path
-
-    def cells(self, splits: Splits, columns: int) -> Ints:
-        return together(super().cells(splits, columns), self.short_splits_a_block)
 
 
 class ElasticNet(Lasso):

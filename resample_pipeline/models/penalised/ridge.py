@@ -64,7 +64,7 @@ class Ridge(_OfManyLevels, Penalised):
         """One decomposition serves every α."""
         grams, alphas = covariances * totals[:, None, None], alphas_of(candidates)
         if grams.shape[1] > FEW_COLUMNS and alphas.min() > LEAST_SHIFT * totals.max():
-            return np.array([_shifted_solutions(gram[:-1, :-1], gram[-1, :-1], alphas) for gram in grams])
+            return np.array([_shifted_solutions(gram, alphas) for gram in grams])
         values, vectors = np.linalg.eigh(grams[:, :-1, :-1])
         scores = grams[:, -1:, :-1] @ vectors
         return np.asarray(scores / (_cleaned(values)[:, None] + alphas[:, None]) @ vectors.mT)
@@ -103,20 +103,19 @@ class Ridge(_OfManyLevels, Penalised):
         return predict
 
 
-def _shifted_solutions(gram: Floats, right: Floats, alphas: Floats) -> Floats:
-    """(G + αI)⁻¹b for each α. With G = QTQᵀ and T tridiagonal, that is a fraction of the work of G's eigenvectors."""
+def _shifted_solutions(gram: Floats, alphas: Floats) -> Floats:
+    """(G + αI)⁻¹b for each α, from the Gram matrix of [x, y].
+
+    G = QTQᵀ with T tridiagonal is a fraction of the work of G's eigenvectors. With y first, Qᵀb is T's own border.
+    """
     work = 64 * max(len(gram), len(alphas))
-    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(gram, lower=1, lwork=work)
-    reflectors = np.asfortranarray(reflectors[1:, :-1])
-
-    def rotated(vectors: Floats, transposed: str) -> Floats:
-        return np.vstack([vectors[:1], lapack.dormqr("L", transposed, reflectors, factors, vectors[1:], work)[0]])
-
+    reflectors, diagonal, beside, factors, _ = lapack.dsytrd(gram[::-1, ::-1].T, lower=1, lwork=work)
     # All the systems, end to end, are one tridiagonal system.
-    besides = np.tile(np.append(beside, 0), len(alphas))
-    rights = np.tile(rotated(right[:, None], "T"), (len(alphas), 1))
-    solutions = lapack.dptsv((diagonal + alphas[:, None]).ravel(), besides[:-1], rights)[2]
-    return rotated(solutions.reshape(len(alphas), -1).T, "N").T
+    besides, rights = np.tile(np.append(beside[1:], 0), len(alphas)), np.zeros((len(alphas), len(beside)))
+    rights[:, 0] = beside[0]
+    solutions = lapack.dptsv((diagonal[1:] + alphas[:, None]).ravel(), besides[:-1], rights.reshape(-1, 1))[2]
+    rotated = lapack.dormqr("L", "N", reflectors[1:, :-1], factors, solutions.reshape(rights.shape).T, work)[0]
+    return np.asarray(rotated[::-1].T)
 
 
 def _cleaned(eigenvalues: Floats) -> Floats:
