@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, Mask, slices
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
 from resample_pipeline.data.features import Features
 from resample_pipeline.models.numerics.algebra import whiten
 from resample_pipeline.models.numerics.aliasing import evened
@@ -18,7 +18,7 @@ from resample_pipeline.threads import Out, over_blocks
 ALIASED = 1e-7  # a column is dropped when earlier ones leave less than this share of its length, as in R
 NOTHING = 1e-10  # columns peak near 1, so one this short is only rounding
 WELL_CONDITIONED = 1e5
-ROWS_A_BLOCK = 8192  # columns are made this many rows at a time, which keeps them in the cache
+ROWS_A_BLOCK = 8192  # at least. Columns are made a block at a time, which keeps them in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,9 @@ class Rotation:
 
 
 def _by_rows(work: Callable[[slice], Out], columns: Floats) -> list[Out]:
-    return over_blocks(work, slices(columns.shape[1], cells=ROWS_A_BLOCK), columns.size)
+    return over_blocks(
+        work, slices(columns.shape[1], cells=max(ROWS_A_BLOCK, 2 * BLOCK_CELLS // len(columns))), columns.size
+    )
 
 
 def gram_of(block: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats, weights_or_ones
+from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Design
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
@@ -78,6 +78,14 @@ class Linear(Regression):
         weights = weights_or_ones(whole.weights, len(whole))
         of_slopes = _prefixes(ranks)[:, 1:] @ np.square(rotated.z[:, 1:].T) * weights / weights.sum()
         return OneRowOut.of(fit, whole, of_slopes + rotated.absorbed.effects.leverages)
+
+    def cells(self, splits: Splits, columns: int) -> Ints:
+        """Leverages take so little time that threads gain only on long blocks."""
+        return (
+            np.broadcast_to(self.width(columns), len(splits))
+            if splits.leave_one_out
+            else super().cells(splits, columns)
+        )
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         rotated, ranks = self.rotated(whole, candidates)
