@@ -3,10 +3,12 @@
 A product that sums many rows into few numbers is written `np.dot`. `@` keeps the GIL unless it gives over 500.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -40,6 +42,11 @@ def over_blocks(work: Callable[[slice], Out], blocks: Iterable[slice], cells: in
         return list(map(work, blocks[run]))
 
     first, *others = slices(len(blocks), cells=-(-len(blocks) // count))
-    with ThreadPoolExecutor(len(others)) as threads:
-        later = threads.map(of_run, others)
-        return [*of_run(first), *(result for results in later for result in results)]
+    later = _helpers(os.getpid()).map(of_run, others)
+    return [*of_run(first), *(result for results in later for result in results)]
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """They outlast a call, which may be one of many short steps. A forked `process` has none of its parent's."""
+    return ThreadPoolExecutor(os.cpu_count())

@@ -17,7 +17,7 @@ MOST_COUPLED = 160  # with more coefficients, the Hessian keeps only each class'
 # Under an L1 penalty, steps on those blocks alone crawl or never settle, while few coefficients need factoring.
 MOST_COUPLED_IF_FEW_USED = 2000
 MANY_CLASSES = 12  # with more, a block for each pair of them is too much
-LEAST_SCORE = -700  # its exponential is still a number
+MOST_SCORE = 700  # its exponential is still a number
 CHEAP_HESSIAN = 2**21  # multiplications
 
 
@@ -90,13 +90,14 @@ class LogLoss:
             losses, residuals = -scores[own], np.exp(scores, out=scores)
             residuals /= (totals := residuals.sum(axis=1))[:, None]
             residuals[own] -= 1
+            losses += np.log(totals)
         else:
-            losses, outcomes = np.maximum(scores[:, 0], LEAST_SCORE), codes.astype(float)
-            totals = np.exp(-losses) + 1
-            losses -= scores[:, 0] * outcomes
-            residuals = np.divide(1, totals[:, None], out=scores)
-            residuals -= outcomes
-        losses += np.log(totals, out=totals)
+            signs, residuals = 1.0 - 2 * codes, scores
+            against = scores[:, 0] * signs  # the log odds against each row's own class
+            odds = np.exp(np.minimum(against, MOST_SCORE, out=scores[:, 0]), out=scores[:, 0])
+            odds /= (totals := odds + 1)
+            odds *= signs
+            losses = np.maximum(np.log(totals, out=totals), against, out=totals)
         residuals *= weights[:, None]
         gradients = self.matrix.sums(residuals.reshape(-1, len(codes)), rows).reshape(mixes.shape)
         return np.vecdot(weights, losses), gradients

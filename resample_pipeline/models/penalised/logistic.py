@@ -11,13 +11,12 @@ from scipy.special import softmax
 
 from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.dataset import Target
-from resample_pipeline.data.expressions import expit
 from resample_pipeline.data.features import Features
 from resample_pipeline.models.base import Predictor, Redrawn, Refits, Shortcut, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import predict_padded
 from resample_pipeline.models.numerics.design_matrix import design_matrix
-from resample_pipeline.models.numerics.log_loss import LogLoss, is_coupled
+from resample_pipeline.models.numerics.log_loss import MOST_SCORE, LogLoss, is_coupled
 from resample_pipeline.models.numerics.proximal import MEMORY, solve_path, solve_wide_path
 from resample_pipeline.models.numerics.recoding import Recoding
 from resample_pipeline.models.penalised.base import Mixture, Penalty, alphas_of
@@ -46,8 +45,10 @@ def _probabilities(scores: Floats, classes: int) -> Floats:
     """(..., outputs, rows) to (..., rows, classes)."""
     if classes != 2:
         return np.asarray(softmax(scores, axis=-2).mT)
-    with np.errstate(over="ignore"):
-        return np.stack([expit(sign * scores[..., 0, :]) for sign in (-1, 1)], axis=-1)
+    odds = np.exp(np.minimum(scores[..., 0, :], MOST_SCORE))
+    probabilities = np.empty((*odds.shape, 2))
+    np.multiply(odds, np.divide(1, odds + 1, out=probabilities[..., 0]), out=probabilities[..., 1])
+    return probabilities
 
 
 @dataclass(frozen=True, eq=False)
