@@ -16,7 +16,7 @@ from resample_pipeline.models.trees.columns import by_frequency, level_codes
 from resample_pipeline.settings import Settings
 from resample_pipeline.usercode import Code
 
-SOME_ROWS, MANY_ROWS = 5000, 10_000
+FEW_ROWS, SOME_ROWS, MANY_ROWS = 1000, 5000, 10_000
 GROWN_NODE_SIZE = 5  # a forest of any larger node size is grown to this one, and cut back
 
 
@@ -120,13 +120,15 @@ class Boosting(Grown):
     name: str = "boosting"
 
     def default_grid(self, whole: Training) -> dict[str, list[Code]]:
-        """Two small sizes of tree cost less than the library's 31 leaves, which many rows need.
+        """Two small sizes of tree cost less than the library's 31 leaves, which many rows need. Few rows cannot
+        tell those two apart, and do as well with one between them.
 
         Steps a little longer than the library's reach much the same error in fewer trees. A user's own may be shorter.
         """
         is_small = len(whole) < MANY_ROWS
         trees = [3, 5, 10, 15, 20, 30, 50, 75, 100, 150]
-        leaves: dict[str, list[Code]] = {self.leaves_parameter: [4, 12]} if len(whole) < SOME_ROWS else {}
+        sizes: list[Code] = [6] if len(whole) < FEW_ROWS else [4, 12]
+        leaves = {self.leaves_parameter: sizes} if len(whole) < SOME_ROWS else {}
         if self.space or self.trials or "learning_rate" in map(self.main_name, self.params):
             more = [200] if is_small else [200, 300, 500]
             return leaves | {"trees": trees[1:] + more}
