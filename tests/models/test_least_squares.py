@@ -37,6 +37,15 @@ def test_coefficients_and_their_classical_errors_are_statsmodels():
     assert result.curve[0].train == pytest.approx(fit.ssr / 48)
 
 
+@pytest.mark.parametrize(("departure", "is_dropped"), [(0, True), (1e-10, True), (3e-6, False), (1e-3, False)])
+def test_a_column_is_dropped_only_if_the_rows_show_it_determined(departure, is_dropped):
+    frame = table().assign(both=lambda f: f.x - f.z + departure * f.w)
+    result = run(frame, features=["x", "z", "both"])
+    assert bool(warned(result, "Dropped")) == is_dropped
+    fit = smf.ols("y ~ x + z" if is_dropped else "y ~ x + z + w", frame).fit()
+    assert result.curve[0].train == pytest.approx(fit.ssr / len(frame))
+
+
 def test_leave_one_out_on_years_is_numpys_scaled_fit():
     frame = table(40).assign(x=np.arange(1981.0, 2021))
     expected = [Polynomial.fit(frame.x.drop(k), frame.y.drop(k), 9)(frame.x[k]) for k in frame.index]

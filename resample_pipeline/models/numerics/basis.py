@@ -46,22 +46,40 @@ class Rotation:
         gram = reduce(np.add, of_blocks(gram_of)) / total
         lengths = np.sqrt(np.diag(gram))
         lengths = np.where(lengths > NOTHING, lengths, 1)
-        whitener = whiten(gram / np.outer(lengths, lengths))
-        if np.diag(whitener).all() and np.square(whitener).max() < WELL_CONDITIONED:
-            return cls((whitener / lengths).T, np.ones(len(gram), dtype=bool), np.empty((len(gram), 0)))
-        stacked = np.vstack(of_blocks(lambda block: np.asarray(np.linalg.qr(block.T, mode="r"))))
-        triangle = np.linalg.qr(stacked, mode="r") / np.sqrt(total) / lengths
-        kept = _independent(triangle)
-        orthogonal, reduced = np.linalg.qr(triangle[:, kept])
-        matrix = np.zeros((len(gram), len(reduced)))
-        matrix[kept] = np.linalg.inv(reduced) * np.sign(np.diag(reduced))
-        null = np.eye(len(gram))[:, ~kept]
-        null[kept] = -np.linalg.solve(reduced, orthogonal.T @ triangle[:, ~kept])
-        rotation = cls(matrix / lengths[:, None], kept, null / lengths[:, None])
-        if factors is None:
+        rotation, is_exact = cls._of_gram(gram, lengths)
+        if is_exact and not rotation.kept.all():
+            # A Gram matrix has too few digits to show that a column is determined, so the rows must agree.
+            left = sum(of_blocks(lambda block: np.square(rotation.null.T @ block).sum(axis=1))) / total
+            is_exact = np.max(left) < np.square(ALIASED / 10)
+        if not is_exact:
+            stacked = np.vstack(of_blocks(lambda block: np.asarray(np.linalg.qr(block.T, mode="r"))))
+            rotation = cls._of_triangle(np.linalg.qr(stacked, mode="r") / np.sqrt(total), lengths)
+        if factors is None or rotation.kept.all():
             return rotation
         covariances = gram - np.outer(gram[0], gram[0])  # the first column is the intercept
-        return replace(rotation, matrix=evened(rotation.matrix, rotation.null, ~kept, covariances, factors))
+        return replace(rotation, matrix=evened(rotation.matrix, rotation.null, ~rotation.kept, covariances, factors))
+
+    @classmethod
+    def _of_gram(cls, gram: Floats, lengths: Floats) -> tuple[Self, bool]:
+        """With whether it has kept its digits."""
+        cosines = gram / np.outer(lengths, lengths)
+        whitener = whiten(cosines)
+        kept = np.diag(whitener) != 0
+        null = np.eye(len(gram))[:, ~kept] - whitener.T @ (whitener @ cosines[:, ~kept])
+        return cls((whitener[kept] / lengths).T, kept, null / lengths[:, None]), np.square(
+            whitener
+        ).max() < WELL_CONDITIONED
+
+    @classmethod
+    def _of_triangle(cls, triangle: Floats, lengths: Floats) -> Self:
+        triangle = triangle / lengths
+        kept = _independent(triangle)
+        orthogonal, reduced = np.linalg.qr(triangle[:, kept])
+        matrix = np.zeros((len(kept), len(reduced)))
+        matrix[kept] = np.linalg.inv(reduced) * np.sign(np.diag(reduced))
+        null = np.eye(len(kept))[:, ~kept]
+        null[kept] = -np.linalg.solve(reduced, orthogonal.T @ triangle[:, ~kept])
+        return cls(matrix / lengths[:, None], kept, null / lengths[:, None])
 
 
 def _by_rows(work: Callable[[slice], Out], columns: Floats) -> list[Out]:
