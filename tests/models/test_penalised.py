@@ -8,6 +8,7 @@ from sklearn.linear_model import ElasticNet, Lasso, Ridge, RidgeCV, lasso_path
 from sklearn.preprocessing import StandardScaler
 from support import FOLDS, column, predictions, refits, run, table, warned
 
+from resample_pipeline.models.penalised import lasso
 from resample_pipeline.models.penalised.lasso import ElasticNet as OurElasticNet
 from resample_pipeline.models.penalised.lasso import Lasso as OurLasso
 from resample_pipeline.models.regression import absorbed
@@ -143,7 +144,9 @@ def test_a_wide_elastic_net_meets_the_conditions_for_its_minimum(scale, l1_ratio
     assert_allclose(pulls[path != 0], l1_ratio * np.sign(path[path != 0]), atol=1e-5)
 
 
-def test_a_long_path_on_many_columns_is_scikit_learns():
+@pytest.mark.parametrize("few_columns", [0, 1000], ids=["one by one", "all at once"])
+def test_a_long_path_on_many_columns_is_scikit_learns(few_columns, monkeypatch):
+    monkeypatch.setattr(lasso, "FEW_COLUMNS", few_columns)
     rng, alphas = np.random.default_rng(0), np.logspace(0.5, -3, 60)
     x = rng.normal(size=(400, 40))
     frame = pd.DataFrame(x).add_prefix("x").assign(y=x[:, :3] @ [3, -2, 1] + rng.normal(size=400) / 5)
@@ -158,8 +161,10 @@ def test_a_long_path_on_many_columns_is_scikit_learns():
     assert_allclose(predictions(result), refits(frame, fitted), atol=1e-6)
 
 
+@pytest.mark.parametrize("few_columns", [0, 1000], ids=["one by one", "all at once"])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
-def test_a_path_on_which_columns_come_and_go_meets_the_conditions_for_its_minimum(l1_ratio):
+def test_a_path_on_which_columns_come_and_go_meets_the_conditions_for_its_minimum(l1_ratio, few_columns, monkeypatch):
+    monkeypatch.setattr(lasso, "FEW_COLUMNS", few_columns)
     rng, alphas = np.random.default_rng(0), np.logspace(0, -3, 25)
     x = rng.normal(size=(200, 160)).cumsum(axis=1) / np.sqrt(np.arange(1, 161))
     table = np.column_stack([x, x @ rng.normal(size=160) + rng.normal(size=200)])
@@ -170,6 +175,29 @@ def test_a_path_on_which_columns_come_and_go_meets_the_conditions_for_its_minimu
     assert ((path[:-1] != 0) & (path[1:] == 0))[np.count_nonzero(path[1:], axis=1) > 100].any()
     assert_allclose(pulls[path != 0], l1_ratio * np.sign(path[path != 0]), atol=1e-5)
     assert np.abs(pulls[path == 0]).max() <= l1_ratio
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_a_lasso_serves_units_that_single_precision_cannot_hold(unit):
+    def predicted(unit):
+        model = {"name": "lasso", "grid": {"alpha": [0.01 * unit, 0.3 * unit, 1e50 * unit]}}
+        return predictions(run(table().assign(y=lambda f: f.y * unit), model, features=FEATURES)).to_numpy() / unit
+
+    assert_allclose(predicted(unit), predicted(1), atol=1e-6)
+
+
+def test_ridge_on_many_columns_is_scikit_learns():
+    rng, alphas = np.random.default_rng(0), [0.1, 30]
+    x = rng.normal(size=(150, 40)).cumsum(axis=1)
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=1e6 * (x[:, 3] + rng.normal(size=150)), fold=np.arange(150) % 3)
+
+    def fitted(training, held):
+        scaled = StandardScaler().fit(x[training.index]).transform
+        fits = (Ridge(alpha).fit(scaled(x[training.index]), training.y) for alpha in alphas)
+        return np.transpose([fit.predict(scaled(x[held.index])) for fit in fits])
+
+    result = run(frame, {"name": "ridge", "grid": {"alpha": alphas}}, features=list(frame)[:40])
+    assert_allclose(predictions(result), refits(frame, fitted))
 
 
 def test_threads_that_share_a_large_gram_matrix_change_no_bit():

@@ -14,6 +14,7 @@ MODELS = {
     "poisson": ("count", "poisson"),
     "logistic": ("label", "logistic"),
     "multinomial": ("trio", "logistic"),
+    "lda": ("trio", "lda"),
     "ridge": ("y", {"name": "ridge", "grid": {"alpha": [0.1, 10]}}),
     "elastic_net": ("y", {"name": "elastic_net", "grid": {"alpha": [0.01, 0.3]}}),
     "ridge-classes": ("trio", {"name": "ridge", "params": {"alpha": 0.01}}),
@@ -53,8 +54,16 @@ def assert_same(fast, plain):
     }
 
 
-@pytest.mark.parametrize("keys", [{}, {"weights": "w"}, {"missing": "impute"}, {"missing": "drop"}], ids=str)
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        (name, keys)
+        for name in MODELS
+        for keys in [{}, {"weights": "w"}, {"missing": "impute"}, {"missing": "drop"}]
+        if not (name == "lda" and "weights" in keys)
+    ],
+    ids=str,
+)
 def test_no_fold_is_refitted(name, keys, monkeypatch):
     features = FEATURES[:-1] if MODELS[name][1] in ("logistic", "poisson") else FEATURES  # the flag would separate
     fast, plain, refitted = both_ways(messy(), name, FOLDS, monkeypatch, features=features, **keys)
@@ -63,7 +72,7 @@ def test_no_fold_is_refitted(name, keys, monkeypatch):
 
 
 @pytest.mark.parametrize("scheme", ["loocv", "time_series", "out_of_bag", "group_kfold"])
-@pytest.mark.parametrize("name", ["linear", "logistic", "ridge", "lasso-classes"])
+@pytest.mark.parametrize("name", ["linear", "logistic", "lda", "ridge", "lasso-classes"])
 def test_other_schemes(name, scheme, monkeypatch):
     resampling, roles = SPLITS[scheme]
     fast, plain, refitted = both_ways(messy(48), name, resampling, monkeypatch, features=["x", "rare"], **roles)
@@ -116,6 +125,13 @@ def test_many_columns_mend_the_hessian_of_all_rows(name, monkeypatch):
     assert refitted == 0
 
 
+def test_lda_on_a_fold_that_lacks_a_class(monkeypatch):
+    frame = messy().assign(trio=lambda f: f.trio.astype(str).mask(f.index.isin(f.index[f.fold == 0][:3]), "seldom"))
+    fast, plain, refitted = both_ways(frame, "lda", FOLDS, monkeypatch, features=["x", "rare"])
+    assert_same(fast, plain)
+    assert refitted == 1
+
+
 def test_columns_that_are_missing_together_or_nested(monkeypatch):
     frame = messy().assign(z=lambda f: f.z.mask(f.x.isna()), flag=lambda f: f.rare.replace({"b": "c"}))
     fast, plain, refitted = both_ways(frame, "linear", FOLDS, monkeypatch)
@@ -156,11 +172,11 @@ def test_a_new_village_takes_its_regions_mean(fast):
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(
     st.permutations(range(28)),
-    st.sampled_from(["linear", "poisson", "logistic", "multinomial"]),
+    st.sampled_from(["linear", "poisson", "logistic", "multinomial", "lda"]),
     st.permutations(["x", "region", "height", "village"]),
 )
 def test_names_do_not_choose_among_levels_that_other_columns_determine(order, name, features):
     target, model = MODELS[name]
-    first = run(villages(range(28)), model, target=target, features=features, weights="w", fast=False)
-    second = run(villages(order), model, target=target, features=features, weights="w")
+    keys = {"target": target, "features": features, "weights": None if name == "lda" else "w"}
+    first, second = run(villages(range(28)), model, fast=False, **keys), run(villages(order), model, **keys)
     assert_allclose(predictions(first).select_dtypes(float), predictions(second).select_dtypes(float), atol=1e-5)

@@ -163,6 +163,11 @@ def test_no_tree_is_grown_or_walked_twice(model, monkeypatch):
     assert len(grown) == sum(walked) == 9 * 5  # four folds, and all rows
 
 
+@pytest.mark.parametrize(("rows", "leaves"), [(999, {6}), (1000, {4, 12})])
+def test_few_rows_are_boosted_with_one_size_of_tree(rows, leaves):
+    assert {candidate["num_leaves"] for candidate in run(table(rows), "lightgbm").candidates} == leaves
+
+
 def test_a_default_grid_yields_to_a_parameter_under_another_name():
     result = run(table(60), {"name": "lightgbm", "params": {"max_leaf_nodes": 3, "eta": 0.3}})
     assert list(result.tried) == ["trees"]

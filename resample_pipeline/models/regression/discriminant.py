@@ -1,7 +1,7 @@
 """Linear and quadratic discriminant analysis."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from resample_pipeline.models.base import (
     Piped,
     Predictor,
     Redrawn,
+    RefilledShortcut,
     Refits,
     Shortcut,
     Training,
@@ -23,8 +24,12 @@ from resample_pipeline.models.base import (
 )
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics import algebra
+from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression.base import Unpenalised
-from resample_pipeline.splits import Splits
+from resample_pipeline.models.regression.moments import Moments
+from resample_pipeline.models.regression.refilled import Bases, Refilled
+from resample_pipeline.notes import Notes
+from resample_pipeline.splits import Sets, Splits
 
 LEAST_VARIANCE = 1e-10
 
@@ -93,6 +98,13 @@ class Lda(Unpenalised):
 
         return predict if rank > 1 else None
 
+    def refilled(
+        self, whole: Training, candidates: list[Candidate], refills: Refills, *, leave_one_out: bool
+    ) -> RefilledShortcut | None:
+        is_served = self.is_pooled and bool(whole.features.names)
+        moments = Moments.of(whole, refills, with_target=False) if is_served else None
+        return RefilledLda(whole, moments, refills) if moments else None
+
     def redrawn(self, whole: Training, candidates: list[Candidate], new: Features) -> Redrawn | None:
         rotated, (rank,) = self.rotated(whole, candidates)
         rows, classes = rotated.basis(new.x), [np.flatnonzero(column) for column in whole.outcomes().T]
@@ -127,6 +139,47 @@ class Qda(Lda):
     when_flat = "a class has too few rows, or too little spread, for its own covariance; try model=lda"
 
     name: str = "qda"
+
+
+class RefilledLda(Refilled):
+    """In a split's basis, the covariance within classes is the identity less that of the classes' means.
+
+    So by Woodbury's identity, its inverse needs only a matrix of classes by classes.
+    """
+
+    def theta(self, bases: Bases, splits: Splits, notes: Notes) -> Floats:
+        scatter = bases.scatter
+        sums = scatter.recoding.sums(self._class_sums(splits))
+        counts = sums[..., :1].clip(1)
+        means = (sums[..., 1:] / counts - scatter.means[:, None]) @ bases.whiteners.mT
+        roots = np.sqrt(counts / scatter.totals[:, None, None])
+        whiteners = algebra.whiten(np.eye(self.whole.classes) - (roots * means) @ (roots * means).mT)
+        slopes = whiteners.mT @ whiteners @ (roots * means) / roots
+        intercepts = np.log(counts) - np.vecdot(slopes, means)[..., None] / 2
+        theta: Floats = np.concatenate([intercepts, slopes], axis=2) @ bases.with_intercept()
+        is_sound = bases.is_sound & bases.whiteners.any(axis=(1, 2)) & (sums[..., 0] > 0.5).all(axis=1)
+        theta[~is_sound | algebra.is_ill_conditioned(whiteners).any(axis=1)] = np.nan
+        return theta
+
+    def _class_sums(self, splits: Splits) -> Floats:
+        """(splits, classes, the table's columns), over the training rows."""
+        sums = splits.listed.totals(self._sums_over)
+        return self._all_sums - sums if splits.complement else sums
+
+    @cached_property
+    def _all_sums(self) -> Floats:
+        return self.whole.outcomes().T @ self.moments.table
+
+    def _sums_over(self, sets: Sets) -> Floats:
+        from scipy.sparse import csr_array
+
+        classes, rows = self.whole.classes, sets.flat
+        cells = sets.segments.owners * classes + self.whole.target[rows]
+        members = csr_array((np.ones(len(rows)), (cells, rows)), (len(sets) * classes, len(self.whole)))
+        return np.asarray(members @ self.moments.table).reshape(len(sets), classes, -1)
+
+    def predictions(self, predictors: Floats) -> Floats:
+        return np.asarray(softmax(predictors, axis=1).mT)
 
 
 def _without_intercept(z: Floats) -> Floats:
