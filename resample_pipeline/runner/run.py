@@ -35,20 +35,19 @@ def run_job(job: Job, pool: Pool) -> Run:
         job.release()
     for message in sorted({f"{kind} from a fit: {text.split('. ')[0].strip()}" for kind, text in caught.copy()}):
         notes.say(" ".join(message.split()))
-    # The config comes last, as it waits for the data's hash.
-    return replace(run, config=job.saved_config(), warnings=list(map(job.plan.secrets.hidden, notes.sentences())))
+    return replace(run, warnings=list(map(job.plan.secrets.hidden, notes.sentences())))
 
 
 def failed_run(job: Job, error: Exception) -> Run:
     cause = str(error) if isinstance(error, ResampleError) else f"{type(error).__name__}: {error}"
     if isinstance(error, MemoryError):
         cause = "it ran out of memory. Use a less flexible grid, fewer features, or data.sample."
-    return replace(_empty_run(job), config=job.saved_config(), status="failed", error=job.plan.secrets.hidden(cause))
+    return replace(_empty_run(job), status="failed", error=job.plan.secrets.hidden(cause))
 
 
 def _empty_run(job: Job) -> Run:
     scheme = job.config.resampling.describe(job.problem.data)
-    return Run({}, job.label, job.problem.summary(), varied=job.varied, scheme=scheme)
+    return Run(job.saved_config(), job.label, job.problem.summary(), varied=job.varied, scheme=scheme)
 
 
 def _compute(job: Job, pool: Pool, notes: Notes) -> Run:
