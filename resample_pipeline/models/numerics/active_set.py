@@ -8,6 +8,7 @@ from resample_pipeline.arrays import Floats, Ints, Mask, slices
 MOST_STACKED = 32  # with more columns, each system is solved on its own
 FITS_A_STACK = 64
 LEAST_KEPT = 64  # a smaller part of a factor is not worth keeping
+LEAST_SPARSE = 200  # a smaller matrix is read whole, however few of its rows are needed
 HASTY_STEPS = 16
 NEARLY = 0.9  # a column pulled with this share of the penalty may yet join
 RUNAWAY = 100  # times the largest b: such a coefficient is far out along collinear columns, where signs say little
@@ -75,7 +76,7 @@ class Quadratics:
         """Hθ"""
         if theta.shape[1] <= MOST_STACKED:
             return np.asarray((self.hessians[problems] @ theta[..., None])[..., 0])
-        return np.array([self.hessians[k] @ vector for k, vector in zip(problems, theta, strict=True)])
+        return np.array([_product(self.hessians[k], vector) for k, vector in zip(problems, theta, strict=True)])
 
     def _solve(self, problems: Ints, ridges: Floats, used: Mask, right: Floats) -> Floats:
         theta = np.zeros(used.shape)
@@ -91,6 +92,13 @@ class Quadratics:
             np.einsum("sii->si", systems)[:] += np.where(mask, ridges[block, None], 1)
             theta[block, columns] = np.linalg.solve(systems, (right[block, columns] * mask)[..., None])[..., 0]
         return theta
+
+
+def _product(symmetric: Floats, vector: Floats) -> Floats:
+    if len(vector) < LEAST_SPARSE or 4 * np.count_nonzero(vector) > len(vector):
+        return symmetric @ vector
+    used = np.flatnonzero(vector)
+    return vector[used] @ symmetric[used]
 
 
 class Cholesky:
