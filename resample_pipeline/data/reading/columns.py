@@ -32,6 +32,7 @@ from resample_pipeline.data.reading.words import (
     is_given,
     label,
     labelled,
+    listed_words,
     marks_shown,
     matches,
     only,
@@ -43,6 +44,7 @@ from resample_pipeline.errors import ResampleError
 
 NUMBER_LIKE = "(?i)^[^a-df-z]*$|inf"  # any other letter makes a word of it
 MAYBE_FLAGGED = re.compile(f"{FLAGGED}|{LETTERED}", re.ASCII)
+NO_WORD = pa.scalar(-1, pa.int32())
 MANY_WORDS = 20
 MANY_NUMBERS = 12  # fewer may well be classes, as 36 months and 60 months are
 INFINITE = "which is infinite. Correct it, or list the column in data.categorical."
@@ -84,7 +86,7 @@ class Column:
             codes, distinct = used.codes.to_numpy(), as_words(pd.Series(used.categories))
         else:
             encoded = as_words(self.cells).dictionary_encode()
-            codes, distinct = np.asarray(encoded.indices.fill_null(-1)), encoded.dictionary
+            codes, distinct = np.asarray(encoded.indices.fill_null(NO_WORD)), encoded.dictionary
         return codes, pc.utf8_trim_whitespace(pa.concat_arrays([distinct, pa.nulls(1, distinct.type)]))
 
     def words(self, missing: Sequence[str] = MISSING_NUMBERS) -> Words:
@@ -92,7 +94,7 @@ class Column:
         if (key := tuple(missing)) not in self._words:
             words = self._factors[1]
             as_floats_show = [f"{word}.0" for word in self.missing]
-            is_missing = pc.is_in(words, pa.array(["", *self.missing, *as_floats_show, *missing], words.type))
+            is_missing = pc.is_in(words, listed_words("", *self.missing, *as_floats_show, *missing))
             self._words[key] = only(words, ~np.asarray(is_missing)) if is_missing.true_count else words
         return self._words[key]
 

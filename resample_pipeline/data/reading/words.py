@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeAlias
 from unicodedata import normalize
@@ -65,6 +66,12 @@ def _escaped(cell: object) -> str:
 def as_words(cells: Cells) -> Words:
     words = pa.array(as_text(cells).array, pa.large_string())
     return words.combine_chunks() if isinstance(words, pa.ChunkedArray) else words
+
+
+@lru_cache
+def listed_words(*words: str) -> Words:
+    """Kept, as every column asks for the same few lists, and Arrow is slow to take Python's values."""
+    return pa.array(words, pa.large_string())
 
 
 def as_cells(words: Words) -> Cells:
