@@ -37,6 +37,7 @@ def over_blocks(work: Callable[[slice], Out], blocks: Iterable[slice], cells: in
     if (count := min(_spare.get()(), len(blocks), cells // LEAST_CELLS + 1)) < 2:
         return list(map(work, blocks))
 
+    @spare_threads(lambda: 1)  # a helper must never wait for another
     @np.errstate(**np.geterr())
     def of_run(run: slice) -> list[Out]:
         return list(map(work, blocks[run]))

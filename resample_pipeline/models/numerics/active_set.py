@@ -26,8 +26,8 @@ def widened(working: Mask, pulls: Floats, limit: float) -> Mask:
 class Quadratics:
     """½ θᵀ(H + ρI)θ − bᵀθ + Σ λ|θ|, for H (problems, p, p) that the ridge ρ leaves positive definite.
 
-    Given their signs s, the coefficients in use solve Hθ = b − λs. Those that cross 0 leave. If none does, those
-    pulled harder than λ join, and if none is, that is the minimum. A step ends at the first crossing, as in
+    Given their signs s, the coefficients in use solve (H + ρI)θ = b − λs. Those that cross 0 leave. If none does,
+    those pulled harder than λ join, and if none is, that is the minimum. A step ends at the first crossing, as in
     Lawson and Hanson's NNLS. In the first few steps the later ones leave too, which is quicker but might cycle.
     """
 

@@ -81,11 +81,9 @@ class Linear(Regression):
 
     def cells(self, splits: Splits, columns: int) -> Ints:
         """Leverages take so little time that threads gain only on long blocks."""
-        return (
-            np.broadcast_to(self.width(columns), len(splits))
-            if splits.leave_one_out
-            else super().cells(splits, columns)
-        )
+        if not splits.leave_one_out:
+            return super().cells(splits, columns)
+        return np.broadcast_to(self.width(columns), len(splits))
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         rotated, ranks = self.rotated(whole, candidates)
