@@ -127,7 +127,7 @@ class Family(Tunable):
     # How it computes.
     refits: ClassVar[Refits] = Refits.PLAINLY
     holds_gil: ClassVar[bool] = True
-    short_splits_a_block: ClassVar[int] = 5  # at least, as they share the Python of each step and each column
+    splits_a_block: ClassVar[tuple[int, int]] = (5, 1)  # at least: of short splits, and of middling ones
 
     transform: Literal["none", "log", "log1p"] = "none"  # the scale of the target on which it is fitted
 
@@ -253,4 +253,4 @@ class Family(Tunable):
         if splits.leave_one_out:
             return np.broadcast_to(width + 2 * candidates, len(splits))
         rows = np.maximum(splits.held_out.sizes, splits.listed.new_sizes)
-        return together(rows * (width + candidates) // 2 + width**2, self.short_splits_a_block)
+        return together(rows * (width + candidates) // 2 + width**2, self.splits_a_block)

@@ -21,9 +21,9 @@ def of_refits(splits: Splits) -> Iterable[slice]:
     return [slice(start, start + step) for start in range(0, len(splits), step)]
 
 
-def together(cells: Ints, if_short: int = 5) -> Ints:
-    """Splits that step together share the cost of each step, so a block has several unless they are long."""
-    count = np.select([cells < MOST_CELLS, cells < 4 * MOST_CELLS], [if_short, 5], 1)
+def together(cells: Ints, counts: tuple[int, int] = (5, 5)) -> Ints:
+    """Splits share a block's Python, so it has several. `counts` are the least of short ones, and of middling."""
+    count = np.select([cells < MOST_CELLS, cells < 4 * MOST_CELLS], counts, 1)
     return np.asarray(np.minimum(cells, MOST_CELLS // count))
 
 

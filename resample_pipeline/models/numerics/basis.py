@@ -66,9 +66,8 @@ class Rotation:
         whitener = whiten(cosines)
         kept = np.diag(whitener) != 0
         null = np.eye(len(gram))[:, ~kept] - whitener.T @ (whitener @ cosines[:, ~kept])
-        return cls((whitener[kept] / lengths).T, kept, null / lengths[:, None]), np.square(
-            whitener
-        ).max() < WELL_CONDITIONED
+        is_exact = np.square(whitener).max() < WELL_CONDITIONED
+        return cls((whitener[kept] / lengths).T, kept, null / lengths[:, None]), is_exact
 
     @classmethod
     def _of_triangle(cls, triangle: Floats, lengths: Floats) -> Self:
@@ -83,9 +82,8 @@ class Rotation:
 
 
 def _by_rows(work: Callable[[slice], Out], columns: Floats) -> list[Out]:
-    return over_blocks(
-        work, slices(columns.shape[1], cells=max(ROWS_A_BLOCK, 2 * BLOCK_CELLS // len(columns))), columns.size
-    )
+    rows = max(ROWS_A_BLOCK, 2 * BLOCK_CELLS // len(columns))
+    return over_blocks(work, slices(columns.shape[1], cells=rows), columns.size)
 
 
 def gram_of(block: Floats) -> Floats:

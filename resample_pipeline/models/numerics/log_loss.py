@@ -92,12 +92,12 @@ class LogLoss:
             residuals[own] -= 1
             losses += np.log(totals)
         else:
-            signs, residuals = 1.0 - 2 * codes, scores
+            signs = 1.0 - 2 * codes
             against = scores[:, 0] * signs  # the log odds against each row's own class
-            odds = np.exp(np.minimum(against, MOST_SCORE, out=scores[:, 0]), out=scores[:, 0])
-            odds /= (totals := odds + 1)
-            odds *= signs
-            losses = np.maximum(np.log(totals, out=totals), against, out=totals)
+            odds = np.exp(np.minimum(against[:, None], MOST_SCORE, out=scores), out=scores)
+            residuals = np.divide(odds, totals := odds + 1, out=odds)
+            residuals *= signs
+            losses = np.maximum(np.log(totals, out=totals)[:, 0], against, out=against)
         residuals *= weights[:, None]
         gradients = self.matrix.sums(residuals.reshape(-1, len(codes)), rows).reshape(mixes.shape)
         return np.vecdot(weights, losses), gradients

@@ -25,7 +25,7 @@ class Lasso(Penalised):
     refits = Refits.ONE_BY_ONE
     fixed_l1_ratio = 1.0
     classifier = LogisticLasso
-    short_splits_a_block = 10  # its steps are mostly Python, which two threads cannot share
+    splits_a_block = (10, 5)  # its steps are mostly Python, which two threads cannot share
 
     name: str = "lasso"
 
@@ -64,7 +64,7 @@ class ElasticNet(Lasso):
     hyperparameters = Mixture
     fixed_l1_ratio = LogisticElasticNet.fixed_l1_ratio
     classifier = LogisticElasticNet  # type: ignore[assignment]
-    short_splits_a_block = 5  # each α needs new factors, which they can
+    splits_a_block = (5, 5)  # each α needs new factors, which they can
 
     name: str = "elastic_net"
 
