@@ -191,6 +191,11 @@ class Splits:
     def training_sizes(self) -> Ints:
         return self.rows - self.listed.sizes if self.complement else self.listed.sizes
 
+    def training_totals(self, total: Callable[[Sets], Array], of_all_rows: Array | float) -> Array:
+        """A `total` over each split's training rows."""
+        listed = self.listed.totals(total)
+        return of_all_rows - listed if self.complement else listed
+
     def training_counts(self, labels: Ints | None = None, totals: Ints | None = None) -> Ints:
         """(splits, rows): how often each split trains on each row. Or on each label, given their `totals`."""
         counts = self.listed.counts(labels, self.rows if totals is None else len(totals))

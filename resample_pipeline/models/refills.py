@@ -36,8 +36,7 @@ class Numbers:
         def total(sets: Sets) -> Floats:
             return np.bincount(sets.segments.owners, self.deviations[sets.flat], len(sets)).astype(float)
 
-        listed = splits.listed.totals(total)
-        sums = self.deviations.sum() - listed if splits.complement else listed
+        sums = splits.training_totals(total, self.deviations.sum())
         known, missing = splits.training_counts(1 * self.is_missing, np.bincount(self.is_missing)).T
         fills = self.fills + (sums / np.maximum(known, 1))[:, None]
         return Refill(fills, np.zeros(fills.shape, bool), missing, self.is_missing[splits.held_out.flat])

@@ -122,7 +122,7 @@ class Cholesky:
     def _update(self, ridge: float, used: Mask) -> None:
         stays = used[self.columns]
         kept = 0 if ridge != self.ridge else len(stays) if stays.all() else int(stays.argmin())
-        self.columns = np.concatenate([self.columns[stays], (used > self.used).nonzero()[0]])
+        self.columns = np.append(self.columns[stays], np.flatnonzero(used & ~self.used))
         self.ridge, self.used = ridge, used
         if kept < max(LEAST_KEPT, len(self.columns) / 2):
             self.lower = _factor(self._rows_from(0).T)

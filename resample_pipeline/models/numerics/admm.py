@@ -22,10 +22,8 @@ def rough_paths(hessians: Floats, linear: Floats, limits: Floats, ridges: Floats
     size = np.abs(linear).max(axis=1, initial=np.finfo(float).tiny)[:, None, None]
     push, turn = (linear[:, None] / size @ inverses).astype(np.float32), (COUPLING * inverses).astype(np.float32)
     state, theta, high, shrinkage = np.zeros((4, len(linear), len(limits), linear.shape[1]), np.float32)
-    high[:], shrinkage[:] = (
-        np.minimum(limits[:, None], 2 * size) / size / COUPLING,
-        1 / (1 + ridges[:, None] / COUPLING),
-    )
+    high[:] = np.minimum(limits[:, None], 2 * size) / size / COUPLING
+    shrinkage[:] = 1 / (1 + ridges[:, None] / COUPLING)
     low = -high
     for _ in range(MOST_ROUNDS):
         was_used = theta != 0

@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Mask, slices, weighted_sums
+from resample_pipeline.arrays import BLOCK_CELLS, Array, Floats, Ints, Mask, slices, weighted_sums
 from resample_pipeline.splits import Sets, Splits
 from resample_pipeline.threads import over_blocks
 
@@ -59,6 +59,11 @@ def solve_whitened(whitener: Floats, right: Floats) -> Floats:
     return np.asarray((whitener.mT @ (whitener @ right[..., None]))[..., 0])
 
 
+def unexplained(whitener: Floats, grams: Floats, columns: Ints | Mask) -> Floats:
+    """Those `columns` of I − G⁻G. For one that earlier ones determine, it is the combination that is always 0."""
+    return np.asarray(np.eye(grams.shape[-1])[:, columns] - whitener.mT @ (whitener @ grams[..., columns]))
+
+
 def null_spaces(whitener: Floats, grams: Floats) -> Floats | None:
     """I − G⁻G, whose columns span each matrix's null space; None if all have full rank."""
     lost = np.diagonal(whitener, axis1=-2, axis2=-1) == 0
@@ -66,7 +71,7 @@ def null_spaces(whitener: Floats, grams: Floats) -> Floats | None:
         return None
     size, null = grams.shape[-1], np.zeros(grams.shape)
     some = np.flatnonzero(lost.reshape(-1, size).any(axis=0))
-    null[..., some] = (np.eye(size)[:, some] - whitener.mT @ (whitener @ grams[..., some])) * lost[..., None, some]
+    null[..., some] = unexplained(whitener, grams, some) * lost[..., None, some]
     return null
 
 
@@ -154,8 +159,7 @@ class SplitGrams:
         return self.whole - listed.mT @ listed, held_out
 
     def of_training(self, splits: Splits) -> Floats:
-        grams = splits.listed.totals(self._one_by_one)
-        return self.whole - grams if splits.complement else grams
+        return splits.training_totals(self._one_by_one, self.whole)
 
     def _one_by_one(self, sets: Sets) -> Floats:
         return np.array([_gram(self.weighted.take(sets[k], axis=0)) for k in range(len(sets))])

@@ -9,7 +9,7 @@ import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
 from resample_pipeline.data.features import Features
-from resample_pipeline.models.numerics.algebra import whiten
+from resample_pipeline.models.numerics.algebra import unexplained, whiten
 from resample_pipeline.models.numerics.aliasing import evened
 from resample_pipeline.models.numerics.expansions import Expansion
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
@@ -65,7 +65,7 @@ class Rotation:
         cosines = gram / np.outer(lengths, lengths)
         whitener = whiten(cosines)
         kept = np.diag(whitener) != 0
-        null = np.eye(len(gram))[:, ~kept] - whitener.T @ (whitener @ cosines[:, ~kept])
+        null = unexplained(whitener, cosines, ~kept)
         is_exact = np.square(whitener).max() < WELL_CONDITIONED
         return cls((whitener[kept] / lengths).T, kept, null / lengths[:, None]), is_exact
 

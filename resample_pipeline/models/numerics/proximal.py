@@ -72,7 +72,7 @@ class ProximalNewton:
 
     def solve(self, start: Floats, lasso: float, ridge: float, most_steps: int = MOST_STEPS) -> Floats:
         """θ, with NaN for a fit that does not converge."""
-        fits, is_going, shape = np.arange(len(start)), np.ones(len(start), bool), start.shape[1:]
+        fits, shape = np.arange(len(start)), start.shape[1:]
         if self.is_stale:
             self.hessians[:] = self.loss.hessians(start, fits, rough=True)
         model, mixing = self._model(ridge), Anderson(len(start), start[0].size)
@@ -107,8 +107,8 @@ class ProximalNewton:
             length = np.sqrt(np.abs(np.vecdot(step, curved) / scale))
             done = ahead[_has_converged(length, lengths[ahead])]
             lengths[ahead] = length
-            solved[done], is_going[done] = theta[done], False
-            if not len(fits := np.flatnonzero(is_going)):
+            solved[done] = theta[done]
+            if not len(fits := np.setdiff1d(fits, done, assume_unique=True)):
                 break
         self.is_stale = count >= QUICK
         return solved.reshape(start.shape)

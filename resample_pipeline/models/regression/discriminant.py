@@ -149,28 +149,25 @@ class RefilledLda(Refilled):
 
     def theta(self, bases: Bases, splits: Splits, notes: Notes) -> Floats:
         scatter = bases.scatter
-        sums = scatter.recoding.sums(self._class_sums(splits))
+        sums = scatter.recoding.sums(splits.training_totals(self._sums_over, self._all_sums))
         counts = sums[..., :1].clip(1)
         means = (sums[..., 1:] / counts - scatter.means[:, None]) @ bases.whiteners.mT
         roots = np.sqrt(counts / scatter.totals[:, None, None])
-        whiteners = algebra.whiten(np.eye(self.whole.classes) - (roots * means) @ (roots * means).mT)
-        slopes = whiteners.mT @ whiteners @ (roots * means) / roots
+        weighted = roots * means
+        whiteners = algebra.whiten(np.eye(self.whole.classes) - weighted @ weighted.mT)
+        slopes = whiteners.mT @ whiteners @ weighted / roots
         intercepts = np.log(counts) - np.vecdot(slopes, means)[..., None] / 2
         theta: Floats = np.concatenate([intercepts, slopes], axis=2) @ bases.with_intercept()
         is_sound = bases.is_sound & bases.whiteners.any(axis=(1, 2)) & (sums[..., 0] > 0.5).all(axis=1)
         theta[~is_sound | algebra.is_ill_conditioned(whiteners).any(axis=1)] = np.nan
         return theta
 
-    def _class_sums(self, splits: Splits) -> Floats:
-        """(splits, classes, the table's columns), over the training rows."""
-        sums = splits.listed.totals(self._sums_over)
-        return self._all_sums - sums if splits.complement else sums
-
     @cached_property
     def _all_sums(self) -> Floats:
         return self.whole.outcomes().T @ self.moments.table
 
     def _sums_over(self, sets: Sets) -> Floats:
+        """(sets, classes, the table's columns)"""
         from scipy.sparse import csr_array
 
         classes, rows = self.whole.classes, sets.flat

@@ -8,7 +8,7 @@ import numpy as np
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.models.base import Family, Training
 from resample_pipeline.models.grids import Candidate
-from resample_pipeline.models.numerics.algebra import is_ill_conditioned, predict_padded, whiten
+from resample_pipeline.models.numerics.algebra import is_ill_conditioned, predict_padded, unexplained, whiten
 from resample_pipeline.models.numerics.aliasing import evened
 from resample_pipeline.models.numerics.basis import ALIASED as LEAST_LENGTH
 from resample_pipeline.models.refills import Refills
@@ -49,7 +49,7 @@ class Bases:
         nulls = dict[int, tuple[Floats, Mask]]()
         for k in np.flatnonzero(is_sound & is_dead.any(axis=1)).tolist():
             # A Gram matrix has too few digits to show that a column is determined, so the rows must agree.
-            null = np.eye(size)[is_dead[k]] - correlations[k, is_dead[k]] @ whiteners[k].T @ whiteners[k]
+            null = unexplained(whiteners[k], correlations[k], is_dead[k]).T
             mixes = np.zeros((1, len(null), moments.table.shape[1]))
             mixes[0, :, 1 : 1 + size] = null * scatter.scales[k]
             nulls[k] = mixes[0, :, 1 : 1 + size].T, is_dead[k]
