@@ -48,6 +48,12 @@ def test_copies_do_not_make_a_coin_predictable(case):
     assert warned(result, "copies")
 
 
+def test_rows_with_the_same_values_in_other_columns_are_no_copies():
+    patterns = pd.DataFrame(np.arange(2**12)[:, None] >> np.arange(12) & 1).add_prefix("x")
+    result = run(doubled(patterns).assign(y=lambda frame: frame["x0"] + frame["x1"] * frame["x2"]), model="linear")
+    assert result.data.copies == len(patterns)
+
+
 @settings(max_examples=12, deadline=None, derandomize=True, database=None)
 @given(
     st.integers(0, 10**6),

@@ -93,6 +93,12 @@ def test_the_hash_follows_names_and_values_but_not_the_index():
     assert len({table(each).sha256 for each in [frame, *others]}) == 5
 
 
+def test_a_frame_keeps_the_hash_that_format_1_stored():
+    words, kinds = pd.array(["x", None, "é", "", "x"], "string"), pd.Categorical(["u", "v", None, "u", "v"])
+    stored = "29ca9979945a54b415e86cd1506cf95c17b25b3c7dbd42603040460b8ab8d4ee"
+    assert table({"word": words, "kind": kinds, "y": [1.5, 0, 2, 3, 7]}).sha256 == stored
+
+
 def test_the_hash_of_a_file_is_of_its_bytes(tmp_path):
     (path := tmp_path / "t.csv").write_bytes(b"x\n1\n")
     assert Table.from_file(path, ReadOptions()).sha256 == hashlib.sha256(b"x\n1\n").hexdigest()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -57,13 +58,15 @@ def _are_isolated(labels: Ints, hashes: list[Ints]) -> bool:
     if _are_even(labels):
         return True
     _, firsts, counts = np.unique(labels, return_index=True, return_counts=True)
-    whole, is_crowded = sum(column[firsts] for column in hashes), np.zeros(len(firsts), bool)
+    whole, repeated = sum(column[firsts] for column in hashes), np.flatnonzero(counts > 1)
+    is_crowded = np.zeros(len(repeated), bool)
     for column in hashes:
-        merged, left = pd.factorize(whole - column[firsts])
-        if len(firsts) - len(left) >= MOST_NEAR_COPIES * len(firsts):
+        ordered = np.sort(rest := whole - column[firsts])
+        shared = ordered[1:][ordered[1:] == ordered[:-1]]
+        if len(shared) >= MOST_NEAR_COPIES * len(firsts):
             return False
-        is_crowded |= np.bincount(merged)[merged] > 1
-    return bool(is_crowded[counts > 1].mean() < MOST_CROWDED)
+        is_crowded |= np.isin(rest[repeated], shared)
+    return bool(is_crowded.mean() < MOST_CROWDED)
 
 
 def _may_have_copies(columns: list[Values], rows: int, least_share: float) -> bool:
@@ -80,5 +83,5 @@ def _may_have_copies(columns: list[Values], rows: int, least_share: float) -> bo
 
 
 def _hashed(cells: Values, place: int) -> Ints:
-    """Numbers whose sum over columns tells rows apart."""
-    return pd.util.hash_array(pd.util.hash_array(cell_keys(cells)) + np.uint64(place + 1)).view(np.int64)
+    """Numbers whose sum over columns tells rows apart, as each column has its own odd multiplier."""
+    return pd.util.hash_array(cell_keys(cells)).view(np.int64) * (Random(place).getrandbits(63) | 1)

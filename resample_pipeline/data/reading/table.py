@@ -28,6 +28,7 @@ from resample_pipeline.errors import ResampleError, listed, suggest
 FAR_CODES = "In {name}, these labelled values count as numbers: {codes}. List any that mean missing in data.read.gaps."
 UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 DATE_OBJECTS = ("date", "datetime")
+NO_WORD = np.uint64(2**64 - 1)  # its hash, as in pandas
 
 Kind = Literal["values", "levels", "times"]  # what a column is asked for
 Reading = Numbers | Levels | Dates | Durations | Times
@@ -75,7 +76,7 @@ class Table:
             with self._path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
         digest = hashlib.sha256(repr((self.columns, len(self))).encode())
-        for _, cells in self.frame.items():
+        for cells in map(self._series, self.columns):
             digest.update(str(cells.dtype).encode())
             digest.update(buffer_of(cells))
         return digest.hexdigest()
@@ -226,6 +227,8 @@ def clean(name: object) -> str:
 def buffer_of(cells: Cells) -> memoryview:
     if isinstance(cells.dtype, np.dtype) and cells.dtype != object:
         return np.ascontiguousarray(cells).view(np.uint8).data
-    if cells.dtype.kind == "O":
-        cells = as_text(cells)  # lists and the like have no hash
-    return pd.util.hash_pandas_object(cells, index=False).to_numpy().data
+    if cells.dtype.kind != "O":
+        return pd.util.hash_pandas_object(cells, index=False).to_numpy().data
+    codes, words = as_text(cells).array.factorize()  # as text, since lists and the like have no hash
+    hashes = pd.util.hash_array(np.asarray(words, dtype=object), categorize=False)
+    return np.append(hashes, NO_WORD).take(codes).data
