@@ -86,13 +86,14 @@ class KFold(SplitScheme):
         shares = np.column_stack([sizes, *([] if strata is None else [dependence.class_counts(strata)])])
         shares = shares / shares.sum(axis=0)
         bulk = shares.max(axis=1) * rng.uniform(0.5, 1.5, (repeats, dependence.count))
-        loads, each = np.zeros((repeats, self.k, shares.shape[1])), np.arange(repeats)
+        # A little noise breaks ties, or equal groups would be dealt in one fixed pattern.
+        order, noises = np.argsort(-bulk).T, rng.uniform(1, 1.001, (dependence.count, repeats, self.k))
+        loads, each, chosen = np.zeros((repeats, self.k, shares.shape[1])), np.arange(repeats), []
+        for share, noise in zip(shares[order], noises, strict=True):
+            chosen.append((np.vecdot(loads, share[:, None]) * noise).argmin(axis=1))
+            loads[each, chosen[-1]] += share
         folds = np.empty((repeats, dependence.count), dtype=np.intp)
-        for groups in np.argsort(-bulk).T:
-            # A little noise breaks ties, or equal groups would be dealt in one fixed pattern.
-            crowding = np.einsum("rks,rs->rk", loads, shares[groups]) * rng.uniform(1, 1.001, loads.shape[:2])
-            folds[each, groups] = chosen = crowding.argmin(axis=1)
-            loads[each, chosen] += shares[groups]
+        folds[each, order] = chosen
         sets = Sets.by_label((folds + self.k * each[:, None]).ravel())
         return dependence.hold_out(Sets(sets.members % dependence.count, sets.starts, sets.stops), repeats)
 
