@@ -49,7 +49,8 @@ class HeldOut:
     @cached_property
     def likelihoods(self) -> Floats:
         """(candidates, rows): the probability that each row's own class was given."""
-        return self.predictions[:, np.arange(len(self.rows)), self.target]
+        places = np.arange(len(self.rows)) * self.predictions.shape[2] + self.target
+        return np.asarray(self.predictions.reshape(len(self.predictions), -1).take(places, axis=1))
 
     def pooled(self, values: Floats) -> Floats:
         """The mean of each row's pool."""

@@ -6,6 +6,7 @@ from scipy.linalg import blas, lapack
 from resample_pipeline.arrays import Floats, Ints, Mask, slices
 
 MOST_STACKED = 32  # with more columns, each system is solved on its own
+MOST_GATHERED = 64  # and with more than these, multiplied
 FITS_A_STACK = 64
 LEAST_KEPT = 64  # a smaller part of a factor is not worth keeping
 LEAST_SPARSE = 200  # a smaller matrix is read whole, however few of its rows are needed
@@ -74,9 +75,13 @@ class Quadratics:
 
     def times(self, problems: Ints, theta: Floats) -> Floats:
         """Hθ"""
-        if theta.shape[1] <= MOST_STACKED:
+        if theta.shape[1] <= MOST_GATHERED:
             return np.asarray((self.hessians[problems] @ theta[..., None])[..., 0])
-        return np.array([_product(self.hessians[k], vector) for k, vector in zip(problems, theta, strict=True)])
+        products = np.empty(theta.shape)
+        for k in set(problems.tolist()):
+            fits = np.flatnonzero(problems == k)
+            products[fits] = _product(theta[fits], self.hessians[k])
+        return products
 
     def _solve(self, problems: Ints, ridges: Floats, used: Mask, right: Floats) -> Floats:
         theta = np.zeros(used.shape)
@@ -94,11 +99,10 @@ class Quadratics:
         return theta
 
 
-def _product(symmetric: Floats, vector: Floats) -> Floats:
-    if len(vector) < LEAST_SPARSE or 4 * np.count_nonzero(vector) > len(vector):
-        return symmetric @ vector
-    used = np.flatnonzero(vector)
-    return vector[used] @ symmetric[used]
+def _product(vectors: Floats, matrix: Floats) -> Floats:
+    if len(matrix) < LEAST_SPARSE or 4 * len(used := np.flatnonzero(vectors.any(axis=0))) > len(matrix):
+        return np.asarray(np.dot(vectors, matrix))
+    return np.asarray(np.dot(vectors[:, used], matrix[used]))
 
 
 class Cholesky:

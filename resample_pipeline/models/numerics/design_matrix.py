@@ -36,6 +36,15 @@ class DesignMatrix:
         """(any, rows) to (any, columns, columns)."""
         return self.dense_grams(weights)
 
+    def grams_of_few(self, weights: Floats) -> Floats:
+        """The same, where most weights are 0 and none is less."""
+        grams = np.empty((len(weights), self.z.shape[1], self.z.shape[1]))
+        for gram, row_weights in zip(grams, weights, strict=True):
+            rows = np.flatnonzero(row_weights)
+            scaled = self.z[rows] * np.sqrt(row_weights[rows])[:, None]
+            np.dot(scaled.T, scaled, out=gram)
+        return grams
+
 
 def design_matrix(z: Floats) -> DesignMatrix:
     """The quicker kind for z, whose first column is all ones."""

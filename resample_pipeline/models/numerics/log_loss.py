@@ -136,9 +136,4 @@ class LogLoss:
     def _downdated(self, weights: Floats, curvatures: Floats) -> Floats:
         """Each fit's Gram matrix, as that of all their rows less that of the rows which it lacks."""
         most = weights.max(axis=0)
-        grams = np.repeat(self.matrix.grams((most * curvatures)[None]), len(weights), axis=0)
-        for gram, lacking in zip(grams, most - weights, strict=True):
-            rows = np.flatnonzero(lacking)
-            scaled = self.table[rows] * np.sqrt(lacking[rows] * curvatures[rows])[:, None]
-            gram -= scaled.T @ scaled
-        return grams
+        return self.matrix.grams((most * curvatures)[None]) - self.matrix.grams_of_few((most - weights) * curvatures)

@@ -79,6 +79,7 @@ class ProximalNewton:
         theta = start.reshape(len(start), -1).copy()
         solved, best, steps = np.full(theta.shape, np.nan), theta.copy(), np.zeros(theta.shape)
         lowest, lengths, ages = np.full(len(start), np.inf), np.zeros(len(start)), np.zeros(len(start), int)
+        is_done = np.zeros(len(start), bool)
         for count in range(most_steps):  # noqa: B007
             losses, gradients = self.loss(theta[fits].reshape(-1, *shape), fits)
             slopes = theta[fits] * self.is_slope
@@ -107,8 +108,8 @@ class ProximalNewton:
             length = np.sqrt(np.abs(np.vecdot(step, curved) / scale))
             done = ahead[_has_converged(length, lengths[ahead])]
             lengths[ahead] = length
-            solved[done] = theta[done]
-            if not len(fits := np.setdiff1d(fits, done, assume_unique=True)):
+            solved[done], is_done[done] = theta[done], True
+            if not len(fits := fits[~is_done[fits]]):
                 break
         self.is_stale = count >= QUICK
         return solved.reshape(start.shape)

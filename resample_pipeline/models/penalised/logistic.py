@@ -147,8 +147,8 @@ class PenalisedLogistic(Penalty):
         return partial(resamples.predict_drawn, new=new) if resamples else None
 
     def cells(self, splits: Splits, columns: int) -> Ints:
-        """Splits that step together share each pass over the rows, so a block has at least five."""
-        return np.broadcast_to(min(splits.rows + self.width(columns) ** 2, 2 * BLOCK_CELLS // 5), len(splits))
+        """Splits that step together share each pass over the rows, so a block has at least ten."""
+        return np.broadcast_to(min(splits.rows + self.width(columns) ** 2, 2 * BLOCK_CELLS // 10), len(splits))
 
 
 class LogisticLasso(PenalisedLogistic):

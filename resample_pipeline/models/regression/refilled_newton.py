@@ -109,8 +109,8 @@ class RefilledNewton(Refilled):
 
         That is no outlier's doing if they are almost all the rows, or all that have some feature.
         """
-        shares = fits.weights * is_uncertain / fits.weights.sum(axis=1, keepdims=True)
-        grams, features = in_bases(self.newton.grams(shares), fits.to_table), self.refills.features
+        sums = self.moments.grams.whole - self.moments.matrix.grams_of_few(self.weights * ~is_uncertain)
+        grams, features = in_bases(sums / fits.weights.sum(axis=1)[:, None, None], fits.to_table), self.refills.features
         grams *= DEAD_PIVOT * MOST_INFLATION  # so that a spread too small to trust counts as none
         flat = Solution(grams[:, 0], null_spaces(whiten(grams), grams)).misses(fits.to_features.mT)[:, 1:]
         suspects = flat.any(axis=0)
