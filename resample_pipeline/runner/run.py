@@ -9,7 +9,7 @@ from resample_pipeline.models.predictions import Predictions
 from resample_pipeline.notes import Notes
 from resample_pipeline.results import Run, number
 from resample_pipeline.runner import forecast_table, pictures
-from resample_pipeline.runner.curves.result import with_curve
+from resample_pipeline.runner.curves.result import measure, with_curve
 from resample_pipeline.runner.diagnostics.result import with_diagnostics
 from resample_pipeline.runner.draws.result import with_estimates
 from resample_pipeline.runner.draws.sampler import Block
@@ -51,9 +51,10 @@ def _empty_run(job: Job) -> Run:
 
 
 def _compute(job: Job, pool: Pool, notes: Notes) -> Run:
+    measured = job.validation and measure(job.validation, pool)  # first, as the table may still be being hashed
     run, candidates = _empty_run(job), job.candidates
-    if job.validation:
-        run, measured, selected = with_curve(run, job.validation, pool, notes)
+    if job.validation and measured:
+        run, selected = with_curve(run, job.validation, measured, pool, notes)
         run = with_diagnostics(run, job.validation, measured, selected, pool)
         notes.add(SELECTION_AS_GIVEN, count=bool(job.inference.scheme) and len(candidates) > 1)
         candidates = {selected: candidates[selected]}

@@ -23,10 +23,13 @@ from resample_pipeline.schemes.base import Purpose, stream
 from resample_pipeline.workers.pool import Pool
 
 
-def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Run, CrossValidation, int]:
-    """Also gives what was measured, and the selected candidate."""
+def measure(plan: Validation, pool: Pool) -> CrossValidation:
+    return cross_validate(plan.model, plan.scheme, plan.seeds, plan.metrics, pool, decision=plan.procedure.decision)
+
+
+def with_curve(run: Run, plan: Validation, measured: CrossValidation, pool: Pool, notes: Notes) -> tuple[Run, int]:
+    """Also gives the selected candidate."""
     problem, procedure, scheme = plan.problem, plan.procedure, plan.scheme
-    measured = cross_validate(plan.model, scheme, plan.seeds, plan.metrics, pool, decision=procedure.decision)
     lead, candidates = measured.lead, procedure.candidates
     _refuse_empty(plan, measured)
     by_rule = {rule: int(procedure.choose(lead.loss, lead.se, rule)) for rule in get_args(Rule)}
@@ -67,7 +70,7 @@ def with_curve(run: Run, plan: Validation, pool: Pool, notes: Notes) -> tuple[Ru
         assessments=assessments,
         tables=long_tables,
     )
-    return with_horizons(run, plan, measured.first, selected, test, notes), measured, selected
+    return with_horizons(run, plan, measured.first, selected, test, notes), selected
 
 
 def _bias_corrected(plan: Validation, measured: CrossValidation) -> Corrected | None:
