@@ -34,7 +34,14 @@ def slices(length: int, width: int = 1, cells: int = BLOCK_CELLS) -> Iterator[sl
 
 def evenly_spaced(length: int, most: int) -> Ints:
     """At most so many of `length` places, from the first to the last."""
-    return np.unique(np.linspace(0, length - 1, most).round().astype(int))
+    return np.linspace(0, length - 1, min(most, length)).round().astype(int)
+
+
+def is_constant(x: Floats) -> Mask:
+    """For each column. The first rows rule out most."""
+    may_be: Mask = np.all(x[:64] == x[0], axis=0)
+    may_be[may_be] = np.all(x[:, may_be] == x[0, may_be], axis=0)
+    return may_be
 
 
 def weighted_sums(weights: Array, values: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from resample_pipeline.arrays import Floats
 
 ROUNDING = 1e-13
-CANDIDATES = 1000
+CANDIDATES, EXTREMES = 1000, 10
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,7 @@ class NewtonBasis:
     @classmethod
     def learn(cls, x: Floats, degree: int) -> Self:
         nodes, scales = np.zeros(degree), np.zeros(degree)
-        node = x.mean()
-        if len(x) > 10 * CANDIDATES:  # the peaks lie among the extremes, or close to some evenly spaced value
-            x = np.unique(x)
-            x = np.concatenate([x[:CANDIDATES], x[:: 1 + len(x) // CANDIDATES], x[-CANDIDATES:]])
+        node, x = x.mean(), _possible_peaks(x)
         size, step = np.ones_like(x), np.empty_like(x)
         for k in range(degree):
             size *= np.abs(np.subtract(x, node, out=step), out=step)
@@ -62,6 +59,16 @@ class NewtonBasis:
         for k, (node, scale) in enumerate(zip(self.nodes, self.scales, strict=True)):
             table[:, k + 1] = (np.roll(table[:, k], 1) - node * table[:, k]) * scale
         return table[:, 1:]
+
+
+def _possible_peaks(x: Floats) -> Floats:
+    """They lie among the extremes, or close to some value of a sample. One with many ties may miss rarer values."""
+    if len(x) <= 10 * CANDIDATES:
+        return x
+    sample = np.unique(x[:: len(x) // CANDIDATES])
+    if len(sample) < CANDIDATES / 2:
+        return np.unique(x)
+    return np.append(sample, x[(x < sample[EXTREMES]) | (x > sample[-EXTREMES])])
 
 
 class OrthogonalPolynomials:

@@ -2,17 +2,23 @@
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, slices
 from resample_pipeline.metrics.base import Metric
 from resample_pipeline.metrics.held_out import HeldOut
 from resample_pipeline.notes import Notes
+from resample_pipeline.threads import over_blocks
 
 UNSCALED = "mase leaves out {count} forecast(s), whose series had not changed over a season before their origin."
 
 
 def squared_error(held_out: HeldOut) -> Floats:
-    errors: Floats = held_out.predictions - held_out.target
-    return np.square(errors, out=errors)
+    predictions, target, errors = held_out.predictions, held_out.target, np.empty(held_out.predictions.shape)
+
+    def write(block: slice) -> None:
+        np.square(np.subtract(predictions[block], target, out=errors[block]), out=errors[block])
+
+    over_blocks(write, slices(len(errors), len(target)), errors.size)
+    return errors
 
 
 def absolute_error(held_out: HeldOut) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from resample_pipeline.arrays import Floats, Ints
+from resample_pipeline.arrays import Floats, Ints, is_constant
 from resample_pipeline.data.bases import ROUNDING
 from resample_pipeline.data.dataset import typed_labels
 from resample_pipeline.data.features import Features
@@ -137,7 +137,7 @@ class NeutralColumns:
         x, levels = training.x, np.flatnonzero(~training.numeric)
         self.order = np.arange(x.shape[1])
         self.order[levels] = levels[np.argsort((x[:, levels] == 1).argmax(axis=0), kind="stable")]
-        self.constant = (x == x[0]).all(axis=0)
+        self.constant = is_constant(x)
         self.values = np.where(self.constant, x[0], 0)
 
     def __call__(self, features: Features) -> Floats:

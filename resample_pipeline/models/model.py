@@ -125,7 +125,10 @@ class Model:
             return blocks.of_forecasts(splits, columns)
         if not self.shortcuts[path] or self.feeds_back(splits):
             return blocks.of_refits(splits)
-        return blocks.of_cells(self.family.cells(splits, columns * self.data.outputs))
+        cells = self.family.cells(splits, columns * self.data.outputs)
+        if splits.leave_one_out and not self.shortcuts[path].direct:  # each row has its own fills, and Gram matrix
+            cells = np.maximum(cells, columns**2 // 4)
+        return blocks.of_cells(cells)
 
     def predict(self, splits: Splits, path: int, seed: int) -> Predictions:
         """By the shortcuts, and by refits wherever they leave NaN."""

@@ -46,6 +46,25 @@ def test_a_column_is_dropped_only_if_the_rows_show_it_determined(departure, is_d
     assert result.curve[0].train == pytest.approx(fit.ssr / len(frame))
 
 
+LONG_COLUMNS = {
+    "skewed": lambda rng, rows: rng.lognormal(size=rows),
+    "mostly zeros": lambda rng, rows: rng.integers(1, 30, rows) * (rng.random(rows) < 0.005),
+    "in step with a sample": lambda rng, rows: np.arange(rows) % 30 + rng.random(rows),
+}
+
+
+@pytest.mark.parametrize("shape", LONG_COLUMNS)
+def test_leave_one_out_on_many_rows_is_the_press_of_arnoldis_basis(shape):
+    rng = np.random.default_rng(0)
+    x = 1.0 * LONG_COLUMNS[shape](rng, 30_000)
+    y, basis, expected = np.log1p(x) + rng.normal(size=len(x)), np.ones((len(x), 1)) / np.sqrt(len(x)), []
+    for _ in range(6):
+        basis = np.linalg.qr(np.column_stack([basis, x * basis[:, -1]]))[0]
+        expected.append(np.mean(np.square((y - basis @ (y @ basis)) / (1 - np.vecdot(basis, basis)))))
+    result = run(pd.DataFrame({"x": x, "y": y}), polynomial(1, 2, 3, 4, 5, 6), "loocv", features=["x"])
+    assert_allclose(column(result.curve, "value"), expected, rtol=1e-6)
+
+
 def test_leave_one_out_on_years_is_numpys_scaled_fit():
     frame = table(40).assign(x=np.arange(1981.0, 2021))
     expected = [Polynomial.fit(frame.x.drop(k), frame.y.drop(k), 9)(frame.x[k]) for k in frame.index]

@@ -18,7 +18,7 @@ class Probes:
     def __init__(self, whole: Training) -> None:
         x, self.classes, self.positive = whole.features.x, whole.classes, whole.positive
         self.first_term = int(bool(whole.features.absorbed))  # absorbed effects take the intercept's place
-        some = x[:: 1 + len(x) // SAMPLED_ROWS]
+        some = x[:: 1 + len(x) // SAMPLED_ROWS].copy("K")
         self.centre, spread = some.mean(axis=0), some.std(axis=0)
         is_flat = np.ptp(some, axis=0) == 0
         spread[is_flat] = np.ptp(x[:, is_flat], axis=0)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, is_constant, slices
 from resample_pipeline.data.dataset import Target, take
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.features import Features
@@ -121,7 +121,7 @@ class AnyRedraws:
         values = self._read(self.model.refit(training, self.candidates, new, unfit), counts, averages)
         x = training.features.x
         if self.probes:
-            values[:, np.flatnonzero(self.probes.terms_of((x == x[0]).all(axis=0)))] = np.nan
+            values[:, np.flatnonzero(self.probes.terms_of(is_constant(x)))] = np.nan
         for place, levels in enumerate(self.levels_set, len(self.terms)):
             if not x[:, levels].any(axis=0).all():
                 values[:, place] = np.nan

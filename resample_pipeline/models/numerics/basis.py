@@ -88,7 +88,10 @@ def _by_rows(work: Callable[[slice], Out], columns: Floats) -> list[Out]:
 
 def gram_of(block: Floats) -> Floats:
     """BLAS's routine for a matrix times itself is slow on few columns, and two products steer numpy away from it."""
-    return np.vstack([block @ block[0], block[1:] @ block.T]) if len(block) <= 12 else np.dot(block, block.T)
+    block = np.ascontiguousarray(block)
+    if len(block) > 12:
+        return np.asarray(np.dot(block, block.T))
+    return np.vstack([np.dot(block, block[0]), np.dot(block[1:], block.T)])
 
 
 def _independent(columns: Floats) -> Mask:

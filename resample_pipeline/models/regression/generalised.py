@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, slices, weights_or_ones
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, is_constant, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset, take
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training, UnfitError
@@ -88,7 +88,7 @@ class Generalised(Regression):
         if not is_ill_conditioned(whiten(gram_of(rotated.z[near].T) / len(near))).any():
             return rotated  # they have spread enough
         features, weights = training.features.take(np.flatnonzero(near)), take(training.weights, near)
-        if ((np.ptp(features.x, axis=0) == 0) & (np.ptp(training.features.x, axis=0) > 0)).any():
+        if (is_constant(features.x) & ~is_constant(training.features.x)).any():
             return rotated  # a feature is lost without the certain rows, as a rare level is
         basis, _ = Basis.learn(self.expansion(features, candidate), features, weights)
         if not np.array_equal(basis.rotation.kept, rotated.basis.rotation.kept):

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from resample_pipeline.arrays import Floats, Ints, weights_or_ones
+from resample_pipeline.arrays import Floats, Ints, slices, weights_or_ones
 from resample_pipeline.data.dataset import Dataset
 from resample_pipeline.data.design import Design
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training
@@ -20,6 +20,7 @@ from resample_pipeline.models.regression.moments import Moments
 from resample_pipeline.models.regression.refilled import Refilled, is_straight
 from resample_pipeline.settings import Settings
 from resample_pipeline.splits import Splits
+from resample_pipeline.threads import over_blocks
 
 
 class Degree(Settings):
@@ -80,10 +81,10 @@ class Linear(Regression):
         return OneRowOut.of(fit, whole, of_slopes + rotated.absorbed.effects.leverages)
 
     def cells(self, splits: Splits, columns: int) -> Ints:
-        """Leverages take so little time that threads gain only on long blocks."""
+        """Leverages are found a few rows at a time, so a block needs room only for its predictions."""
         if not splits.leave_one_out:
             return super().cells(splits, columns)
-        return np.broadcast_to(self.width(columns), len(splits))
+        return np.broadcast_to(1, len(splits))
 
     def training_mse(self, whole: Training, candidates: list[Candidate]) -> Floats | None:
         rotated, ranks = self.rotated(whole, candidates)
@@ -173,14 +174,17 @@ class NestedLeastSquares:
 
     def _by_leverage(self, splits: Splits) -> Floats:
         rows = splits.held_out.flat
+        predictions, blocks = np.empty((len(self.sizes), len(rows))), slices(len(rows), self.to_residuals.shape[1])
+        over_blocks(lambda block: self._write(rows[block], predictions[:, block]), blocks, predictions.size)
+        predictions[self.sizes >= splits.rows] = np.nan
+        return predictions
+
+    def _write(self, rows: Ints, predictions: Floats) -> None:
         is_run = (np.diff(rows) == 1).all()
         table = self.rotated.table.T[:, slice(rows[0], rows[-1] + 1) if is_run else rows]
-        residuals: Floats = self.to_residuals @ table
-        squares = np.square(table)
+        residuals, squares = self.to_residuals @ table, np.square(table)
         if self.weights is not None:
             squares *= self.weights[rows]
         squares[-1] = 1
         residuals /= trusted(self.to_divisors @ squares)  # 1 − leverage
-        residuals += table[-1] + self.rotated.centre
-        residuals[self.sizes >= splits.rows] = np.nan
-        return residuals
+        np.add(residuals, table[-1] + self.rotated.centre, out=predictions)
