@@ -15,10 +15,10 @@ from resample_pipeline.models import BUILT_IN
 from resample_pipeline.models.any_estimator import AnyEstimator
 from resample_pipeline.models.base import UnfitError
 from resample_pipeline.models.regression.baseline import Baseline
-from resample_pipeline.models.regression.generalised import Poisson
 from resample_pipeline.models.regression.linear import Linear, Polynomial
 from resample_pipeline.models.regression.logistic import Logistic
 from resample_pipeline.models.regression.mixed import Mixed
+from resample_pipeline.models.regression.poisson import Poisson
 from resample_pipeline.models.regression.spline import Spline
 
 

@@ -13,7 +13,7 @@ BUILT_IN = {
     "polynomial": "models.regression.linear:Polynomial",
     "spline": "models.regression.spline:Spline",
     "logistic": "models.regression.logistic:Logistic",
-    "poisson": "models.regression.generalised:Poisson",
+    "poisson": "models.regression.poisson:Poisson",
     "ridge": "models.penalised.ridge:Ridge",
     "lasso": "models.penalised.lasso:Lasso",
     "elastic_net": "models.penalised.lasso:ElasticNet",

@@ -1,4 +1,4 @@
-"""Classes beside a feature of many levels: the fit to its codes is the fit to its dummies."""
+"""Classes and counts beside a feature of many levels: the fit to its codes is the fit to its dummies."""
 
 import numpy as np
 import pytest
@@ -43,6 +43,27 @@ def test_held_out_probabilities_are_those_of_dummies(name, keys, monkeypatch):
     assert warned(codes, "separation") == (name != "ridge")
     assert_allclose(predictions(codes), predictions(dummies), atol=1e-4)
     assert_allclose(column(codes.curve, "train"), column(dummies.curve, "train"), atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [1, 1e5])
+@pytest.mark.parametrize("keys", [{}, {"weights": "w"}, {"exposure": "people"}], ids=str)
+def test_held_out_counts_are_those_of_dummies(keys, size, monkeypatch):
+    frame = FRAME.assign(count=size * FRAME["count"] * (FRAME.shop != "s3"), people=1e6 * FRAME.w)
+    given = config("poisson", data=keys | {"target": "count", "features": ["x", "kind", "shop"]})
+    dummies = rp.run(given, data=frame).runs[0]
+    keep_as_codes(monkeypatch)
+    codes = rp.run(given, data=frame).runs[0]
+    assert warned(codes, '"shop" has')
+    assert warned(codes, "separation")
+    assert_allclose(predictions(codes), predictions(dummies), rtol=1e-4, atol=1e-4 * size)
+
+
+@pytest.mark.parametrize(("model", "target"), [("logistic", "label"), ("poisson", "count")])
+def test_levels_that_separate_nothing_keep_their_coefficients(model, target, monkeypatch):
+    keep_as_codes(monkeypatch)
+    frame = table(600).assign(shop=np.resize(list("abcdefghijkl"), 600))
+    result = run(frame, model, FOLDS, target=target, features=["shop"])
+    assert len(result.estimates) == 12
 
 
 def test_an_offset_is_heeded(monkeypatch):

@@ -1,4 +1,4 @@
-"""Penalised logistic regression beside a column of many levels, with no dummy ever made."""
+"""Penalised logistic or Poisson regression beside a column of many levels, with no dummy ever made."""
 
 from collections.abc import Callable
 from itertools import combinations_with_replacement
@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.models.base import Training, UnfitError
-from resample_pipeline.models.numerics.likelihoods import Classes
+from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.numerics.newton import CONVERGED, MOST_STEPS
 
 BRISK = 0.25  # while each step is under this share of the last, the Hessian is kept
@@ -16,13 +16,13 @@ ROUNDING = 1e-13
 
 
 class LevelNewton:
-    """Minimises the mean log loss plus Σ λ θᵀCθ / 2, with a θ for each feature and then for each level.
+    """Minimises half the mean deviance plus Σ λ θᵀCθ / 2, with a θ for each feature and then for each level.
 
     C is the likelihood's `centring`. Each level has its own small block of the Hessian. Those are eliminated, which
     leaves a system of the features alone.
     """
 
-    def __init__(self, x: Floats, codes: Ints, likelihood: Classes, training: Training) -> None:
+    def __init__(self, x: Floats, codes: Ints, likelihood: Normal, training: Training) -> None:
         self.x, self.codes, self.likelihood, self.features = x, codes, likelihood, training.features
         self.targets = likelihood.encode(training.target)
         weights = weights_or_ones(training.weights, len(x))
@@ -52,7 +52,7 @@ class LevelNewton:
             length = np.sqrt(np.square(self.predictor(step)).sum(axis=0) @ self.shares)
             if length < CONVERGED:
                 return theta + step
-            while (trial := self._objective(penalty, theta + step))[0] > value + ROUNDING:
+            while (trial := self._objective(penalty, theta + step))[0] > value + ROUNDING * (1 + abs(value)):
                 step /= 2
             theta, (value, means) = theta + step, trial
             if length > BRISK * last_length:
@@ -63,7 +63,7 @@ class LevelNewton:
     def _objective(self, penalty: Floats, theta: Floats) -> tuple[float, Floats]:
         """With the means."""
         predictor = self.features.plus_offset(self.predictor(theta))
-        losses = np.logaddexp.reduce(predictor, initial=0) - (self.targets * predictor).sum(axis=0)
+        losses = self.likelihood.cumulant(predictor) - (self.targets * predictor).sum(axis=0)
         paid = (self.centring @ theta * theta).sum(axis=0) @ penalty / 2
         return losses @ self.shares + paid, self.likelihood.mean(predictor)
 

@@ -27,6 +27,10 @@ class Normal:
         """The slope of one output's mean in another's predictor: (..., rows)."""
         return np.ones_like(mean[..., 0, :])
 
+    def cumulant(self, predictor: Floats) -> Floats:
+        """(..., rows): the function whose slope is the mean."""
+        raise NotImplementedError
+
     def centring(self) -> Floats:
         """(outputs, outputs): for a ridge on the classes' coefficients round their mean, so that none is special."""
         return np.eye(self.outputs) - 1 / (self.outputs + 1)
@@ -87,6 +91,9 @@ class Counts(Normal):
     def curvature(self, mean: Floats, first: int, second: int) -> Floats:
         return mean[..., 0, :]
 
+    def cumulant(self, predictor: Floats) -> Floats:
+        return self.mean(predictor.copy())[..., 0, :]
+
     def skew(self, mean: Floats) -> Floats:
         return np.ones_like(mean)
 
@@ -145,6 +152,9 @@ class Classes(Normal):
         slope = (first == second) - mean[..., second, :]
         slope *= mean[..., first, :]
         return slope
+
+    def cumulant(self, predictor: Floats) -> Floats:
+        return np.asarray(np.logaddexp.reduce(predictor, axis=-2, initial=0))
 
     def skew(self, mean: Floats) -> Floats:
         return 1 - 2 * mean

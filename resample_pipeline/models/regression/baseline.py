@@ -12,8 +12,8 @@ from resample_pipeline.models.base import Family, Predictor, Refits, Shortcut, T
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.likelihoods import Normal
 from resample_pipeline.models.regression.base import Regression
-from resample_pipeline.models.regression.generalised import Poisson
 from resample_pipeline.models.regression.logistic import class_likelihood
+from resample_pipeline.models.regression.poisson import Poisson
 from resample_pipeline.splits import Sets, Splits
 
 

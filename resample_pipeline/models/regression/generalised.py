@@ -1,4 +1,4 @@
-"""What logistic and Poisson regression share, and the latter."""
+"""What logistic and Poisson regression share."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,15 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, Rows, is_constant, slices, weights_or_ones
-from resample_pipeline.data.dataset import Dataset, take
-from resample_pipeline.errors import ResampleError
+from resample_pipeline.data.dataset import take
 from resample_pipeline.models.base import Predictor, RefilledShortcut, Refits, Shortcut, Training, UnfitError
 from resample_pipeline.models.blocks import together
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import is_ill_conditioned, predict_padded, whiten
 from resample_pipeline.models.numerics.basis import Basis, gram_of
 from resample_pipeline.models.numerics.faint import FAINT_PENALTY, Faint
-from resample_pipeline.models.numerics.likelihoods import Counts, Normal
 from resample_pipeline.models.numerics.many_classes import faintly_penalised, has_many_classes
 from resample_pipeline.models.numerics.newton import Newton, Solution
 from resample_pipeline.models.numerics.one_out import OneOut
@@ -191,21 +189,3 @@ class Generalised(Regression):
     def cells(self, splits: Splits, columns: int) -> Ints:
         rows = min(splits.rows, 2**9) if splits.leave_one_out else splits.rows
         return together(rows + 4 * self.width(columns) ** 2 + splits.held_out.sizes * self.width(columns) // 4)
-
-
-class Poisson(Generalised):
-    prediction_limits = (0, np.inf)
-    takes_exposure = True
-    task = "regression"
-
-    name: str = "poisson"
-
-    def check(self, data: Dataset) -> None:
-        if data.target.min() < 0 or not data.target.any():
-            raise ResampleError(
-                f'model: {self.name} needs counts, at least 0 and not all 0, but "{data.target_name}" runs from '
-                f"{data.target.min():g} to {data.target.max():g}. Use model=linear."
-            )
-
-    def likelihood(self, training: Training) -> Normal:
-        return Counts()
