@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats
+from resample_pipeline.arrays import Floats, slices
 
 ROUNDING = 1e-13
 CANDIDATES, EXTREMES = 1000, 10
@@ -112,17 +112,20 @@ class NaturalSpline:
         self.widths, self.table = widths, np.vstack([heights, bends])
 
     def __call__(self, x: Floats) -> Floats:
-        """(knots − 1, rows). A row mixes the heights and bends at the two ends of its piece."""
-        from scipy.sparse import csr_array
+        """(knots − 1, rows)"""
+        columns = np.empty((len(self.widths), len(x)))
+        for rows in slices(len(x), len(self.table)):
+            self.write(x[rows], columns[:, rows])
+        return columns
 
-        pieces, count = self.knots[1:-1].searchsorted(x), len(self.knots)
-        widths = self.widths[pieces]
-        ahead = (x - self.knots[pieces]) / widths
-        shares = [1 - ahead, ahead]
-        # Beyond the last knot at either end, the far knot's bend goes on as a straight line.
-        shares += [(np.maximum(share, 0) * share * share - share) * widths * widths for share in shares]
-        places = np.stack([pieces, pieces + 1, pieces + count, pieces + count + 1], axis=1)
-        mixes = csr_array(
-            (np.stack(shares, axis=1).ravel(), places.ravel(), np.arange(0, places.size + 1, 4)), (len(x), 2 * count)
-        )
-        return np.asarray((mixes @ self.table).T)
+    def write(self, x: Floats, out: Floats) -> None:
+        """A row mixes the heights and bends at the two ends of its piece."""
+        pieces = (x > self.knots[1:-1, None]).sum(axis=0, dtype=np.int16).astype(np.intp)
+        widths, places = self.widths.take(pieces), pieces * len(x) + np.arange(len(x))
+        ahead = (x - self.knots.take(pieces)) / widths
+        mixes = np.zeros((2, len(self.knots) * len(x)))
+        for end, share in enumerate([1 - ahead, ahead]):
+            heights, bends = mixes[:, end * len(x) :]
+            # Beyond the last knot at either end, the far knot's bend goes on as a straight line.
+            heights[places], bends[places] = share, (np.maximum(share, 0) * share * share - share) * widths * widths
+        np.matmul(self.table.T, mixes.reshape(len(self.table), len(x)), out=out)

@@ -94,14 +94,15 @@ def gram_of(block: Floats) -> Floats:
     return np.vstack([np.dot(block, block[0]), np.dot(block[1:], block.T)])
 
 
-def _independent(columns: Floats) -> Mask:
+def _independent(triangle: Floats) -> Mask:
     """Which columns, each of length 1 or 0, earlier ones do not determine."""
-    kept, span = np.zeros(columns.shape[1], dtype=bool), np.zeros(columns.T.shape)
-    for k, column in enumerate(columns.T):
+    kept, span = np.zeros(triangle.shape[1], dtype=bool), np.zeros(triangle.T.shape)
+    for k in range(len(kept)):
+        column, earlier = triangle[: k + 1, k], span[:k, : k + 1]
         for _ in range(2):  # the second pass removes the rounding of the first
-            column = column - span[:k] @ column @ span[:k]
+            column = column - earlier @ column @ earlier
         if (length := np.linalg.norm(column)) > ALIASED:
-            kept[k], span[k] = True, column / length
+            kept[k], span[k, : k + 1] = True, column / length
     return kept
 
 
@@ -114,7 +115,7 @@ class Basis:
     def learn(
         cls, expansion: Expansion, features: Features, weights: Floats | None, effects: FixedEffects | None = None
     ) -> tuple[Self, Floats]:
-        """The basis, and the features in it: (rank + 1, rows), of which the last is left for the caller.
+        """The basis, and its table: the expansion's columns (columns, rows), and one more that is left for the caller.
 
         Any `effects` are swept out of those rows first.
         """
@@ -123,10 +124,13 @@ class Basis:
         if effects:
             effects.sweep(table[1:-1])
         factors = None if effects else features.factor_of(expansion.sources)
-        basis = cls(expansion, Rotation.learn(table[:-1], weights, factors))
-        rotated = table[: basis.rank()]
-        _by_rows(lambda rows: np.copyto(rotated[:, rows], basis.rotation.matrix.T @ table[:-1, rows]), table)
-        return basis, table[: basis.rank() + 1]
+        return cls(expansion, Rotation.learn(table[:-1], weights, factors)), table
+
+    def rotate(self, table: Floats) -> Floats:
+        """Its table in the basis, which takes the same memory: (rank + 1, rows)."""
+        rotated = table[: self.rank()]
+        _by_rows(lambda rows: np.copyto(rotated[:, rows], self.rotation.matrix.T @ table[:-1, rows]), table)
+        return table[: self.rank() + 1]
 
     def rank(self, size: int | None = None) -> int:
         """How many of the first `size` columns are kept."""
@@ -137,8 +141,16 @@ class Basis:
 
     def __call__(self, x: Floats) -> Floats:
         """(rows, rank)"""
-        self.expansion.write(x, columns := np.empty((len(self.expansion.names), len(x))))
-        return columns.T @ self.rotation.matrix
+        return self._columns(x).T @ self.rotation.matrix
+
+    def times(self, theta: Floats, x: Floats) -> Floats:
+        """(any, rows), from coefficients (any, rank)."""
+        return np.asarray(theta @ self.rotation.matrix.T @ self._columns(x))
+
+    def _columns(self, x: Floats) -> Floats:
+        columns = np.empty((len(self.expansion.names), len(x)))
+        _by_rows(lambda rows: self.expansion.write(x[rows], columns[:, rows]), columns)
+        return columns
 
     def terms(self, size: int) -> tuple[list[str], Floats]:
         """The raw terms of the first `size` columns, by feature, and the matrix (terms, rank) that gives their

@@ -77,8 +77,12 @@ class Splines:
         self.sources, self.names = np.array([column for column, _ in terms]), [name for _, name in terms]
 
     def write(self, x: Floats, columns: Floats) -> None:
-        blocks = (spline(values) if spline else values[None] for spline, values in zip(self.splines, x.T, strict=True))
-        np.concatenate([np.ones((1, len(x))), *blocks], out=columns)
+        columns[0], bounds = 1, self.sources.searchsorted(np.arange(len(self.splines) + 1))
+        for spline, values, start, stop in zip(self.splines, x.T, bounds, bounds[1:], strict=False):
+            if spline:
+                spline.write(values, columns[start:stop])
+            else:
+                columns[start] = values
 
     def to_raw(self) -> Floats:
         return np.eye(len(self.names))

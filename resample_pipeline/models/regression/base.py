@@ -57,7 +57,7 @@ class LinearPredictor:
     theta: Floats  # (outputs, rank), after an axis of candidates if it is a path's
 
     def __call__(self, new: Features) -> Floats:
-        predictor: Floats = self.theta.reshape(-1, self.basis.rank()) @ self.basis(new.x).T
+        predictor = self.basis.times(self.theta.reshape(-1, self.basis.rank()), new.x)
         predictor = new.plus_offset(predictor.reshape(*self.theta.shape[:-1], len(new)))
         return self.likelihood.predictions(self.likelihood.mean(predictor))
 
@@ -85,12 +85,16 @@ class Unpenalised(Family):
         rotated = training.remember(repr(largest), lambda: self._rotate(training, largest))
         return rotated, [rotated.basis.rank(size) for size in fitting]
 
-    def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
+    def _basis(self, training: Training, candidate: Candidate) -> tuple[Basis, Floats]:
         expansion, effects = self.expansion(training.reference, candidate), fixed_effects(training)
         basis, table = Basis.learn(expansion, training.features, training.weights, effects)
         for name in basis.dropped():
             training.notes.add(ABSORBED if effects else ALIASED, name)
-        target = training.features.less_offset(training.target)
+        return basis, table
+
+    def _rotate(self, training: Training, candidate: Candidate) -> Rotated:
+        (basis, columns), effects = self._basis(training, candidate), fixed_effects(training)
+        table, target = basis.rotate(columns), training.features.less_offset(training.target)
         centre = float(np.average(target, weights=training.weights))
         np.subtract(target, centre, out=table[-1])
         absorbed = Absorbed.of(effects, table[-1]) if effects else None
