@@ -12,7 +12,7 @@ import pandas as pd
 from resample_pipeline.arrays import Floats, Ints, Mask
 from resample_pipeline.data.design import LEARNERS, Columns, Design, Transform, Values, column_values
 from resample_pipeline.data.expressions import Call, Expression, Variable
-from resample_pipeline.data.features import Features
+from resample_pipeline.data.features import Coding, Features
 
 Raw = Literal["as given", "filled"] | None  # how a pipeline that encodes the columns itself gets them
 # An indicator needs this many training rows, or this share of them. With fewer it would only memorise their targets.
@@ -73,20 +73,27 @@ class Encoder:
         other.fills = self._fills(training)
         return other
 
+    def with_every_level(self) -> Self:
+        other = copy(self)
+        other.every_level = True
+        return other
+
     def __call__(
         self, columns: Columns, rows: int, groups: Ints | None = None, complete: Container[str] = ()
     ) -> Features:
         """`complete` names columns that are known to lack no value."""
         filled = self._filled(columns, complete)
         blocks = {factor: self._factor(factor, filled, rows) for factor in self.design.factors}
-        names, numeric, factors, vectors = [], [], [], []
+        names, numeric, factors, vectors, interactions = [], [], [], [], {}
         for place, (term, margins) in enumerate(zip(self.design.terms, self.design.has_margins, strict=True)):
             coded = [self._coded(factor, blocks[factor], has) for factor, has in zip(term, margins, strict=True)]
             is_numeric = not any(self._column_of(factor) in self.levels for factor in term)
+            if len(term) > 1 and not is_numeric:
+                interactions[place] = [self._coding(*each) for each in zip(term, map(len, coded), strict=True)]
             for parts in product(*(block.items() for block in coded)):
                 names.append(":".join(name for name, _ in parts))
                 numeric.append(is_numeric)
-                factors.append(-1 if is_numeric or len(term) > 1 else place)
+                factors.append(-1 if is_numeric else place)
                 vectors.append(parts[0][1] if len(parts) == 1 else np.prod([part for _, part in parts], axis=0))
         for name in self.indicated:
             names.append(f"missing({name})")
@@ -104,6 +111,7 @@ class Encoder:
             absorbed={name: self._absorbed(name, columns[name]) for name in self.design.absorbed},
             lag_orders=self.design.lag_orders,
             factors=tuple(factors),
+            interactions=interactions,
         )
 
     def _raw(self, columns: Columns) -> pd.DataFrame | None:
@@ -123,6 +131,10 @@ class Encoder:
         if has_margin and not self.every_level:
             return {f"{factor.text}[T.{level}]": dummy for level, dummy in dummies[1:]}
         return {f"{factor.text}[{level}]": dummy for level, dummy in dummies}
+
+    def _coding(self, factor: Expression, size: int) -> Coding:
+        terms, has_reference = self.design.terms, size < len(self.levels.get(self._column_of(factor) or "", ()))
+        return Coding(size, has_reference, terms.index((factor,)) if has_reference and (factor,) in terms else None)
 
     def _factor(self, factor: Expression, columns: Columns, rows: int) -> Floats:
         name = self._column_of(factor)

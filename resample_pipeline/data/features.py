@@ -1,11 +1,20 @@
 """Some rows as a model gets them: a matrix, and what goes beside it."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from resample_pipeline.arrays import Floats, Ints, Mask, Rows
+
+
+class Coding(NamedTuple):
+    """One factor's part in an interaction."""
+
+    size: int
+    has_reference: bool  # a level with no column
+    main_effect: int | None  # the place of the term that is these same levels alone
 
 
 @dataclass(frozen=True)
@@ -18,7 +27,8 @@ class Features:
     offset: Floats | None = None
     absorbed: dict[str, Ints] = field(default_factory=dict)  # codes of levels. Missing is the last, and unseen is −1
     lag_orders: tuple[str, ...] = ()  # as the design has them
-    factors: tuple[int, ...] = ()  # for each column of a term, its place if it is one feature's levels, or else −1
+    factors: tuple[int, ...] = ()  # for each column of a term, its place if it has levels, or else −1
+    interactions: dict[int, list[Coding]] = field(default_factory=dict)  # those with levels, by place
 
     def __len__(self) -> int:
         return len(self.x)

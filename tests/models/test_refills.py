@@ -150,33 +150,3 @@ def test_a_fold_owes_nothing_to_its_other_rows_or_its_targets(name, seed):
     keys = {"target": target, "features": FEATURES[:-1], "missing": "indicate"}
     first, second = (predictions(run(rows, model, **keys)).select_dtypes(float) for rows in (frame, changed))
     assert_allclose(first.loc[held_out[:5]], second.loc[held_out[:5]], atol=1e-6)
-
-
-def villages(order):
-    """Four regions of villages, of which those from 20 on have one row each. `order` renames them."""
-    frame, rng = table(200), np.random.default_rng(0)
-    village = np.where(frame.index < 8, 20 + frame.index, rng.integers(20, size=200))
-    names = np.char.add("v", np.array(order)[village].astype(str))
-    return frame.assign(village=names, region=np.array(list("nesw"))[village % 4], height=village**0.5)
-
-
-@pytest.mark.parametrize("fast", [True, False])
-def test_a_new_village_takes_its_regions_mean(fast):
-    frame = villages(range(28))
-    found = predictions(run(frame, features=["region", "village"], fast=fast)).squeeze()
-    for row in frame[:8].itertuples():
-        others = frame[(frame.fold != row.fold) & (frame.region == row.region)]
-        assert found[row.Index] == pytest.approx(others.y.mean())
-
-
-@settings(max_examples=12, deadline=None, derandomize=True)
-@given(
-    st.permutations(range(28)),
-    st.sampled_from(["linear", "poisson", "logistic", "multinomial", "lda"]),
-    st.permutations(["x", "region", "height", "village"]),
-)
-def test_names_do_not_choose_among_levels_that_other_columns_determine(order, name, features):
-    target, model = MODELS[name]
-    keys = {"target": target, "features": features, "weights": None if name == "lda" else "w"}
-    first, second = run(villages(range(28)), model, fast=False, **keys), run(villages(order), model, **keys)
-    assert_allclose(predictions(first).select_dtypes(float), predictions(second).select_dtypes(float), atol=1e-5)

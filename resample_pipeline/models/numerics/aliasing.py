@@ -1,22 +1,48 @@
-"""Which of the many equal fits predicts, where earlier columns determine some of a feature's levels."""
+"""Which of the many equal fits predicts, where earlier columns determine some of a term's levels."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
 
 import numpy as np
 
 from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.data.features import Coding, Features
 
 ROUNDING = 1e-14
 
 
-def evened(theta: Floats, null: Floats, is_dropped: Mask, covariances: Floats, factors: Ints) -> Floats:
-    """θ (columns, any), with all that earlier columns can fit of each factor's effect handed to them.
+@dataclass(frozen=True, eq=False)
+class LevelTerms:
+    places: Ints  # for each of a model's columns, its term if that has levels, or else −1
+    interactions: dict[int, list[Coding]]
 
-    No training row's fit changes. But a new village then takes its region's mean, where otherwise it would follow
-    whichever village was dropped for its name. `null` has, for each dropped column, the combination that is always 0.
-    """
-    owners = factors[is_dropped]
-    for factor in np.unique(owners[owners >= 0])[::-1]:
-        directions, levels = null[:, owners == factor], np.flatnonzero(factors == factor)
-        spreads = directions[levels].T @ covariances[np.ix_(levels, levels)]
-        variances = spreads @ directions[levels] + ROUNDING * np.eye(len(spreads))
-        theta = theta - directions @ np.linalg.solve(variances, spreads @ theta[levels])
-    return theta
+    @classmethod
+    def of(cls, features: Features, sources: Ints) -> Self:
+        return cls(features.factor_of(sources), features.interactions)
+
+    def evened(self, theta: Floats, null: Floats, is_dropped: Mask, covariances: Floats) -> Floats:
+        """θ (columns, any), with all that earlier columns can fit of each term's effect handed to them.
+
+        No training row's fit changes. But a new village then takes its region's mean, and an empty cell the main
+        effects, where otherwise each would follow whichever column was dropped for its name. `null` has, for each
+        dropped column, the combination that is always 0.
+        """
+        owners = self.places[is_dropped]
+        for place in np.unique(owners[owners >= 0])[::-1].tolist():
+            directions, columns = null[:, owners == place], self.places == place
+            spreads = directions[columns].T @ self._spread(place, covariances)
+            variances = spreads @ directions[columns] + ROUNDING * np.eye(len(spreads))
+            theta = theta - directions @ np.linalg.solve(variances, spreads @ theta[columns])
+        return theta
+
+    def _spread(self, place: int, covariances: Floats) -> Floats:
+        """The covariances of a term's columns. An interaction's are as if its factors were independent."""
+        if place not in self.interactions:
+            columns = np.flatnonzero(self.places == place)
+            return covariances[np.ix_(columns, columns)]
+        factors = (
+            np.eye(size) - has_reference / (size + 1) if main is None else self._spread(main, covariances)
+            for size, has_reference, main in self.interactions[place]
+        )
+        return np.asarray(reduce(np.kron, factors))

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import BLOCK_CELLS, Floats, Ints, Mask, slices
+from resample_pipeline.arrays import BLOCK_CELLS, Floats, Mask, slices
 from resample_pipeline.data.features import Features
 from resample_pipeline.models.numerics.algebra import unexplained, whiten
-from resample_pipeline.models.numerics.aliasing import evened
+from resample_pipeline.models.numerics.aliasing import LevelTerms
 from resample_pipeline.models.numerics.expansions import Expansion
 from resample_pipeline.models.numerics.fixed_effects import FixedEffects
 from resample_pipeline.threads import Out, over_blocks
@@ -30,11 +30,8 @@ class Rotation:
     null: Floats  # (columns, dropped): for each dropped column, the combination that is zero in every row
 
     @classmethod
-    def learn(cls, columns: Floats, weights: Floats | None, factors: Ints | None = None) -> Self:
-        """From (columns, rows): by the Gram matrix where that loses few digits, and by Householder's QR elsewhere.
-
-        `factors` tell which columns are the levels of one feature.
-        """
+    def learn(cls, columns: Floats, weights: Floats | None, terms: LevelTerms | None = None) -> Self:
+        """From (columns, rows): by the Gram matrix where that loses few digits, and by Householder's QR elsewhere."""
 
         def of_blocks(summary: Callable[[Floats], Floats]) -> list[Floats]:
             def of_rows(rows: slice) -> Floats:
@@ -54,10 +51,10 @@ class Rotation:
         if not is_exact:
             stacked = np.vstack(of_blocks(lambda block: np.asarray(np.linalg.qr(block.T, mode="r"))))
             rotation = cls._of_triangle(np.linalg.qr(stacked, mode="r") / np.sqrt(total), lengths)
-        if factors is None or rotation.kept.all():
+        if terms is None or rotation.kept.all():
             return rotation
         covariances = gram - np.outer(gram[0], gram[0])  # the first column is the intercept
-        return replace(rotation, matrix=evened(rotation.matrix, rotation.null, ~rotation.kept, covariances, factors))
+        return replace(rotation, matrix=terms.evened(rotation.matrix, rotation.null, ~rotation.kept, covariances))
 
     @classmethod
     def _of_gram(cls, gram: Floats, lengths: Floats) -> tuple[Self, bool]:
@@ -123,8 +120,8 @@ class Basis:
         _by_rows(lambda rows: expansion.write(x[rows], table[:-1, rows]), table)
         if effects:
             effects.sweep(table[1:-1])
-        factors = None if effects else features.factor_of(expansion.sources)
-        return cls(expansion, Rotation.learn(table[:-1], weights, factors)), table
+        terms = None if effects else LevelTerms.of(features, expansion.sources)
+        return cls(expansion, Rotation.learn(table[:-1], weights, terms)), table
 
     def rotate(self, table: Floats) -> Floats:
         """Its table in the basis, which takes the same memory: (rank + 1, rows)."""

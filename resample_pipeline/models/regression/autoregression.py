@@ -96,7 +96,12 @@ class Chosen(Powers):
 
     def __init__(self, reference: Features, columns: list[int]) -> None:
         names = tuple(reference.names[column] for column in columns)
-        super().__init__(Features(reference.x[:, columns], names, reference.numeric[columns]), 1)
+        x, numeric, factors = (
+            reference.x[:, columns],
+            reference.numeric[columns],
+            reference.factor_of(np.array(columns, int)),
+        )
+        super().__init__(replace(reference, x=x, names=names, numeric=numeric, factors=tuple(factors)), 1)
         self.sources = np.array([-1, *columns])
 
     def write(self, x: Floats, columns: Floats) -> None:

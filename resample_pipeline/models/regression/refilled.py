@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from resample_pipeline.arrays import Floats, Ints, Mask
+from resample_pipeline.arrays import Floats, Mask
 from resample_pipeline.models.base import Family, Training
 from resample_pipeline.models.grids import Candidate
 from resample_pipeline.models.numerics.algebra import is_ill_conditioned, predict_padded, unexplained, whiten
-from resample_pipeline.models.numerics.aliasing import evened
+from resample_pipeline.models.numerics.aliasing import LevelTerms
 from resample_pipeline.models.numerics.basis import ALIASED as LEAST_LENGTH
 from resample_pipeline.models.refills import Refills
 from resample_pipeline.models.regression.base import ALIASED
@@ -59,11 +59,16 @@ class Bases:
             scatter, held_out, whiteners * scatter.scales[:, None], is_sound, is_kept & (is_dead | ~varies), nulls
         )
 
-    def even(self, theta: Floats, factors: Ints) -> None:
+    def even(self, theta: Floats, terms: LevelTerms) -> None:
         """Settles, in θ (splits, outputs, the table's columns), what the training rows leave open."""
-        for k, (null, is_dropped) in self.nulls.items():
-            slopes = theta[k, :, 1 : 1 + len(null)]
-            changes = evened(slopes.T, null, is_dropped, self.scatter.covariances[k], factors).T - slopes
+        is_open = self.is_aliased & (terms.places >= 0)
+        for k in np.flatnonzero(self.is_sound & is_open.any(axis=1)).tolist():
+            null = np.eye(len(terms.places))  # a constant feature is its own mix
+            if k in self.nulls:
+                mixes, is_dead = self.nulls[k]
+                null[:, is_dead] = mixes
+            slopes, covariances = theta[k, :, 1 : 1 + len(null)], self.scatter.covariances[k]
+            changes = terms.evened(slopes.T, null[:, is_open[k]], is_open[k], covariances).T - slopes
             theta[k, :, 0] -= changes @ self.scatter.means[k, : len(null)]
             slopes += changes
 
@@ -87,7 +92,7 @@ class Refilled:
     def _block(self, splits: Splits, notes: Notes) -> Floats:
         bases = Bases.of(self.moments, self.refills, splits)
         theta = self.theta(bases, splits, notes)
-        bases.even(theta, self.refills.features.factor_of(np.arange(len(self.names))))
+        bases.even(theta, LevelTerms.of(self.refills.features, np.arange(len(self.names))))
         for name in self.names[bases.is_aliased[np.isfinite(theta[:, 0, 0])].any(axis=0)].tolist():
             notes.add(ALIASED, name)
         predictors = predict_padded(theta, bases.held_out, splits.held_out)[None]

@@ -1,0 +1,96 @@
+"""Where training rows leave a prediction open, the names of levels do not decide it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from support import FOLDS, predictions, run, table
+
+MODELS = {
+    "linear": ("y", "linear"),
+    "poisson": ("count", "poisson"),
+    "logistic": ("label", "logistic"),
+    "multinomial": ("trio", "logistic"),
+    "lda": ("trio", "lda"),
+    "polynomial": ("y", {"name": "polynomial", "grid": {"degree": [1, 2]}}),
+    "spline": ("y", {"name": "spline", "params": {"df": 2}}),
+}
+FORMULAS = ["shop * size", "shop * x", "shop * size + z", "shop * size * x", "shop:size", "shop / size", "shop / x"]
+
+
+def villages(order):
+    """Four regions of villages, of which those from 20 on have one row each. `order` renames them."""
+    frame, rng = table(200), np.random.default_rng(0)
+    village = np.where(frame.index < 8, 20 + frame.index, rng.integers(20, size=200))
+    names = np.char.add("v", np.array(order)[village].astype(str))
+    return frame.assign(village=names, region=np.array(list("nesw"))[village % 4], height=village**0.5)
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_new_village_takes_its_regions_mean(fast):
+    frame = villages(range(28))
+    found = predictions(run(frame, features=["region", "village"], fast=fast)).squeeze()
+    for row in frame[:8].itertuples():
+        others = frame[(frame.fold != row.fold) & (frame.region == row.region)]
+        assert found[row.Index] == pytest.approx(others.y.mean())
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(
+    st.permutations(range(28)),
+    st.sampled_from(["linear", "poisson", "logistic", "multinomial", "lda"]),
+    st.permutations(["x", "region", "height", "village"]),
+)
+def test_names_do_not_choose_among_levels_that_other_columns_determine(order, name, features):
+    target, model = MODELS[name]
+    keys = {"target": target, "features": features, "weights": None if name == "lda" else "w"}
+    first, second = run(villages(range(28)), model, fast=False, **keys), run(villages(order), model, **keys)
+    assert_allclose(predictions(first).select_dtypes(float), predictions(second).select_dtypes(float), atol=1e-5)
+
+
+def shops(shop_order=range(5), size_order=range(3)):
+    """Each of rows 0 to 2 is alone in its cell, and shop 4 has only rows 3 and 4. The orders rename the levels."""
+    frame, rng = table(240), np.random.default_rng(1)
+    shop, size = rng.integers(4, size=240), rng.integers(3, size=240)
+    size = np.where(size == shop, (size + 1) % 3, size)
+    shop[:5], size[:5] = [0, 1, 2, 4, 4], [0, 1, 2, 0, 1]
+    frame = frame.assign(y=frame.y + shop * size + shop * frame.x, fold=frame.index % 5)
+    names = {"shop": np.array(shop_order)[shop], "size": np.array(size_order)[size]}
+    return frame.assign(**{key: np.char.add(key, codes.astype(str)) for key, codes in names.items()})
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_an_empty_cell_takes_the_main_effects(fast):
+    """Of the cells' means, each weighed by the product of its levels' shares."""
+    frame = shops().drop([3, 4]).reset_index(drop=True)
+    found = predictions(run(frame, formula="y ~ shop * size", target=None, features=None, fast=fast)).squeeze()
+    for row in range(3):
+        others = frame[frame.fold != frame.fold[row]]
+        cells = others.groupby(["shop", "size"], as_index=False).y.mean()
+        weights = cells.shop.map(others.shop.value_counts()) * cells["size"].map(others["size"].value_counts())
+        additive = smf.wls("y ~ shop + size", cells, weights=weights).fit()
+        assert found[row] == pytest.approx(additive.predict(frame.loc[[row]]).item())
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_level_of_one_row_takes_the_average_slope(fast):
+    frame = shops()
+    found = predictions(run(frame, formula="y ~ shop * x", target=None, features=None, fast=fast)).squeeze()
+    others = frame[(frame.fold != 3) & (frame.shop != "shop4")].groupby("shop")
+    slopes = pd.Series({shop: np.polyfit(rows.x, rows.y, 1)[0] for shop, rows in others})
+    slope = np.average(slopes, weights=others.size())
+    assert found[3] == pytest.approx(frame.y[4] + slope * (frame.x[3] - frame.x[4]))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.permutations(range(5)), st.permutations(range(3)), st.sampled_from(list(MODELS)), st.sampled_from(FORMULAS))
+def test_names_do_not_fill_an_interactions_empty_cells(shop_order, size_order, name, terms):
+    target, model = MODELS[name]
+    keys = {"formula": f"{target} ~ {terms}", "target": None, "features": None}
+    keys |= {"weights": None if name == "lda" else "w"}
+    first = run(shops(), model, FOLDS, fast=False, **keys)
+    second = run(shops(shop_order, size_order), model, FOLDS, **keys)
+    assert_allclose(predictions(first).select_dtypes(float), predictions(second).select_dtypes(float), atol=1e-5)
