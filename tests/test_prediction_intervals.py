@@ -55,6 +55,14 @@ def test_the_width_follows_a_feature_that_leaves_the_mean_alone():
     assert_allclose(holds(fit(frame), new).groupby(pd.qcut(new.b, 4), observed=True).mean(), 0.95, atol=0.025)
 
 
+def test_names_of_levels_change_no_interval():
+    frame = rows(600, lambda frame, rng: (1 + frame.index % 3) * normal(frame, rng))
+    named = [frame.assign(kind=np.array(list(names))[frame.index % 3]) for names in ("pqr", "rpq")]
+    first, second = (fit(each).predict(each[:3]) for each in named)
+    assert_allclose(first, second)
+    assert (first.prediction_high - first.prediction_low).is_monotonic_increasing
+
+
 def test_few_groups_still_hold_new_ones():
     def draw(groups, rng):
         group = np.repeat(np.arange(groups), 10)

@@ -63,8 +63,8 @@ class FittedPart:
     encoder: Encoder
     fits: Fits  # as a rule of the selected candidate alone
 
-    def predict(self, new: NewRows, notes: Notes) -> tuple[Floats, Features]:
-        """(candidates, rows), and then classes, with NaN for a row that gets no prediction; and the rows' features."""
+    def predict(self, new: NewRows, notes: Notes) -> Floats:
+        """(candidates, rows), and then classes, with NaN for a row that gets no prediction."""
         features, future = self.encoded(new.columns, len(new.usable), new.groups, notes), new.future
         predictions = np.full((len(self.fits.candidates), len(features), *self.fits.class_axis), np.nan)
         if len(rows := np.flatnonzero(new.usable & features.is_finite())):
@@ -77,7 +77,7 @@ class FittedPart:
         notes.add(UNDEFINED, count=(new.usable & np.isnan(predictions[0].reshape(len(features), -1)[:, 0])).sum())
         for why in self.fits.unfit.values():
             raise ResampleError(f"predict: the model cannot be fitted to all rows: {why}.")
-        return predictions, features
+        return predictions
 
     def encoded(self, columns: Columns, rows: int, groups: Ints | None, notes: Notes) -> Features:
         for name, levels in self.encoder.levels.items():
@@ -100,6 +100,7 @@ class FittedModel:
     threshold: float | None = None  # the chance of the positive class from which that is predicted
     positive: int = -1
     bands: Bands | None = None  # the intervals of forecasts
+    noise_encoder: Encoder | None = None  # of the features for `intervals`. Format 1 used the first part's own
 
     @property
     def estimator(self) -> object | None:
@@ -151,14 +152,15 @@ class FittedModel:
             rows.append(read(part.reader, found := Notes()))
             results.append(part.predict(rows[-1], found))
             notes.counts |= found.counts  # the parts meet the same missing values
-        predictions = self.blend([values for values, _ in results]) if self.blend else results[0][0][0]
+        predictions = self.blend(results) if self.blend else results[0][0]
         new = next((some for some in rows if some.future), rows[0])
         if self.classes:
             return new, self._of_classes(predictions)
         if self.bands and new.future:
             low, high = self.bands(predictions, new.future, notes)
         elif self.intervals and not new.future:
-            low, high = self.intervals(predictions, results[0][1])
+            encoder = self.noise_encoder or self.parts[0].encoder
+            low, high = self.intervals(predictions, encoder(rows[0].columns, len(predictions)))
         else:
             low, high = np.full((2, len(predictions)), np.nan)
         return new, {"prediction": predictions, "prediction_low": low, "prediction_high": high}

@@ -17,7 +17,7 @@ from resample_pipeline.portable.pickling import pickled
 from resample_pipeline.portable.tree import Builder, Flattener
 from resample_pipeline.portable.trusted import is_estimator_part
 
-FORMAT = 1  # raise it when an earlier version would misread a new model
+FORMAT = 2  # raise it when an earlier version would misread a new model
 WITHIN = Path("data", "model")  # an MLflow model's folder
 TREE, ARRAYS, ESTIMATORS, CODE = "model.json", "arrays.npz", "estimators.skops", "estimators.pkl"
 

@@ -8,6 +8,7 @@ from resample_pipeline.analysis.ebma import Ensemble
 from resample_pipeline.analysis.prediction_intervals import prediction_intervals
 from resample_pipeline.arrays import Floats, Ints, weights_or_ones
 from resample_pipeline.data.dataset import take
+from resample_pipeline.data.encoder import Encoder
 from resample_pipeline.errors import ResampleError
 from resample_pipeline.models.fitted import FittedModel
 from resample_pipeline.models.grids import label
@@ -80,13 +81,14 @@ def final_model(
     members = [(contribution.job, contribution.candidates) for contribution in contributions]
     only_forecasts = feeds_back or bool(steps)
     bands = bands_of(members, blend, steps or 0) if feeds_back or steps is not None else None
-    intervals = None if only_forecasts else _intervals(model, contributions)
+    encoder = parts[0].encoder.with_every_level()  # under the noise's penalty, a reference level's name would matter
+    intervals = None if only_forecasts else _intervals(model, encoder, contributions)
     if not (bands if only_forecasts else intervals):
         notes.say(TOO_FEW.format(level=contributions[0].job.config.interval.level))
-    return replace(model, intervals=intervals, bands=bands)
+    return replace(model, intervals=intervals, bands=bands, noise_encoder=encoder)
 
 
-def _intervals(model: FittedModel, contributions: list[Contribution]) -> PredictionIntervals | None:
+def _intervals(model: FittedModel, encoder: Encoder, contributions: list[Contribution]) -> PredictionIntervals | None:
     held_out, job = [contribution.held_out() for contribution in contributions], contributions[0].job
     predicted = model.blend([values for _, values in held_out]) if model.blend else held_out[0][1][0]
     is_predicted, data = np.isfinite(predicted), job.problem.data
@@ -94,7 +96,7 @@ def _intervals(model: FittedModel, contributions: list[Contribution]) -> Predict
     return prediction_intervals(
         np.asarray(data.target[rows], float),
         predicted,
-        model.parts[0].encoder(data.feature_columns(rows), len(rows)),
+        encoder(data.feature_columns(rows), len(rows)),
         weights_or_ones(take(data.weights, rows), len(rows)),
         job.problem.dependence.of_rows(rows),
         job.config.interval.level,

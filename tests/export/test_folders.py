@@ -55,7 +55,7 @@ class TestAnExportedModel:
         assert "not tracked" in cli("export", "result", "--out=other", "--register=cars").refusal
 
     def test_is_refused_in_a_later_format_or_damaged(self, cli):
-        edit(format=2)
+        edit(format=99)
         assert "Upgrade" in cli("predict", "model", "rows.csv").refusal
         TREE.write_text("{")
         assert "cannot be read" in cli("predict", "model", "rows.csv").refusal
