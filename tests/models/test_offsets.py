@@ -107,6 +107,7 @@ def test_the_baseline_is_the_overall_rate(target):
     assert predictions(result).sort_index().iloc[:, -1].to_numpy() == pytest.approx(expected)
 
 
-def test_an_exposure_alone_does_not_beat_the_baseline():
-    result = run(FRAME.assign(count=(20 * FRAME.w).round(), w=(20 * FRAME.w).round() + 1), "poisson", **EXPOSED)
+@pytest.mark.parametrize("keys", [EXPOSED, {"data": {"formula": "count ~ x + offset(log(w))"}}])
+def test_an_exposure_alone_does_not_beat_the_baseline(keys):
+    result = run(FRAME.assign(count=(20 * FRAME.w).round(), w=(20 * FRAME.w).round() + 1), "poisson", **keys)
     assert warned(result, "does not beat baseline")

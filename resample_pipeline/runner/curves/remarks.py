@@ -68,7 +68,8 @@ def _on_baseline(plan: Validation, measured: CrossValidation, loss: float, notes
     It also stands in under leave-one-row-out, which moves the baseline against the very row that it leaves out.
     """
     metric, decision, data = plan.procedure.metric, plan.procedure.decision, plan.problem.data
-    family = Baseline().with_exposure() if plan.problem.roles.settings.exposure else Baseline()
+    is_rate = data.design.offsets and plan.procedure.family.takes_exposure
+    family = Baseline().with_exposure() if is_rate else Baseline()
     model = Model(family, data, plan.procedure.seed, fast=True)
     fitted = model.family.fit(model.whole, {})(model.features)
     constant = HeldOut.of_one_fit(data, np.arange(len(data)), fitted[None])
