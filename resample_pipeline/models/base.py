@@ -170,7 +170,7 @@ class Family(Tunable):
         return {self.flexibility: list(self.default_values(whole))} if self.flexibility else {}
 
     def with_exposure(self) -> "Family":
-        """The family that stands for this one where data.exposure is set."""
+        """The family that stands for this one where there is an exposure."""
         return self
 
     def check(self, data: Dataset) -> None:

@@ -100,9 +100,9 @@ def test_refusals(model, data, message):
         run(FRAME, model, data=data)
 
 
-@pytest.mark.parametrize("target", ["count", "yes"])
-def test_the_baseline_is_the_overall_rate(target):
-    result = run(FRAME, "baseline", data={"formula": f"{target} ~ x", "exposure": "w"})
+@pytest.mark.parametrize(("target", "offset"), [("count", ""), ("yes", ""), ("count", "+ offset(log(w))")])
+def test_the_baseline_is_the_overall_rate(target, offset):
+    result = run(FRAME, "baseline", data={"formula": f"{target} ~ x {offset}", "exposure": None if offset else "w"})
     expected = refits(FRAME, lambda training, new: new.w * training[target].sum() / training.w.sum())
     assert predictions(result).sort_index().iloc[:, -1].to_numpy() == pytest.approx(expected)
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from resample_pipeline.analysis.quantities import Statistic
 from resample_pipeline.data.dataset import Dataset
-from resample_pipeline.data.expressions import Expression
+from resample_pipeline.data.expressions import Expression, Variable
+from resample_pipeline.data.preparing.roles import Roles
 from resample_pipeline.data.settings import DataSettings
 from resample_pipeline.errors import ResampleError, counted
 from resample_pipeline.models import FAMILIES
@@ -20,6 +21,14 @@ def implied_family(settings: DataSettings) -> Family | None:
     """The one that these keys leave, whatever the target holds."""
     name = "poisson" if settings.exposure else "linear" if settings.absorb else None
     return FAMILIES[name].model_validate({}) if name else None
+
+
+def offsets_exposure(roles: Roles, data: Dataset) -> bool:
+    """Whether the formula spells an exposure out, as in `claims ~ area + offset(log(years))`."""
+    offsets, target = roles.design.offsets, roles.target
+    if not offsets or data.classes or not (target and isinstance(target.root, Variable)):
+        return False
+    return all(offset.calls("log") for offset in offsets) and bool(data.target.min() >= 0)
 
 
 def takes_weights(family: Family, data: Dataset) -> bool:

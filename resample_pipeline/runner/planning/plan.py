@@ -19,7 +19,13 @@ from resample_pipeline.runner.planning import checks
 from resample_pipeline.runner.planning.choices import choose_metrics
 from resample_pipeline.runner.planning.curves import plan_validation
 from resample_pipeline.runner.planning.decisions import NO_THRESHOLD, plan_decision
-from resample_pipeline.runner.planning.designs import check_absorbed, implied_family, needs_whole_rows, notes_on_design
+from resample_pipeline.runner.planning.designs import (
+    check_absorbed,
+    implied_family,
+    needs_whole_rows,
+    notes_on_design,
+    offsets_exposure,
+)
 from resample_pipeline.runner.planning.draws import plan_inference
 from resample_pipeline.runner.planning.lacking import LEFT_OUT, lacking_in, without
 from resample_pipeline.runner.planning.problems import Problems, notes_on
@@ -54,6 +60,7 @@ def plan_job(request: Request, problems: Problems, *, is_frame: bool, trust: boo
     model = procedure = validation = None
     if problem.roles.target:
         family = family or FAMILIES["logistic" if data.classes else "linear"].model_validate({})
+        family = family.with_exposure() if offsets_exposure(problem.roles, data) else family
         model = _model(family, problem, scheme, config)
         given = [load_trusted(metric, "metrics", trust=trust) for metric in config.metrics or []]
         metrics = choose_metrics(given, data, model.family, scheme, seed, config.decision)
