@@ -57,6 +57,18 @@ def test_separated_classes_have_a_finite_fit(name):
     assert_as_scikit_learn(table().assign(label=lambda f: f.x > 0), name, 0.01, "label", ["x", "z"])
 
 
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(
+    st.sampled_from(list(RATIOS)),
+    st.sampled_from(["label", "trio"]),
+    st.lists(st.sampled_from([1e-6, 1e-3, 0.0010001, 0.002, 0.01, 0.0101, 0.3, 1, 1e4]), min_size=5, unique=True),
+)
+def test_a_path_on_an_uneven_grid_gives_each_fit_alone(name, target, alphas):
+    model, keys = {"name": name, "grid": {"alpha": alphas}}, {"target": target, "features": FEATURES}
+    path, alone = (predictions(run(table(), model, fast=fast, **keys)).select_dtypes(float) for fast in (True, False))
+    assert_allclose(path, alone, atol=1e-5)
+
+
 def test_a_class_that_training_lacks_has_no_chance():
     frame = table().assign(trio=lambda f: f.trio.mask(f.index == 5, "once"))
     assert_as_scikit_learn(frame, "ridge", 0.1, "trio", FEATURES)

@@ -8,7 +8,7 @@ from resample_pipeline.models.numerics.log_loss import LogLoss
 
 MOST_STEPS = 500
 CONVERGED = 1e-6  # a step's root mean square change in the linear predictor, weighted by curvature
-QUICK = 4  # Hessians that served a penalty in this many steps also serve the next
+QUICK = 3  # Hessians that served a penalty in this many steps also serve the next
 MEMORY = 10  # steps
 FAINT = 1e-6  # times α, a ridge that gives a lasso one answer, whatever the order and names of columns and classes
 LEAST_RIDGE = 1e-11
@@ -21,16 +21,25 @@ def penalties(alpha: float, l1_ratio: float) -> tuple[float, float]:
 
 
 def solve_path(loss: LogLoss, alphas: Floats, l1_ratio: float) -> Floats:
-    """(fits, alphas, outputs, columns). Each fit sets out along the line through the last two."""
+    """(fits, alphas, outputs, columns). Each fit sets out along the cubic through the last ones or, where an L1
+    penalty puts kinks in the path, along the line."""
     solver, order = ProximalNewton(loss), np.argsort(-alphas)
-    path, steps = np.empty((len(alphas), *loss.shape)), np.diff(np.log(alphas[order]))
-    last = before = loss.start()
+    path, logs, past = np.empty((len(alphas), *loss.shape)), np.log(alphas[order]), [loss.start()]
     for place, k in enumerate(order):
-        ahead = min(steps[place - 1] / steps[place - 2], 1) if place > 1 and steps[place - 2] else 0
-        start = last + ahead * (last - before)
-        path[k] = solver.solve(np.where(start * last > 0, start, 0), *penalties(alphas[k], l1_ratio))
-        before, last = last, np.where(np.isnan(path[k]), last, path[k])
+        shares = _extrapolation((logs[:place] - logs[place])[-2 if l1_ratio else -4 :])
+        start = np.tensordot(shares, past[-len(shares) :], 1)
+        path[k] = solver.solve(np.where(start * past[-1] > 0, start, 0), *penalties(alphas[k], l1_ratio))
+        past = [*past[-3:], np.where(np.isnan(path[k]), past[-1], path[k])]
     return path.swapaxes(0, 1)
+
+
+@np.errstate(all="ignore")
+def _extrapolation(places: Floats) -> Floats:
+    """Lagrange's weights for a value at 0. Where an uneven grid would make them wild, it heeds only the last places."""
+    if len(places) < 2:
+        return np.ones(1)
+    shares = np.prod(places / (places - places[:, None]), axis=1, where=~np.eye(len(places), dtype=bool))
+    return shares if np.abs(shares).sum() < 2 ** (len(places) + 1) else _extrapolation(places[1:])
 
 
 def solve_wide_path(loss: LogLoss, alphas: Floats, l1_ratio: float) -> Floats:
