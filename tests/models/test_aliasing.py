@@ -7,17 +7,10 @@ import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from support import FOLDS, predictions, run, table
+from support import FAMILIES, FOLDS, predictions, run, table
 
-MODELS = {
-    "linear": ("y", "linear"),
-    "poisson": ("count", "poisson"),
-    "logistic": ("label", "logistic"),
-    "multinomial": ("trio", "logistic"),
-    "lda": ("trio", "lda"),
-    "polynomial": ("y", {"name": "polynomial", "grid": {"degree": [1, 2]}}),
-    "spline": ("y", {"name": "spline", "params": {"df": 2}}),
-}
+MODELS = {name: FAMILIES[name] for name in ["linear", "polynomial", "spline", "poisson", "logistic", "lda"]}
+MODELS["multinomial"] = ("trio", "logistic")
 FORMULAS = ["shop * size", "shop * x", "shop * size + z", "shop * size * x", "shop:size", "shop / size", "shop / x"]
 
 
@@ -94,3 +87,12 @@ def test_names_do_not_fill_an_interactions_empty_cells(shop_order, size_order, n
     first = run(shops(), model, FOLDS, fast=False, **keys)
     second = run(shops(shop_order, size_order), model, FOLDS, **keys)
     assert_allclose(predictions(first).select_dtypes(float), predictions(second).select_dtypes(float), atol=1e-5)
+
+
+@pytest.mark.parametrize("scheme", [FOLDS, "loocv"])
+@pytest.mark.parametrize("terms", FORMULAS)
+def test_nor_do_they_beside_absorbed_effects(terms, scheme):
+    data = {"formula": f"y ~ {terms}", "absorb": ["site"]}
+    first = run(shops(), "linear", scheme, data=data, fast=False)
+    second = run(shops([4, 2, 0, 1, 3], [2, 0, 1]), "linear", scheme, data=data)
+    assert_allclose(predictions(first), predictions(second), atol=1e-6)

@@ -19,7 +19,12 @@ class LevelTerms:
 
     @classmethod
     def of(cls, features: Features, sources: Ints) -> Self:
-        return cls(features.factor_of(sources), features.interactions)
+        """Columns that have effects swept out lack their covariances. Only interactions then count, levels alike."""
+        places, interactions = features.factor_of(sources), features.interactions
+        if not features.absorbed:
+            return cls(places, interactions)
+        alike = {place: [part._replace(main_effect=None) for part in term] for place, term in interactions.items()}
+        return cls(np.where(np.isin(places, list(alike)), places, -1), alike)
 
     def evened(self, theta: Floats, null: Floats, is_dropped: Mask, covariances: Floats) -> Floats:
         """θ (columns, any), with all that earlier columns can fit of each term's effect handed to them.

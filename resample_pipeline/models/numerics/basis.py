@@ -120,7 +120,7 @@ class Basis:
         _by_rows(lambda rows: expansion.write(x[rows], table[:-1, rows]), table)
         if effects:
             effects.sweep(table[1:-1])
-        terms = None if effects else LevelTerms.of(features, expansion.sources)
+        terms = LevelTerms.of(features, expansion.sources)
         return cls(expansion, Rotation.learn(table[:-1], weights, terms)), table
 
     def rotate(self, table: Floats) -> Floats:

@@ -26,9 +26,9 @@ class Powers:
     def __init__(self, reference: Features, degree: int) -> None:
         x = reference.x[:, : None if degree else 0]
         self.centre, spread = x.mean(axis=0), np.ptp(x, axis=0)
+        places = reference.factor_of(np.arange(x.shape[1]))
         for place in reference.interactions:  # one scale for a term, so that even an empty cell has one
-            cells = reference.factor_of(np.arange(x.shape[1])) == place
-            spread[cells] = spread[cells].max(initial=0)
+            spread[places == place] = spread[places == place].max(initial=0)
         self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > ROUNDING * np.abs(self.centre))
         curved = np.flatnonzero(reference.numeric & (degree > 1))
         self.curves = {int(column): NewtonBasis.learn(x[:, column], degree) for column in curved}
