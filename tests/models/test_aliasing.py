@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from support import FAMILIES, FOLDS, predictions, run, table
+from support import FAMILIES, FOLDS, by_term, predictions, run, table
 
 MODELS = {name: FAMILIES[name] for name in ["linear", "polynomial", "spline", "poisson", "logistic", "lda"]}
 MODELS["multinomial"] = ("trio", "logistic")
@@ -96,3 +96,41 @@ def test_nor_do_they_beside_absorbed_effects(terms, scheme):
     first = run(shops(), "linear", scheme, data=data, fast=False)
     second = run(shops([4, 2, 0, 1, 3], [2, 0, 1]), "linear", scheme, data=data)
     assert_allclose(predictions(first), predictions(second), atol=1e-6)
+
+
+def estimates(frame, formula, model="linear", at=None, **data):
+    scheme = {"name": "bootstrap", "draws": 20}
+    result = run(frame, model, scheme, data={"formula": formula} | data, effects=True, at=at or {})
+    return {term: row.estimate for term, row in by_term(result).items()}
+
+
+@pytest.mark.parametrize("labels", [(0, 1), ("a", "b"), ("b", "a")])
+def test_an_absorbed_feature_has_no_effect_through_its_interaction(labels):
+    frame = table(240).assign(state=lambda f: f.index % 8, post=lambda f: f.index // 120)
+    frame["treated"] = np.take(labels, frame.state // 4)
+    at = {"moved": {"treated": labels[1]}, "kept": {"post": 1}}
+    found = estimates(frame, "y ~ treated * post + x", at=at, absorb=["state"])
+    assert [term for term in found if found[term] is None and not term.startswith("treated")] == [
+        "effect(treated)" if 0 in labels else "effect(treated[T.b])",
+        "moved",
+    ]
+    dummies = smf.ols("y ~ C(state) + post + post:I(state // 4) + x", frame).fit()
+    after, before = (dummies.predict(frame.assign(post=post)).mean() for post in (1, 0))
+    assert [found["kept"], found["effect(post)"]] == pytest.approx([after, after - before])
+
+
+@pytest.mark.parametrize("name", ["linear", "poisson"])
+@pytest.mark.parametrize("order", [range(5), [4, 2, 0, 1, 3], [1, 0, 4, 3, 2]])
+def test_a_point_in_an_empty_cell_is_null(name, order):
+    frame, target = shops(order).assign(count=lambda f: f["count"] + 1), MODELS[name][0]
+    at = {size: {"shop": f"shop{order[4]}", "size": size} for size in ("size1", "size2")}
+    found = estimates(frame, f"{target} ~ shop * size", name, at)
+    assert found["size1"] == pytest.approx(frame[target][4])
+    assert found["size2"] is None
+    assert found["effect(size[T.size2])"] is not None  # only two rows would move to that cell
+
+
+def test_a_dropped_copy_or_power_leaves_a_features_effect():
+    frame = table().assign(copy=lambda f: 2 * f.x, z=lambda f: 1 + f.index % 3)
+    found = estimates(frame, "y ~ x + copy + z", {"name": "polynomial", "params": {"degree": 3}})
+    assert [found[f"effect({name})"] is None for name in ("x", "copy", "z")] == [False, True, False]

@@ -70,15 +70,25 @@ class BasisAverages:
         changed = columns.any(axis=(0, 2))
         return Part(columns[:, changed], self.rotation[changed], offset if offset.any() else 0.0)
 
+    def _scenario(self, new: tuple[Floats, Floats], old: tuple[Floats, Floats]) -> Part:
+        """With no rotation if the fit leaves its change open, in more than a few rows."""
+        part = self._change(new, old)
+        is_whole_row = old[0].ndim == 1  # and not a change, so that its absorbed effects would count too
+        if self.basis.rotation.kept.all() or (self.features.absorbed and is_whole_row):
+            return part
+        is_open = self.basis.leaves_open((new[0] - old[0])[0], self.features)
+        share = np.average(is_open, weights=self.weights if len(is_open) > 1 else None)
+        return replace(part, rotation=0 * part.rotation) if share > FEW_ROWS else part
+
     def _place(self, average: Average, draws: int = 1) -> Placed:
         def expanded(columns: Columns) -> tuple[Floats, Floats]:
             return self._expanded(encoded(self.encode, columns), draws)
 
         if average.baseline is None:
             start = self._observed if average.rows > draws else (np.zeros(1), np.zeros(1))
-            return Placed(average, [self._change(expanded(columns), start) for columns in average.scenarios], None)
+            return Placed(average, [self._scenario(expanded(columns), start) for columns in average.scenarios], None)
         baseline = expanded(average.baseline)
-        scenarios = [self._change(expanded(columns), baseline) for columns in average.scenarios]
+        scenarios = [self._scenario(expanded(columns), baseline) for columns in average.scenarios]
         return Placed(average, scenarios, self._change(baseline, self._observed))
 
     def _moved(self, placed: Placed, summaries: Floats) -> Placed:
@@ -106,9 +116,9 @@ class BasisAverages:
 
     @cached_property
     def _is_dropped(self) -> Mask:
-        """The effects of features whose columns are all aliased."""
+        """The effects and points that the fit does not determine."""
         parts = ((placed, part) for placed in self.placed for part in placed.scenarios for _ in placed.average.labels)
-        return np.array([bool(placed.baseline) and not part.rotation.any() for placed, part in parts], dtype=bool)
+        return np.array([bool(each.baseline or part.rotation.size) and not part.rotation.any() for each, part in parts])
 
     def gradients(self, theta: Floats, counts: Array | None = None) -> Floats:
         """(draws, quantities, coefficients)"""
