@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from resample_pipeline.arrays import Array, Floats, Mask, weights_or_ones
+from resample_pipeline.arrays import Array, Floats, weights_or_ones
 from resample_pipeline.data.dependence import Dependence
 from resample_pipeline.data.design import Columns
 from resample_pipeline.data.features import Features
@@ -30,6 +30,7 @@ class Placed:
     average: Average
     scenarios: list[Part]
     baseline: Part | None
+    are_open: list[bool]  # the scenarios that the fit does not determine
 
 
 class BasisAverages:
@@ -40,11 +41,12 @@ class BasisAverages:
         averages: list[Average],
         encode: Encode,
         basis: Basis,
+        size: int,
         newton: Newton,
         whole: Training,
         dependence: Dependence,
     ) -> None:
-        self.encode, self.basis, self.features = encode, basis, whole.features
+        self.encode, self.basis, self.size, self.features = encode, basis, size, whole.features
         self.likelihood, self.dependence, z = newton.likelihood, dependence, newton.z
         self.rotation = basis.rotation.matrix[:, : z.shape[1]]
         self.rows = Part(z.T[None], np.eye(z.shape[1]), np.zeros(1) if newton.offset is None else newton.offset)
@@ -70,26 +72,28 @@ class BasisAverages:
         changed = columns.any(axis=(0, 2))
         return Part(columns[:, changed], self.rotation[changed], offset if offset.any() else 0.0)
 
-    def _scenario(self, new: tuple[Floats, Floats], old: tuple[Floats, Floats]) -> Part:
-        """With no rotation if the fit leaves its change open, in more than a few rows."""
-        part = self._change(new, old)
-        is_whole_row = old[0].ndim == 1  # and not a change, so that its absorbed effects would count too
-        if self.basis.rotation.kept.all() or (self.features.absorbed and is_whole_row):
-            return part
-        is_open = self.basis.leaves_open((new[0] - old[0])[0], self.features)
-        share = np.average(is_open, weights=self.weights if len(is_open) > 1 else None)
-        return replace(part, rotation=0 * part.rotation) if share > FEW_ROWS else part
+    def _is_open(self, new: Floats, old: Floats) -> bool:
+        """Whether the fit leaves this change of columns undetermined, in more than a few rows."""
+        is_whole_row = old.ndim == 1  # and not a change, so that its absorbed effects would count too
+        if self.basis.rank(self.size) == self.size or (self.features.absorbed and is_whole_row):
+            return False
+        is_open = self.basis.leaves_open((new - old)[0], self.size, self.features)
+        return bool(np.average(is_open, weights=self.weights if len(is_open) > 1 else None) > FEW_ROWS)
 
     def _place(self, average: Average, draws: int = 1) -> Placed:
         def expanded(columns: Columns) -> tuple[Floats, Floats]:
             return self._expanded(encoded(self.encode, columns), draws)
 
         if average.baseline is None:
-            start = self._observed if average.rows > draws else (np.zeros(1), np.zeros(1))
-            return Placed(average, [self._scenario(expanded(columns), start) for columns in average.scenarios], None)
-        baseline = expanded(average.baseline)
-        scenarios = [self._scenario(expanded(columns), baseline) for columns in average.scenarios]
-        return Placed(average, scenarios, self._change(baseline, self._observed))
+            start, baseline = self._observed if average.rows > draws else (np.zeros(1), np.zeros(1)), None
+        else:
+            start = expanded(average.baseline)
+            baseline = self._change(start, self._observed)
+        parts, are_open = [], []
+        for new in map(expanded, average.scenarios):
+            parts.append(part := self._change(new, start))
+            are_open.append(self._is_open(new[0], start[0]) or bool(baseline and not part.rotation.any()))
+        return Placed(average, parts, baseline, are_open)
 
     def _moved(self, placed: Placed, summaries: Floats) -> Placed:
         assert placed.average.drift
@@ -112,13 +116,8 @@ class BasisAverages:
         means = np.reshape(values, (len(self), len(solution.theta))).T
         if solution.null_space is not None and len(self):
             means[solution.misses(self.gradients(solution.theta, counts))] = np.nan
-        return np.where(self._is_dropped, np.nan, means)
-
-    @cached_property
-    def _is_dropped(self) -> Mask:
-        """The effects and points that the fit does not determine."""
-        parts = ((placed, part) for placed in self.placed for part in placed.scenarios for _ in placed.average.labels)
-        return np.array([bool(each.baseline or part.rotation.size) and not part.rotation.any() for each, part in parts])
+        is_open = [each for placed in self.placed for each in placed.are_open for _ in placed.average.labels]
+        return np.where(is_open, np.nan, means)
 
     def gradients(self, theta: Floats, counts: Array | None = None) -> Floats:
         """(draws, quantities, coefficients)"""

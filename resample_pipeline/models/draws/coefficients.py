@@ -48,7 +48,7 @@ class Coefficients:
         self.to_terms = np.kron(np.eye(likelihood.outputs), to_terms)
         if isinstance(likelihood, Classes) and likelihood.outputs > 1:
             self.terms = [f"{classes[label]}: {term}" for label in likelihood.order[1:] for term in self.terms]
-        self.averages = BasisAverages(averages, encode, basis, self.newton, whole, dependence)
+        self.averages = BasisAverages(averages, encode, basis, size, self.newton, whole, dependence)
         if self.residual_df < 1:
             raise UnfitError(
                 "there are no more rows than columns, so nothing measures the noise; model=ridge can fit them"

@@ -136,15 +136,15 @@ class Basis:
     def dropped(self) -> list[str]:
         return [name for name, kept in zip(self.expansion.names, self.rotation.kept, strict=True) if not kept]
 
-    def leaves_open(self, changes: Floats, features: Features) -> Mask:
-        """For changes (columns, rows), which need what was dropped of a term that they move.
+    def leaves_open(self, changes: Floats, size: int, features: Features) -> Mask:
+        """For changes (columns, rows), which need what the first `size` columns drop of a term that they move.
 
         A dropped power does not count, as the feature's lower ones stand for it.
         """
         sources, is_moved = self.expansion.sources, changes.any(axis=1)
         places = features.factor_of(sources)
         is_moved |= np.isin(places, places[is_moved & (places >= 0)])
-        is_first = np.isin(np.arange(len(sources)), np.unique(sources, return_index=True)[1])
+        is_first = np.isin(np.arange(len(sources)), np.unique(sources[:size], return_index=True)[1])
         null = self.rotation.null[:, (is_moved & is_first)[~self.rotation.kept]]
         rounding = 10 * ALIASED * np.outer(np.abs(null).max(axis=0), np.abs(changes).max(axis=0))
         return np.asarray((np.abs(null.T @ changes) > rounding).any(axis=0))
