@@ -59,8 +59,7 @@ class BasisAverages:
 
     def _expanded(self, features: Features, draws: int = 1) -> tuple[Floats, Floats]:
         """The model's columns (draws, columns, rows), and the offset (draws, 1, rows)."""
-        self.basis.expansion.write(features.x, columns := np.empty((len(self.rotation), len(features))))
-        offset = features.plus_offset(np.zeros(len(features)))
+        columns, offset = self.basis.columns(features.x), features.plus_offset(np.zeros(len(features)))
         return columns.reshape(len(columns), draws, -1).swapaxes(0, 1), offset.reshape(draws, 1, -1)
 
     @cached_property

@@ -151,13 +151,14 @@ class Basis:
 
     def __call__(self, x: Floats) -> Floats:
         """(rows, rank)"""
-        return self._columns(x).T @ self.rotation.matrix
+        return self.columns(x).T @ self.rotation.matrix
 
     def times(self, theta: Floats, x: Floats) -> Floats:
         """(any, rows), from coefficients (any, rank)."""
-        return np.asarray(theta @ self.rotation.matrix.T @ self._columns(x))
+        return np.asarray(theta @ self.rotation.matrix.T @ self.columns(x))
 
-    def _columns(self, x: Floats) -> Floats:
+    def columns(self, x: Floats) -> Floats:
+        """(columns, rows), of the expansion."""
         columns = np.empty((len(self.expansion.names), len(x)))
         _by_rows(lambda rows: self.expansion.write(x[rows], columns[:, rows]), columns)
         return columns

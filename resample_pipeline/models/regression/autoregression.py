@@ -96,8 +96,9 @@ class Chosen(Powers):
 
     def __init__(self, reference: Features, columns: list[int]) -> None:
         names = tuple(reference.names[column] for column in columns)
-        chosen = replace(reference, x=reference.x[:, columns], names=names, numeric=reference.numeric[columns])
-        super().__init__(replace(chosen, factors=tuple(reference.factor_of(np.array(columns, int)))), 1)
+        x, numeric = reference.x[:, columns], reference.numeric[columns]
+        factors = tuple(reference.factor_of(np.array(columns, int)))
+        super().__init__(replace(reference, x=x, names=names, numeric=numeric, factors=factors), 1)
         self.sources = np.array([-1, *columns])
 
     def write(self, x: Floats, columns: Floats) -> None:

@@ -34,25 +34,20 @@ class ColumnTerms:
         self.model, self.fit, self.shuffling, self.shuffles = model, fit, shuffling, shuffling.shuffles
         basis, size = fit.rotated.basis, len(fit.terms) + bool(fit.rotated.absorbed)  # which lists no intercept
         self.absorbed = list(model.features.absorbed.values())
-        self.expansion = basis.expansion
-        observed = self._expanded(model.features.x)
+        observed = basis.columns(model.features.x)
         kept = basis.rotation.kept & (np.arange(len(observed)) < size)
         is_moved = (self._with_value(0) != observed) | (self._with_value(-1) != observed)
         self.is_tested: Mask = kept & is_moved.any(axis=1)
         self.tested, self.others = observed[self.is_tested], observed[kept & ~self.is_tested]
-        self.names = np.array(self.expansion.names, dtype=object)[self.is_tested].tolist()
-        self.to_terms = self.expansion.to_raw()[np.ix_(self.is_tested, self.is_tested)]
-
-    def _expanded(self, x: Floats) -> Floats:
-        self.expansion.write(x, columns := np.empty((len(self.expansion.names), len(x))))
-        return columns
+        self.names = np.array(basis.expansion.names, dtype=object)[self.is_tested].tolist()
+        self.to_terms = basis.expansion.to_raw()[np.ix_(self.is_tested, self.is_tested)]
 
     def _with_value(self, code: int) -> Floats:
         """All the columns, were every row to hold this one of the shuffled column's values."""
         data, name = self.model.data, self.shuffling.column
         columns = data.feature_columns(slice(None))
         constant = data.columns[name][np.full(len(data), self.shuffles.examples[code])]
-        return self._expanded(encoded(self.model.encoder, {**columns, name: constant}).x)
+        return self.fit.rotated.basis.columns(encoded(self.model.encoder, {**columns, name: constant}).x)
 
     @cached_property
     def is_separable(self) -> bool:
